@@ -1,17 +1,23 @@
 """Data that a released version stored opens whole. `make.py` made the files, with that version."""
 
 import json
+import re
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from tests.released.make import LISTINGS
+from tocsin.alerts.zone import Area
 from tocsin.cli import app
 from tocsin.signals.snapshots.reading import Shelf
 from tocsin.storage import open_storage
+from tocsin.streets.places import Place
 from tocsin.web.snapshot_api.app import Limits, create_app
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
@@ -96,3 +102,11 @@ def test_the_upgrade_raises_no_alert(release, tmp_path):
 def test_a_city_still_finds_its_places(release, tmp_path):
     found = tocsin(unpacked(release / "data.zip", tmp_path), "geocode", "--city", "town", "12 Main Street")
     assert json.loads(found)["properties"]["quality"] == 3
+
+
+@pytest.mark.parametrize(("table", "union"), [("notices", Place), ("zones", Area)])
+def test_the_stored_rows_hold_every_tag_of_places_and_areas(release, tmp_path, table, union):
+    """So the tests above fail if a tag changes."""
+    with closing(sqlite3.connect(unpacked(release / "data.zip", tmp_path) / "state.sqlite")) as db:
+        stored = set(re.findall(r'"type":"([a-z]+)"', str(db.execute(f"SELECT * FROM {table}").fetchall())))
+    assert {kind.__struct_config__.tag for kind in get_args(union)} <= stored

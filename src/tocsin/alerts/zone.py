@@ -15,30 +15,30 @@ Name = Annotated[str, Meta(max_length=100)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
 
 
-class _Area(Struct, frozen=True, tag_field="type", tag=str.lower, forbid_unknown_fields=True):
-    pass
+class _Area(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
+    """The ground that a zone covers. Stored zones and the API hold its `tag`."""
 
 
-class Circle(_Area, frozen=True):
+class Circle(_Area, frozen=True, tag="circle"):
     lat: Annotated[float, Meta(ge=-90, le=90)]
     lon: Annotated[float, Meta(ge=-540, le=540)]  # a map panned round the world gives 190
     radius_m: Annotated[float, Meta(ge=MIN_RADIUS, le=MAX_RADIUS)] = 500
 
 
-class Polygon(_Area, frozen=True):
+class Polygon(_Area, frozen=True, tag="polygon"):
     geometry: Geometry
 
 
-class Route(_Area, frozen=True):
+class Route(_Area, frozen=True, tag="route"):
     geometry: Geometry
     width_m: Annotated[float, Meta(ge=MIN_RADIUS, le=MAX_WIDTH)] = 100  # half on each side
 
 
-class Country(_Area, frozen=True):
+class Country(_Area, frozen=True, tag="country"):
     country: Name  # any name or code; stored as alpha-3
 
 
-class City(_Area, frozen=True):
+class City(_Area, frozen=True, tag="city"):
     city: Name
 
 

@@ -13,11 +13,11 @@ Geometry = dict[str, Any]  # GeoJSON, in WGS84
 Box = tuple[float, float, float, float]  # west, south, east, north
 
 
-class _Place(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):
-    """Each kind of place has a `label`: a few words for people, in no particular language."""
+class _Place(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    """A place has a `label` for people, in no particular language, and a `tag` that stored rows hold."""
 
 
-class Coordinates(_Place, frozen=True):
+class Coordinates(_Place, frozen=True, tag="coordinates"):
     """A position that the text itself states."""
 
     lat: float
@@ -47,7 +47,7 @@ class End(Struct, frozen=True, omit_defaults=True):
         return _shifted(name or (self.position.label if self.position else "⊣"), self.metres, self.direction)
 
 
-class Address(_Place, frozen=True):
+class Address(_Place, frozen=True, tag="address"):
     """One house number, or with `last` a range of them."""
 
     street: str
@@ -59,7 +59,7 @@ class Address(_Place, frozen=True):
         return f"{self.street} № {self.number}" + (f"-{self.last}" if self.last else "")
 
 
-class Block(_Place, frozen=True):
+class Block(_Place, frozen=True, tag="block"):
     """A numbered building of a housing estate."""
 
     number: str
@@ -70,7 +70,7 @@ class Block(_Place, frozen=True):
         return f"{self.estate} № {self.number}".strip()
 
 
-class Crossing(_Place, frozen=True):
+class Crossing(_Place, frozen=True, tag="crossing"):
     """Where two streets meet, or the point so many `metres` from there along `street`."""
 
     street: str
@@ -83,7 +83,7 @@ class Crossing(_Place, frozen=True):
         return f"{self.street} & {_shifted(self.cross, self.metres, self.direction)}"
 
 
-class Section(_Place, frozen=True):
+class Section(_Place, frozen=True, tag="section"):
     """A stretch of a street. An end that the text does not give is None."""
 
     street: str
@@ -96,7 +96,7 @@ class Section(_Place, frozen=True):
         return f"{self.street} ({start} → {end})"
 
 
-class Street(_Place, frozen=True):
+class Street(_Place, frozen=True, tag="street"):
     """A whole street."""
 
     name: str
@@ -106,7 +106,7 @@ class Street(_Place, frozen=True):
         return self.name
 
 
-class Area(_Place, frozen=True):
+class Area(_Place, frozen=True, tag="area"):
     """The land that some streets enclose."""
 
     streets: tuple[str, ...]
@@ -116,7 +116,7 @@ class Area(_Place, frozen=True):
         return " / ".join(self.streets)
 
 
-class District(_Place, frozen=True):
+class District(_Place, frozen=True, tag="district"):
     """A district, neighbourhood, estate or village."""
 
     name: str
@@ -126,7 +126,7 @@ class District(_Place, frozen=True):
         return self.name
 
 
-class Landmark(_Place, frozen=True):
+class Landmark(_Place, frozen=True, tag="landmark"):
     """A named square or park."""
 
     name: str
@@ -136,7 +136,7 @@ class Landmark(_Place, frozen=True):
         return self.name
 
 
-class Stop(_Place, frozen=True):
+class Stop(_Place, frozen=True, tag="stop"):
     """A public transport stop, by its code or else by its name."""
 
     code: str = ""
@@ -147,7 +147,7 @@ class Stop(_Place, frozen=True):
         return f"{self.name} #{self.code}".strip() if self.code else self.name
 
 
-class Parcel(_Place, frozen=True):
+class Parcel(_Place, frozen=True, tag="parcel"):
     identifier: str
 
     @property
@@ -155,7 +155,7 @@ class Parcel(_Place, frozen=True):
         return self.identifier
 
 
-class School(_Place, frozen=True):
+class School(_Place, frozen=True, tag="school"):
     number: str
     kind: Literal["school", "kindergarten"] = "school"
 

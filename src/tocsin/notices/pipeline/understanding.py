@@ -92,7 +92,7 @@ def extract(notice: Notice, tools: Tools) -> Summary:
     if notice.before and notice.revised_by == "publisher":
         _outdate_corrections(notice, old, new, tools)
     notice.extraction = new
-    kinds = Counter(type(site.place).__name__.lower() for site in new.sites)
+    kinds = Counter(str(site.place.__struct_config__.tag) for site in new.sites)
     return dict(kinds) | {"periods": len(new.periods), "city_wide": new.city_wide}
 
 

@@ -47,15 +47,15 @@ LAYOUT = replies.Layout(
 )
 
 
-class Polygon(msgspec.Struct, tag=True):
+class Polygon(msgspec.Struct, tag="Polygon"):
     coordinates: list[list[list[items.Number]]]
 
 
-class MultiPolygon(msgspec.Struct, tag=True):
+class MultiPolygon(msgspec.Struct, tag="MultiPolygon"):
     coordinates: list[list[list[list[items.Number]]]]
 
 
-class GeometryCollection(msgspec.Struct, tag=True):
+class GeometryCollection(msgspec.Struct, tag="GeometryCollection"):
     geometries: list[Polygon | MultiPolygon]
 
 
