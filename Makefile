@@ -34,7 +34,7 @@ bench: install
 	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 reference: install
-	$(BIN)/python scripts/command_reference.py > docs/reference.md
+	$(BIN)/python scripts/command_reference.py > docs/reference/commands.md
 
 wheel: $(UV)
 	$(UV) build --wheel

@@ -15,11 +15,11 @@ from benchmarks.growth import LAST_DAY, compare
 from benchmarks.report import Figure, at_most, finish
 from tests.support import s3
 from tests.support.program import Server
-from tocsin.service.publishing import Destination, publish_to
-from tocsin.service.workspace import Workspace
-from tocsin.signals.snapshots.reading import Shelf
-from tocsin.storage import open_storage
-from tocsin.times import DAY
+from tocsin._core.clock import DAY
+from tocsin._core.storage import open_storage
+from tocsin.app.snapshots import Destination, publish_to
+from tocsin.app.workspace import Workspace
+from tocsin.signals.snapshots.reader import SnapshotReader
 from tocsin.web.snapshot_api.app import Limits, create_app
 
 DAYS = (36, 360)
@@ -51,7 +51,9 @@ def get(client: httpx.Client, path: str) -> None:
 
 def timings(place: str, roots: list[str]) -> list[Figure]:
     def client(root: str) -> TestClient:
-        return TestClient(create_app(Shelf(open_storage(root)), Limits(requests_a_minute=0, timeout=600)))
+        return TestClient(
+            create_app(SnapshotReader(open_storage(root)), Limits(requests_a_minute=0, timeout=600))
+        )
 
     def from_cold(root: str) -> None:
         get(client(root), QUERIES["events"])

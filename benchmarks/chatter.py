@@ -10,9 +10,8 @@ from datetime import UTC, datetime
 
 from benchmarks.report import at_least, at_most, finish
 from tocsin.geo import bundle
-from tocsin.signals.sources.bluesky.frames import POSTS
-from tocsin.signals.sources.bluesky.options import BlueskyOptions
-from tocsin.signals.sources.bluesky.windows import Windows
+from tocsin.signals.sources.bluesky.feed import Windows
+from tocsin.signals.sources.bluesky.frames import POSTS, BlueskyOptions
 
 FRAMES = 1_000_000
 PER_SECOND = 100

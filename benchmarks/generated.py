@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tocsin._core.clock import DAY, to_datetime, to_epoch
 from tocsin.geo import bundle, countries
 from tocsin.signals.batch import Batch
-from tocsin.times import DAY, to_datetime, to_epoch
 
 ROWS_PER_FILE = 1400
 KEPT_SHARE = 0.14

@@ -13,11 +13,11 @@ from fastapi.testclient import TestClient
 
 from benchmarks import generated
 from benchmarks.report import Figure, at_most, finish
-from tocsin.service.scheduler import Scheduler
-from tocsin.service.workspace import Workspace
-from tocsin.times import DAY, to_datetime, to_epoch
+from tocsin._core.clock import DAY, to_datetime, to_epoch
+from tocsin.app.scheduler import Scheduler
+from tocsin.app.workspace import Workspace
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 SIZES = (1_000_000, 10_000_000)

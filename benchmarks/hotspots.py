@@ -22,10 +22,10 @@ from benchmarks import generated, traffic
 from benchmarks.report import Figure, at_least, at_most, finish
 from benchmarks.traffic import SIZES, START, Burst, Traffic
 from tocsin import Tocsin
-from tocsin.service import hotspots
-from tocsin.service.workspace import Workspace
+from tocsin._core.clock import DAY, HOUR, Span, to_datetime, to_epoch
+from tocsin.app import hotspots
+from tocsin.app.workspace import Workspace
 from tocsin.signals.selection import Selection
-from tocsin.times import DAY, HOUR, Span, to_datetime, to_epoch
 
 SEEDS = range(10, 13)
 GAP = Span(START + 50 * DAY, START + 53 * DAY)

@@ -15,9 +15,9 @@ from benchmarks import generated
 from benchmarks.report import at_most, finish
 from tests.browser.conftest import CHROMIUM_ARGS, CHROMIUM_NAMES
 from tests.support.program import Server
-from tocsin.service.workspace import Workspace
+from tocsin._core.clock import DAY
+from tocsin.app.workspace import Workspace
 from tocsin.signals.batch import Batch
-from tocsin.times import DAY
 
 MOVES = 60
 NEXT_FRAME = "new Promise(requestAnimationFrame)"

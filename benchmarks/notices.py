@@ -13,9 +13,9 @@ from pathlib import Path
 
 from benchmarks.report import at_least, at_most, finish
 from benchmarks.streets import Neighbourhood, add_city, write_city
+from tocsin.app.notices import Notices
 from tocsin.notices.document import SourceDocument
-from tocsin.notices.listings import Filter
-from tocsin.service.desk import Desk
+from tocsin.notices.listings import NoticeFilter
 
 SIZES = ((10_000, 2_000), (100_000, 20_000))  # street ways, and notices stored beforehand
 A_ROUND = 300
@@ -40,10 +40,10 @@ def documents(neighbourhoods: list[Neighbourhood]) -> Iterator[SourceDocument]:
         yield SourceDocument(id=str(number), text=text, published=published)
 
 
-def seconds_each(desk: Desk, source: Iterator[SourceDocument], number: int) -> float:
+def seconds_each(notices: Notices, source: Iterator[SourceDocument], number: int) -> float:
     given = list(islice(source, number))
     start = time.perf_counter()
-    for made in desk.pipeline.work(desk.pipeline.accept("city", given)):
+    for made in notices.pipeline.work(notices.pipeline.accept("city", given)):
         if not all(notice.link and notice.periods for notice in made):
             sys.exit(f"not placed or timed: {made[0].part.text}")
     return (time.perf_counter() - start) / number
@@ -56,10 +56,10 @@ def main() -> None:
             data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             source = documents(write_city(data / "streets.json", ways))
             add_city(data, "city", data / "streets.json")
-            desk = stack.enter_context(Desk(data))
-            seconds_each(desk, source, stored)
-            print(f"{sum(1 for _ in desk.incidents(Filter())):,} incidents stored")
-            offices.append((desk, source))
+            notices = stack.enter_context(Notices(data))
+            seconds_each(notices, source, stored)
+            print(f"{sum(1 for _ in notices.incidents(NoticeFilter())):,} incidents stored")
+            offices.append((notices, source))
         rounds = [[seconds_each(*office, A_ROUND) for office in offices] for _ in range(ROUNDS)]
     small, large = (statistics.median(times) for times in zip(*rounds, strict=True))
     both = f"{large * 1e3:.2f} ms / {small * 1e3:.2f} ms"

@@ -15,11 +15,11 @@ import polars as pl
 from benchmarks import generated
 from benchmarks.growth import A_DAY, LAST_DAY, fill
 from benchmarks.report import Figure, at_most, finish
-from tocsin.service import publishing
-from tocsin.service.publishing import Destination
-from tocsin.service.workspace import Workspace
+from tocsin._core.clock import DAY, MINUTE
+from tocsin.app import snapshots
+from tocsin.app.snapshots import Destination
+from tocsin.app.workspace import Workspace
 from tocsin.signals.batch import Batch
-from tocsin.times import DAY, MINUTE
 
 SIZE = 10_000_000
 TICK = 1000
@@ -36,14 +36,14 @@ def measure(name: str, workspace: Workspace, scratch: Path, first_number: int) -
     """Each tick lands on a day that is already full, and its publish also prunes a version."""
     root, exports = Destination(str(scratch / "root")), Destination(str(scratch / "exports"))
     for _ in range(root.keep_last):
-        publishing.publish_to(workspace, root)
+        snapshots.publish_to(workspace, root)
     rounds = []
     for numbers in first_number + np.arange(ROUNDS * TICK).reshape(ROUNDS, TICK):
         times = LAST_DAY + DAY - 1 - (numbers - first_number)[::-1] % (15 * MINUTE)
         if workspace.ingest(generated.records(numbers, times)).inserted != TICK:
             raise SystemExit("the records were not fresh")
         rounds.append(
-            (seconds(publishing.publish_to, workspace, root), seconds(publishing.export, workspace, exports))
+            (seconds(snapshots.publish_to, workspace, root), seconds(snapshots.export, workspace, exports))
         )
         shutil.rmtree(exports.location)
     tick, full = (statistics.median(times) for times in zip(*rounds, strict=True))

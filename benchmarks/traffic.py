@@ -14,10 +14,10 @@ import polars as pl
 import polars_h3
 from scipy.signal import lfilter
 
+from tocsin._core.clock import DAY, HOUR, Span, to_epoch
 from tocsin.geo import bundle
 from tocsin.signals import record
 from tocsin.signals.batch import Batch, Covered
-from tocsin.times import DAY, HOUR, Span, to_epoch
 
 START = to_epoch("2025-01-06")
 WEEK = np.array([1.1, 1.15, 1.15, 1.1, 1.05, 0.75, 0.7])

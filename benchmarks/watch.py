@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.report import at_most, finish
 from tests.support.repository import Repository
-from tocsin.service.monitor import Monitor
-from tocsin.watch import catalogs
-from tocsin.watch.matching import Matcher
+from tocsin.app.watch import Monitor
+from tocsin.watch.catalog import loader
+from tocsin.watch.catalog.matcher import Matcher
 
 SCHOOLS = 500
 DEGREES = ("MS", "PhD")
@@ -67,7 +67,7 @@ def main() -> None:
         rows = monitor.documents()
         matched = sum(row["status"] == "high_confidence" for row in rows)
         print(f"{matched:,} of {len(rows):,} documents matched; a scan after one edit took {edited:.2f} s")
-        matcher = Matcher(catalogs.load(catalog))
+        matcher = Matcher(loader.load(catalog))
         seconds_to_match(matcher, rows[:1])  # builds the index
         tenth = statistics.median(seconds_to_match(matcher, rows[start::10]) for start in range(5))
         whole = seconds_to_match(matcher, rows)

@@ -26,13 +26,14 @@ from benchmarks import generated
 from benchmarks.report import at_least, at_most, finish
 from benchmarks.world import A_DAY, FEEDS, LONGEST_JUMP, START, World
 from tests.support.standin import StandIn, eventually
-from tocsin import cli, times
-from tocsin.service import access
-from tocsin.service.workspace import Workspace
+from tocsin._core import clock as times
+from tocsin._core.clock import DAY, HOUR, MINUTE, to_datetime, to_epoch
+from tocsin.app import access
+from tocsin.app.workspace import Workspace
+from tocsin.cli import main as cli
 from tocsin.signals.batch import Batch, Covered
 from tocsin.signals.sources.gdelt import doc_api
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT
-from tocsin.times import DAY, HOUR, MINUTE, to_datetime, to_epoch
 
 DAYS, DAYS_OF_HISTORY = 7, 28
 
@@ -63,7 +64,7 @@ def serving(directory: Path, clock: Any) -> Iterator[tuple[int, httpx.Client]]:
     try:
         announcement = directory / access.SERVER_FILE
         content = eventually(lambda: announcement.exists() and announcement.read_bytes(), 120)
-        url = msgspec.json.decode(content, type=access.Server).url
+        url = msgspec.json.decode(content, type=access.ServerAddress).url
         with httpx.Client(base_url=url, trust_env=False, timeout=300) as client:
             yield process.pid, client
     finally:

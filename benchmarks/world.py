@@ -11,9 +11,9 @@ import polars as pl
 from benchmarks import generated
 from tests.support import doc, gdacs, ioda, noaa, usgs
 from tests.support.standin import Reply, StandIn
-from tocsin.signals.sources import registered
+from tocsin._core.clock import DAY, HOUR, to_datetime, to_epoch
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, STAMP
-from tocsin.times import DAY, HOUR, to_datetime, to_epoch
+from tocsin.signals.sources.registry import registered
 
 A_DAY = 100_000
 START = to_epoch("2025-06-02")

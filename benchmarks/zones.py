@@ -11,10 +11,10 @@ from shapely.geometry.base import BaseGeometry
 from benchmarks.report import Figure, at_most, finish
 from tocsin.alerts import shapes
 from tocsin.alerts.matching import ZoneIndex
-from tocsin.alerts.subject import Place, Subject
-from tocsin.alerts.zone import Circle, Polygon, Route, Zone
-from tocsin.notices.reading.schema import CATEGORIES
-from tocsin.streets.plane import as_geojson
+from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.zones import Circle, Polygon, Route, Zone
+from tocsin.notices.reader import CATEGORIES
+from tocsin.streets.geometry import as_geojson
 
 ITEMS = 1000
 ZONES = (1000, 10_000)

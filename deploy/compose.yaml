@@ -1,4 +1,4 @@
-# A worker that collects and publishes, an S3 server, and the API. docs/deployment.md starts it.
+# A worker that collects and publishes, an S3 server, and the API. docs/how-to/deploy.md starts it.
 name: tocsin
 
 x-tocsin: &tocsin

@@ -1,4 +1,4 @@
-"""Prints docs/reference.md: every command with its arguments and options, as the program defines them."""
+"""Prints docs/reference/commands.md: every command with its arguments and options, as the program defines them."""
 
 from collections.abc import Iterator
 from enum import EnumType
@@ -6,7 +6,7 @@ from typing import Any
 
 from typer.main import get_command
 
-from tocsin.cli import app
+from tocsin.cli.main import app
 
 HEAD = "# Command reference\n\n`make reference` writes this page from the program."
 

@@ -21,7 +21,7 @@ import trafilatura
 from selectolax.lexbor import LexborHTMLParser
 
 from tocsin.documents import decode
-from tocsin.prose import html
+from tocsin.formats import html
 
 NOTICES_A_PAGE = 4
 HEADING = "Cancelled: planned works"

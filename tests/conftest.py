@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.feeds import Clock
 from tests.support.program import Server
 from tests.support.standin import StandIn
-from tocsin.service.workspace import Workspace
+from tocsin.app.workspace import Workspace
 
 # As the program does for itself: the default spends much of a run on collections.
 gc.set_threshold(100_000)

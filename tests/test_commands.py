@@ -12,7 +12,7 @@ from typer.main import get_command
 
 from tests.support.gdelt import row, write_zip
 from tests.support.program import COMMAND, rows, run
-from tocsin.cli import HEADINGS, app
+from tocsin.cli.main import HEADINGS, app
 
 HOSTILE = "\x1b[2J[bold]Paris"
 

@@ -8,7 +8,7 @@ import pytest
 
 from scripts import command_reference
 from tocsin.config import Config
-from tocsin.signals.sources import registered
+from tocsin.signals.sources.registry import registered
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -29,7 +29,7 @@ def anchors(text):
 
 
 def test_the_command_reference_is_the_programs():
-    assert PAGES[ROOT / "docs/reference.md"] == command_reference.page(), "run `make reference`"
+    assert PAGES[ROOT / "docs/reference/commands.md"] == command_reference.page(), "run `make reference`"
 
 
 def test_every_option_is_described():
@@ -40,14 +40,14 @@ def test_every_option_is_described():
 
 
 def test_the_stated_defaults_are_the_defaults():
-    (stated,) = re.findall(r"```toml\n(.*?)```", PAGES[ROOT / "docs/configuration.md"], re.DOTALL)
+    (stated,) = re.findall(r"```toml\n(.*?)```", PAGES[ROOT / "docs/reference/configuration.md"], re.DOTALL)
     assert msgspec.structs.replace(msgspec.toml.decode(stated, type=Config), feeds={}) == Config()
 
 
 def test_the_variables_listed_are_the_variables_read():
     variable = re.compile(r"\bTOCSIN_[A-Z_]*[A-Z]\b")
     read = {name for path in ROOT.glob("src/**/*.py") for name in variable.findall(path.read_text("utf-8"))}
-    listed = PAGES[ROOT / "docs/configuration.md"] + PAGES[ROOT / "docs/reference.md"]
+    listed = PAGES[ROOT / "docs/reference/configuration.md"] + PAGES[ROOT / "docs/reference/commands.md"]
     assert read == set(variable.findall(listed))
 
 

@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from tests.support.standin import Reply
+from tocsin._core.http import Http, is_public
 from tocsin.errors import FeedError, MissingError, RateLimitError, RefusedError
-from tocsin.http import Http, is_public
 
 
 @pytest.fixture

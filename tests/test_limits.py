@@ -1,4 +1,4 @@
-"""Small inputs that ask for far too much are refused. Each limit is in docs/limits.md."""
+"""Small inputs that ask for far too much are refused. Each limit is in docs/reference/limits.md."""
 
 import gzip
 import io
@@ -20,18 +20,22 @@ import pytest
 from tests.support import town
 from tests.support.repository import Repository
 from tests.support.standin import Reply
-from tocsin import documents, http
-from tocsin.confinement import Cap, confined
+from tocsin import documents
+from tocsin._core import http
+from tocsin._core.confinement import ResourceLimits, run_confined
 from tocsin.documents import Document
 from tocsin.errors import FeedError, InputError
-from tocsin.notices import intake
-from tocsin.notices.reading import cleaning
-from tocsin.prose import article, html
-from tocsin.signals.sources.gdacs import rss
-from tocsin.streets.importing import Recipe, add_city, osm
-from tocsin.tables import finding
-from tocsin.watch import catalogs, git, source
-from tocsin.watch.web import feeds
+from tocsin.formats import html
+from tocsin.formats import text as article
+from tocsin.formats.tables import detection
+from tocsin.notices.intake import files as intake
+from tocsin.notices.rules import layout
+from tocsin.signals.sources import gdacs
+from tocsin.streets.importers import osm
+from tocsin.streets.importers.city import CitySpec, add_city
+from tocsin.watch import git, source
+from tocsin.watch.catalog import loader
+from tocsin.watch.crawler import feeds
 
 MIB = 2**20
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the caps")
@@ -55,7 +59,7 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 
 
 def cells(data):
-    (table,) = finding.find(Document("table", data), lambda table: len(table.header))
+    (table,) = detection.find_tables(Document("table", data), lambda table: len(table.header))
     return table.read({"first": 0})
 
 
@@ -84,16 +88,16 @@ def test_a_stream_without_an_end_is_refused():
             return len(buffer)
 
     with pytest.raises(InputError, match="line 1 is over the limit of 4 MiB"):
-        next(documents.lines(io.BufferedReader(Endless())))
+        next(documents.read_lines(io.BufferedReader(Endless())))
     with pytest.raises(InputError, match="over the limit of 1 MiB"):
-        documents.drain(io.BufferedReader(Endless()), MIB)
+        documents.read_stream(io.BufferedReader(Endless()), MIB)
 
 
 @on_linux
 @pytest.mark.parametrize("job", [partial(bytearray, 300 * MIB), partial(sum, range(10**12))])
 def test_a_confined_job_ends_at_its_cap(job):
     with pytest.raises(InputError, match="it cannot be read within the limit of 100 MiB and 1 seconds; stop"):
-        confined(job, Cap(100, 1), "it", "stop")
+        run_confined(job, ResourceLimits(100, 1), "it", "stop")
 
 
 @on_linux
@@ -131,7 +135,7 @@ def test_objects_inside_a_row_count_towards_its_width():
 
 
 def test_a_character_reference_too_long_to_be_a_number():
-    batch = rss.normalise(f'<rss version="2.0"><item><title>&#{"9" * 5000};</title></item></rss>')
+    batch = gdacs.normalise_rss(f'<rss version="2.0"><item><title>&#{"9" * 5000};</title></item></rss>')
     assert batch.failures.height == 1
 
 
@@ -142,7 +146,7 @@ def test_millions_of_empty_lines():
 
 @on_linux
 def test_a_tag_with_no_end_of_attributes(monkeypatch):
-    monkeypatch.setattr(html, "CAP", Cap(seconds=1))
+    monkeypatch.setattr(html, "CAP", ResourceLimits(seconds=1))
     with pytest.raises(InputError, match="page cannot be read within the limit"):
         html.read("<p " + " ".join(f"a{n}" for n in range(400_000)) + ">")
 
@@ -167,7 +171,7 @@ def test_a_pile_of_accents_is_sorted_in_pieces(monkeypatch):
 
 def test_a_long_header_is_not_repeated_in_every_row():
     table = "a" * 1000 + "|b|c\n" + "1|2|3\n" * 100
-    assert len(cleaning.plain(table)) < 2 * len(table)
+    assert len(layout.plain_text(table)) < 2 * len(table)
 
 
 @pytest.mark.parametrize(
@@ -250,7 +254,7 @@ def test_an_impossible_port_is_refused_without_a_connection(monkeypatch, host):
         with pytest.raises(InputError, match="impossible host or port"):
             source.define({"name": "a", "url": url, "type": kind})
     with pytest.raises(InputError, match="impossible host or port"):
-        catalogs.load(f"https://{host}/a.csv")
+        loader.load(f"https://{host}/a.csv")
 
 
 def entry(declarations, words):
@@ -332,7 +336,7 @@ def test_a_scribble_is_refused_and_a_figure_of_eight_is_not(tmp_path, kind):
         intake.read(documents.read(drawn(2)), town.city())
     with pytest.raises(InputError, match="crosses itself all over" if kind == "Polygon" else "no polygons"):
         add_city(
-            tmp_path, "a", Recipe("Europe/Rome", "en", town.files(tmp_path)["streets"], boundary=drawn(2))
+            tmp_path, "a", CitySpec("Europe/Rome", "en", town.files(tmp_path)["streets"], boundary=drawn(2))
         )
 
 
@@ -342,7 +346,7 @@ def test_a_name_as_long_as_a_book(tmp_path):
         tmp_path / "a.json", [{"type": "Feature", "geometry": line, "properties": {"name": "a" * 3000}}]
     )
     with pytest.raises(InputError, match="over the limit of 1,000 characters"):
-        add_city(tmp_path, "a", Recipe("Europe/Rome", "en", file))
+        add_city(tmp_path, "a", CitySpec("Europe/Rome", "en", file))
     (file := tmp_path / "a.csv").write_text("name\n" + "a" * 3000)
     with pytest.raises(InputError, match="over the limit of 2,000 characters"):
-        catalogs.load(str(file))
+        loader.load(str(file))

@@ -19,8 +19,8 @@ from tests.support.model import (
 )
 from tests.support.standin import Reply, StandIn
 from tocsin import config
+from tocsin._core.llm import EMBEDDING_GAP, EMBEDDING_INPUT, EMBEDDING_KEY_VARIABLE, KEY_VARIABLE, Model
 from tocsin.errors import ConfigError, ModelError
-from tocsin.model import EMBEDDING_GAP, EMBEDDING_INPUT, EMBEDDING_KEY, KEY, Model
 
 SECRET = "sk-0123456789"
 
@@ -38,8 +38,8 @@ class Tree(Struct):
 
 @pytest.fixture
 def server(stand_in, monkeypatch):
-    monkeypatch.setenv(KEY, SECRET)
-    monkeypatch.delenv(EMBEDDING_KEY, raising=False)
+    monkeypatch.setenv(KEY_VARIABLE, SECRET)
+    monkeypatch.delenv(EMBEDDING_KEY_VARIABLE, raising=False)
     server = ModelServer(stand_in)
     server.script("tree", {"title": "oak", "leaves": [{"colour": "red"}]})
     return server
@@ -115,8 +115,8 @@ def test_passing_failures_are_retried_after_1_2_and_4_seconds(server):
         (UNAVAILABLE, "unavailable", "503 Service Unavailable (The model is overloaded.)", 4),
         (RATE_LIMITED, "rate_limit", "limits the rate", 4),
         (Reply("<h1>Bad gateway</h1>", 502), "unavailable", "502", 1),
-        (failure(401, f"Incorrect key {SECRET}"), "wrong_key", KEY, 1),
-        (Reply([{"error": {"message": "API key not valid."}}], 400), "wrong_key", KEY, 1),
+        (failure(401, f"Incorrect key {SECRET}"), "wrong_key", KEY_VARIABLE, 1),
+        (Reply([{"error": {"message": "API key not valid."}}], 400), "wrong_key", KEY_VARIABLE, 1),
         (Reply({"error": f"no such\nmodel for {SECRET}"}, 404), "rejected", "no such model for [key]", 1),
         (failure(400, "exceeds the context size"), "rejected", "exceeds the context size", 1),
         (failure(400, "max_tokens is too large"), "rejected", "too large", 1),
@@ -139,7 +139,7 @@ def test_each_failure_is_reported_as_what_it_is(server, reply, fault, words, cal
 
 
 def test_no_key_is_needed_until_the_server_wants_one(server, stand_in, monkeypatch):
-    monkeypatch.delenv(KEY)
+    monkeypatch.delenv(KEY_VARIABLE)
     server.script("tree", {"title": "fir"}, failure(401))
     assert ask(server.model()) == Tree("fir")
     assert "Authorization" not in stand_in.requests[0].headers
@@ -148,7 +148,7 @@ def test_no_key_is_needed_until_the_server_wants_one(server, stand_in, monkeypat
 
 @pytest.mark.parametrize("key", [f"{SECRET}\nmore", f"“{SECRET}”"])
 def test_a_mangled_key_is_neither_sent_nor_shown(server, monkeypatch, key):
-    monkeypatch.setenv(KEY, key)
+    monkeypatch.setenv(KEY_VARIABLE, key)
     assert (failure_of(server.model()).fault, server.calls) == ("wrong_key", [])
 
 
@@ -184,7 +184,7 @@ def test_embeddings_from_elsewhere_do_not_get_the_key(server):
 
 
 def test_embeddings_take_turns_with_a_gap(server, monkeypatch):
-    monkeypatch.setattr("tocsin.model.time.monotonic", lambda: 1000.0)
+    monkeypatch.setattr("tocsin._core.llm.time.monotonic", lambda: 1000.0)
     alone = threading.Lock()
 
     def answer(_):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import pdf as made
 from tocsin.errors import InputError
-from tocsin.prose import html, pdf
+from tocsin.formats import html, pdf
 
 NOTICE = "<h1>Water off</h1><p>On <b>Oak</b>\n Street&nbsp;from 9 <del>to 3</del> to 5, for repairs.</p>"
 TEXT = "Water off\n\nOn Oak Street from 9 to 5, for repairs."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from tocsin.errors import TocsinError
 
 if TYPE_CHECKING:
-    from tocsin.service.api import Tocsin
+    from tocsin.api import Tocsin
 
 __all__ = ["Tocsin", "TocsinError"]
 
@@ -13,7 +13,7 @@ __all__ = ["Tocsin", "TocsinError"]
 def __getattr__(name: str) -> Any:
     # On demand, so that `tocsin --help` does not wait for Polars and DuckDB.
     if name == "Tocsin":
-        from tocsin.service.api import Tocsin
+        from tocsin.api import Tocsin
 
         return Tocsin
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -24,14 +24,14 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of `tocsin.toml`. A misspelt key is an error, never silently ignored."""
 
 
-class Server(Options, frozen=True):
+class ServerOptions(Options, frozen=True):
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8000
     public_url: Annotated[str, msgspec.Meta(pattern=r"^$|^https?://[^/\s]+")] = ""
     public_view: bool = False
 
 
-class Geocoders(Options, frozen=True):
+class GeocoderOptions(Options, frozen=True):
     """The outside services that one city may ask. An endpoint left empty is the public one."""
 
     use: tuple[Literal["google", "overpass", "nominatim", "cadastre", "schools"], ...] = ()
@@ -57,7 +57,7 @@ class ModelOptions(Options, frozen=True):
     embedding_dimensions: Annotated[int, msgspec.Meta(ge=0)] = 768  # 0 leaves it to the model
 
 
-class Notices(Options, frozen=True):
+class NoticeOptions(Options, frozen=True):
     minimum_date: date = date(2000, 1, 1)  # an earlier time in a notice is taken for a mistake
     max_age_days: Days = 90  # for crawled documents only
     trust: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1)]] = {}  # by source
@@ -66,7 +66,7 @@ class Notices(Options, frozen=True):
         return self.trust.get(source, default)
 
 
-class Publish(Options, frozen=True):
+class PublishOptions(Options, frozen=True):
     root: str = ""  # a folder, from the data directory unless absolute, or an s3:// URL
     keep_last: Annotated[int, msgspec.Meta(ge=1)] = 3
     grace_seconds: Annotated[int, msgspec.Meta(ge=0)] = 0  # a replaced version stays at least this long
@@ -77,13 +77,13 @@ class Config(Options, frozen=True):
     paused: bool = False
     retention_days: Days = 0
     include_restricted: bool = False
-    server: Server = Server()
-    publish: Publish = Publish()
-    notices: Notices = Notices()
+    server: ServerOptions = ServerOptions()
+    publish: PublishOptions = PublishOptions()
+    notices: NoticeOptions = NoticeOptions()
     model: ModelOptions = ModelOptions()
     feeds: dict[str, bool] = {}
     sources: dict[str, dict[str, Any]] = {}
-    geocoders: dict[str, Geocoders] = {}  # by city
+    geocoders: dict[str, GeocoderOptions] = {}  # by city
 
 
 def data_directory(given: str | Path | None = None) -> Path:
@@ -114,10 +114,10 @@ def load(directory: Path) -> Config:
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise ConfigError(f"{path}: {error}; correct it (docs/configuration.md lists the options)") from None
+        raise ConfigError(f"{path}: {error}; correct it (docs/reference/configuration.md lists the options)") from None
 
 
-def read_words(path: Path, shape: type[T], page: str) -> T:
+def read_toml(path: Path, shape: type[T], page: str) -> T:
     """A TOML file of vocabulary, which `page` describes."""
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=shape)

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import records
 from tests.support.alerts import OAK, PINE, circle
+from tocsin._core.clock import DAY, HOUR, to_datetime
+from tocsin.app import alerts
 from tocsin.notices import corrections
-from tocsin.service import alerting
-from tocsin.times import DAY, HOUR, to_datetime
 
 OAK_ST, PINE_ST = "Oak Street between 2nd and 4th Avenue", "Pine Street between 7th and 8th Avenue"
 TWO_DAYS = f"{OAK_ST} is closed on March 5. {PINE_ST} is closed on March 6."
@@ -62,7 +62,7 @@ def test_a_cancelled_entry_outlives_later_corrections(resident, calendar):
         {"periods": [{"start": "2025-03-20T09:00:00", "end": "2025-03-20T12:00:00"}]},
         {"places": [PINE_ST]},
     ):
-        resident.workspace.desk.correct(notice.id, corrections.parse(edit))
+        resident.workspace.notices.correct(notice.id, corrections.parse(edit))
         assert calendar.fetch() == [(5, "Oak", "CANCELLED"), (12, "Oak", "CANCELLED")]
 
 
@@ -70,9 +70,9 @@ def test_the_entries_of_a_split_incident_stay_when_it_is_merged_again(resident, 
     (oak,), (again,) = resident.publish(OAK), resident.publish(OAK, source="utility")
     calendar.fetch()
     resident.hears()
-    apart = resident.workspace.desk.split(again.id)
+    apart = resident.workspace.notices.split(again.id)
     assert calendar.fetch() == [(4, "Oak", "CONFIRMED")] * 2
-    resident.workspace.desk.merge([oak.link.incident_id, apart])
+    resident.workspace.notices.merge([oak.link.incident_id, apart])
     assert calendar.fetch() == [(4, "Oak", "CANCELLED"), (4, "Oak", "CONFIRMED")]
     assert resident.hears() == []
 
@@ -110,11 +110,11 @@ def test_subscribers_hear_who_withdrew_a_notice_and_keep_their_link(resident):
     resident.zone(area=circle(radius=2000))
     (oak,), _ = resident.publish(OAK), resident.publish(PINE, "pine")
     path = resident.hears()[0]["path"]
-    resident.workspace.desk.pipeline.withdraw("town", "council", "pine")
+    resident.workspace.notices.pipeline.withdraw("town", "council", "pine")
     assert resident.hears_briefly() == [("withdrawn", "The publisher has withdrawn it.")]
-    resident.workspace.desk.correct(oak.id, corrections.parse({"relevant": False}))
+    resident.workspace.notices.correct(oak.id, corrections.parse({"relevant": False}))
     assert resident.hears_briefly() == [("withdrawn", "The operator has withdrawn it.")]
-    resident.workspace.desk.correct(oak.id, corrections.parse({"relevant": True}))
+    resident.workspace.notices.correct(oak.id, corrections.parse({"relevant": True}))
     assert [(body["reason"], body["path"]) for body in resident.hears()] == [("reinstated", path)]
 
 
@@ -124,7 +124,7 @@ def test_a_notice_that_is_placed_days_later_is_told_then(resident, clock, time):
     (notice,) = resident.publish(f"Water is off on Nowhere Road{time}.")
     assert resident.hears() == []
     clock.now += 3 * DAY
-    resident.workspace.desk.correct(notice.id, corrections.parse({"places": [OAK_ST]}))
+    resident.workspace.notices.correct(notice.id, corrections.parse({"places": [OAK_ST]}))
     assert (resident.hears_briefly(), resident.hears()) == ([("new",)], [])
 
 
@@ -133,7 +133,7 @@ def test_a_zones_feed_has_nothing_from_a_restricted_source(resident, clock):
     for source in ("acled", "user"):
         event = records.event(clock.now - HOUR, severity=0.9, headline=f"Seen by {source}")
         resident.workspace.ingest(records.batch(event, source=source))
-    alerting.look_at_signals(resident.workspace)
+    alerts.scan_signals(resident.workspace)
     feed = resident.zones.feed(key, "atom", "").decode()
     assert (len(resident.hears()), feed.count("<entry>"), "acled" in feed) == (2, 1, False)
 

@@ -10,14 +10,13 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.support.alerts import LONGER, OAK, Hook, circle
 from tests.support.standin import Reply, eventually
-from tocsin import times
-from tocsin.alerts import outbox, sending
-from tocsin.alerts.alert import Alert
-from tocsin.alerts.store import deliveries
-from tocsin.alerts.subject import Place, Subject
+from tocsin._core import clock as times
+from tocsin._core.clock import DAY, HOUR, MINUTE
+from tocsin.alerts import outbox, sending, store
+from tocsin.alerts.messages import Alert
+from tocsin.alerts.subjects import Place, Subject
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError
-from tocsin.service.scheduler import Scheduler
-from tocsin.times import DAY, HOUR, MINUTE
 
 HOSTILE = "<b>Now</b> @everyone <!channel> \x1b[2J\u202e"
 
@@ -79,7 +78,7 @@ def test_after_three_days_it_waits_for_a_person(resident, hook, clock):
 
 
 @pytest.mark.parametrize(
-    ("owner", "step", "arrivals"), [(deliveries, "add", 1), (sending, "send", 1), (deliveries, "hasten", 2)]
+    ("owner", "step", "arrivals"), [(store, "add", 1), (sending, "send", 1), (store, "hasten", 2)]
 )
 def test_a_kill_at_any_step_loses_nothing(resident, monkeypatch, owner, step, arrivals):
     def kill(*_, **__):
@@ -300,6 +299,6 @@ def test_an_address_that_leads_nowhere_is_refused(resident, url):
 
 def test_a_removed_target_leaves_its_zones(resident):
     resident.publish(OAK)
-    resident.zones.lookout.look()
+    resident.zones.detector.look()
     resident.zones.targets.remove("phone")
     assert (resident.zones.get("home").targets, resident.hears()) == ((), [])

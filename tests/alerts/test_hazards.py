@@ -14,17 +14,16 @@ import shapely
 from tests.support import gdacs, noaa, usgs
 from tests.support.alerts import Resident
 from tests.support.feeds import ingested
-from tocsin.http import Http
-from tocsin.service import alerting
+from tocsin._core.clock import DAY, HOUR, MINUTE, to_datetime
+from tocsin._core.http import Http
+from tocsin.app import alerts
 from tocsin.signals import warnings
 from tocsin.signals.batch import Batch
 from tocsin.signals.selection import Selection
 from tocsin.signals.source import Poll
-from tocsin.signals.sources.noaa import NoaaOptions, poll
-from tocsin.signals.sources.noaa.alerts import normalise
+from tocsin.signals.sources.noaa import NoaaOptions, normalise, poll
 from tocsin.signals.store import events
-from tocsin.signals.views import heat, inspector
-from tocsin.times import DAY, HOUR, MINUTE, to_datetime
+from tocsin.signals.views import inspector, layers
 
 TOWNS = {
     "oklahoma city": (35.47, -97.52),  # OKC109, OKZ025
@@ -70,7 +69,7 @@ def arrives(resident, clock):
         for file in files:
             report = ingested(resident.workspace, noaa.collection(file) if isinstance(file, list) else file)
             assert not (report.errors or report.counts.failed)
-        alerting.look_at_signals(resident.workspace)
+        alerts.scan_signals(resident.workspace)
         clock.now += MINUTE
         return [
             (body["reason"], *sorted(zone["name"] for zone in body["zones"])) for body in resident.hears()
@@ -103,7 +102,7 @@ def towns_in(grounds):
 
 def drawn(workspace):
     with workspace.database.reading() as db:
-        layer = heat.heat(db, Selection(), heat.Mode.EVENTS, 3)
+        layer = layers.heat(db, Selection(), layers.Mode.EVENTS, 3)
     shaded = {each["name"]: each["value"] for each in layer.areas}
     return shaded, {each["name"]: each["count"] for each in layer.alerts}
 
@@ -148,7 +147,7 @@ def test_an_alert_is_drawn_and_selected_where_it_applies(open_workspace, alert):
     aleutians = alert("NEW.PAFC.HW.W.0001", event="High Wind Warning", zones=["AKC016"])
     ingested(workspace, noaa.collection([*segments, downtown, aleutians]))
     with workspace.database.reading() as db:
-        layer = heat.heat(db, Selection(), heat.Mode.EVENTS, 3)
+        layer = layers.heat(db, Selection(), layers.Mode.EVENTS, 3)
         for box, headlines in {
             "-98.6,33.8,-98.4,34": ["Tornado Warning"],
             "-96,36,-95.9,36.2": ["Tornado Warning"],

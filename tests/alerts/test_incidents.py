@@ -4,12 +4,12 @@ import pytest
 
 from tests.support import town
 from tests.support.alerts import LONGER, OAK, PINE, Hook, circle
-from tocsin.alerts import quiet
-from tocsin.alerts.zone import Circle, Zone
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.alerts import zones
+from tocsin.alerts.zones import Circle, Zone
+from tocsin.app.zones import Zones
 from tocsin.errors import InputError
 from tocsin.notices import corrections
-from tocsin.service.zones import Zones
-from tocsin.times import DAY, HOUR, to_epoch
 
 EXTENDED = ("extended", "Now ends Friday 7 March at 17:00, not Tuesday 4 March at 17:00.")
 CANCELLED = ("cancelled", "It is cancelled.")
@@ -112,10 +112,10 @@ def test_merging_and_splitting_are_not_news(resident):
         "Elm Street is closed between 5th and 6th Avenue on March 6 from 8:00 to 12:00.", "elm"
     )
     assert len(resident.hears()) == 2
-    desk = resident.workspace.desk
-    desk.merge([elm.link.incident_id, oak.link.incident_id])
+    notices = resident.workspace.notices
+    notices.merge([elm.link.incident_id, oak.link.incident_id])
     assert resident.hears() == []
-    desk.split(oak.id)
+    notices.split(oak.id)
     assert resident.hears() == []
     resident.publish(LONGER)
     assert resident.hears_briefly() == [EXTENDED]
@@ -125,7 +125,7 @@ def test_the_zone_of_an_absorbed_incident_goes_on_hearing(resident):
     resident.zone()
     (oak,), (pine,) = resident.publish(OAK), resident.publish(PINE, "pine")
     resident.hears()
-    resident.workspace.desk.merge([pine.link.incident_id, oak.link.incident_id])
+    resident.workspace.notices.merge([pine.link.incident_id, oak.link.incident_id])
     assert resident.hears() == []
     resident.publish(LONGER)
     assert resident.hears_briefly() == [EXTENDED]
@@ -145,8 +145,8 @@ def test_what_is_taken_down_or_corrected_away_is_withdrawn(resident):
     resident.publish(OAK)
     (pine,) = resident.publish(PINE, "pine")
     resident.hears()
-    resident.workspace.desk.pipeline.withdraw("town", "council", "oak")
-    resident.workspace.desk.correct(pine.id, corrections.parse({"relevant": False}))
+    resident.workspace.notices.pipeline.withdraw("town", "council", "oak")
+    resident.workspace.notices.correct(pine.id, corrections.parse({"relevant": False}))
     assert [body["reason"] for body in resident.hears()] == ["withdrawn"] * 2
     assert resident.hears() == []
 
@@ -242,7 +242,7 @@ def test_lifting_quiet_hours_releases_what_is_held(resident):
 )
 def test_quiet_hours_follow_the_zones_clock(hours, now, release):
     zone = Zone(name="a", area=Circle(0, 0), quiet_hours=hours, timezone="Europe/Paris")
-    assert quiet.release([zone], to_epoch(now)) == to_epoch(release)
+    assert zones.end_of_quiet_hours([zone], to_epoch(now)) == to_epoch(release)
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,14 @@ import pytest
 from tests.support import records
 from tests.support.council import Council
 from tests.support.standin import Reply
-from tocsin.alerts.topics import hotspots
+from tocsin._core.clock import DAY, HOUR, to_datetime
+from tocsin.alerts import topics
+from tocsin.app import alerts
+from tocsin.app.watch import Monitor
 from tocsin.geo import countries, outlines
-from tocsin.service import alerting
-from tocsin.service.monitor import Monitor
 from tocsin.signals.hotspots.hotspot import Hotspot, Series
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import polls
-from tocsin.times import DAY, HOUR, to_datetime
+from tocsin.signals.store import log
 
 PARIS = {"type": "circle", "lat": 48.87, "lon": 2.33}
 MARSEILLE = {"type": "circle", "lat": 43.3, "lon": 5.4}
@@ -30,7 +30,7 @@ def happens(resident, clock):
     def ingest(*rows, source="usgs", ago=HOUR):
         made = [records.event(clock.now - ago, **{"severity": 0.9} | row) for row in rows]
         resident.workspace.ingest(records.batch(*made, source=source))
-        alerting.look_at_signals(resident.workspace)
+        alerts.scan_signals(resident.workspace)
         return [sorted(zone["name"] for zone in body["zones"]) for body in resident.hears()]
 
     return ingest
@@ -107,7 +107,7 @@ def test_a_headline_is_no_markup_in_a_title(resident, hook):
             records.event(resident.zones.clock(), severity=1, headline="<b>[a](b)\n@all"), source="usgs"
         )
     )
-    alerting.look_at_signals(resident.workspace)
+    alerts.scan_signals(resident.workspace)
     assert [body["title"] for body in resident.hears()] == ["France: \u2039b\u203a(a)(b) @\u200ball"]
 
 
@@ -148,12 +148,12 @@ def hotspot(clock, id="1", observed=12, lat=48.86, **fields):
         summary=f"Paris: {observed} protest reports",
         series=Series(now, 1, [], [], [], []),
     )
-    return hotspots.subject_of(made, clock.now)
+    return topics.hotspot_subject(made, clock.now)
 
 
 def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(resident, clock):
     def scan(*found):
-        resident.zones.lookout.note_scanned(found)
+        resident.zones.detector.note_scanned(found)
         return [(body["subject_id"], body["reason"], *body["changes"]) for body in resident.hears()]
 
     resident.zone(area=PARIS)
@@ -168,9 +168,9 @@ def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(re
 def test_a_hotspot_that_splits_is_followed_in_both_pieces(resident, clock):
     resident.zone(area=PARIS)
     resident.zone("south", {"type": "circle", "lat": 43.3, "lon": 2.35})
-    resident.zones.lookout.note_scanned([hotspot(clock)])
+    resident.zones.detector.note_scanned([hotspot(clock)])
     resident.hears()
-    resident.zones.lookout.note_scanned([hotspot(clock, "2"), hotspot(clock, "1", lat=43.3)])
+    resident.zones.detector.note_scanned([hotspot(clock, "2"), hotspot(clock, "1", lat=43.3)])
     assert resident.hears_briefly() == [("grown", "Now also concerns south.")]
 
 
@@ -180,7 +180,7 @@ def test_a_hotspot_waits_for_a_zones_threshold_and_an_area_has_no_centre(residen
     resident.zone("middle", {"type": "circle", "lat": lat, "lon": lon})
     for observed, told in ((12, []), (21, [["big"]])):
         found = hotspot(clock, observed=observed, lat=lat, level="admin1", area=ile_de_france(), h3_cells=[])
-        resident.zones.lookout.note_scanned([found])
+        resident.zones.detector.note_scanned([found])
         assert [[zone["name"] for zone in body["zones"]] for body in resident.hears()] == told
 
 
@@ -191,8 +191,8 @@ def ile_de_france():
 def test_a_feed_that_stays_broken_and_its_recovery(resident, clock):
     def poll(ending):
         with resident.workspace.database.writing() as db:
-            polls.note(db, "usgs", ending, "It answered 500.", clock.now)
-        alerting.look_at_signals(resident.workspace)
+            log.save_poll(db, "usgs", ending, "It answered 500.", clock.now)
+        alerts.scan_signals(resident.workspace)
         clock.now += HOUR // 2
         return [body["reason"] for body in resident.hears()]
 

@@ -13,8 +13,8 @@ from tests.browser.screen import SCALE
 from tests.support import town
 from tests.support.gdelt import row, write_zip
 from tests.support.program import run
+from tocsin.app.notices import Notices
 from tocsin.notices.document import SourceDocument
-from tocsin.service.desk import Desk
 
 TOKEN = "a-long-enough-token-for-the-tests"
 CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
@@ -116,9 +116,9 @@ def millbrook(browser, launch, tmp_path_factory):
         f"Weather warning: a storm is expected citywide {days}.",
         "Power outage on Oak Street between 1st Avenue and 2nd Avenue tomorrow from 9 am to 5 pm.",
     ]
-    with Desk(data) as desk:
+    with Notices(data) as notices:
         given = [SourceDocument(id=text, text=text) for text in texts]
-        list(desk.pipeline.work(desk.pipeline.accept("town", given)))
+        list(notices.pipeline.work(notices.pipeline.accept("town", given)))
     server = launch("--data", data, "serve", "--offline")
     yield SimpleNamespace(url=server.url, markup=markup)
     server.stop()
@@ -131,8 +131,8 @@ def newsroom(browser, launch, tmp_path_factory):
     town.add(data)
     (data / "tocsin.toml").write_text("[server]\npublic_view = true\n")
     text = "No water on Main Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
-    with Desk(data) as desk:
-        list(desk.pipeline.work(desk.pipeline.accept("town", [SourceDocument(id="water", text=text)])))
+    with Notices(data) as notices:
+        list(notices.pipeline.work(notices.pipeline.accept("town", [SourceDocument(id="water", text=text)])))
     assert run("--data", data, "ingest", waves.write(data / "waves.csv")).returncode == 0
     server = launch("--data", data, "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
     headers = {"Authorization": f"Bearer {TOKEN}"}

@@ -27,13 +27,13 @@ from tests.support.hostile import LINE, SCRIPT_URL, TEXT
 from tests.support.media import Providers
 from tests.support.routes import every_route, filled
 from tests.support.standin import StandIn, eventually
-from tocsin import times
-from tocsin.cli import app
-from tocsin.service.monitor import Monitor
-from tocsin.service.scheduler import Scheduler
-from tocsin.service.workspace import Workspace
+from tocsin._core import clock
+from tocsin.app.scheduler import Scheduler
+from tocsin.app.watch import Monitor
+from tocsin.app.workspace import Workspace
+from tocsin.cli.main import app
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
@@ -56,7 +56,7 @@ def planted(launch, tmp_path_factory):
         stand_in = stack.enter_context(closing(StandIn()))
         providers, hook = stack.enter_context(closing(Providers(stand_in))), Hook(stand_in)
         data = providers.set_up(folder / "data")
-        recently = times.now() - 600
+        recently = clock.now() - 600
         providers.gdelt.articles = [doc.article(recently, title=TEXT, url="https://youtu.be/a", domain=LINE)]
         providers.bluesky.posts = [
             bluesky.post(TEXT, recently, bluesky.card(f"{url}/a.mp4", TEXT), author=LINE)

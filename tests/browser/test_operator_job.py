@@ -17,8 +17,8 @@ from tests.support.proxy import Proxy
 from tests.support.repository import Repository, prose
 from tests.support.standin import eventually
 from tests.support.world import World
-from tocsin import times
-from tocsin.times import HOUR
+from tocsin._core import clock
+from tocsin._core.clock import HOUR
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -52,8 +52,8 @@ def test_an_operator_opens_it_to_the_public_mends_a_source_and_moves_house(
     browser, proxy, launch, stand_in, tmp_path, visit
 ):
     world, council, hook = World(stand_in, tmp_path), Council(stand_in), Hook(stand_in)
-    world.events.publish(times.to_epoch("2025-03-03T12:00Z"))
-    world.events.publish(times.now() // 900 * 900)
+    world.events.publish(clock.to_epoch("2025-03-03T12:00Z"))
+    world.events.publish(clock.now() // 900 * 900)
     council.publish("oak", "Water off", CUT)
     handbook = Repository(tmp_path / "handbook.git")
     handbook.commit({"pumps.md": prose("pumps")})

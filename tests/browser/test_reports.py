@@ -11,11 +11,11 @@ from tests.support.bluesky import card, post
 from tests.support.doc import article
 from tests.support.media import Providers
 from tests.support.standin import Reply, eventually
-from tocsin.service.scheduler import Scheduler
-from tocsin.service.workspace import Workspace
-from tocsin.signals.media import videos
+from tocsin.app.scheduler import Scheduler
+from tocsin.app.workspace import Workspace
+from tocsin.signals import videos
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]

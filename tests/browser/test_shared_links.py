@@ -9,15 +9,17 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import TOKEN
 from tests.browser.screen import PHONE, SMALL
-from tocsin.signals.hotspots import ids
+from tocsin._core.clock import to_epoch
+from tocsin.signals.hotspots import hotspot
 from tocsin.signals.record import RESOLUTION
-from tocsin.times import to_epoch
 
 pytestmark = pytest.mark.browser
 
 # The id that Lisbon's wave would have had if its first reports had been of the next day.
 LISBON = pl.DataFrame({"class": "events", "lat": 38.72, "lon": -9.14, "time": to_epoch("2025-04-21")})
-(OTHER_ID,) = ids.of(LISBON.with_columns(place=polars_h3.latlng_to_cell("lat", "lon", RESOLUTION, pl.Utf8)))
+(OTHER_ID,) = hotspot.hotspot_ids(
+    LISBON.with_columns(place=polars_h3.latlng_to_cell("lat", "lon", RESOLUTION, pl.Utf8))
+)
 
 
 def test_a_hotspots_link_outlasts_earlier_reports_and_keeps_the_view_on_a_phone(visit, newsroom):

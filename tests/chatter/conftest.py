@@ -6,7 +6,7 @@ import pytest
 from tests.support.bluesky import Jetstream
 from tests.support.telegram import Telegram
 from tocsin.signals.sources.bluesky import jetstream
-from tocsin.signals.sources.telegram import polling
+from tocsin.signals.sources.telegram import feed as polling
 
 
 @pytest.fixture(autouse=True)

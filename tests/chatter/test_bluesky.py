@@ -5,14 +5,14 @@ import pytest
 from tests.support.bluesky import frame
 from tests.support.feeds import Polled, stored
 from tests.support.standin import eventually
+from tocsin._core.clock import DAY, HOUR, to_epoch
 from tocsin.errors import StoreError
 from tocsin.signals.batch import Batch
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources.bluesky import jetstream
-from tocsin.signals.sources.bluesky.options import BlueskyOptions
-from tocsin.signals.sources.bluesky.windows import Windows
+from tocsin.signals.sources.bluesky.feed import Windows
+from tocsin.signals.sources.bluesky.frames import BlueskyOptions
 from tocsin.signals.store import coverage
-from tocsin.times import DAY, HOUR, to_epoch
 
 NOON = to_epoch("2025-03-03T12:00")
 FLOOD = "Flooding in Peru"

@@ -2,11 +2,10 @@ import polars as pl
 import pytest
 
 from tests.support.feeds import stored
+from tocsin._core.clock import to_epoch
 from tocsin.signals.chatter import rollup
-from tocsin.signals.chatter.accumulator import Accumulator
-from tocsin.signals.chatter.options import ChatterOptions
+from tocsin.signals.chatter.rollup import Accumulator, ChatterOptions
 from tocsin.signals.selection import Selection
-from tocsin.times import to_epoch
 
 NOON = to_epoch("2025-03-03T12:00")
 

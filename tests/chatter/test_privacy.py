@@ -9,10 +9,10 @@ import duckdb
 from tests.support.bluesky import frame
 from tests.support.feeds import Polled, stored
 from tests.support.standin import eventually
-from tocsin.service.importing import choose_readers, import_files
+from tocsin._core.clock import to_epoch
+from tocsin.app.ingest import choose_readers, import_files
 from tocsin.signals.chatter.rollup import Rollup
 from tocsin.signals.loading import File
-from tocsin.times import to_epoch
 
 NOON = to_epoch("2025-03-03T12:00")
 MARKER = "zqxmarker"

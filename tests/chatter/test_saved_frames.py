@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.bluesky import frame
 from tests.support.feeds import stored
-from tocsin.service.importing import choose_readers, import_files
+from tocsin._core.clock import to_epoch
+from tocsin.app.ingest import choose_readers, import_files
 from tocsin.signals.loading import File
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import to_epoch
 
 NOON = to_epoch("2025-03-03T12:00")
 LINES = [

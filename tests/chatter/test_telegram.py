@@ -6,11 +6,12 @@ from typer.testing import CliRunner
 
 from tests.support.feeds import Polled, stored
 from tests.support.telegram import CODE
-from tocsin.cli import app
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.cli.main import app
 from tocsin.errors import ConfigError, RefusedError
-from tocsin.signals.sources.telegram import client, login, polling
+from tocsin.signals.sources.telegram import client, login
+from tocsin.signals.sources.telegram import feed as polling
 from tocsin.signals.store import coverage
-from tocsin.times import DAY, HOUR, to_epoch
 
 NOON = to_epoch("2025-03-03T12:00")
 FLOOD = "Flooding in Peru"

@@ -10,11 +10,11 @@ from tests.support.council import Council
 from tests.support.feeds import Clock
 from tests.support.records import MONDAY, batch, event
 from tests.support.repository import Repository, prose
-from tocsin.service.monitor import Monitor
-from tocsin.service.workspace import Workspace
+from tocsin._core.clock import DAY
+from tocsin._core.storage import Folder
+from tocsin.app.watch import Monitor
+from tocsin.app.workspace import Workspace
 from tocsin.signals.snapshots import layout
-from tocsin.storage import Folder
-from tocsin.times import DAY
 
 ELM = OAK.replace("Oak", "Elm")
 

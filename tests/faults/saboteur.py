@@ -72,13 +72,14 @@ def _serve():
         package = importlib.import_module(f"tocsin.{layer}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
-    from tocsin import cli, times
+    from tocsin._core import clock
+    from tocsin.cli import main as cli
     from tocsin.signals import loading
-    from tocsin.watch import scanning
+    from tocsin.watch import scan
 
-    times.time = SimpleNamespace(time=Clock())  # so that two runs store the same
+    clock.time = SimpleNamespace(time=Clock())  # so that two runs store the same
     loading.BYTES_PER_TASK = loading.RECORDS_PER_BATCH = 1  # each file is a transaction of its own
-    scanning._DOCUMENTS_AT_ONCE = 2
+    scan._DOCUMENTS_AT_ONCE = 2
     for line in sys.stdin:
         disk, words, fault = json.loads(line)
         print(json.dumps(_fork(cli.main, Path(disk), words, fault and Fault(*fault))), flush=True)

@@ -13,18 +13,16 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.records import batch, event
-from tocsin import inventory, sqlite
-from tocsin.cli import app
+from tocsin._core import inventory, sqlite
+from tocsin._core.clock import to_datetime
+from tocsin._core.inventory import DamagedError
+from tocsin.app import access, backup_archive, damage, stores
+from tocsin.app.backup import back_up, check, restore
+from tocsin.app.workspace import Workspace
+from tocsin.cli.main import app
 from tocsin.errors import InputError, StoreError
-from tocsin.inventory import DamagedError
-from tocsin.service import access, damage, stores
-from tocsin.service.backup import archive
-from tocsin.service.backup.restoring import check, restore
-from tocsin.service.backup.saving import back_up
-from tocsin.service.workspace import Workspace
 from tocsin.streets import store as cities
-from tocsin.streets.outside.cache import Cache
-from tocsin.times import to_datetime
+from tocsin.streets.providers.client import Cache
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
 CITY = "cities/town/city.msgpack"
@@ -102,7 +100,7 @@ def test_a_command_and_a_backup_call_it_damaged_and_change_nothing(originals, tm
 def test_serve_and_doctor_name_the_damage_and_restore_mends_it(data, originals):
     before = tocsin(data, "zones", "list")
     (data / "state.sqlite").write_bytes(b"")
-    with pytest.raises(DamagedError, match=r"state\.sqlite"), access.own(data):
+    with pytest.raises(DamagedError, match=r"state\.sqlite"), access.open_for_serving(data):
         pass
     overwrite(data / "signals.duckdb")
     assert [error.path.name for error in damage.found_in(data)] == ["signals.duckdb", "state.sqlite"]
@@ -163,7 +161,7 @@ def test_wrong_bytes_inside_one_value_are_found(data):
 def test_check_refuses_what_restore_refuses(data, tmp_path):
     """The release saved a damaged store with checksums that match it."""
     HARMS["cut"](data / "signals.duckdb")
-    with archive.writing(tmp_path / "bad.zip", lambda size: None) as writer:
+    with backup_archive.writing(tmp_path / "bad.zip", lambda size: None) as writer:
         for name in inventory.DATABASES:
             with (data / name).open("rb") as file:
                 writer.add(name, file, 0o600)

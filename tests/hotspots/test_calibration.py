@@ -6,9 +6,9 @@ from scipy import stats
 from benchmarks import traffic
 from benchmarks.hotspots import simulate
 from benchmarks.traffic import Traffic
-from tocsin.signals.hotspots import excess, laws
-from tocsin.signals.hotspots.tallies import Stream, Tally
-from tocsin.times import DAY, Span
+from tocsin._core.clock import DAY, Span
+from tocsin.signals.hotspots import dispersion, significance
+from tocsin.signals.hotspots.counts import Stream, StreamCounts
 
 
 def test_clumped_traffic_gives_its_bursts_and_little_else():
@@ -22,8 +22,12 @@ def test_clumped_traffic_gives_its_bursts_and_little_else():
 @pytest.mark.parametrize(("mean", "count"), [(0.25, 8), (4, 16), (32, 76)])
 def test_a_law_agrees_with_the_sum_of_its_stories(mean, count):
     clumps = np.random.default_rng(0).geometric(0.5, 1_000_000)
-    steady_and_geometric = np.isclose(laws.CLUMPING, 3) & (laws.SWAY.min() == laws.SWAY)
-    chances = laws.at_least(laws.bin_of(np.array([count])), laws.step_of(np.array([mean])))
+    steady_and_geometric = np.isclose(dispersion._CLUMPING, 3) & (
+        dispersion._RATE_VARIANCE.min() == dispersion._RATE_VARIANCE
+    )
+    chances = dispersion.tail_probability(
+        dispersion.bin_of(np.array([count])), dispersion.step_of(np.array([mean]))
+    )
     exact = traffic.true_p_value(count, mean / 2, 0.002**0.5, clumps)
     assert chances[0, steady_and_geometric].min() == pytest.approx(exact, rel=0.25)
 
@@ -35,7 +39,7 @@ def test_the_oracle_is_poisson_for_single_reports():
 def raised(reports):
     """The days and places of a table's discoveries."""
     days, places = reports.shape
-    tally = Tally(
+    tally = StreamCounts(
         Stream("user", "log", "events"),
         0,
         DAY,
@@ -44,7 +48,7 @@ def raised(reports):
         reports.astype(np.float32),
         np.ones(days),
     )
-    found = excess.discoveries([excess.forecast(tally)], 0.05)
+    found = significance.discoveries([significance.forecast(tally)], 0.05)
     return found.select(day=pl.col("time") // DAY, place=pl.col("place").cast(int))
 
 

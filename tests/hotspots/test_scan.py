@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 
 from tests.support.records import LYON, NAIROBI, PARIS, PARIS_CELL, article, batch, event
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.app import hotspots
+from tocsin.app.demo import records
 from tocsin.errors import InputError
-from tocsin.service import hotspots
 from tocsin.signals.batch import Covered
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources import fixtures
-from tocsin.signals.sources.fixtures import generator
-from tocsin.times import DAY, HOUR, to_epoch
 
 FIRST = to_epoch("2025-02-03")
 LAST = FIRST + 20 * DAY
@@ -217,7 +217,7 @@ def test_no_range_means_the_last_week_or_all_of_old_data(workspace, clock, days_
 @pytest.mark.parametrize("hour", [5, 19])
 def test_the_demo_has_one_in_its_last_day(workspace, clock, hour):
     clock.now = FIRST + hour * (DAY + HOUR) + 600
-    workspace.ingest(fixtures.read(generator.generate(clock.now)))
+    workspace.ingest(fixtures.read(records.generate(clock.now)))
     recent = {(each.place, each.class_) for each in hotspots.recent(workspace)}
     assert recent == {("Nairobi", "events"), ("Nairobi", "attention")}
 

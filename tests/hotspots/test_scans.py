@@ -3,11 +3,11 @@
 import pytest
 
 from tests.hotspots.test_scan import LAST, add, burst, found, steady
-from tocsin.service import scans
-from tocsin.signals.hotspots import excess
+from tocsin._core.clock import to_datetime
+from tocsin.app import hotspots
+from tocsin.signals.hotspots import significance
 from tocsin.signals.hotspots.hotspot import Scan
 from tocsin.signals.selection import Selection
-from tocsin.times import to_datetime
 
 
 def test_only_a_stream_that_changed_is_modelled_again(open_workspace, monkeypatch):
@@ -15,15 +15,15 @@ def test_only_a_stream_that_changed_is_modelled_again(open_workspace, monkeypatc
     add(workspace, steady() + burst())
     add(workspace, steady(), source="usgs")
     before = found(workspace)
-    modelled, forecast = [], excess.forecast
-    monkeypatch.setattr(excess, "forecast", lambda tally: modelled.append(tally) or forecast(tally))
+    modelled, forecast = [], significance.forecast
+    monkeypatch.setattr(significance, "forecast", lambda tally: modelled.append(tally) or forecast(tally))
     add(workspace, burst(1, start=LAST), source="usgs")
     assert [each.id for each in found(workspace)] == [each.id for each in before] != []
     assert {tally.stream.source for tally in modelled} == {"usgs"}
 
 
 def test_visitors_get_a_share_of_the_time_and_then_what_was_found_before(clock):
-    rationed, began = scans.RationedScans(clock), clock.now
+    rationed, began = hotspots.RationedScanCache(clock), clock.now
 
     def work(_):
         clock.now += 10
@@ -35,7 +35,7 @@ def test_visitors_get_a_share_of_the_time_and_then_what_was_found_before(clock):
     first = ask("first")
     for number in range(3):
         ask(str(number))
-    with pytest.raises(scans.BusyError):
+    with pytest.raises(hotspots.BusyError):
         ask("one too many")
     assert (ask("first", state=1), clock.now) == (first, began + 40)
     clock.now += 60

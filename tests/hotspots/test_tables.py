@@ -10,7 +10,7 @@ from benchmarks import traffic
 from benchmarks.hotspots import is_of
 from tests.support import program
 from tocsin import Tocsin
-from tocsin.times import Span, to_epoch
+from tocsin._core.clock import Span, to_epoch
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,12 @@ from datetime import datetime
 import pytest
 
 from tests.support import town
+from tocsin.app.notices import Notices
 from tocsin.documents import Document
-from tocsin.notices import corrections, intake
+from tocsin.notices import corrections
 from tocsin.notices.document import SourceDocument
-from tocsin.notices.listings import Filter
-from tocsin.service.desk import Desk
+from tocsin.notices.intake import files
+from tocsin.notices.listings import NoticeFilter
 
 # The town keeps Toronto's time. This is a Monday.
 PUBLISHED = datetime.fromisoformat("2025-03-03T07:00-05:00")
@@ -18,8 +19,8 @@ PUBLISHED = datetime.fromisoformat("2025-03-03T07:00-05:00")
 class Office:
     """A desk in the invented town."""
 
-    def __init__(self, desk):
-        self.desk, self.pipeline = desk, desk.pipeline
+    def __init__(self, notices):
+        self.notices, self.pipeline = notices, notices.pipeline
 
     def add(self, text, id=None, **fields):
         document = SourceDocument(**{"id": id or text, "text": text, "published": PUBLISHED} | fields)
@@ -33,14 +34,14 @@ class Office:
     def paste(self, text, *, revises=None, dry_run=False, pasted=True, published=PUBLISHED, **row):
         """Adds a text as a person does, and gives what became of its notices."""
         data = json.dumps(row | {"text": text}) if row else text
-        taken = intake.read(
-            Document("pasted", data.encode()), self.desk.cities.get("town"), published=published
+        taken = files.read(
+            Document("pasted", data.encode()), self.notices.cities.get("town"), published=published
         )
-        (added,) = self.desk.add("town", taken.documents, revises=revises, pasted=pasted, dry_run=dry_run)
+        (added,) = self.notices.add("town", taken.documents, revises=revises, pasted=pasted, dry_run=dry_run)
         return added
 
     def correct(self, notice, **fields):
-        return self.desk.correct(notice.id, corrections.parse(fields))
+        return self.notices.correct(notice.id, corrections.parse(fields))
 
     def timetable(self):
         """What is on the map: each place's first word, with its days and hours."""
@@ -53,10 +54,10 @@ class Office:
         )
 
     def notices(self, **options):
-        return list(self.desk.notices(Filter(), **options))
+        return list(self.notices.notices(NoticeFilter(), **options))
 
     def incidents(self, **chosen):
-        return list(self.desk.incidents(Filter(**chosen)))
+        return list(self.notices.incidents(NoticeFilter(**chosen)))
 
 
 @pytest.fixture
@@ -66,7 +67,7 @@ def open_office(tmp_path, clock):
 
         def open_one(config=""):
             (tmp_path / "tocsin.toml").write_text(config)
-            return Office(opened.enter_context(Desk(tmp_path, clock)))
+            return Office(opened.enter_context(Notices(tmp_path, clock)))
 
         yield open_one
 

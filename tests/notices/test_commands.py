@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support import program, town
-from tocsin.cli import app
+from tocsin.cli.main import app
 
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
 

@@ -88,7 +88,7 @@ def test_a_picked_position_is_titled_by_the_streets_near_it(office, x, title):
 def test_irrelevant_and_then_relevant_keeps_the_incident_and_names_the_operator(office):
     notice = office.one(TWO_DAYS)
     office.correct(notice, relevant=False)
-    gone, members = office.desk.incident(notice.link.incident_id)
+    gone, members = office.notices.incident(notice.link.incident_id)
     assert (gone.status, gone.changed_by, gone.text, members) == ("withdrawn", "operator", "", [])
     assert office.incidents() == []
     back = office.correct(notice, relevant=True)
@@ -101,13 +101,17 @@ def test_irrelevant_and_then_relevant_keeps_the_incident_and_names_the_operator(
 
 def test_the_id_of_a_merged_incident_leads_to_the_one_that_is_kept(office):
     ids = [office.one(text).link.incident_id for text in (TWO_DAYS, "No water on Farm Road tomorrow.")]
-    assert office.desk.incident(ids[1])[0].id != office.desk.merge(ids) == office.desk.incident(ids[1])[0].id
+    assert (
+        office.notices.incident(ids[1])[0].id
+        != office.notices.merge(ids)
+        == office.notices.incident(ids[1])[0].id
+    )
 
 
 def test_a_source_is_renamed_and_withdrawn(office):
     office.one(TWO_DAYS, source="council"), office.one("No water on Farm Road tomorrow.")
-    office.desk.rename_source("council", "town hall")
-    assert office.desk.withdraw_source("town hall") == 1
+    office.notices.rename_source("council", "town hall")
+    assert office.notices.withdraw_source("town hall") == 1
     list(office.pipeline.read_again(each.document for each in office.notices()))
     assert [(each.sources, each.status, each.changed_by) for each in office.incidents()] == [
         (("manual",), "active", "publisher"),

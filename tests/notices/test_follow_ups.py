@@ -145,7 +145,7 @@ def test_an_update_builds_on_a_correction_and_a_correction_overrules_an_update(o
 def test_a_follow_up_that_is_split_off_no_longer_applies(office):
     office.paste(CLOSURE)
     (added,) = office.paste(f"The closure of {OAK} on March 10 is cancelled.", published=LATER)
-    office.desk.split(added.notice.id)
+    office.notices.split(added.notice.id)
     list(office.pipeline.read_again(each.document for each in office.notices()))
     assert (office.timetable(), len(office.incidents())) == (["Oak 10 09-10 15"], 2)
 

@@ -3,13 +3,13 @@ from datetime import datetime
 import pytest
 
 from tests.support import town
+from tocsin._core.clock import to_epoch
 from tocsin.errors import InputError
 from tocsin.notices import corrections, shapes
 from tocsin.notices.document import Ready
 from tocsin.notices.listings import Moment
 from tocsin.notices.shapes import Shape
-from tocsin.streets.plane import Plane
-from tocsin.times import to_epoch
+from tocsin.streets.geometry import Plane
 
 
 def cut(
@@ -113,20 +113,20 @@ def test_a_cancellation_spares_the_day_before(office):
 def test_a_persons_split_and_merge_outlast_reprocessing(office):
     near, twin = office.one(cut()), office.one(cut(), "twin")
     far = office.one(cut("Farm Road"))
-    alone = office.desk.split(twin.id)
-    merged = office.desk.merge([incident_of(near), incident_of(far)])
+    alone = office.notices.split(twin.id)
+    merged = office.notices.merge([incident_of(near), incident_of(far)])
     list(office.pipeline.read_again(notice.document for notice in (near, twin, far)))
     assert {incident.id: incident.notice_count for incident in office.incidents()} == {alone: 1, merged: 2}
-    assert office.desk.notice(twin.id).process[0].summary == {"incident_id": alone, "action": "split"}
+    assert office.notices.notice(twin.id).process[0].summary == {"incident_id": alone, "action": "split"}
     with pytest.raises(InputError, match="no other"):
-        office.desk.split(twin.id)
+        office.notices.split(twin.id)
 
 
 def test_a_notice_corrected_to_far_away_leaves_its_incident(office):
     first, second = office.one(cut()), office.one(cut(), "twin")
-    moved = office.desk.correct(second.id, corrections.parse({"places": ["Farm Road"]}))
+    moved = office.notices.correct(second.id, corrections.parse({"places": ["Farm Road"]}))
     assert incident_of(moved) != incident_of(first)
-    office.desk.correct(first.id, corrections.parse({"relevant": False}))
+    office.notices.correct(first.id, corrections.parse({"relevant": False}))
     assert [(incident.id, incident.notice_count) for incident in office.incidents()] == [
         (incident_of(moved), 1)
     ]

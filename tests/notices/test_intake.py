@@ -17,8 +17,8 @@ from tests.support import town
 from tests.support.pdf import pdf
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.notices import intake
 from tocsin.notices.document import MAX_TEXT
+from tocsin.notices.intake import files
 
 WORDS = "Без вода на ул. „Дъб“ между ул. „Рила“ и ул. „Пирин“.\n\nУтре от 9 до 17 часа, в целия район."
 POINT = {"type": "Point", "coordinates": town.at(100, 100)}
@@ -28,7 +28,7 @@ def read(content, name="notice", **options):
     if not isinstance(content, str | bytes):
         content = json.dumps(content)
     data = content.encode() if isinstance(content, str) else content
-    return intake.read(Document(name, data), town.city("bg"), **options)
+    return files.read(Document(name, data), town.city("bg"), **options)
 
 
 def one(content, name="notice", **options):
@@ -108,7 +108,7 @@ def test_markdown_keeps_its_marks_and_gives_up_its_front_matter():
 
 
 def test_a_date_that_is_given_overrides_metadata_but_not_a_row():
-    given = intake.parse_published("2026-07-01", town.city("bg"))
+    given = files.parse_published("2026-07-01", town.city("bg"))
     page = '<html><title>Water off</title><meta name="date" content="{}"><p>Oak St'
     assert one(page.format("2 March 2026")).published.isoformat() == "2026-03-02T00:00:00+02:00"
     assert one(page.format("2 March 2026"), published=given).published == given
@@ -200,13 +200,13 @@ def test_a_link_must_be_to_the_web():
     ],
 )
 def test_a_time_without_an_offset_is_in_the_citys_zone(written, meant):
-    assert intake.parse_published(written, town.city("bg")) == datetime.fromisoformat(meant)
+    assert files.parse_published(written, town.city("bg")) == datetime.fromisoformat(meant)
 
 
 @pytest.mark.parametrize("written", ["", "2026-02-30", "0001-01-01", "9999-12-31T23:59-12:00"])
 def test_an_impossible_date_is_refused(written):
     with pytest.raises(InputError, match="is not a date"):
-        intake.parse_published(written, town.city("bg"))
+        files.parse_published(written, town.city("bg"))
 
 
 def test_one_plain_date_settles_the_order_of_the_others():
@@ -324,7 +324,7 @@ def test_an_archives_members_are_read_apart():
 
 
 def test_an_empty_list_holds_no_notices():
-    assert read("[]") == read(collection()) == intake.Intake([], [])
+    assert read("[]") == read(collection()) == files.Intake([], [])
 
 
 _KEYS = "type features geometry coordinates properties crs text id start end periods category date"
@@ -349,5 +349,5 @@ def test_any_json_is_read_or_refused(key, value):
 
 
 def test_a_table_copied_from_a_chat_has_no_row_for_its_fence():
-    taken = intake.read(Document("copied.csv", b"```csv\nid,text\n1,Oak St\n2,Elm St\n```\n"), town.city())
+    taken = files.read(Document("copied.csv", b"```csv\nid,text\n1,Oak St\n2,Elm St\n```\n"), town.city())
     assert ([each.text for each in taken.documents], taken.errors) == (["Oak St", "Elm St"], [])

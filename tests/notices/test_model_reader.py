@@ -18,8 +18,8 @@ from tests.support.model import (
     when,
 )
 from tocsin.errors import ModelError
-from tocsin.notices.reading.model import ModelReader, Verdict, is_same_event, summarise
-from tocsin.notices.reading.schema import Context, Part
+from tocsin.notices.llm.reader import ModelReader, Verdict, is_same_event, summarise
+from tocsin.notices.reader import Context, Part
 from tocsin.streets import places as p
 
 PUBLISHED = datetime(2026, 3, 3, 2, tzinfo=UTC)  # still Monday the 2nd in the English town

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support import town
+from tocsin._core.clock import to_epoch
+from tocsin.notices import store
 from tocsin.notices.document import Ready, SourceDocument
 from tocsin.notices.listings import Moment, notice_row
-from tocsin.notices.reading.schema import Period
-from tocsin.notices.store import notices as stored
+from tocsin.notices.reader import Period
 from tocsin.streets.city import City
-from tocsin.times import to_epoch
 
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue on Tuesday from 9 am to 5 pm."
 TUESDAY = "2025-03-04T09:00:00-05:00", "2025-03-04T17:00:00-05:00"
@@ -143,7 +143,7 @@ class Crash(BaseException):
 
 @pytest.mark.parametrize("saves", range(7))
 def test_a_crash_after_any_step_resumes_there(open_office, monkeypatch, saves):
-    left, save = iter(range(saves)), stored.save
+    left, save = iter(range(saves)), store.save_notice
 
     def save_or_crash(db, notice):
         save(db, notice)
@@ -151,7 +151,7 @@ def test_a_crash_after_any_step_resumes_there(open_office, monkeypatch, saves):
             raise Crash
 
     with monkeypatch.context() as patched, pytest.raises(Crash):
-        patched.setattr(stored, "save", save_or_crash)
+        patched.setattr(store, "save", save_or_crash)
         open_office().one(OAK)
         raise Crash
     office = open_office()
@@ -184,9 +184,9 @@ def test_a_document_is_split_only_so_far(office, monkeypatch):
     jobs = "\n\n".join(
         f"Separately, water is off on Oak Street on March {day}, 9-11am." for day in range(4, 20)
     )
-    monkeypatch.setattr("tocsin.notices.reading.splitting.MAX_PART", 500)
+    monkeypatch.setattr("tocsin.notices.rules.parts.MAX_PART", 500)
     unbounded = office.add(jobs, "one")
-    monkeypatch.setattr("tocsin.notices.reading.builtin.MAX_PARTS", 2)
+    monkeypatch.setattr("tocsin.notices.rules.builtin.MAX_PARTS", 2)
     bounded = office.add(jobs, "other")
     assert len(bounded) < len(unbounded)
     assert {when.start.day for each in bounded for when in each.periods} == set(range(4, 20))

@@ -9,7 +9,7 @@ FIRST = f"Water will be off on {OAK} from March 4 at 9:00 until March 4 at 17:00
 
 
 def edit(office, notice, **fields):
-    return office.desk.correct(notice.id, corrections.parse(fields))
+    return office.notices.correct(notice.id, corrections.parse(fields))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support import model as said
-from tocsin import model
+from tocsin._core import llm
+from tocsin._core.clock import MINUTE
 from tocsin.notices.document import SourceDocument
-from tocsin.times import MINUTE
 
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue on Tuesday from 9 am to 5 pm."
 TIMES = [said.when("Tuesday from 9 am to 5 pm", "2025-03-04 09:00", "2025-03-04 17:00")]
@@ -14,7 +14,7 @@ FACTS = said.facts(said.section("Oak Street", "2nd Avenue", "4th Avenue"), times
 def server(stand_in, monkeypatch):
     server = said.ModelServer(stand_in)
     server.script("extract", FACTS)
-    monkeypatch.setattr(model.Model, "configured", lambda options: model.Model(options, server.sleeps.append))
+    monkeypatch.setattr(llm.Model, "configured", lambda options: llm.Model(options, server.sleeps.append))
     return server
 
 

@@ -13,10 +13,10 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from tests.released.make import LISTINGS
-from tocsin.alerts.zone import Area
-from tocsin.cli import app
-from tocsin.signals.snapshots.reading import Shelf
-from tocsin.storage import open_storage
+from tocsin._core.storage import open_storage
+from tocsin.alerts.zones import Area
+from tocsin.cli.main import app
+from tocsin.signals.snapshots.reader import SnapshotReader
 from tocsin.streets.places import Place
 from tocsin.web.snapshot_api.app import Limits, create_app
 
@@ -86,7 +86,7 @@ def test_a_snapshot_gives_every_event_that_may_be_passed_on(release, tmp_path):
 
 def test_a_snapshot_is_served(release, tmp_path):
     root = unpacked(release / "snapshot.zip", tmp_path)
-    with TestClient(create_app(Shelf(open_storage(root)), Limits(0, 30))) as client:
+    with TestClient(create_app(SnapshotReader(open_storage(root)), Limits(0, 30))) as client:
         reply = client.get("/events", params={"start": "2025-02-26", "end": "2025-03-04"})
     events = [event for event in released(release)["events"] if event["source"] != "acled"]
     expected = {event["id"] for event in events if event["location_precision"] in ("city", "exact")}

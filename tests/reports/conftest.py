@@ -4,11 +4,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.media import Providers
-from tocsin.service.scheduler import Scheduler
-from tocsin.signals.sources.bluesky.options import HANDLE, PASSWORD
+from tocsin.app.scheduler import Scheduler
+from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
 from tocsin.signals.sources.gdelt import doc_api
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 

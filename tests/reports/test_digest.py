@@ -11,20 +11,21 @@ from tests.support import model as answers
 from tests.support.model import ModelServer
 from tests.support.program import rows, run
 from tests.support.records import MONDAY, NAIROBI, article, batch, event
+from tocsin._core import llm
+from tocsin._core.clock import DAY, HOUR
+from tocsin._core.llm import KEY_VARIABLE
+from tocsin.app import access, digest
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError
 from tocsin.geo import countries
-from tocsin.model import KEY, endpoint
-from tocsin.service import access, digest
-from tocsin.service.workspace import Workspace
-from tocsin.times import DAY, HOUR
 
 TEXTS = {"media_attention": "Outlets wrote of a strike.", "event_data": "One protest is recorded."}
 
 
 @pytest.fixture
 def model(stand_in, monkeypatch):
-    monkeypatch.setattr(endpoint, "RETRIES", 0)
-    monkeypatch.delenv(KEY, raising=False)
+    monkeypatch.setattr(llm, "RETRIES", 0)
+    monkeypatch.delenv(KEY_VARIABLE, raising=False)
     server = ModelServer(stand_in)
     server.script("texts", TEXTS)
     return server

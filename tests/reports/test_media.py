@@ -8,15 +8,15 @@ from tests.support.bluesky import VIDEO, card, post, quote
 from tests.support.doc import article
 from tests.support.feeds import Polled
 from tests.support.standin import Reply
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.app import media
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
-from tocsin.service import media
-from tocsin.service.workspace import Workspace
-from tocsin.signals.media import search as asking
-from tocsin.signals.media import videos
-from tocsin.signals.media.query import Query
-from tocsin.signals.sources.bluesky.options import HANDLE, PASSWORD
+from tocsin.signals import media as asking
+from tocsin.signals import videos
+from tocsin.signals.media import Query
+from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
 from tocsin.signals.sources.gdelt import doc_api
-from tocsin.times import DAY, HOUR, to_epoch
 
 NOW = to_epoch("2025-03-03T12:02:00Z")
 CLIP = "https://www.youtube.com/watch?v=abcdefghijk"

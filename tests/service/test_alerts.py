@@ -13,13 +13,13 @@ from tests.support.alerts import Hook, circle
 from tests.support.council import Council
 from tests.support.standin import Reply, eventually
 from tests.support.world import World
-from tocsin import times
-from tocsin.cli import app
-from tocsin.service.demo import demo_workspace
-from tocsin.service.monitor import Monitor
-from tocsin.service.workspace import Workspace
-from tocsin.service.zones import Zones
-from tocsin.times import DAY, HOUR, to_datetime
+from tocsin._core import clock
+from tocsin._core.clock import DAY, HOUR, to_datetime
+from tocsin.app.demo import demo_workspace
+from tocsin.app.watch import Monitor
+from tocsin.app.workspace import Workspace
+from tocsin.app.zones import Zones
+from tocsin.cli.main import app
 
 
 def tocsin(data, *words):
@@ -29,13 +29,13 @@ def tocsin(data, *words):
 
 
 def outage(days):
-    start, end = (f"{to_datetime(times.now()) + timedelta(days=n):%B %d, %Y}" for n in (2, days))
+    start, end = (f"{to_datetime(clock.now()) + timedelta(days=n):%B %d, %Y}" for n in (2, days))
     return f"Water is off on Oak Street between 2nd and 4th Avenue from {start} at 9:00 until {end} at 17:00."
 
 
 @pytest.mark.slow
 def test_a_changed_council_page_and_a_burst_in_a_feed_each_reach_a_webhook_once(launch, stand_in, tmp_path):
-    now, world, council, hook = times.now(), World(stand_in, tmp_path), Council(stand_in), Hook(stand_in)
+    now, world, council, hook = clock.now(), World(stand_in, tmp_path), Council(stand_in), Hook(stand_in)
     only_gdelt = "\n".join(
         f"{name} = false" for name in ("gdelt-doc", "acled", "noaa", "ioda", "usgs", "gdacs", "bluesky")
     )
@@ -105,7 +105,7 @@ def test_cron_needs_no_server_and_a_server_killed_while_sending_loses_nothing(la
 
     hook.answer(Reply())
     (tmp_path / "quake.json").write_text(
-        json.dumps(usgs.collection([usgs.quake(times.now(), position=(45.5, 10), mag=7.5)]))
+        json.dumps(usgs.collection([usgs.quake(clock.now(), position=(45.5, 10), mag=7.5)]))
     )
     tocsin(tmp_path, "ingest", tmp_path / "quake.json")
     assert tocsin(tmp_path, "alerts", "send").stderr == "Sent 2.\n"

@@ -11,16 +11,19 @@ from tests.support import program
 from tests.support.feeds import Polled
 from tests.support.gdelt import Feed, data_directory, row
 from tests.support.standin import Reply, eventually
-from tocsin import Tocsin, times
+from tocsin import Tocsin
+from tocsin._core import clock as times
+from tocsin._core.clock import DAY, HOUR, Span, to_epoch
+from tocsin.app import access
+from tocsin.app import backfill as crew
+from tocsin.app import backfill as planning
+from tocsin.app import backfill as running
+from tocsin.app.workspace import Workspace
 from tocsin.errors import ConfigError, FeedError, InputError, StoreError
-from tocsin.service import access
-from tocsin.service.backfill import crew, planning, running
-from tocsin.service.workspace import Workspace
 from tocsin.signals.selection import Selection
-from tocsin.signals.sources.gdelt import history
+from tocsin.signals.sources.gdelt import client
 from tocsin.signals.sources.gdelt.streams import FIRST_SLOT
 from tocsin.signals.store import coverage
-from tocsin.times import DAY, HOUR, Span, to_epoch
 
 pytestmark = pytest.mark.slow
 
@@ -30,8 +33,8 @@ LISTING = "/gdeltv2/lastupdate.txt"
 
 @pytest.fixture(autouse=True)
 def _hurry(monkeypatch):
-    monkeypatch.setattr(history, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(history, "OUTAGE_BORNE", 0.05)
+    monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(client, "OUTAGE_BORNE", 0.05)
     monkeypatch.setattr(running, "FILES_PER_RUN", 4)
 
 
@@ -96,7 +99,7 @@ def test_a_failed_download_is_retried_now_and_by_the_next_run(data, gdelt, stand
 
 def test_a_short_outage_is_waited_out_and_a_long_one_ends_the_run(data, gdelt, stand_in, monkeypatch):
     monkeypatch.setattr(running, "FILES_PER_RUN", 100)
-    monkeypatch.setattr(history, "OUTAGE_BORNE", 1)
+    monkeypatch.setattr(client, "OUTAGE_BORNE", 1)
     paths, answer, refusals = publish(gdelt, 8), stand_in.reply_to, []
 
     def with_outages(request):
@@ -104,7 +107,7 @@ def test_a_short_outage_is_waited_out_and_a_long_one_ends_the_run(data, gdelt, s
             refusals.extend([Reply(status=502)] * length)
         return refusals.pop() if refusals else answer(request)
 
-    outages = {paths[1]: history.ATTEMPTS + 2, paths[5]: 1000}
+    outages = {paths[1]: client.ATTEMPTS + 2, paths[5]: 1000}
     stand_in.reply_to = with_outages
     summary = backfill(data, 8)
     assert (files(summary), summary.files_left) == ((5, 0, 1, 0), 2)
@@ -212,7 +215,7 @@ def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_pa
 def test_refusals(tmp_path, data, gdelt):
     with pytest.raises(ConfigError, match="offline"):
         backfill(data_directory(tmp_path / "offline", gdelt, "offline = true"), 1)
-    with access.only_one(data, "backfill"), pytest.raises(StoreError, match="another backfill"):
+    with access.job_lock(data, "backfill"), pytest.raises(StoreError, match="another backfill"):
         backfill(data, 1)
 
 

@@ -16,11 +16,11 @@ from tests.support.gdelt import Feed, data_directory, row
 from tests.support.s3 import s3, s3_server  # noqa: F401
 from tests.support.standin import eventually
 from tocsin import Tocsin
+from tocsin._core.clock import Span, to_epoch
+from tocsin.app import access, backfill_cluster
+from tocsin.app import backfill as planning
+from tocsin.app import backfill as running
 from tocsin.errors import ConfigError, StoreError
-from tocsin.service import access
-from tocsin.service.backfill import cluster as dask_crew
-from tocsin.service.backfill import planning, running
-from tocsin.times import Span, to_epoch
 
 pytestmark = pytest.mark.slow
 
@@ -115,7 +115,7 @@ def test_workers_share_a_bucket_and_one_that_cannot_is_named(cluster, gdelt, tmp
 
 def test_a_cluster_that_cannot_do_the_work_says_why(cluster, gdelt, tmp_path, monkeypatch):
     data = data_directory(tmp_path / "data", gdelt)
-    monkeypatch.setattr(dask_crew, "SECONDS_FOR_FIRST_WORKER", 0.2)
+    monkeypatch.setattr(backfill_cluster, "SECONDS_FOR_FIRST_WORKER", 0.2)
     with pytest.raises(ConfigError, match="has no workers"):
         backfill(data, scheduler=cluster.address)
 
@@ -142,12 +142,12 @@ def test_a_scheduler_that_dies_gives_one_line_and_leaves_no_files(gdelt, stand_i
 
 def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):
     with pytest.raises(StoreError, match=r"does not see .*--storage"):
-        dask_crew.Stage(str(tmp_path), "run", dask_crew.version("tocsin")).check()
+        backfill_cluster.Stage(str(tmp_path), "run", backfill_cluster.version("tocsin")).check()
 
 
 def test_no_scheduler_or_no_dask(gdelt, tmp_path, monkeypatch):
     data = data_directory(tmp_path / "data", gdelt)
-    monkeypatch.setattr(dask_crew, "SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(backfill_cluster, "SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -20,15 +20,14 @@ from polars.testing import assert_frame_equal
 from tests.support import program
 from tests.support.gdelt import row, write_zip
 from tests.support.standin import eventually
-from tocsin import Tocsin, inventory, sqlite
+from tocsin import Tocsin
+from tocsin._core import inventory, sqlite
+from tocsin._core.clock import to_datetime
+from tocsin.app import access, backup_archive, replacement
+from tocsin.app.backup import back_up, check, restore
+from tocsin.app.settings import SettingsFile
 from tocsin.config import Config
 from tocsin.errors import InputError, StoreError
-from tocsin.service import access, replacing
-from tocsin.service.backup import archive
-from tocsin.service.backup.restoring import check, restore
-from tocsin.service.backup.saving import back_up
-from tocsin.settings import SettingsFile
-from tocsin.times import to_datetime
 
 FILES = {
     "tocsin.toml": (b"paused = true\n", 0o644),
@@ -48,7 +47,7 @@ def fill(directory, files):
 
 def held(directory):
     """Content and mode by path, less locks, the inventory and former data."""
-    paths = (path for top in replacing.contents(directory) for path in (top, *top.rglob("*")))
+    paths = (path for top in replacement.contents(directory) for path in (top, *top.rglob("*")))
     return {
         path.relative_to(directory).as_posix(): (path.read_bytes(), path.stat().st_mode & 0o777)
         for path in paths
@@ -70,10 +69,10 @@ def rewritten(backup, change):
     """`change` gets the manifest and the members."""
     with zipfile.ZipFile(backup) as source:
         members = {name: source.read(name) for name in source.namelist()}
-    manifest = json.loads(members[archive.MANIFEST])
+    manifest = json.loads(members[backup_archive.MANIFEST])
     change(manifest, members)
     with zipfile.ZipFile(backup, "w") as target:
-        for name, content in (members | {archive.MANIFEST: json.dumps(manifest)}).items():
+        for name, content in (members | {backup_archive.MANIFEST: json.dumps(manifest)}).items():
             target.writestr(name, content)
     return backup
 
@@ -193,7 +192,7 @@ def _named(path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest, _: manifest.update(format=archive.FORMAT + 1, files=None), "newer Tocsin"),
+        (lambda manifest, _: manifest.update(format=backup_archive.FORMAT + 1, files=None), "newer Tocsin"),
         (lambda manifest, _: manifest.pop("files"), "manifest is damaged"),
         (lambda manifest, _: manifest["files"][0].update(mode=0o4755), "manifest is damaged"),
         (lambda manifest, _: manifest["files"][-1].update(size=1), "checksum"),
@@ -229,9 +228,9 @@ def test_no_damage_gives_a_traceback_or_other_data(tmp_path):
 
 def test_a_store_from_a_newer_tocsin_replaces_nothing(data, tmp_path):
     newer = tmp_path / "newer"
-    with access.own(newer) as workspace, workspace.database.writing() as db:
+    with access.open_for_serving(newer) as workspace, workspace.database.writing() as db:
         db.run("INSERT INTO schema_version FROM schema_version")
-    with archive.writing(tmp_path / "newer.zip", lambda size: None) as writer:
+    with backup_archive.writing(tmp_path / "newer.zip", lambda size: None) as writer:
         writer.add(inventory.SIGNALS, io.BytesIO((newer / inventory.SIGNALS).read_bytes()), 0o600)
         writer.finish(to_datetime(0), {}, {})
     with pytest.raises(StoreError, match=r"zip: signals\.duckdb was written by a newer Tocsin"):
@@ -257,8 +256,8 @@ def test_a_restore_killed_at_any_step_leaves_the_old_data_or_the_new(backup, tmp
         if (left / sqlite.RESTORING).exists():
             with pytest.raises(StoreError, match="not finished"):
                 SettingsFile(left, Config()).read()
-        with access.turn(left):
-            outcomes.append([held(each) for each in (left, *left.glob(f"{replacing.ASIDE}*"))])
+        with access.lock_or_find_server(left):
+            outcomes.append([held(each) for each in (left, *left.glob(f"{replacement.ASIDE}*"))])
         assert not list(left.glob(".*"))
     assert outcomes.count([former]) + outcomes.count([FILES, former]) == len(outcomes)
     assert min(outcomes.count([former]), outcomes.count([FILES, former])) > 5
@@ -274,4 +273,4 @@ def test_a_full_disk_keeps_the_last_backup_and_the_present_data(data, backup, tm
     fill(data, files)
     assert on_a_full_disk("backup", backup) == on_a_full_disk("restore", backup, "--replace") == (1, 1, True)
     assert (backup.read_bytes(), held(data)) == (last, files)
-    assert not [*tmp_path.glob(".*"), *data.glob(".*"), *data.glob(f"{replacing.ASIDE}*")]
+    assert not [*tmp_path.glob(".*"), *data.glob(".*"), *data.glob(f"{replacement.ASIDE}*")]

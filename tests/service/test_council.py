@@ -8,14 +8,15 @@ import pytest
 from tests.support import town
 from tests.support.council import Council
 from tests.support.standin import Reply
-from tocsin.notices.listings import Filter
-from tocsin.notices.pipeline import Pipeline
-from tocsin.service.desk import Desk
-from tocsin.service.monitor import Monitor
+from tocsin._core.clock import DAY
+from tocsin.app.notices import Notices
+from tocsin.app.watch import Monitor
+from tocsin.notices.listings import NoticeFilter
+from tocsin.notices.pipeline.runner import Pipeline
 from tocsin.streets import store as cities
-from tocsin.times import DAY
-from tocsin.watch import handover, presets
-from tocsin.watch.web import sofia
+from tocsin.watch import presets
+from tocsin.watch.crawler import sofia
+from tocsin.watch.store import outbox
 
 OAK = "Water is off on Oak Street between 2nd and 4th Avenue from March 4 at 9:00 until March 4 at 17:00."
 PINE = "Pine Street will be closed between 7th Avenue and 8th Avenue on March 5 from 8:00 to 12:00."
@@ -31,9 +32,9 @@ def monitor(tmp_path, clock):
 
 
 @pytest.fixture
-def desk(tmp_path, clock):
-    with Desk(tmp_path, clock) as desk:
-        yield desk
+def notices(tmp_path, clock):
+    with Notices(tmp_path, clock) as notices:
+        yield notices
 
 
 @pytest.fixture
@@ -49,8 +50,8 @@ def watch(monitor, type, url, **options):
     assert not monitor.run().errors
 
 
-def about(desk, word):
-    (notice,) = (notice for notice in desk.notices(Filter()) if word in notice.part.text)
+def about(notices, word):
+    (notice,) = (notice for notice in notices.notices(NoticeFilter()) if word in notice.part.text)
     return notice
 
 
@@ -58,22 +59,22 @@ def revisions(notice):
     return [change.kind for revision in notice.revisions for change in revision.changes]
 
 
-def on_the_map(desk):
-    found = desk.incidents(Filter())
+def on_the_map(notices):
+    found = notices.incidents(NoticeFilter())
     return sorted(
         (each.status, f"{each.span.end:%d %H:%M}") for each in found if each.shapes or each.is_city_wide
     )
 
 
 @pytest.mark.parametrize("type", ["list", "feed"])
-def test_the_map_follows_the_council(monitor, desk, council, type):
+def test_the_map_follows_the_council(monitor, notices, council, type):
     def after_two_runs():
         assert monitor.run().errors == monitor.run().errors == []
-        return on_the_map(desk)
+        return on_the_map(notices)
 
     watch(monitor, type, council.list_url if type == "list" else council.feed_url)
     assert after_two_runs() == [("active", "04 17:00"), ("active", "05 12:00")]
-    first = about(desk, "Oak")
+    first = about(notices, "Oak")
     assert (first.url, first.source, first.trust) == (council.url_of("oak"), "council", 0.8)
 
     council.publish("oak", "Water outage", LONGER)
@@ -83,13 +84,13 @@ def test_the_map_follows_the_council(monitor, desk, council, type):
     council.delete("pine")
     assert after_two_runs() == [("cancelled", "07 17:00"), ("withdrawn", "05 12:00")]
 
-    last = about(desk, "Oak")
+    last = about(notices, "Oak")
     assert (last.id, last.link.incident_id) == (first.id, first.link.incident_id)
-    assert (revisions(last), revisions(about(desk, "Pine"))) == (["extended", "cancelled"], ["withdrawn"])
+    assert (revisions(last), revisions(about(notices, "Pine"))) == (["extended", "cancelled"], ["withdrawn"])
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Pipeline, "accept"), (Pipeline, "work"), (handover, "mark")])
-def test_a_kill_neither_loses_nor_doubles_a_revision(monitor, desk, council, monkeypatch, owner, step):
+@pytest.mark.parametrize(("owner", "step"), [(Pipeline, "accept"), (Pipeline, "work"), (outbox, "mark")])
+def test_a_kill_neither_loses_nor_doubles_a_revision(monitor, notices, council, monkeypatch, owner, step):
     def kill(*_, **__):
         raise KeyboardInterrupt
 
@@ -103,18 +104,18 @@ def test_a_kill_neither_loses_nor_doubles_a_revision(monitor, desk, council, mon
             patch.setattr(owner, step, kill)
             monitor.run()
         monitor.run()
-    assert revisions(about(desk, "Oak")) == ["extended", "withdrawn"]
+    assert revisions(about(notices, "Oak")) == ["extended", "withdrawn"]
 
 
-def test_a_notice_taken_down_after_its_end_is_simply_over(monitor, desk, council, clock):
+def test_a_notice_taken_down_after_its_end_is_simply_over(monitor, notices, council, clock):
     watch(monitor, "list", council.list_url)
     clock.now += 2 * DAY
     council.delete("oak", 410)
     assert monitor.run().events_created == 1
-    assert (about(desk, "Oak").status, about(desk, "Oak").revisions) == ("active", ())
+    assert (about(notices, "Oak").status, about(notices, "Oak").revisions) == ("active", ())
 
 
-def test_items_bring_their_own_shapes_and_times(monitor, desk, stand_in, clock):
+def test_items_bring_their_own_shapes_and_times(monitor, notices, stand_in, clock):
     def cut(id, x, end, **more):
         lon, lat = town.at(x, 0)
         return {
@@ -139,20 +140,20 @@ def test_items_bring_their_own_shapes_and_times(monitor, desk, stand_in, clock):
         undrawn,
     ]
     watch(monitor, "json", f"{stand_in.url}/cuts", category="water")
-    assert on_the_map(desk) == [("active", "04 17:00"), ("active", "06 00:00"), ("active", "06 11:00")]
-    assert town.metres(about(desk, "Cut b").shapes[0].geometry["coordinates"]) == (1500, 0)
+    assert on_the_map(notices) == [("active", "04 17:00"), ("active", "06 00:00"), ("active", "06 11:00")]
+    assert town.metres(about(notices, "Cut b").shapes[0].geometry["coordinates"]) == (1500, 0)
 
     stand_in.routes["/cuts"] = [cut("a", 0, "2025-03-04 17:00", status="Cancelled", **dated), undrawn]
     monitor.run()
-    assert [revisions(about(desk, f"Cut {id}")) for id in "ab"] == [["cancelled"], ["withdrawn"]]
+    assert [revisions(about(notices, f"Cut {id}")) for id in "ab"] == [["cancelled"], ["withdrawn"]]
 
     clock.now += 100 * DAY  # past the age at which an unknown notice is skipped
     stand_in.routes["/cuts"] = [cut("a", 0, "2025-08-01", **dated)]
     monitor.run()
-    assert revisions(about(desk, "Cut a")) == ["cancelled", "reinstated", "extended"]
+    assert revisions(about(notices, "Cut a")) == ["cancelled", "reinstated", "extended"]
 
 
-def test_documents_wait_for_a_city_that_was_removed(monitor, desk, council, tmp_path):
+def test_documents_wait_for_a_city_that_was_removed(monitor, notices, council, tmp_path):
     monitor.add(
         {"name": "council", "type": "feed", "url": council.feed_url, "city": "town", "options": QUICK}
     )
@@ -160,17 +161,22 @@ def test_documents_wait_for_a_city_that_was_removed(monitor, desk, council, tmp_
     assert "no city called town" in monitor.run().errors[0]
     town.add(tmp_path)
     monitor.run()
-    assert len(on_the_map(desk)) == 2
+    assert len(on_the_map(notices)) == 2
 
 
-def test_a_source_given_to_another_city_brings_its_documents(monitor, desk, council, tmp_path):
+def test_a_source_given_to_another_city_brings_its_documents(monitor, notices, council, tmp_path):
     watch(monitor, "feed", council.feed_url)
     town.add(tmp_path, name="other")
     monitor.add(
         {"name": "council", "type": "feed", "url": council.feed_url, "city": "other", "options": QUICK}
     )
     assert monitor.run().events_created == 0
-    assert sorted(notice.city for notice in desk.notices(Filter())) == ["other", "other", "town", "town"]
+    assert sorted(notice.city for notice in notices.notices(NoticeFilter())) == [
+        "other",
+        "other",
+        "town",
+        "town",
+    ]
 
 
 def forecast(day, colour):
@@ -178,7 +184,7 @@ def forecast(day, colour):
     return f"<p>прогноза за: {day}.03.2025<table><tr><td>Столична</td>{cells}</table>"
 
 
-def test_the_sofia_preset(tmp_path, stand_in, clock, desk):
+def test_the_sofia_preset(tmp_path, stand_in, clock, notices):
     def water(request):
         if request.headers.get("Referer") != "https://gispx.sofiyskavoda.bg/WebApp.InfoCenter/":
             return Reply(status=403)
@@ -220,7 +226,7 @@ def test_the_sofia_preset(tmp_path, stand_in, clock, desk):
                 "open" if each.span.open_ended else f"{each.span.end:%d %H:%M}",
                 [s.quality for s in each.shapes],
             )
-            for each in desk.notices(Filter())
+            for each in notices.notices(NoticeFilter())
         }
         assert found == {
             "sofia-water": ("water", 1, "04 17:00", [3]),
@@ -228,8 +234,8 @@ def test_the_sofia_preset(tmp_path, stand_in, clock, desk):
             "sofia-power": ("electricity", 0.9, "04 11:30", [3]),
             "sofia-weather": ("weather", 0.7, "05 00:00", []),
         }
-        assert about(desk, "In Progress")
-        assert about(desk, "Оранжев код за вятър").is_city_wide
+        assert about(notices, "In Progress")
+        assert about(notices, "Оранжев код за вятър").is_city_wide
         assert "sofia-power:SF_1" in [each["source_key"] for each in monitor.documents()]
 
         stand_in.routes["/obshtini/index.php"] = forecast("05", "00ff00")
@@ -238,7 +244,7 @@ def test_the_sofia_preset(tmp_path, stand_in, clock, desk):
         assert (run.events_created, len(run.errors)) == (0, 1)
         stand_in.routes["/obshtini/index.php"] = forecast("04", "00ff00")
         monitor.run()
-        assert about(desk, "Gusts").status == "withdrawn"
+        assert about(notices, "Gusts").status == "withdrawn"
 
 
 @pytest.mark.recorded

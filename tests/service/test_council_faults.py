@@ -9,14 +9,14 @@ import pytest
 from tests.support import town
 from tests.support.council import page, tagged
 from tests.support.standin import Reply, Request
-from tocsin import sqlite
+from tocsin._core import sqlite
+from tocsin._core.clock import DAY, HOUR
+from tocsin.app.notices import Notices
+from tocsin.app.watch import Monitor
+from tocsin.app.watch_notices import CityNotices
 from tocsin.errors import InputError, NotFoundError
-from tocsin.notices.listings import Filter
-from tocsin.service.desk import Desk
-from tocsin.service.monitor import Monitor
-from tocsin.service.monitor_notices import CityNotices
+from tocsin.notices.listings import NoticeFilter
 from tocsin.streets.city import City
-from tocsin.times import DAY, HOUR
 
 NOTICES = {
     "oak": (
@@ -61,9 +61,9 @@ def unmarked(content, hours="9:00 to 17:00"):
 class Site:
     """A council's site that is watched for the town."""
 
-    def __init__(self, stand_in, monitor, desk, clock):
-        self.routes, self.url, self.monitor, self.desk, self.clock = (
-            stand_in.routes, stand_in.url, monitor, desk, clock,
+    def __init__(self, stand_in, monitor, notices, clock):
+        self.routes, self.url, self.monitor, self.notices, self.clock = (
+            stand_in.routes, stand_in.url, monitor, notices, clock,
         )  # fmt: skip
         self.draw()
 
@@ -105,7 +105,7 @@ class Site:
 
     @property
     def notices(self):
-        found = [each for each in self.desk.notices(Filter()) if each.is_relevant]
+        found = [each for each in self.notices.notices(NoticeFilter()) if each.is_relevant]
         named = {
             next((name for name in ("Oak", "Pine", "Elm", "Mill") if name in each.part.text), "?"): each
             for each in found
@@ -129,15 +129,15 @@ def blank_data(tmp_path_factory):
     """A data directory with the town and empty stores, which is quicker to copy than to make."""
     folder = tmp_path_factory.mktemp("data")
     town.add(folder)
-    with Monitor(folder), Desk(folder):
+    with Monitor(folder), Notices(folder):
         return folder
 
 
 @pytest.fixture(scope="module")
 def gist(blank_data):
     """Reads texts for all the tests, which have most of theirs in common."""
-    with Desk(blank_data) as desk:
-        yield partial(CityNotices.gist, CityNotices(lambda: desk))
+    with Notices(blank_data) as notices:
+        yield partial(CityNotices.gist, CityNotices(lambda: notices))
 
 
 @pytest.fixture
@@ -156,8 +156,8 @@ def site(blank_data, gist, tmp_path, stand_in, clock, monkeypatch):
     monkeypatch.setattr(CityNotices, "gist", staticmethod(gist))
     monkeypatch.setattr(City, "open", lambda data, name: town_city)
     monkeypatch.setattr(sqlite, "verify_if_small", lambda path: None)
-    with Monitor(tmp_path, clock) as monitor, Desk(tmp_path, clock) as desk:
-        yield Site(stand_in, monitor, desk, clock)
+    with Monitor(tmp_path, clock) as monitor, Notices(tmp_path, clock) as notices:
+        yield Site(stand_in, monitor, notices, clock)
 
 
 def redirect(to, status=301):
@@ -257,7 +257,7 @@ def test_a_publishers_rewrite_is_no_wall(site, title, text, status):
     id = site.notices["Oak"].id
     site.draw(NOTICES | {"oak": (title, text)})
     assert (site.run(), site.fault) == (["changed"], None)
-    assert (site.desk.notice(id).status, bool(site.desk.notice(id).shapes)) == (status, True)
+    assert (site.notices.notice(id).status, bool(site.notices.notice(id).shapes)) == (status, True)
 
 
 LANDING = page("<h1>Welcome to our new site</h1><a href=/about>About the council</a>")
@@ -471,7 +471,7 @@ def test_an_unmarked_menu_and_footer_are_no_part_of_a_notice(site, type, layout)
 def test_the_last_lines_of_a_notice_are_no_footer(site, text, last, is_read):
     site.routes["/notices/oak"] = f"<div><h1>Works</h1><p>{text}</div><div>{last}</div><p>© Millbrook"
     site.watch("page")
-    assert (last in "".join(each.part.text for each in site.desk.notices(Filter()))) == is_read
+    assert (last in "".join(each.part.text for each in site.notices.notices(NoticeFilter()))) == is_read
 
 
 def test_a_menu_that_was_taken_for_the_list_leaves_it_without_a_question(site):

@@ -3,11 +3,11 @@ import pytest
 from tests.support import gdelt
 from tests.support.feeds import stored
 from tests.support.tables import ingest
+from tocsin.app import data_sets, health
+from tocsin.app.ingest import choose_readers, ingest_files
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.service import data_sets, health
-from tocsin.service.importing import choose_readers, import_into
-from tocsin.signals.loading import files_at
+from tocsin.signals.loading import find_files
 from tocsin.signals.sources.user import files, keys
 from tocsin.signals.store.ingest import Counts
 
@@ -96,10 +96,10 @@ def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
 
     (broken := workspace.directory / "broken.csv").write_text("date,lat,lon\n")
     both, readers = (
-        files_at([workspace.directory / "table.csv", broken]),
+        find_files([workspace.directory / "table.csv", broken]),
         choose_readers(workspace.directory, "table"),
     )
-    assert "nothing was replaced" in import_into(workspace, both, readers, replace=True).errors[1]
+    assert "nothing was replaced" in ingest_files(workspace, both, readers, replace=True).errors[1]
     assert ingest(workspace, shorter, replace=True).counts == Counts(duplicates=2, pruned=1)
     assert stored(workspace, theme="table")["headline"].to_list() == ["Flood", "Fire"]
 

@@ -9,12 +9,11 @@ from tests.support.council import Council
 from tests.support.model import ModelServer, failure
 from tests.support.standin import Reply
 from tests.support.world import World
-from tocsin import times
-from tocsin.service.doctor import examine
-from tocsin.service.doctor.check import Check, together
-from tocsin.service.monitor import Monitor
-from tocsin.service.workspace import Workspace
-from tocsin.service.zones import Zones
+from tocsin._core import clock
+from tocsin.app.doctor import Check, examine, together
+from tocsin.app.watch import Monitor
+from tocsin.app.workspace import Workspace
+from tocsin.app.zones import Zones
 
 
 def findings(directory, *, offline=True):
@@ -33,7 +32,7 @@ def faults(directory, *, offline=True):
 def home(stand_in, tmp_path):
     """Every kind of service, each on the stand-in and in order."""
     world, model = World(stand_in, tmp_path), ModelServer(stand_in)
-    world.events.publish(times.now() // 900 * 900)
+    world.events.publish(clock.now() // 900 * 900)
     model.script("greeting", {"greeting": "Hello"})
     stand_in.routes["/nominatim"] = []
     more = (

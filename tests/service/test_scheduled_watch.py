@@ -6,15 +6,15 @@ from tests.support import town
 from tests.support.alerts import LONGER, OAK, Hook, circle
 from tests.support.council import Council
 from tests.support.standin import Reply, eventually
-from tocsin.service import monitor_thread, sentry
-from tocsin.service.scheduler import Scheduler
-from tocsin.times import HOUR
+from tocsin._core.clock import HOUR
+from tocsin.app import scheduler
+from tocsin.app.scheduler import Scheduler
 
 
 @pytest.fixture
 def workspace(open_workspace, monkeypatch):
-    monkeypatch.setattr(monitor_thread, "_SECONDS_BETWEEN_LOOKS", 0.02)
-    monkeypatch.setattr(sentry, "_SECONDS_BETWEEN_ROUNDS", 0.02)
+    monkeypatch.setattr(scheduler, "_SECONDS_BETWEEN_LOOKS", 0.02)
+    monkeypatch.setattr(scheduler, "_SECONDS_BETWEEN_ROUNDS", 0.02)
     feeds = [feed.name for _, feed in open_workspace().feeds]
     workspace = open_workspace("[feeds]\n" + "".join(f"{name} = false\n" for name in feeds))
     town.add(workspace.directory)
@@ -49,7 +49,7 @@ def test_scheduled_runs_tell_of_each_change_once_and_of_an_outage_as_an_outage(w
         working = dict(stand_in.routes)
         stand_in.routes |= {path: Reply(status=503) for path in working if path.startswith("/notices")}
         an_hour_passes()
-        workspace.zones.lookout.look()  # so that the outage is dated from this run, however busy the machine
+        workspace.zones.detector.look()  # so that the outage is dated from this run, however busy the machine
         an_hour_passes()
         eventually(lambda: reasons(operator) == ["broken"])
         stand_in.routes |= working
@@ -62,8 +62,8 @@ def test_scheduled_runs_tell_of_each_change_once_and_of_an_outage_as_an_outage(w
         eventually(lambda: len(resident.requests) == 2)
         an_hour_passes()
 
-    workspace.zones.lookout.look()
-    workspace.zones.targets.drain_all()
+    workspace.zones.detector.look()
+    workspace.zones.targets.send_all()
     assert reasons(resident) == ["new", "extended"]
     assert reasons(operator) == ["broken", "recovered"]
     assert {run["trigger_type"] for run in runs()} == {"cron"}

@@ -8,13 +8,13 @@ from tests.support import acled, doc, gdacs, gdelt, ioda, noaa, program, usgs
 from tests.support.bluesky import Jetstream
 from tests.support.standin import Reply, eventually
 from tests.support.world import World
-from tocsin import times
-from tocsin.times import DAY, HOUR, to_datetime
+from tocsin._core import clock
+from tocsin._core.clock import DAY, HOUR, to_datetime
 
 
 @pytest.mark.slow
 def test_serve_ends_with_the_right_records_through_429_500_a_hang_and_a_reconnect(launch, stand_in, tmp_path):
-    now, world, stream = times.now(), World(stand_in, tmp_path), Jetstream()
+    now, world, stream = clock.now(), World(stand_in, tmp_path), Jetstream()
     for age in (3, 2, 1):
         world.events.publish((now // 900 - age) * 900, [gdelt.row(), gdelt.row(root="04")])
     world.articles.articles = [doc.article(now - 1200), doc.article(now - 1200)]

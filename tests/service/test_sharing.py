@@ -9,8 +9,8 @@ from polars.testing import assert_frame_equal
 from tests.support import program
 from tests.support.gdelt import row, write_zip
 from tocsin import Tocsin
+from tocsin.app import access
 from tocsin.errors import InputError
-from tocsin.service import access
 from tocsin.signals.sources import fixtures
 
 
@@ -53,7 +53,7 @@ def test_a_killed_server_leaves_nothing_in_the_way(launch, tmp_path):
 
 
 def test_a_command_waits_for_another_instead_of_failing(tmp_path):
-    with access.own(tmp_path):
+    with access.open_for_serving(tmp_path):
         command = [*program.COMMAND, "--data", tmp_path, "rescore"]
         waiting = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         assert "Waiting for another" in waiting.stderr.readline()

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from tests.support.records import batch, event
 from tocsin.signals.batch import Batch
-from tocsin.signals.ids import record_ids
-from tocsin.signals.record import outlet_of
+from tocsin.signals.record import outlet_of, record_ids
 
 
 @pytest.mark.parametrize(

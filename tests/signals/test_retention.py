@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from tests.support.records import MONDAY, batch, event
+from tocsin._core.clock import DAY
+from tocsin.app import retention
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
-from tocsin.service import retention
-from tocsin.service.workspace import Workspace
 from tocsin.signals.batch import Covered
-from tocsin.times import DAY
 
 YEAR = 365
 

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.records import LYON, MONDAY, article, batch, event
+from tocsin._core.clock import DAY, Span
 from tocsin.signals import scoring
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import BUCKET
 from tocsin.signals.selection import Selection
-from tocsin.times import DAY, Span
 
 CELL = 590529347178201087
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
+from tocsin._core.clock import DAY, HOUR
 from tocsin.errors import StoreError
 from tocsin.signals import scoring
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import coverage, database, events, ingest, rescoring, retention, totals
+from tocsin.signals.store import buckets, coverage, database, events, ingest, totals
 from tocsin.signals.store.database import Database
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import DAY, HOUR
 
 NOW = MONDAY + 100 * DAY
 TABLES = ("events", "region_buckets", "baselines", "daily_totals", "observed")
@@ -33,7 +33,7 @@ class Store:
 
     def confirm_retention(self, days):
         with self.database.writing() as db:
-            if expired := retention.expired(db, days, NOW):
+            if expired := ingest.find_expired(db, days, NOW):
                 ingest.prune(db, expired.cutoff, NOW)
 
     def table(self, name):
@@ -214,7 +214,7 @@ def test_any_order_and_batching_equals_a_full_rescore(store, monkeypatch, seed, 
     piecemeal = [store.table(name) for name in TABLES]
 
     with store.database.writing() as db:
-        rescoring.rescore_all(db, NOW)
+        buckets.rescore_all(db, NOW)
     rescored = [store.table(name) for name in TABLES]
     store.empty()
     store.ingest(batch(*final, source="user"), retention_days)

@@ -7,17 +7,17 @@ import polars as pl
 import pytest
 
 from tests.support.records import LYON, MONDAY, batch, event
+from tocsin._core.clock import DAY
+from tocsin.app import snapshots
+from tocsin.app.workspace import Workspace
 from tocsin.errors import NotFoundError
-from tocsin.service import publishing
-from tocsin.service.workspace import Workspace
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import BUCKET, LIST_FIELDS, LISTED_FIELDS
 from tocsin.signals.selection import Selection
-from tocsin.signals.snapshots.ingesting import read_alone
+from tocsin.signals.snapshots.importer import read_single_file
 from tocsin.signals.store import coverage
 from tocsin.signals.store.database import MIGRATIONS
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import DAY
 
 
 def headlines(workspace):
@@ -80,11 +80,11 @@ def test_an_older_export_undoes_no_correction_and_no_withdrawal(open_workspace, 
     workspace, rows = open_workspace(), [event(headline="typo"), event(headline="retracted")]
     workspace.clock = itertools.count(MONDAY).__next__
     workspace.ingest(batch(*rows, source="user"))
-    publishing.export(workspace, publishing.Destination(str(tmp_path / "export")))
+    snapshots.export(workspace, snapshots.Destination(str(tmp_path / "export")))
     corrected = batch(rows[0] | {"headline": "right"}, source="user")
     workspace.ingest(corrected.withdrawing("user", [rows[1]["source_event_id"]]))
     (part,) = tmp_path.glob("export/*/events/*/*.parquet")
-    assert workspace.ingest(read_alone(part.read_bytes())) == Counts(duplicates=2)
+    assert workspace.ingest(read_single_file(part.read_bytes())) == Counts(duplicates=2)
     assert headlines(workspace) == ["right"]
 
 

@@ -4,9 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.records import batch
-from tocsin.service.publishing import Destination, publish_to
-from tocsin.signals.snapshots.reading import Shelf
-from tocsin.storage import open_storage
+from tocsin._core.storage import open_storage
+from tocsin.app.snapshots import Destination, publish_to
+from tocsin.signals.snapshots.reader import SnapshotReader
 from tocsin.web.snapshot_api.app import Limits, create_app
 
 
@@ -38,7 +38,7 @@ def connect(root, clock):
     with ExitStack() as stack:
 
         def client(storage=None, rate=0, timeout=30, **options):
-            app = create_app(Shelf(storage or open_storage(root)), Limits(rate, timeout), clock)
+            app = create_app(SnapshotReader(storage or open_storage(root)), Limits(rate, timeout), clock)
             return stack.enter_context(TestClient(app, **options))
 
         yield client

@@ -15,10 +15,10 @@ import pytest
 from tests.support.records import MONDAY, NAIROBI, batch, event
 from tests.support.snapshots import rewrite
 from tests.support.standin import eventually
+from tocsin._core.clock import DAY, HOUR
+from tocsin._core.storage import open_storage
 from tocsin.errors import StoreError
-from tocsin.signals.snapshots import buckets, reading
-from tocsin.storage import open_storage
-from tocsin.times import DAY, HOUR
+from tocsin.signals.snapshots import queries, reader
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +58,7 @@ def days(number=3):
 def test_a_prune_at_any_moment_gives_the_whole_of_one_version(
     publish, connect, client, root, monkeypatch, path, is_local
 ):
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
     publish(*days(2))
     answers = {}
 
@@ -83,7 +83,7 @@ def test_a_prune_at_any_moment_gives_the_whole_of_one_version(
 
 
 def test_a_query_that_outlasts_several_versions_does_not_start_over(publish, connect, root, monkeypatch):
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
     first, seen = publish(*days(4)), set()
 
     def tick(key):
@@ -100,7 +100,7 @@ def test_a_query_that_outlasts_several_versions_does_not_start_over(publish, con
 def test_a_file_is_downloaded_only_if_asked_for_and_once_for_all_versions(
     publish, connect, root, monkeypatch
 ):
-    monkeypatch.setattr(reading, "SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKS", 0)
     publish(*days())
     client = connect(bucket := Watched(root))
     for total in 2, 3:
@@ -167,7 +167,7 @@ def test_an_outage_is_a_503_that_ends_by_itself(publish, connect, root, monkeypa
     def refuse(_):
         raise StoreError("the service does not answer")
 
-    monkeypatch.setattr(reading, "SECONDS_BETWEEN_LOOKS", 0.1)
+    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKS", 0.1)
     publish(event())
     client = connect(bucket := Watched(root, refuse))
     assert {client.get(path).status_code for path in ("/health", "/meta") * 10} == {503}
@@ -194,7 +194,7 @@ def test_a_slow_query_times_out_stops_reading_and_holds_up_no_short_one(publish,
 
 def test_a_client_that_goes_away_leaves_no_file_open(publish, client, monkeypatch):
     files, make = [], tempfile.TemporaryFile
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
     monkeypatch.setattr(
         tempfile, "TemporaryFile", lambda **options: files.append(make(**options)) or files[-1]
     )
@@ -221,7 +221,7 @@ def test_a_client_that_goes_away_leaves_no_file_open(publish, client, monkeypatc
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
 def test_a_full_temporary_folder_is_a_503(publish, client, monkeypatch, caplog):
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
     publish(*days())
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: Path("/dev/full").open("r+b", **options))  # noqa: SIM115
     assert client.get("/buckets", params=ALWAYS).status_code == 503

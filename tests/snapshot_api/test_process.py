@@ -12,8 +12,8 @@ from tests.support.fuzzing import SEALED, TIMES, fuzz
 from tests.support.records import MONDAY, PARIS_CELL, article, event
 from tests.support.s3 import s3, s3_server  # noqa: F401
 from tests.support.standin import eventually
+from tocsin._core.clock import DAY
 from tocsin.errors import TocsinError
-from tocsin.times import DAY
 from tocsin.web.snapshot_api import app
 
 ALWAYS = {"start": 0, "end": 2**40}

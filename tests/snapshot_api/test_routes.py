@@ -5,13 +5,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, PARIS_CELL, article, batch, event
+from tocsin._core.clock import DAY, HOUR
 from tocsin.signals.record import BUCKET, KINDS, POINT_PRECISIONS, PRECISIONS
 from tocsin.signals.selection import Selection
-from tocsin.signals.snapshots import buckets
-from tocsin.times import DAY, HOUR
-from tocsin.web.snapshot_api import replies, routes
+from tocsin.signals.snapshots import queries
+from tocsin.web.snapshot_api import routes
 from tocsin.web.snapshot_api.app import PATHS
-from tocsin.web.snapshot_api.rates import RateLimit
+from tocsin.web.snapshot_api.middleware import RateLimit
 
 WEEK = {"start": MONDAY, "end": MONDAY + 7 * DAY}
 DATA = ("/meta", "/events", "/buckets")
@@ -75,14 +75,14 @@ def test_a_row_has_exactly_its_fields_and_an_unsigned_id(publish, workspace, api
         "headline": 'A "march"\n',
     }
     assert api("/events", **WEEK) == {"total": 1, "offset": 0, "limit": 500, "rows": [row]}
-    assert list(row) == list(replies.Event.model_fields)
+    assert list(row) == list(routes.Event.model_fields)
 
 
 @pytest.mark.parametrize("in_memory", [100_000, 25])
 def test_buckets_agree_with_the_store_however_they_are_sorted(
     publish, workspace, api, monkeypatch, in_memory
 ):
-    monkeypatch.setattr(buckets, "ROWS_IN_MEMORY", in_memory)
+    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", in_memory)
     publish(*scattered())
     stored = [
         row | {"bucket_start": int(row["bucket_start"].timestamp())}
@@ -99,7 +99,7 @@ def test_buckets_agree_with_the_store_however_they_are_sorted(
             ]
             assert api("/buckets", start=start, end=end, h3_cell=cell) == expected
             assert expected or cell
-    assert list(stored[0]) == list(replies.Bucket.model_fields)
+    assert list(stored[0]) == list(routes.Bucket.model_fields)
     assert api("/buckets", **WEEK, h3_cell="830000fffffffff") == api("/buckets", start=0, end=1) == []
 
 
@@ -155,7 +155,7 @@ def test_meta_and_a_health_check_that_reads_no_parquet(publish, api, connect, ro
     }
     shutil.rmtree(root / manifest.version / "events")
     (root / manifest.version / "baselines.parquet").unlink()
-    written = replies.Manifest.model_validate_json((root / manifest.version / "manifest.json").read_bytes())
+    written = routes.Manifest.model_validate_json((root / manifest.version / "manifest.json").read_bytes())
     for age, stale in (3600, False), (3601, True):
         clock.now = manifest.published_at_epoch_s + age
         assert connect().get("/health").json() == {

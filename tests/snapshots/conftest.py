@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.s3 import s3, s3_server  # noqa: F401
-from tocsin.storage import open_storage
+from tocsin._core.storage import open_storage
 
 
 @pytest.fixture

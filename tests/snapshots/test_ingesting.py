@@ -8,14 +8,14 @@ import pytest
 
 from tests.support.records import MONDAY, batch, event
 from tests.support.snapshots import assert_same, export, fill, latest, publish, rewrite, stored
-from tocsin.service import publishing
-from tocsin.service.importing import choose_readers, import_files
+from tocsin._core.clock import DAY, HOUR
+from tocsin.app import snapshots
+from tocsin.app.ingest import choose_readers, import_files
 from tocsin.signals import loading
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.selection import Selection
 from tocsin.signals.snapshots.layout import EVENT_SCHEMA
 from tocsin.signals.store import coverage
-from tocsin.times import DAY, HOUR
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def origin(open_workspace, clock):
 
 def ingest(workspace, *paths, name=None, store=None):
     readers = choose_readers(workspace.directory, name)
-    return import_files(loading.files_at(paths), readers, store or workspace.ingest)
+    return import_files(loading.find_files(paths), readers, store or workspace.ingest)
 
 
 def covered(workspace):
@@ -44,7 +44,7 @@ def as_folder(origin, tmp_path):
 
 def as_button(origin, tmp_path):
     with (tmp_path / "export (1).zip").open("wb") as file:
-        publishing.export_as_zip(origin, file)
+        snapshots.export_as_zip(origin, file)
     return file.name
 
 
@@ -205,5 +205,5 @@ def test_the_zip_is_written_one_file_at_a_time(origin):
             time.sleep(0.005)
             return super().write(data)
 
-    publishing.export_as_zip(origin, file := SlowDisk())
+    snapshots.export_as_zip(origin, file := SlowDisk())
     assert len(zipfile.ZipFile(file).namelist()) == 2 * 9 + 1

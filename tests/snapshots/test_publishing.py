@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 from tests.support.feeds import Clock
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
 from tests.support.snapshots import assert_same, export, files, fill, latest, publish, read_back, stored
+from tocsin._core.clock import DAY, HOUR
+from tocsin._core.storage import Folder
+from tocsin.app import snapshots
+from tocsin.app.workspace import Workspace
 from tocsin.errors import StoreError
-from tocsin.service import publishing
-from tocsin.service.workspace import Workspace
 from tocsin.signals.batch import Batch
-from tocsin.signals.snapshots import layout, versions, writing
-from tocsin.storage import Folder
-from tocsin.times import DAY, HOUR
+from tocsin.signals.snapshots import layout, writer
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def as_separate_processes(monkeypatch):
-    monkeypatch.setattr(publishing, "_publishing", nullcontext())
+    monkeypatch.setattr(snapshots, "_publishing", nullcontext())
 
 
 def rewritten(workspace, root, **options):
@@ -118,12 +118,12 @@ def test_only_the_dates_that_changed_are_rewritten(workspace, root):
 def test_dates_that_have_not_changed_are_not_even_read(workspace, root, monkeypatch):
     fill(workspace)
     publish(workspace, root)
-    monkeypatch.setattr(writing.Writer, "_read", None)
+    monkeypatch.setattr(writer.Writer, "_read", None)
     assert publish(workspace, root).events == 9
 
 
 def test_a_bucket_copies_unchanged_dates_by_itself(workspace, s3, monkeypatch):
-    storage, uploads = publishing.open_storage(s3), []
+    storage, uploads = snapshots.open_storage(s3), []
     fill(workspace)
     publish(workspace, s3)
     write = type(storage).write
@@ -322,16 +322,16 @@ def test_all_of_a_version_is_on_disk_before_it_is_named(workspace, root, monkeyp
 
 def test_what_a_killed_run_left_goes_before_anything_is_written(workspace, root, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(publishing, "_write", lambda *_, **__: 1 / 0)
-        patch.setattr(versions, "remove", lambda *_: None)
+        patch.setattr(snapshots, "_write", lambda *_, **__: 1 / 0)
+        patch.setattr(writer, "remove", lambda *_: None)
         for run in (publish, export):
             with pytest.raises(ZeroDivisionError):
                 run(workspace, root)
     session, version = Folder(root).names()
     seen = []
     workspace.clock.now += 5
-    publishing.publish_to(
-        workspace, publishing.Destination(str(root)), lambda: seen.extend(Folder(root).names())
+    snapshots.publish_to(
+        workspace, snapshots.Destination(str(root)), lambda: seen.extend(Folder(root).names())
     )
     assert seen and version not in seen
     export(workspace, root)
@@ -348,7 +348,7 @@ def test_an_overtaken_publisher_starts_again(open_workspace, storage):
         if next(turns) == 0:
             names.append(publish(quick, storage, keep_last=1).version)
 
-    manifest = publishing.publish_to(slow, publishing.Destination(str(storage)), overtake)
+    manifest = snapshots.publish_to(slow, snapshots.Destination(str(storage)), overtake)
     assert (manifest.events, whole_versions(storage)) == (6, [*names, manifest.version])
     assert_whole(storage)
 
@@ -360,7 +360,7 @@ def test_racing_publishers_never_leave_latest_broken(open_workspace, storage):
         fill(workspace, days)
 
     def run(workspace):
-        with suppress(versions.OvertakenError):
+        with suppress(writer.OvertakenError):
             return publish(workspace, storage, keep_last=1).version
 
     with ThreadPoolExecutor(2) as pool:

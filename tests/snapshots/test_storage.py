@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.s3 import BUCKET, point_at
+from tocsin._core import storage as bucket
+from tocsin._core.storage import open_storage
 from tocsin.errors import ConfigError, InputError, StoreError
-from tocsin.storage import bucket, open_storage
 
 
 def test_a_folder_and_a_bucket_behave_alike(storage):

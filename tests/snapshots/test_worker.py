@@ -11,14 +11,14 @@ from tests.support import gdelt, program
 from tests.support.records import batch, event
 from tests.support.snapshots import fill
 from tests.support.standin import eventually
-from tocsin.service.publishing import Destination
-from tocsin.service.worker import Pace, Publisher
+from tocsin._core.storage import Folder
+from tocsin.app.publisher import Publisher, PublisherTiming
+from tocsin.app.snapshots import Destination
 from tocsin.signals.snapshots import layout
-from tocsin.storage import Folder
 
 pytestmark = pytest.mark.slow
 
-QUICK = Pace(quiet=0.02, first_retry=0.02)
+QUICK = PublisherTiming(quiet=0.02, first_retry=0.02)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def test_it_survives_a_root_that_cannot_be_written(workspace, tmp_path, caplog):
 
 
 def test_a_store_that_is_never_quiet_is_published_all_the_same(workspace, tmp_path):
-    with publishing(workspace, tmp_path / "root", Pace(quiet=0.3, patience=0)) as published:
+    with publishing(workspace, tmp_path / "root", PublisherTiming(quiet=0.3, patience=0)) as published:
         eventually(lambda: workspace.ingest(batch(event())) and len(published) > 1)
 
 

@@ -8,12 +8,12 @@ from fastapi.testclient import TestClient
 from tests.support import tables
 from tests.support.acled import MARKER, row
 from tests.support.tables import SAVED_AS, delimited, grid, ingest, workbook
+from tocsin._core.clock import to_epoch
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError
-from tocsin.service.scheduler import Scheduler
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import to_epoch
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 BATTLE = {"disorder_type": "Political violence", "event_type": "Battles", "sub_event_type": "Armed clash"}

@@ -3,9 +3,9 @@ import pytest
 from tests.support.acled import DELETED, ENVIRONMENT, MARKER, PASSWORD, READ, TOKEN, Api, row
 from tests.support.feeds import Polled, stored
 from tests.support.standin import Reply
+from tocsin._core.clock import DAY, HOUR, to_epoch
 from tocsin.errors import ConfigError
 from tocsin.signals.store import coverage
-from tocsin.times import DAY, HOUR, to_epoch
 
 
 @pytest.fixture

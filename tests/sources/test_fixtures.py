@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 
 from tocsin import Tocsin
+from tocsin._core.clock import DAY, HOUR, to_datetime, to_epoch
+from tocsin.app.demo import records as generator
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources import fixtures
-from tocsin.signals.sources.fixtures import generator
-from tocsin.times import DAY, HOUR, to_datetime, to_epoch
 
 BAD = ["coordinates out of range", "no recognisable shape"]
 

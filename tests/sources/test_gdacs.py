@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.feeds import Polled, covered, ingested, stored
 from tests.support.gdacs import Feed, disaster, geojson, item, rss
+from tocsin._core.clock import DAY, to_epoch
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.signals.sources import gdacs
-from tocsin.times import DAY, to_epoch
 
 
 def read(content):

@@ -8,11 +8,11 @@ from tests.support import tables
 from tests.support.doc import Feed, article
 from tests.support.feeds import Polled, covered, stored
 from tests.support.standin import Reply
+from tocsin._core.clock import HOUR, MINUTE, to_epoch
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.geo import countries
-from tocsin.signals.sources.gdelt import articles, doc_api, searching
-from tocsin.times import HOUR, MINUTE, to_epoch
+from tocsin.signals.sources.gdelt import articles, doc_api
 
 
 @pytest.fixture
@@ -189,7 +189,7 @@ def test_nothing_is_lost_while_the_index_is_hours_behind(polled, gdelt, clock, s
 
 
 def test_a_stop_is_caught_up_over_several_polls(polled, gdelt, clock, stand_in, monkeypatch):
-    monkeypatch.setattr(searching, "REQUESTS_PER_POLL", 3)
+    monkeypatch.setattr(doc_api, "REQUESTS_PER_POLL", 3)
     feed = polled()
     feed.turn()
     gdelt.articles = [article(clock.now + hour * HOUR) for hour in range(1, 6) for _ in range(200)]

@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 from tests.support.feeds import stored
 from tests.support.gdelt import HEADER, row, text, write_zip
 from tocsin import Tocsin, documents
+from tocsin._core.clock import to_epoch
 from tocsin.documents import Document
 from tocsin.signals.sources.gdelt import files
-from tocsin.times import to_epoch
 
 NOON = to_epoch("2025-03-03T12:00:00")
 SAMPLE = [
@@ -259,7 +259,7 @@ def test_unreadable_files_are_named_and_the_rest_load(tmp_path):
     flipped[80] ^= 0xFF
     bomb = io.BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("zeros", bytes(documents.ALWAYS_UNPACKED + 1))
+        archive.writestr("zeros", bytes(documents.MIN_UNPACK_LIMIT + 1))
     bad = {
         "bomb.zip": (bomb.getvalue(), "unpacks to over"),
         "cut.zip": (good[:-30], "truncated or damaged"),

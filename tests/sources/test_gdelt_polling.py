@@ -3,8 +3,8 @@ import pytest
 from tests.support.feeds import Polled, stored
 from tests.support.gdelt import Feed
 from tests.support.standin import Reply
-from tocsin.signals.sources.gdelt.options import GdeltOptions
-from tocsin.times import DAY, HOUR, to_epoch
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.signals.sources.gdelt.streams import GdeltOptions
 
 NOON, SLOT = to_epoch("2025-03-03T12:00"), 900
 LISTING = "/gdeltv2/lastupdate.txt"

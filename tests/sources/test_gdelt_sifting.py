@@ -4,7 +4,7 @@ from polars.testing import assert_frame_equal
 
 from tests.support.gdelt import row, text
 from tocsin.documents import Document
-from tocsin.signals.sources.gdelt import files, sifting
+from tocsin.signals.sources.gdelt import files
 
 two_digits = st.integers(0, 29).map("{:02}".format)
 rows = st.builds(
@@ -17,7 +17,7 @@ rows = st.builds(
 
 def read_both_ways(content):
     whole = Document("20250303120000.export.CSV", content.encode())
-    sifted, dropped = sifting.sift(whole)
+    sifted, dropped = files.drop_skipped_rows(whole)
     expected, got = files.read(whole), files.read(sifted)
     assert_frame_equal(got.records, expected.records)
     assert_frame_equal(got.failures, expected.failures)

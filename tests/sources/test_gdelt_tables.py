@@ -13,8 +13,8 @@ from tests.support import tables
 from tests.support.feeds import stored
 from tests.support.gdelt import HEADER, row, text
 from tests.support.tables import SAVED_AS, delimited, workbook
+from tocsin._core.clock import DAY, to_epoch
 from tocsin.errors import InputError
-from tocsin.times import DAY, to_epoch
 
 ADDED = "20250401101500"
 BENIN = {"added": ADDED, "country": "BN", "admin1": "BN", "place": "Benin", "lat": 9.5, "lon": 2.25}

@@ -3,9 +3,9 @@ import pytest
 from tests.support.feeds import Polled, covered, stored
 from tests.support.ioda import START, Feed, outage, reply
 from tests.support.standin import Reply
+from tocsin._core.clock import DAY, HOUR
 from tocsin.geo import outlines
 from tocsin.signals.sources import ioda
-from tocsin.times import DAY, HOUR
 
 
 @pytest.fixture

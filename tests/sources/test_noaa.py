@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.feeds import Polled, covered, ingested, stored
 from tests.support.noaa import SQUARE, Feed, alert, collection
+from tocsin._core.clock import MINUTE, to_epoch
 from tocsin.geo import areas
 from tocsin.signals.batch import Batch
-from tocsin.signals.sources.noaa.alerts import normalise
+from tocsin.signals.sources.noaa import normalise
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import MINUTE, to_epoch
 
 
 def only(one):

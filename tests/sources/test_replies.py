@@ -13,7 +13,7 @@ from tests.support.feeds import Polled, covered, ingested, stored
 from tests.support.standin import Reply
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.signals.sources import registered
+from tocsin.signals.sources.registry import registered
 from tocsin.signals.store.ingest import Counts
 
 

@@ -6,9 +6,9 @@ from polars.testing import assert_frame_equal
 
 from tests.support import tables
 from tests.support.tables import SAVED_AS, delimited
+from tocsin._core.clock import to_epoch
 from tocsin.errors import InputError
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import to_epoch
 
 EVENT = {
     "id": 1,

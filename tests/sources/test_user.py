@@ -14,11 +14,11 @@ from tests.support import gdelt, tables
 from tests.support.feeds import stored
 from tests.support.program import rows, run
 from tests.support.tables import SAVED_AS, delimited, ingest, parquet, workbook
+from tocsin._core.clock import to_epoch
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.signals.sources.user import files
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import to_epoch
 
 PARIS = {"lat": 48.8566, "lon": 2.3522}
 ROWS = [

@@ -3,10 +3,10 @@ import pytest
 from tests.support.feeds import Polled, ingested, stored
 from tests.support.standin import Reply
 from tests.support.usgs import Feed, collection, quake
-from tocsin.signals.sources.usgs import polling
-from tocsin.signals.sources.usgs.quakes import normalise
+from tocsin._core.clock import DAY, HOUR, to_epoch
+from tocsin.signals.sources import usgs
+from tocsin.signals.sources.usgs import normalise
 from tocsin.signals.store.ingest import Counts
-from tocsin.times import DAY, HOUR, to_epoch
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_a_revision_replaces_and_one_to_below_the_threshold_removes(open_workspa
 def test_history_comes_once_in_pages_and_later_polls_read_only_the_summary(
     polled, service, stand_in, clock, monkeypatch
 ):
-    monkeypatch.setattr(polling, "PAGE_SIZE", 2)
+    monkeypatch.setattr(usgs, "PAGE_SIZE", 2)
     feed = polled()
     service.quakes = [quake(clock.now - days * DAY - HOUR, id=f"us{days:02}") for days in (0, 1, 5, 27, 28)]
     clock.now += feed.turn()

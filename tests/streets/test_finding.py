@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from tests.support import town
-from tocsin.streets.finding.text import Text
+from tocsin.streets.parser.text import Text
 from tocsin.streets.places import Place
 
 ENGLISH = {

@@ -11,11 +11,11 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support import town
-from tocsin.cli import app
+from tocsin.cli.main import app
 from tocsin.errors import InputError, NotFoundError, StoreError
 from tocsin.streets import store
 from tocsin.streets.city import Cities, City
-from tocsin.streets.importing import Recipe, add_city
+from tocsin.streets.importers.city import CitySpec, add_city
 
 CROSS = [("Ash Road", [(23.30, 42.7), (23.32, 42.7)]), ("Bay Road", [(23.31, 42.69), (23.31, 42.71)])]
 LAMBERT = pyproj.Transformer.from_crs(4326, 7801, always_xy=True).transform
@@ -42,7 +42,9 @@ def add(tmp_path):
         path = tmp_path / "streets"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         add_city(
-            tmp_path, "x", Recipe(**{"timezone": "Europe/Sofia", "language": "en", "streets": path} | options)
+            tmp_path,
+            "x",
+            CitySpec(**{"timezone": "Europe/Sofia", "language": "en", "streets": path} | options),
         )
         return City.open(tmp_path, "x")
 

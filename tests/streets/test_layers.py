@@ -7,7 +7,7 @@ from tests.support import town
 from tocsin.errors import InputError
 from tocsin.streets import store
 from tocsin.streets.city import City
-from tocsin.streets.importing import Recipe, add_city
+from tocsin.streets.importers.city import CitySpec, add_city
 
 LAYERS = ["boundary", "districts", "stops", "parcels"]
 
@@ -19,7 +19,7 @@ def files(tmp_path):
     files = town.files(tmp_path) | {
         "streets": town.save(tmp_path / "more.json", [stop, *town.features("en")])
     }
-    add_city(tmp_path, "town", Recipe("America/Toronto", "en", **files))
+    add_city(tmp_path, "town", CitySpec("America/Toronto", "en", **files))
     return files
 
 
@@ -40,14 +40,14 @@ def test_what_is_not_given_again_is_kept(tmp_path, files, given, is_from_first_r
     if is_from_first_release:
         store.save(tmp_path, replace(store.load(tmp_path, "town"), layers=None, replaced_stops=[]))
     for _ in range(2):
-        kept = add_city(tmp_path, "Town", Recipe(**{given: files[given]})).kept
+        kept = add_city(tmp_path, "Town", CitySpec(**{given: files[given]})).kept
         assert (held(tmp_path), {*kept}) == (before, {"streets", *LAYERS} - {given})
 
 
 def test_a_layer_is_replaced_or_dropped_and_a_setting_changed(tmp_path, files):
     harbour = town.save(tmp_path / "harbour.json", [town.box(0, 0, 100, 100, name="Harbour")])
     add_city(
-        tmp_path, "town", Recipe("Europe/Rome", districts=harbour, drop=("stops", "boundary", "parcels"))
+        tmp_path, "town", CitySpec("Europe/Rome", districts=harbour, drop=("stops", "boundary", "parcels"))
     )
     city = City.open(tmp_path, "town")
     assert ("Harbour" in city.district_names, "Westside" in city.district_names) == (True, False)
@@ -61,12 +61,12 @@ def test_a_mistake_changes_nothing(tmp_path, files):
     streets = town.save(
         tmp_path / "far.json", [{"type": "Feature", "properties": {"name": "Bay St"}, "geometry": elsewhere}]
     )
-    add_city(tmp_path, "town", Recipe(drop=("parcels",)))
+    add_city(tmp_path, "town", CitySpec(drop=("parcels",)))
     before = held(tmp_path)
     for recipe, advice in [
-        (Recipe(streets=streets), "--drop boundary"),
-        (Recipe(stops=files["stops"], drop=("stops",)), "contradict"),
-        (Recipe(drop=("parcels",)), "boundary, districts, stops"),
+        (CitySpec(streets=streets), "--drop boundary"),
+        (CitySpec(stops=files["stops"], drop=("stops",)), "contradict"),
+        (CitySpec(drop=("parcels",)), "boundary, districts, stops"),
     ]:
         with pytest.raises(InputError, match=advice):
             add_city(tmp_path, "town", recipe)

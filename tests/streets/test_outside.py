@@ -13,10 +13,10 @@ import pytest
 from tests.support import town
 from tests.support.program import run
 from tests.support.standin import Reply
-from tocsin.config import Geocoders
+from tocsin._core.clock import DAY
+from tocsin.config import GeocoderOptions
 from tocsin.streets.city import City
-from tocsin.streets.importing import Recipe, add_city
-from tocsin.streets.outside import Fallbacks
+from tocsin.streets.importers.city import CitySpec, add_city
 from tocsin.streets.places import (
     Address,
     Block,
@@ -29,7 +29,7 @@ from tocsin.streets.places import (
     Section,
     Street,
 )
-from tocsin.times import DAY
+from tocsin.streets.providers.fallbacks import Fallbacks
 
 KEY = "AIza-secret_key"
 HOUSE = Address("Quarry Road", "12")
@@ -50,7 +50,7 @@ class Services:
         urls = {
             f"{n}_url": f"{url}/{n}" for n in ("google", "nominatim", "cadastre", "schools", "kindergartens")
         }
-        chosen = Geocoders(names, overpass_urls=(f"{url}/first", f"{url}/mirror"), **urls, **options)
+        chosen = GeocoderOptions(names, overpass_urls=(f"{url}/first", f"{url}/mirror"), **urls, **options)
         self.fallbacks = Fallbacks(self.data, {"Town": chosen}, lambda: self.now, self.sleep)
 
     def sleep(self, seconds):
@@ -222,7 +222,7 @@ def test_nominatim_is_asked_no_faster_than_it_allows_even_across_restarts(
     services, monkeypatch, is_public, gap
 ):
     if is_public:
-        monkeypatch.setattr("tocsin.streets.outside.nominatim.URL", services.stand_in.url)
+        monkeypatch.setattr("tocsin.streets.providers.nominatim.URL", services.stand_in.url)
     services.routes["/nominatim"] = []
     for numbers in ("123", "45"):
         services.use("nominatim")
@@ -383,7 +383,7 @@ def in_bulgaria(services):
     street = town.line([(0, 0), (1, 1)], name="Бор")
     street["geometry"]["coordinates"] = [[25.49, 42.66], [25.51, 42.68]]
     streets = town.save(services.data / "streets.geojson", [street])
-    add_city(services.data, "town", Recipe("Europe/Sofia", "bg", streets))
+    add_city(services.data, "town", CitySpec("Europe/Sofia", "bg", streets))
     services.city = City.open(services.data, "town")
     services.use("cadastre")
     return services

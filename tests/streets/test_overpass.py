@@ -6,8 +6,8 @@ from tests.support import town
 from tests.support.standin import Reply
 from tocsin.errors import FeedError, InputError
 from tocsin.streets.city import City
-from tocsin.streets.importing import Recipe, add_city
-from tocsin.streets.importing import download as downloading
+from tocsin.streets.importers import overpass
+from tocsin.streets.importers.city import CitySpec, add_city
 
 BOX = "9.9,44.9,10.1,45.1"
 
@@ -40,18 +40,18 @@ def download(stand_in):
     def download(area=BOX):
         waits = []
         found = list(
-            downloading.features(area, [f"{stand_in.url}/first", f"{stand_in.url}/second"], waits.append)
+            overpass.download(area, [f"{stand_in.url}/first", f"{stand_in.url}/second"], waits.append)
         )
-        return found, [wait for wait in waits if wait != downloading.PAUSE]
+        return found, [wait for wait in waits if wait != overpass.PAUSE]
 
     stand_in.routes["/second"] = answer
     return download
 
 
 def test_a_city_from_a_box(stand_in, tmp_path, monkeypatch):
-    monkeypatch.setattr(downloading, "PAUSE", 0)
+    monkeypatch.setattr(overpass, "PAUSE", 0)
     stand_in.routes["/api"] = answer
-    add_city(tmp_path, "x", Recipe("UTC", "en", area=BOX, overpass=(f"{stand_in.url}/api",)))
+    add_city(tmp_path, "x", CitySpec("UTC", "en", area=BOX, overpass=(f"{stand_in.url}/api",)))
     city = City.open(tmp_path, "x")
     assert town.metres(city.geocode("7 Ash Rd")["geometry"]["coordinates"]) == (50, 10)
     assert city.geocode("Elm Park")["geometry"]["type"] == "Polygon"

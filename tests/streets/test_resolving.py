@@ -7,7 +7,7 @@ from shapely.geometry import shape
 
 from tests.support import town
 from tocsin.streets.city import City
-from tocsin.streets.importing import Recipe, add_city
+from tocsin.streets.importers.city import CitySpec, add_city
 from tocsin.streets.places import Block, Coordinates, Crossing, End, Landmark, Section, Stop, Street
 
 
@@ -28,7 +28,7 @@ def extent(result):
 @pytest.fixture
 def build(tmp_path):
     def build(*features):
-        add_city(tmp_path, "x", Recipe("UTC", "en", town.save(tmp_path / "x.json", list(features))))
+        add_city(tmp_path, "x", CitySpec("UTC", "en", town.save(tmp_path / "x.json", list(features))))
         return City.open(tmp_path, "x")
 
     return build

@@ -47,15 +47,15 @@ class Resident:
         return self.zones.add({"name": name, "area": area or circle(), "targets": ["phone"]} | fields)
 
     def publish(self, text, id="oak", source="council", **fields):
-        pipeline = self.workspace.desk.pipeline
+        pipeline = self.workspace.notices.pipeline
         document = SourceDocument(id=id, text=text, source=source, published=PUBLISHED, **fields)
         (made,) = pipeline.work(pipeline.accept("town", [document]))
         return made
 
     def hears(self):
         """What arrives when alerts are next raised and sent."""
-        self.zones.lookout.look()
-        self.zones.targets.drain_all()
+        self.zones.detector.look()
+        self.zones.targets.send_all()
         bodies, self._heard = self.hook.bodies[self._heard :], len(self.hook.requests)
         return bodies
 

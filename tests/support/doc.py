@@ -2,7 +2,7 @@
 
 import itertools
 
-from tocsin.times import to_datetime, to_epoch
+from tocsin._core.clock import to_datetime, to_epoch
 
 _numbers = itertools.count(1)
 

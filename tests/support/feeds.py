@@ -4,13 +4,13 @@ import json
 
 import polars as pl
 
-from tocsin.http import Http
-from tocsin.service.importing import choose_readers, import_files
-from tocsin.service.poller import Poller
+from tocsin._core.clock import to_epoch
+from tocsin._core.http import Http
+from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.poller import Poller
 from tocsin.signals.loading import File
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage
-from tocsin.times import to_epoch
 
 
 class Clock:
@@ -29,7 +29,7 @@ class Polled:
     def turn(self):
         """Gives the seconds until the next turn."""
         with Http() as http:
-            return self.poller.take_turn(http) - self.workspace.clock()
+            return self.poller.poll_once(http) - self.workspace.clock()
 
     @property
     def health(self):

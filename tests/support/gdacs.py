@@ -3,7 +3,7 @@
 import itertools
 from email.utils import format_datetime
 
-from tocsin.times import to_datetime, to_epoch
+from tocsin._core.clock import to_datetime, to_epoch
 
 _numbers = itertools.count(1_100_001)
 

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import zipfile
 
-from tocsin.times import to_datetime
+from tocsin._core.clock import to_datetime
 
 PLACES = {
     "id": 0,

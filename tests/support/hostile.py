@@ -10,9 +10,9 @@ from tests.support import gdelt, town, usgs
 from tests.support.alerts import circle
 from tests.support.council import Council
 from tests.support.repository import Repository
-from tocsin import times
-from tocsin.streets.importing import Recipe, add_city
-from tocsin.times import DAY, to_datetime
+from tocsin._core import clock
+from tocsin._core.clock import DAY, to_datetime
+from tocsin.streets.importers.city import CitySpec, add_city
 
 # Whatever it might become has "zap" in its name. LINE fits where a line break would end the field.
 LINE = "=zap()\"'></script><zap zap>&zap;]]>[/zap]\x1b[2J\x07\x9b\u202e\ufffe"
@@ -29,7 +29,7 @@ def add_town(data, folder):
         files["streets"], [*town.features(), town.line([(0, 100), (200, 100)], name=TEXT, highway="primary")]
     )
     town.save(files["districts"], [town.box(-200, -300, 800, 1100, name=TEXT)])
-    add_city(data, "town", Recipe(town.TIMEZONES["en"], "en", **files))
+    add_city(data, "town", CitySpec(town.TIMEZONES["en"], "en", **files))
 
 
 def plant(client, stand_in, folder, hook):
@@ -44,9 +44,9 @@ def plant(client, stand_in, folder, hook):
         post("api/v1/zones", json={"name": name, "area": area, "targets": [target["id"]]})
 
     post("api/v1/ingest", files={"files": (LINE, _table())}, data={"name": LINE})
-    stamp = f"{to_datetime(times.now() // 900 * 900):%Y%m%d%H%M%S}"
+    stamp = f"{to_datetime(clock.now() // 900 * 900):%Y%m%d%H%M%S}"
     rows = [gdelt.row(place=LINE, url=url) for url in (SCRIPT_URL, WEB_URL)] + [gdelt.row(id=LINE, lat=LINE)]
-    quake = usgs.quake(times.now() - 60, position=(*PLACE.values(),), mag=7.5, place=TEXT, url=SCRIPT_URL)
+    quake = usgs.quake(clock.now() - 60, position=(*PLACE.values(),), mag=7.5, place=TEXT, url=SCRIPT_URL)
     for content in (gdelt.write_zip(folder, stamp, rows).read_bytes(), json.dumps(usgs.collection([quake]))):
         assert post("api/v1/ingest", files={"files": (LINE, content)})["inserted"]
     post("api/v1/digest", json={"template": True})
@@ -88,14 +88,14 @@ def catalog(folder):
 
 
 def _cut(street):
-    day = f"{to_datetime(times.now()) + timedelta(days=2):%B %d, %Y}"
+    day = f"{to_datetime(clock.now()) + timedelta(days=2):%B %d, %Y}"
     cut = f"No water on {street} Street between 2nd and 4th Avenue on {day} from 9:00 to 17:00."
     return f"{TEXT}\n\n{cut} {TEXT}"
 
 
 def _table():
     """A place with a calm past and a wave today, so that it is a hotspot."""
-    now, text = times.now(), io.StringIO()
+    now, text = clock.now(), io.StringIO()
     table = csv.writer(text)
     table.writerow(["time", "lat", "lon", "kind", "title", "url"])
     for n, age in enumerate([*range(5 * DAY, 60 * DAY, 5 * DAY), *range(60, 2400, 60)]):

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatch
 
-from tocsin.times import to_epoch
+from tocsin._core.clock import to_epoch
 
 START = to_epoch("2025-03-03T10:00:00Z")
 

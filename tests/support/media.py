@@ -4,7 +4,7 @@ import tomllib
 
 from tests.support import bluesky, doc
 from tests.support.telegram import Telegram
-from tocsin.signals.sources import registered
+from tocsin.signals.sources.registry import registered
 
 
 class Providers:

@@ -17,8 +17,8 @@ import re
 import zlib
 
 from tests.support.standin import Reply
+from tocsin._core.llm import Model
 from tocsin.config import ModelOptions
-from tocsin.model import Model
 
 _STEPS = {"categories": "categorise", "facts": "extract", "summary": "summarise", "comparison": "same_event"}
 

@@ -4,9 +4,9 @@ import itertools
 
 import polars as pl
 
+from tocsin._core.clock import to_epoch
 from tocsin.signals import record
 from tocsin.signals.batch import Batch
-from tocsin.times import to_epoch
 
 MONDAY = to_epoch("2025-02-03")
 PARIS = {"lat": 48.8566, "lon": 2.3522, "country_iso": "FRA"}

@@ -8,9 +8,9 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from tests.support.records import LYON, MONDAY, NAIROBI, article, batch, event
-from tocsin.service import publishing
-from tocsin.service.publishing import Destination
-from tocsin.times import DAY, HOUR
+from tocsin._core.clock import DAY, HOUR
+from tocsin.app import snapshots
+from tocsin.app.snapshots import Destination
 
 TABLES = ("events", "region_buckets", "baselines")
 
@@ -32,11 +32,11 @@ def fill(workspace, days=3):
 
 
 def export(workspace, folder, **options):
-    return Path(publishing.export(workspace, Destination(str(folder), **options))["path"].item())
+    return Path(snapshots.export(workspace, Destination(str(folder), **options))["path"].item())
 
 
 def publish(workspace, root, **options):
-    return publishing.publish_to(workspace, Destination(str(root), **options))
+    return snapshots.publish_to(workspace, Destination(str(root), **options))
 
 
 def latest(root):

@@ -9,8 +9,8 @@ from datetime import date, time
 import polars as pl
 import xlsxwriter
 
+from tocsin.app.ingest import choose_readers, import_files, ingest_files
 from tocsin.errors import InputError
-from tocsin.service.importing import choose_readers, import_files, import_into
 from tocsin.signals.batch import Batch
 from tocsin.signals.loading import File
 from tocsin.signals.store.ingest import Counts
@@ -98,7 +98,7 @@ def ingest(
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     readers = choose_readers(workspace.directory, **described)
     files = [File(path, path.name if are_uploads else str(path))]
-    return import_into(workspace, files, readers, update=update, replace=replace, are_uploads=are_uploads)
+    return ingest_files(workspace, files, readers, update=update, replace=replace, are_uploads=are_uploads)
 
 
 def read(content, directory, file="table.csv", **described):

@@ -31,7 +31,7 @@ from functools import cache
 from pathlib import Path
 
 from tocsin.streets.city import City
-from tocsin.streets.importing import Recipe, add_city
+from tocsin.streets.importers.city import CitySpec, add_city
 
 TIMEZONES = {"en": "America/Toronto", "bg": "Europe/Sofia"}
 LON, LAT = 10.0, 45.0
@@ -145,7 +145,7 @@ def files(folder, language="en"):
 
 def add(data, language="en", name="town"):
     with tempfile.TemporaryDirectory() as folder:
-        add_city(Path(data), name, Recipe(TIMEZONES[language], language, **files(folder, language)))
+        add_city(Path(data), name, CitySpec(TIMEZONES[language], language, **files(folder, language)))
     return City.open(Path(data), name)
 
 

@@ -2,8 +2,8 @@
 
 import itertools
 
-from tocsin import times
-from tocsin.times import DAY, to_epoch
+from tocsin._core import clock as times
+from tocsin._core.clock import DAY, to_epoch
 
 _numbers = itertools.count(1)
 

@@ -1,7 +1,7 @@
 """A monitor, with what each of its runs raised."""
 
 from tests.support.repository import Repository
-from tocsin.service.monitor import Monitor
+from tocsin.app.watch import Monitor
 
 
 class Watching(Monitor):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tocsin.tables.dates import to_epochs
-from tocsin.tables.table import UnclearError
-from tocsin.times import to_datetime
+from tocsin._core.clock import to_datetime
+from tocsin.formats.tables.dates import to_epochs
+from tocsin.formats.tables.table import AmbiguousTableError
 
 
 def read(*cells, **options):
@@ -90,7 +90,7 @@ def test_one_clear_date_settles_the_order_of_its_column():
     ],
 )
 def test_doubt_is_refused_with_the_value_and_the_cure(cells):
-    with pytest.raises(UnclearError, match="--date-order") as refusal:
+    with pytest.raises(AmbiguousTableError, match="--date-order") as refusal:
         read(*cells)
     assert cells[0] in str(refusal.value)
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from tests.support.tables import parquet, workbook
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.tables import finding
+from tocsin.formats.tables import detection
 
 
 def cells(content, *names):
     """The rows below the header that begins with `a`."""
     document = Document("table", content if isinstance(content, bytes) else content.encode())
-    [table] = finding.find(document, lambda table: table.header[0] == "a" and len(table.header) > 1)
+    [table] = detection.find_tables(document, lambda table: table.header[0] == "a" and len(table.header) > 1)
     return (
         table.read({name: place for place, name in enumerate(table.header)})
         .select(names or table.header)
@@ -94,7 +94,7 @@ def test_a_row_of_hxl_tags_is_neither_data_nor_the_header():
     rows = [["a", "b", "c"], ["#date +start", "", "#geo+lat"], ["1", "2", "3"]]
     objects = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
     for content in ["\n".join(map(",".join, rows)).encode(), workbook(rows), parquet(objects)]:
-        [table] = finding.find(
+        [table] = detection.find_tables(
             Document("table", content), lambda table: len("".join(table.header)) * (len(table.header) == 3)
         )
         assert (table.header, table.tags) == (rows[0], rows[1])
@@ -106,5 +106,5 @@ def test_what_other_programs_put_around_a_table_is_passed_over():
     assert cells("```csv\na,b\nx,y\nz,w\n```\n") == rows
     assert cells('{"a": "x", "b": "y"}\r{"a": "z", "b": "w"}\r') == rows
     from_r = Document("table", b'"a","b"\n"1","x","y"\n"2","z","w"\n')
-    [table] = finding.find(from_r, lambda table: "a" in table.header)
+    [table] = detection.find_tables(from_r, lambda table: "a" in table.header)
     assert table.read({"a": table.header.index("a")}).select("a", "excess").rows() == [("x", 0), ("z", 0)]

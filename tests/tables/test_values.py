@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from tocsin.tables import values
+from tocsin.formats.tables import values
 
 
 def each(function, *cells):

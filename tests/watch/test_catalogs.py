@@ -7,8 +7,8 @@ import xlsxwriter
 from tests.support import opensist
 from tests.support.standin import Reply
 from tocsin.errors import FeedError, InputError, TocsinError
-from tocsin.watch import catalogs
-from tocsin.watch.catalogs import Program
+from tocsin.watch.catalog import loader
+from tocsin.watch.catalog.records import Program
 
 ANVIL = Program(id="007", name="Anvil", owner="Acme", aliases=("Old Faithful", "A-1"))
 ROW = {"id": "007", "name": "Anvil", "maker": "Acme", "aliases": ["Old Faithful", "A-1"]}
@@ -20,7 +20,7 @@ def load(tmp_path):
         (path := tmp_path / "catalog").write_text(
             content if isinstance(content, str) else json.dumps(content)
         )
-        return catalogs.load(str(path))
+        return loader.load(str(path))
 
     return saved
 
@@ -48,12 +48,12 @@ def test_a_workbook(tmp_path):
         sheet = book.add_worksheet()
         sheet.write_row(1, 0, ["Code", "Title", "Vendor", "Aliases"])
         sheet.write_row(2, 0, ["007", "Anvil", "Acme", "Old Faithful|A-1"])
-    assert catalogs.load(str(path)) == [ANVIL]
+    assert loader.load(str(path)) == [ANVIL]
 
 
 def test_an_address(stand_in):
     stand_in.routes["/catalog.json"] = [ROW]
-    assert catalogs.load(f"{stand_in.url}/catalog.json") == [ANVIL]
+    assert loader.load(f"{stand_in.url}/catalog.json") == [ANVIL]
 
 
 @pytest.mark.parametrize("content", ["Name\nAnvil, large\nMagnet\n", ["Anvil, large", "Magnet"]])
@@ -95,7 +95,7 @@ def test_the_backend(backend, stand_in, monkeypatch):
     }
     backend.descriptions = {"P59@Yale": " # Text\r\n"}
 
-    first, *_, last = found = catalogs.load("opensist")
+    first, *_, last = found = loader.load("opensist")
     assert (len(found), first) == (61, Program(id="MCS@Rice", name="MCS", owner="Rice"))
     assert (last.degree, last.regions, last.target_majors) == ("Master", ("US",), ("CS",))
     assert last.description_hash == hashlib.sha256(b" # Text\r\n").hexdigest()
@@ -110,14 +110,14 @@ def test_a_reply_without_data_is_a_failure(backend, stand_in, route, reply):
     backend.programs = {"Rice": [opensist.entry("MCS", "Rice")]}
     stand_in.routes[route] = reply
     with pytest.raises(FeedError, match="OPENSIST_COOKIE") as raised:
-        catalogs.load("opensist")
+        loader.load("opensist")
     assert "secret" not in str(raised.value)
 
 
 def test_a_broken_cookie_is_not_repeated(backend, monkeypatch):
     monkeypatch.setenv("OPENSIST_COOKIE", "session=secret\nmore")
     with pytest.raises(TocsinError, match="copy it again") as raised:
-        catalogs.load("opensist")
+        loader.load("opensist")
     assert "secret" not in str(raised.value)
 
 

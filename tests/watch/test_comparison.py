@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from tocsin.watch import comparison
-from tocsin.watch.comparison import clip, compare
+from tocsin.watch import diffs
+from tocsin.watch.diffs import clip, compare
 
 
 def shown(blocks):
@@ -39,9 +39,9 @@ def test_context_is_folded_and_a_long_diff_is_clipped():
     assert (shown(kept)[-1], left_out) == (("added", "X"), 2)
 
 
-@pytest.mark.parametrize("most_pairs", [comparison.MAX_PAIRS, 20])
+@pytest.mark.parametrize("most_pairs", [diffs.MAX_PAIRS, 20])
 def test_both_texts_can_be_read_from_the_comparison(monkeypatch, most_pairs):
-    monkeypatch.setattr(comparison, "MAX_PAIRS", most_pairs)
+    monkeypatch.setattr(diffs, "MAX_PAIRS", most_pairs)
     choose = random.Random(1).choices
     for _ in range(200):
         old, new = ([" ".join(choose(["a", "b.", "水"], k=2)) for _ in range(12)] for _ in range(2))

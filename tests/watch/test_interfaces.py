@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from tests.support.repository import Repository
-from tocsin.cli import app
-from tocsin.service.scheduler import Scheduler
+from tocsin.app.scheduler import Scheduler
+from tocsin.cli.main import app
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 TOKEN = "a long random secret"

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support import program
 from tocsin.errors import ConfigError
-from tocsin.watch import catalogs
-from tocsin.watch.catalogs import Program
-from tocsin.watch.matching import Matcher
+from tocsin.watch.catalog import loader
+from tocsin.watch.catalog.matcher import Matcher
+from tocsin.watch.catalog.records import Program
 
 
 def catalog(owners, *, has_degrees=True):
@@ -275,7 +275,7 @@ def test_the_command(tmp_path):
 
 @pytest.mark.recorded
 def test_real_documents(recordings):
-    matcher = Matcher(catalogs.load(str(recordings / "catalog/programs.json")))
+    matcher = Matcher(loader.load(str(recordings / "catalog/programs.json")))
     cases = list(map(json.loads, (recordings / "catalog/documents.jsonl").read_bytes().splitlines()))
     found = [(confident(matcher.match(c["path"], c["title"], c["text"])), c["accept"]) for c in cases]
     right = [match in accepted for match, accepted in found if match]

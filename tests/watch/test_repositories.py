@@ -10,7 +10,7 @@ import pytest
 from tests.support.repository import prose
 from tocsin.errors import InputError, NotFoundError
 from tocsin.watch import markdown
-from tocsin.watch.repository import MAX_FILE
+from tocsin.watch.git import MAX_FILE
 
 A, B, C = prose("alpha"), prose("beta"), prose("gamma")
 

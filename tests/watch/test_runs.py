@@ -8,14 +8,12 @@ import pytest
 from tests.support.repository import Repository, prose
 from tests.support.standin import eventually
 from tests.support.watching import Watching
+from tocsin._core.clock import HOUR, MINUTE, to_epoch
+from tocsin.app.scheduler import MonitorThread, Scheduler
 from tocsin.errors import FeedError
-from tocsin.service.monitor_thread import MonitorThread
-from tocsin.service.scheduler import Scheduler
-from tocsin.times import HOUR, MINUTE, to_epoch
-from tocsin.watch import handover
 from tocsin.watch.listing import Failed, Fetched, Gone, Listing
 from tocsin.watch.source import Source
-from tocsin.watch.store import sources
+from tocsin.watch.store import outbox, sources
 
 WRITE_UP = {"Stanford MSCS.md": "# Stanford MSCS\n\n" + "A master of computer science. " * 9}
 HEADER = "id,name,university,degree,description\n"
@@ -185,9 +183,9 @@ def test_a_fault_is_no_change_and_leaves_no_validator(monitor, serve):
 
 def test_a_city_is_handed_each_state_once_and_the_inbox_stays(monitor, serve, clock):
     def handed():
-        due = list(handover.pending(monitor.database, clock()))
+        due = list(outbox.pending(monitor.database, clock()))
         for each in due:
-            handover.mark(monitor.database, each)
+            outbox.mark_forwarded(monitor.database, each)
         return [(each.text, each.extra, each.is_removed) for each in due]
 
     serve(Fetched("a", "one"))

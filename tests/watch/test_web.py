@@ -3,13 +3,15 @@ import pytest
 from tests.support.council import Council, page, tagged
 from tests.support.pdf import pdf
 from tests.support.standin import Reply, StandIn
+from tocsin._core.http import Http
+from tocsin.app.watch import Monitor
 from tocsin.errors import InputError
-from tocsin.http import Http
-from tocsin.prose import html
-from tocsin.service.monitor import Monitor
+from tocsin.formats import html
+from tocsin.watch.crawler import items, session
+from tocsin.watch.crawler.reader import Crawler
+from tocsin.watch.crawler.session import Pace
 from tocsin.watch.listing import Known
 from tocsin.watch.source import define
-from tocsin.watch.web import Pace, Web, paging, visit
 
 NOTICE = "<div id=n><p>Water is off on Oak Street.</p><p>It is back at five.</p></div>"
 BULGARIAN = "Спира водата на ул. Дъб № 5."
@@ -320,7 +322,7 @@ def test_requests_to_a_site_are_spaced(stand_in, council, clock, robots, gap):
 
     stand_in.routes["/robots.txt"], began = robots, clock.now
     with Http() as http:
-        listing = Web(http, Pace(clock, sleep))(
+        listing = Crawler(http, Pace(clock, sleep))(
             define({"name": "n", "type": "list", "url": council.list_url}), Known()
         )
         assert len(list(listing.entries)) == 2
@@ -345,7 +347,7 @@ def test_only_the_watched_host_and_public_ones_are_asked(watcher, stand_in, monk
         assert watcher.add("list", selector="a") == other.requests == []
         assert ["private address" in fault for fault in watcher.faults()] == [True] * 3
 
-        monkeypatch.setattr(visit, "is_public", lambda host: host == "localhost")
+        monkeypatch.setattr(session, "is_public", lambda host: host == "localhost")
         assert watcher.run() == ["new"]
         assert asked(other) == ["/robots.txt", "/x"]
     finally:
@@ -384,7 +386,7 @@ def test_a_list_is_read_to_its_last_page_or_not_at_all(watcher, stand_in):
     assert watcher.run() == ["changed"]
     stand_in.routes["/3"] = lambda _: {"items": [{"id": len(stand_in.requests)}], "next": "/3"}
     assert watcher.run() == []
-    assert f"limit of {paging.MAX_PAGES} pages" in watcher.errors[0]
+    assert f"limit of {items.MAX_PAGES} pages" in watcher.errors[0]
 
 
 def test_an_arcgis_layer_is_paged(watcher, stand_in):

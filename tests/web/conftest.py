@@ -3,9 +3,9 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from tocsin.service.scheduler import Scheduler
+from tocsin.app.scheduler import Scheduler
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.fuzzing import SEALED, TIMES, fuzz
 from tests.support.records import MONDAY, NAIROBI, PARIS_CELL, article, batch, event
-from tocsin.service.demo import sites, towns
-from tocsin.service.workspace import Workspace
-from tocsin.times import DAY
+from tocsin._core.clock import DAY
+from tocsin.app.demo import sites, towns
+from tocsin.app.workspace import Workspace
 
 # These fetch from, send to or write at an address that a request gives them.
 REACHING_OUT = (
@@ -22,8 +22,8 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
         workspace.offline = True
         coarse = event(MONDAY + DAY, location_precision="country", **NAIROBI)
         workspace.ingest(batch(event(themes=["strike"]), article(), coarse))
-        towns.add_all(data, workspace.desk)
-        sites.watch_all(data, towns.now_in("exampleton", workspace.desk))
+        towns.add_all(data, workspace.notices)
+        sites.watch_all(data, towns.now_in("exampleton", workspace.notices))
     server = launch("--data", data, "serve", "--offline", env=SEALED)
     with httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False) as api:
         ids = [row["id"] for path in ("notices", "incidents") for row in api.get(path).json()[:3]]
@@ -48,7 +48,7 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
 
 
 def test_bodies_and_paths_that_the_schema_does_not_describe(connect, workspace):
-    towns.add_all(workspace.directory, workspace.desk)
+    towns.add_all(workspace.directory, workspace.notices)
     client = connect()
     notice, incident = (
         f"/api/v1/{name}/{client.get(f'/api/v1/{name}').json()[0]['id']}" for name in ("notices", "incidents")

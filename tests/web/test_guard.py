@@ -6,14 +6,13 @@ from fastapi.testclient import TestClient
 
 from tests.support.records import NAIROBI, PARIS_CELL, batch, event
 from tests.support.routes import every_route, filled
+from tocsin.app.rpc import KEY_HEADER
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import ConfigError
-from tocsin.service.scheduler import Scheduler
-from tocsin.service.wire import KEY_HEADER
-from tocsin.signals.store import polls
+from tocsin.signals.store import log
 from tocsin.web import public
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
-from tocsin.web.sign_ins import COOKIE, COOKIE_SECONDS
+from tocsin.web.auth import COOKIE, COOKIE_SECONDS, Policy
 from tocsin.web.site import Site
 
 TOKEN = "correct horse"
@@ -88,7 +87,7 @@ def test_the_commands_routes_need_the_key_in_the_data_directory(connect, policy)
 def test_a_visitor_is_not_told_why_a_feed_or_a_watched_source_fails(connect, open_workspace, tmp_path):
     workspace = open_workspace()
     with workspace.database.writing() as db:
-        polls.note(db, "usgs", "failing", "inner-mirror answered 500", workspace.clock())
+        log.save_poll(db, "usgs", "failing", "inner-mirror answered 500", workspace.clock())
     workspace.monitor.add({"name": "inner-wiki", "url": str(tmp_path / "gone")})
     workspace.monitor.run()
     site = Site(workspace, Scheduler(workspace), Policy(token=TOKEN, public_view=True))

@@ -2,8 +2,8 @@ import pytest
 
 from tests.hotspots.test_scan import LAST, add, burst, steady
 from tests.support.records import NAIROBI
-from tocsin.service import hotspots
-from tocsin.times import DAY, HOUR
+from tocsin._core.clock import DAY, HOUR
+from tocsin.app import hotspots
 
 
 @pytest.fixture(autouse=True)

@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.gdelt import row, write_zip
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS_CELL, article, batch, event
+from tocsin._core.clock import DAY, HOUR
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.sources import fixtures
-from tocsin.signals.views import markers
-from tocsin.times import DAY, HOUR
+from tocsin.signals.views import layers
 
 THAT_DAY = {"start": "2025-02-03", "end": "2025-02-04"}
 TEXAS = {"location_precision": "admin1", "country_iso": "USA", "admin1": "USTX", "lat": 31.1, "lon": -97.6}
@@ -64,7 +64,7 @@ def test_weather_alerts_outline_their_state(workspace, api):
 
 
 def test_markers_are_the_newest_and_say_how_many_there_are(workspace, api, monkeypatch):
-    monkeypatch.setattr(markers, "MAX_MARKERS", 2)
+    monkeypatch.setattr(layers, "MAX_MARKERS", 2)
     workspace.ingest(batch(*(event(MONDAY + n) for n in (2, 0, 1))))
     reply = api("map/markers")
     assert (reply["total"], reply["time"]) == (3, [MONDAY + 1, MONDAY + 2])

@@ -2,8 +2,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
+from tocsin.app import nearby
 from tocsin.errors import InputError
-from tocsin.service import nearby
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
-from tocsin.notices.periods import When
-from tocsin.notices.reading.schema import CATEGORIES
-from tocsin.web import wording
+from tocsin.notices.periods import Timespan
+from tocsin.notices.reader import CATEGORIES
+from tocsin.web import template_filters
 
 TOKEN = "a-long-enough-token-for-the-tests"
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
@@ -99,4 +99,9 @@ def test_the_demos_towns_have_something_of_everything(connect):
     ],
 )
 def test_periods_are_worded_as_people_say_them(start, end, is_open, said):
-    assert wording.period(When(*(datetime(2026, 3, *at, tzinfo=UTC) for at in (start, end)), is_open)) == said
+    assert (
+        template_filters.period(
+            Timespan(*(datetime(2026, 3, *at, tzinfo=UTC) for at in (start, end)), is_open)
+        )
+        == said
+    )

@@ -12,13 +12,13 @@ from tests.hotspots.test_scan import add, burst, steady
 from tests.support import town
 from tests.support.records import PARIS_CELL, batch, event
 from tests.support.routes import filled
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import StoreError
 from tocsin.notices.document import SourceDocument
-from tocsin.service.scheduler import Scheduler
-from tocsin.signals.store import polls
+from tocsin.signals.store import log
 from tocsin.web import public
 from tocsin.web.app import create_app
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
 TOKEN = "a-long-enough-token"
@@ -81,7 +81,7 @@ def client(workspace):
 def marked(workspace, client):
     """Fills the store, and returns the ids of its notices and incidents."""
     town.add(workspace.directory)
-    pipeline = workspace.desk.pipeline
+    pipeline = workspace.notices.pipeline
 
     def publish(id, text, **fields):
         ((notice,),) = pipeline.work(pipeline.accept("town", [SourceDocument(id=id, text=text, **fields)]))
@@ -98,12 +98,12 @@ def marked(workspace, client):
     workspace.zones.add({"name": "secretzone", "area": {"type": "circle", "lat": LAT, "lon": LON}})
     update = {"text": "Update: bottled water is at the secretdraft.", "revises": notices[1].id}
     client.post("/api/v1/cities/town/notices", json=update, headers=OPERATOR).raise_for_status()
-    assert workspace.desk.notice(notices[1].id).updates
+    assert workspace.notices.notice(notices[1].id).updates
     pipeline.withdraw("town", "manual", "withdrawn")
     workspace.monitor.add({"name": "works", "url": FEED, "type": "json", "city": "town"})
     workspace.settings.change({"last_view": "secretview"})
     with workspace.database.writing() as db:
-        polls.note(db, "usgs", "failing", "secrethost answered 500", workspace.clock())
+        log.save_poll(db, "usgs", "failing", "secrethost answered 500", workspace.clock())
     add(workspace, steady() + burst(), source="acled")
     workspace.ingest(batch(event(), event(lat=999.0, title="secrethost")))
     return [each.id for each in notices], [each.link.incident_id for each in notices if each.link]

@@ -130,14 +130,14 @@ def test_the_words_of_a_deleted_incident_leave_the_public_feeds(resident, connec
     about = client.get("/api/v1/subscription", params={"city": "town", "address": "20 Main Street"}).json()
     urls = about["properties"]["feeds"].values()
     assert all("Roe" in client.get(url).text.replace("\r\n ", "") for url in urls)
-    resident.workspace.desk.correct(notice.id, corrections.parse({"relevant": False}))
+    resident.workspace.notices.correct(notice.id, corrections.parse({"relevant": False}))
     assert not any("Roe" in client.get(url).text.replace("\r\n ", "") for url in urls)
     assert events(client, about["properties"]["feeds"]["calendar"])[0]["status"] == "CANCELLED"
 
 
 def test_a_resident_needs_the_public_view_and_leaves_no_trace(resident, connect, workspace):
     resident.publish(OAK)
-    resident.zones.lookout.look()
+    resident.zones.detector.look()
     closed, public = connect(token=TOKEN), connect(token=TOKEN, public_view=True)
     with resident.zones._database.reading() as db:
         before = list(db.iterdump())

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import icalendar
 from msgspec.structs import replace
 
-from tocsin.alerts.alert import Alert, heading, plain
-from tocsin.alerts.subject import Place, Subject
-from tocsin.notices.periods import FOREVER, When
-from tocsin.times import DAY, to_datetime
+from tocsin._core.clock import DAY, to_datetime
+from tocsin.alerts.messages import Alert, heading, plain
+from tocsin.alerts.subjects import Place, Subject
+from tocsin.notices.periods import FOREVER, Timespan
 
 # An entry must have an end, so an open one ends one to two weeks ahead and is renewed each week.
 WEEK = 7 * DAY
@@ -20,7 +20,7 @@ _PREFIXES = {"postponed": "Postponed: ", "merged": "Replaced: ", "withdrawn": "W
 
 
 class Entry(NamedTuple):
-    period: When
+    period: Timespan
     shown: Subject  # the incident with only the places that have this period
     is_on: bool
 
@@ -68,7 +68,7 @@ def write(name: str, schedules: Iterable[Schedule], root: str) -> bytes:
 
 
 def _entries(version: Subject) -> list[Entry]:
-    places: dict[When, list[Place]] = {}
+    places: dict[Timespan, list[Place]] = {}
     for place in version.places:
         for period in place.periods:
             places.setdefault(period, []).append(replace(place, periods=(period,), shape=b""))
@@ -95,7 +95,7 @@ def _continued(old: list[Entry], new: list[Entry]) -> list[Entry]:
     return entries + unplaced
 
 
-def _overlap(one: When, other: When) -> bool:
+def _overlap(one: Timespan, other: Timespan) -> bool:
     return one.start < other.until and other.start < one.until
 
 

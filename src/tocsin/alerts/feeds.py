@@ -8,23 +8,22 @@ import msgspec
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
+from tocsin._core.clock import to_datetime
+from tocsin._core.sqlite import Connection
 from tocsin.alerts import calendar as ical
-from tocsin.alerts import news
-from tocsin.alerts.alert import Alert, plain
-from tocsin.alerts.ledger import fingerprint
+from tocsin.alerts import news, store
 from tocsin.alerts.matching import ZoneIndex, reach
+from tocsin.alerts.messages import Alert, plain
 from tocsin.alerts.news import News
-from tocsin.alerts.store import subjects
-from tocsin.alerts.store.subjects import Followed
-from tocsin.alerts.subject import Subject
-from tocsin.alerts.zone import Zone
-from tocsin.sqlite import Connection
-from tocsin.times import to_datetime
+from tocsin.alerts.store import Followed
+from tocsin.alerts.subjects import Subject
+from tocsin.alerts.tracker import fingerprint
+from tocsin.alerts.zones import Zone
 
 ENTRIES = 100
 
 
-class Sighting(NamedTuple):
+class ZoneIncident(NamedTuple):
     """An incident as it touches a zone, and as it did before its last change."""
 
     followed: Followed
@@ -37,9 +36,11 @@ class Sighting(NamedTuple):
         return news.view(self.followed.subject, self.places)
 
 
-def sightings(db: Connection, zone: Zone, outline: BaseGeometry, since: int, now: int) -> list[Sighting]:
+def incidents_in(
+    db: Connection, zone: Zone, outline: BaseGeometry, since: int, now: int
+) -> list[ZoneIncident]:
     """Find the incidents that touch the zone, or once did, and last beyond `since`. It need not be stored."""
-    found = list(subjects.lasting(db, "incident", since, reach(zone, outline)))
+    found = list(store.current_subjects(db, "incident", since, reach(zone, outline)))
     wanted = [version for each in found for version in (*each.versions, each.earlier or each.subject)]
     touches = (each.get(zone.id, ()) for each in ZoneIndex([zone], [outline]).touched(wanted))
     seen = []
@@ -47,7 +48,7 @@ def sightings(db: Connection, zone: Zone, outline: BaseGeometry, since: int, now
         touching, then = [next(touches) for _ in each.versions], next(touches)
         if any(touching) or then:
             earlier = each.earlier.at(then) if each.earlier and then else None
-            seen.append(Sighting(each, touching[-1], earlier, _schedule(each, touching, now)))
+            seen.append(ZoneIncident(each, touching[-1], earlier, _schedule(each, touching, now)))
     return seen
 
 
@@ -60,7 +61,7 @@ def _schedule(followed: Followed, touching: Sequence[tuple[int, ...]], now: int)
     )
 
 
-def latest(seen: Iterable[Sighting]) -> list[Alert]:
+def latest_alerts(seen: Iterable[ZoneIncident]) -> list[Alert]:
     """An alert for each, whose id changes with its facts there, so that a reader shows a follow-up as new."""
     alerts = []
     for each in seen:
@@ -78,7 +79,7 @@ def latest(seen: Iterable[Sighting]) -> list[Alert]:
     return sorted(alerts, key=lambda alert: -alert.created_at)[:ENTRIES]
 
 
-def atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str) -> bytes:
+def write_atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str) -> bytes:
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((alert.created_at for alert in alerts), default=zone.created_at)
     _fill(feed, f"zone:{zone.id}", f"Tocsin: {zone.name}", updated)
@@ -95,7 +96,7 @@ def atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str) -> bytes:
     return document
 
 
-def calendar(zone: Zone, seen: Iterable[Sighting], root: str) -> bytes:
+def write_calendar(zone: Zone, seen: Iterable[ZoneIncident], root: str) -> bytes:
     return ical.write(zone.name, (each.schedule for each in seen), root)
 
 

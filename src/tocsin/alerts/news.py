@@ -8,11 +8,11 @@ import shapely
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.alerts.subject import Place, Subject
+from tocsin._core.clock import MINUTE, to_datetime
+from tocsin.alerts.subjects import Place, Subject
 from tocsin.notices import revisions
-from tocsin.notices.periods import When, extent, united
+from tocsin.notices.periods import Timespan, extent, union
 from tocsin.signals.warnings import stage
-from tocsin.times import MINUTE, to_datetime
 
 SAME_TIME = 15 * MINUTE  # publishers round differently
 SAME_GROUND = 0.0007  # degrees: some 70 metres
@@ -118,7 +118,7 @@ def remembered(before: Subject, after: Subject) -> Subject:
     return replace(after, places=tuple(places), ratings=tuple(ratings.items()))
 
 
-def timetable(periods: Sequence[When], limit: int, *, is_utc: bool = False) -> str:
+def timetable(periods: Sequence[Timespan], limit: int, *, is_utc: bool = False) -> str:
     """Word the first few periods."""
     more = [f"and {len(periods) - limit:,} more"] if len(periods) > limit else []
     return "; ".join([*(_said(each, is_utc) for each in periods[:limit]), *more])
@@ -201,7 +201,7 @@ def _of_warnings(
         ends = [each.until for each in known if each.warning == last.warning]
         if last.is_extended and ends and last.until > max(ends) + SAME_TIME:
             end = to_datetime(last.until)
-            yield "extended", f"The {last.warning} now lasts until {_said(When(end, end), is_utc=True)}."
+            yield "extended", f"The {last.warning} now lasts until {_said(Timespan(end, end), is_utc=True)}."
 
 
 def _told_severities(before: Subject, known: Sequence[Place]) -> dict[tuple[str, ...], float]:
@@ -238,14 +238,14 @@ def _of_each_place(before: Subject, after: Subject, now: int) -> Iterator[Change
                 yield "moved", f"{label} is now {timetable(periods, 3)}."
 
 
-def _periods_by_label(subject: Subject) -> dict[str, tuple[When, ...]]:
-    periods: dict[str, tuple[When, ...]] = {}
+def _periods_by_label(subject: Subject) -> dict[str, tuple[Timespan, ...]]:
+    periods: dict[str, tuple[Timespan, ...]] = {}
     for place in subject.places:
-        periods[place.label] = united((*periods.get(place.label, ()), *place.periods))
+        periods[place.label] = union((*periods.get(place.label, ()), *place.periods))
     return periods
 
 
-def _meets(period: When, others: Sequence[When]) -> bool:
+def _meets(period: Timespan, others: Sequence[Timespan]) -> bool:
     return any(period == each or (period.start < each.until and each.start < period.until) for each in others)
 
 
@@ -290,7 +290,7 @@ def _of_time_and_status(before: Subject, after: Subject, now: int) -> Iterator[C
         yield "moved", "Its days or hours have changed."
 
 
-def _steadied(old: When, new: When, now: int) -> When:
+def _steadied(old: Timespan, new: Timespan, now: int) -> Timespan:
     """Give the new span, with the old start and end where they differ too little to tell."""
     has_begun = max(old.start, new.start).timestamp() <= now
     start = old.start if has_begun or abs(new.start - old.start).total_seconds() <= SAME_TIME else new.start
@@ -300,7 +300,7 @@ def _steadied(old: When, new: When, now: int) -> When:
     return replace(old if is_same_end else new, start=start)
 
 
-def _are_alike(these: Sequence[When], those: Sequence[When], now: int) -> bool:
+def _are_alike(these: Sequence[Timespan], those: Sequence[Timespan], now: int) -> bool:
     olds, news = ([each for each in side if each.until.timestamp() > now] for side in (these, those))
     if len(these) == len(those) == 1:
         return True
@@ -309,7 +309,7 @@ def _are_alike(these: Sequence[When], those: Sequence[When], now: int) -> bool:
     )
 
 
-def _said(when: When, is_utc: bool) -> str:
+def _said(when: Timespan, is_utc: bool) -> str:
     """Put a period into words. Midnight at the end belongs to the day before it."""
     start, end, zone = when.start, when.end, " UTC" * is_utc
     opening = f"{start:%a} {start.day} {start:%b %H:%M}"

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from tocsin.alerts import quiet
-from tocsin.alerts.alert import Alert
+from tocsin._core.clock import DAY, HOUR, MINUTE, Clock
+from tocsin._core.sqlite import Connection, Database
+from tocsin.alerts import store, zones
+from tocsin.alerts.messages import Alert
 from tocsin.alerts.news import News
-from tocsin.alerts.store import deliveries, log, zones
-from tocsin.alerts.store.deliveries import Delivery
-from tocsin.alerts.subject import Subject
-from tocsin.alerts.target import Target
+from tocsin.alerts.store import Delivery
+from tocsin.alerts.subjects import Subject
+from tocsin.alerts.targets import Target
 from tocsin.errors import FeedError, RateLimitError
-from tocsin.sqlite import Connection, Database
-from tocsin.times import DAY, HOUR, MINUTE, Clock
 
 FIRST_RETRY, LONGEST_RETRY = 5, 30 * MINUTE
 PATIENCE = 3 * DAY  # after which only a person can have it tried again
@@ -33,18 +32,18 @@ def drain(database: Database, target: Target, send: Callable[[Alert], None], clo
         for delivery in planned:
             with database.writing() as db:
                 # Counted beforehand: after a kill it may have arrived, so nothing may replace it.
-                if not deliveries.begin_attempt(db, delivery, clock()):
+                if not store.begin_attempt(db, delivery, clock()):
                     continue
-                alert = log.get(db, delivery.alert).to(delivery.audience)
+                alert = store.get_alert(db, delivery.alert).to(delivery.audience)
             try:
                 send(alert)
             except Exception as error:
                 with database.writing() as db:
                     return sent, _put_off(db, delivery, error, clock())
             with database.writing() as db:
-                deliveries.update(db, delivery, state="sent", due_at=None, sent_at=clock(), error=None)
+                store.update_delivery(db, delivery, state="sent", due_at=None, sent_at=clock(), error=None)
                 if not sent:  # the target is back, so nothing need wait out its delay
-                    deliveries.hasten(db, clock(), state="pending", target=target.id)
+                    store.make_due(db, clock(), state="pending", target=target.id)
             sent += 1
 
 
@@ -59,9 +58,9 @@ def _put_off(db: Connection, delivery: Delivery, error: Exception, now: int) -> 
     wait = retry_delay(delivery.attempts + 1, asked)
     is_hopeless = now - (delivery.first_tried_at or now) >= PATIENCE
     if asked:  # it means all its messages
-        deliveries.delay(db, delivery.target, now + retry_delay(1, asked))
+        store.postpone_target(db, delivery.target, now + retry_delay(1, asked))
     state, due_at = ("failed", None) if is_hopeless else ("pending", now + wait)
-    deliveries.update(db, delivery, state=state, due_at=due_at, error=fault, is_forced=False)
+    store.update_delivery(db, delivery, state=state, due_at=due_at, error=fault, is_forced=False)
     return fault
 
 
@@ -72,10 +71,10 @@ def _plan(db: Connection, target: Target, now: int) -> list[Delivery]:
         return forced
     room = len(ready)
     if target.burst and ready:
-        recent = deliveries.sent_since(db, target.id, now - BURST_WINDOW)
+        recent = store.sent_since(db, target.id, now - BURST_WINDOW)
         if (room := target.burst - len(recent)) <= 0:
             for each in ready:
-                deliveries.update(db, each, state="held", due_at=recent[-target.burst] + BURST_WINDOW)
+                store.update_delivery(db, each, state="held", due_at=recent[-target.burst] + BURST_WINDOW)
             return []
         singles = [each for each in ready if not _is_summary(each)]
         if len(singles) > room:
@@ -89,8 +88,8 @@ def _plan(db: Connection, target: Target, now: int) -> list[Delivery]:
 
 def _ready(db: Connection, target: Target, now: int) -> list[Delivery]:
     """What is due, outside quiet hours, still wanted, and not behind an earlier alert on its subject."""
-    unsettled = _threaded(db, deliveries.unsettled(db, target.id))
-    named = zones.among(db, list({news.zone for each in unsettled for news in each.audience}))
+    unsettled = _threaded(db, store.waiting_deliveries(db, target.id))
+    named = store.zones_by_ids(db, list({news.zone for each in unsettled for news in each.audience}))
     asking = {zone.id: zone for zone in named if target.id in zone.targets}
     ready: list[Delivery] = []
     waiting: dict[str, int] = {}
@@ -99,11 +98,11 @@ def _ready(db: Connection, target: Target, now: int) -> list[Delivery]:
         if due_at <= now and not each.is_forced:
             theirs = [asking[news.zone] for news in each.audience if news.zone in asking]
             if each.audience and not theirs and not _is_summary(each):
-                deliveries.update(db, each, state="superseded", due_at=None)
+                store.update_delivery(db, each, state="superseded", due_at=None)
                 continue
-            release = quiet.release(theirs, now)
+            release = zones.end_of_quiet_hours(theirs, now)
             if (due_at := max(release, waiting.get(each.thread, now))) > now:
-                deliveries.update(db, each, state="held" if release > now else "pending", due_at=due_at)
+                store.update_delivery(db, each, state="held" if release > now else "pending", due_at=due_at)
         if due_at > now:
             waiting[each.thread] = due_at
         else:
@@ -116,7 +115,7 @@ def _threaded(db: Connection, unsettled: Sequence[Delivery]) -> list[Delivery]:
     within: dict[str, str] = {}
     threaded = []
     for each in sorted(unsettled, key=lambda each: not _is_summary(each)):
-        members = log.get(db, each.alert).members if _is_summary(each) else ()
+        members = store.get_alert(db, each.alert).members if _is_summary(each) else ()
         about = [each.subject, *(member.subject.key for member in members)]
         thread = next((within[key] for key in about if key in within), each.subject)
         within |= dict.fromkeys(about, thread)
@@ -129,12 +128,14 @@ def _is_summary(delivery: Delivery) -> bool:
 
 
 def _summarise(db: Connection, many: Sequence[Delivery], target: Target, now: int) -> None:
-    members = [log.get(db, each.alert).to(each.audience) for each in many]
+    members = [store.get_alert(db, each.alert).to(each.audience) for each in many]
     subject = Subject(
         topic="summary", id=members[0].id, title=f"{len(members):,} alerts", path="/zones/alerts"
     )
     names = {id: name for member in members for id, name in member.zones.items()}
     audience = [News(zone=id, zone_name=name, reason="new") for id, name in names.items()]
-    deliveries.add(db, log.add(db, log.new(subject, now, members=members)), target.id, audience, now, now)
+    store.add_delivery(
+        db, store.add_alert(db, store.new_alert(subject, now, members=members)), target.id, audience, now, now
+    )
     for each in many:
-        deliveries.update(db, each, state="superseded", due_at=None, error=None)
+        store.update_delivery(db, each, state="superseded", due_at=None, error=None)

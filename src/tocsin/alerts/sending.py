@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import httpx
 import msgspec
 
-from tocsin.alerts.alert import Alert
-from tocsin.alerts.target import Target
+from tocsin.alerts.messages import Alert
+from tocsin.alerts.targets import Target
 from tocsin.errors import FeedError, InputError, RateLimitError
 
 TIMEOUT = 15  # seconds

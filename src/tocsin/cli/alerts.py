@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from tocsin.cli import terminal, zone_output
-from tocsin.cli.signals import Format
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import FeedError
 
 if TYPE_CHECKING:
-    from tocsin.service.zones import Zones
+    from tocsin.app.zones import Zones
 
 targets = typer.Typer(help="Where alerts are sent: webhooks and Apprise's services.", no_args_is_help=True)
 alerts = typer.Typer(invoke_without_command=True)
@@ -29,7 +29,7 @@ Burst = Annotated[
 
 
 def opened(context: typer.Context) -> "Zones":
-    from tocsin.service.zones import Zones
+    from tocsin.app.zones import Zones
 
     return Zones(context.obj)
 
@@ -137,16 +137,17 @@ def retry(
 
 
 def _look(context: typer.Context, zones: "Zones") -> None:
-    from tocsin.service import access, alerting
+    from tocsin.app import access
+    from tocsin.app import alerts as alerting
 
-    zones.lookout.look()
+    zones.detector.look()
     if (context.obj / "signals.duckdb").exists():
         with access.connect(context.obj) as backend:
             backend.run(alerting.look, True)
 
 
 def _deliver(zones: "Zones") -> None:
-    outcomes = zones.targets.drain_all()
+    outcomes = zones.targets.send_all()
     if sent := sum(count for count, _ in outcomes.values()):
         terminal.say(f"Sent {sent:,}.")
     if faults := [f"{name}: {fault}" for name, (_, fault) in outcomes.items() if fault]:

@@ -40,7 +40,7 @@ def explain(
     if sys.stdin.isatty():
         terminal.say("Type one post a line, then Ctrl+D.")
     frame = pl.DataFrame(
-        [row(*line) for line in enumerate(documents.lines(sys.stdin.buffer), 1)], schema, orient="row"
+        [row(*line) for line in enumerate(documents.read_lines(sys.stdin.buffer), 1)], schema, orient="row"
     )
     if style is Style.TABLE:
         terminal.table(frame, {name: name.removesuffix("_iso").title() for name in schema})
@@ -61,12 +61,12 @@ def login(
     """Log in once with your phone. The API hash is asked for, or read from TOCSIN_TELEGRAM_API_HASH."""
     import os
 
-    from tocsin.signals.sources.telegram import login
+    from tocsin.signals.sources.telegram import login as telegram_login
 
     def ask(question: str, is_secret: bool) -> str:
         return str(typer.prompt(question, hide_input=is_secret, err=True))
 
-    path = login.log_in(context.obj, api_id, os.environ.get("TOCSIN_TELEGRAM_API_HASH"), ask)
+    path = telegram_login.log_in(context.obj, api_id, os.environ.get("TOCSIN_TELEGRAM_API_HASH"), ask)
     terminal.say(
         f"Logged in. {path} gives access to your account: keep it private, and use it on one machine."
     )

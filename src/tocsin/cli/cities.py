@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tocsin.cli import terminal
-from tocsin.cli.signals import Format
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import InputError
 
@@ -63,7 +63,7 @@ def add(
     from msgspec.structs import replace
 
     from tocsin import config
-    from tocsin.streets import importing
+    from tocsin.streets.importers import city as importing
 
     if streets and area:
         raise InputError("--streets and --area both give the streets; leave one out")
@@ -81,7 +81,7 @@ def add(
         "crs": crs,
         "overpass": tuple(overpass or ()),
     }
-    recipe = importing.preset(preset) if preset else importing.Recipe()
+    recipe = importing.preset(preset) if preset else importing.CitySpec()
     recipe = replace(recipe, **{key: value for key, value in given.items() if value})
     if recipe.area and not recipe.streets:
         if config.load(context.obj).offline:
@@ -155,12 +155,14 @@ def geocode(
 
     from tocsin import config, documents
     from tocsin.streets.city import City
-    from tocsin.streets.outside import Fallbacks
+    from tocsin.streets.providers.fallbacks import Fallbacks
 
     opened = City.open(context.obj, name)
     options = config.load(context.obj)
     fallbacks = Fallbacks(context.obj, {} if options.offline else options.geocoders)
-    lines = [text.encode(errors="replace") for text in texts] if texts else documents.lines(sys.stdin.buffer)
+    lines = (
+        [text.encode(errors="replace") for text in texts] if texts else documents.read_lines(sys.stdin.buffer)
+    )
     for line in lines:
         feature = fallbacks.geocode(opened, line.decode("utf-8-sig", errors="replace").strip())
         terminal.emit([msgspec.json.encode(feature) + b"\n"])

@@ -18,8 +18,7 @@ def doctor(
     """Check the configuration, the data directory and each service, and name the cure."""
     import polars as pl
 
-    from tocsin.service.doctor import examine
-    from tocsin.service.doctor.check import Finding
+    from tocsin.app.doctor import Finding, examine
     from tocsin.web import readiness
 
     found = list(examine(context.obj, readiness.checks(context.obj), offline=offline))

@@ -1,21 +1,163 @@
 """Commands on city notices and their incidents."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from tocsin.cli import notice_output, terminal
-from tocsin.cli.notice_output import Style
-from tocsin.cli.signals import TABLE_ROWS, End, Limit, Start
+from tocsin.cli import terminal
+from tocsin.cli.options import TABLE_ROWS, End, Limit, Start
 from tocsin.errors import InputError
 
 if TYPE_CHECKING:
     from tocsin.documents import Document
     from tocsin.notices.document import SourceDocument
+    from tocsin.notices.incidents import Incident
+    from tocsin.notices.notice import Notice
+    from tocsin.notices.pipeline.runner import Added
+
+
+# JOINED: Notices and incidents on stdout. Their rows are nested, so they are not frames until CSV needs one.
+
+
+_PLACES_SHOWN = 3
+# The header of a listing that has no row to take it from.
+_NOTICE_FIELDS = """
+    id document_id city relevant status status_detail changed_by categories timespan_start timespan_end
+    periods stale city_wide places geojson quality unplaced incident_id revises text summary issuer source url
+    published created_at finalized_at revisions marks reader waiting review correction link errors process
+"""
+_INCIDENT_FIELDS = """
+    id city title status status_detail changed_by categories timespan_start timespan_end periods stale
+    city_wide places geojson quality text sources notice_count confidence
+"""
+_UNCHANGED = {
+    "already_there": "already there, so nothing changed. To issue a text anew, give it a later --published.",
+    "outdated": "already there in a newer version, which is kept.",
+}
+
+
+class Style(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+    GEOJSON = "geojson"
+
+
+def _show_notices(found: Iterable["Notice"], style: Style) -> None:
+    from tocsin.notices.listings import notice_row
+
+    if style is not Style.TABLE:
+        return _write(map(notice_row, found), _NOTICE_FIELDS.split(), style)
+    return _table([_summary(notice) | {"Notes": _notes(notice)} for notice in found])
+
+
+def _show_added(found: Sequence["Added"], style: Style) -> None:
+    """Lists what was added. Whatever changed nothing is also said on stderr, for those who pipe the rows."""
+    from tocsin.notices.listings import added_row
+
+    if style is Style.TABLE:
+        _table(
+            [
+                _summary(shown) | {"Notes": _outcome(each, shown)}
+                for each in found
+                for shown in each.revised or [each.notice]
+            ]
+        )
+    else:
+        _write(map(added_row, found), [*_NOTICE_FIELDS.split(), "outcome", "changes"], style)
+    if any(each.notice.may_revise for each in found):
+        terminal.say("`tocsin notices correct ID --revises OTHER` says which notice a follow-up changes.")
+    for outcome, remark in _UNCHANGED.items():
+        if count := sum(each.outcome == outcome for each in found):
+            terminal.say(f"{count:,} {'notice is' if count == 1 else 'notices are'} {remark}")
+
+
+def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
+    from tocsin.notices.listings import incident_row
+
+    if style is not Style.TABLE:
+        return _write(map(incident_row, found), _INCIDENT_FIELDS.split(), style)
+    return _table(
+        [_summary(each) | {"Notices": str(each.notice_count), "Status": _status(each)} for each in found]
+    )
+
+
+def _summary(each: "Notice | Incident") -> dict[str, str]:
+    span, labels = each.span, [shape.label for shape in each.shapes]
+    more = f" and {len(labels) - _PLACES_SHOWN} more" * (len(labels) > _PLACES_SHOWN)
+    end = f"{span.end:%Y-%m-%d %H:%M}" if span.end else "not stated" if span.stale_at else "open"
+    return {
+        "Id": each.id,
+        "About": ", ".join(each.categories[:2]),
+        "From": f"{span.start:%Y-%m-%d %H:%M}" if each.periods else "",
+        "To": end if each.periods else "",
+        "Where": "; ".join(labels[:_PLACES_SHOWN]) + more or "city-wide" * each.is_city_wide,
+    }
+
+
+def _status(each: "Notice | Incident") -> str:
+    from tocsin.notices.listings import is_stale
+
+    return "stale" if is_stale(each) else each.status_detail.replace("_", " ")
+
+
+def _notes(notice: "Notice") -> str:
+    doubts = notice.doubts[:_PLACES_SHOWN]
+    if notice.revises:
+        return " ".join([f"It revises {', '.join(notice.revises)}.", *doubts])
+    changes = [change.text for revision in notice.revisions[-1:] for change in revision.changes]
+    if not notice.is_relevant:
+        return " ".join(doubts or changes) or "Not about a disruption."
+    status = _status(notice)
+    is_unsaid = status == "stale" or (status != "active" and not changes)
+    return " ".join([f"It is {status}."] * is_unsaid + changes + doubts)
+
+
+def _outcome(added: "Added", shown: "Notice") -> str:
+    if added.outcome == "added":
+        return _notes(shown)
+    if added.outcome != "revised":
+        return "Already there."
+    changes = [change.text for change in added.changes] or ["Its times and places are as they were."]
+    return " ".join(["Revised.", *changes, *shown.doubts[:_PLACES_SHOWN]])
+
+
+def _table(rows: list[dict[str, str]]) -> None:
+    import polars as pl
+
+    if rows:
+        terminal.table(pl.DataFrame(rows), {name: name for name in rows[0]}, wrapped=2)
+    else:
+        terminal.say("Nothing to list.")
+
+
+def _write(rows: Iterable[dict[str, Any]], fields: list[str], style: Style) -> None:
+    import msgspec
+
+    from tocsin.notices.listings import as_geojson
+
+    if style is Style.CSV:
+        import polars as pl
+
+        flat = [
+            {name: _flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))
+        ]
+        terminal.write([pl.DataFrame(flat or {name: [] for name in fields}, infer_schema_length=None)], style)
+        return
+    lines = [as_geojson(rows)] if style is Style.GEOJSON else rows
+    terminal.emit(msgspec.json.encode(line) + b"\n" for line in lines)
+
+
+def _flat(value: object) -> object:
+    import msgspec
+
+    return msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
+
 
 _T = TypeVar("_T")
 
@@ -55,18 +197,18 @@ def add(
     style: Format = Style.TABLE,
 ) -> None:
     """Read notices from text, markdown, HTML, PDF, GeoJSON or JSONL, and put them on the map."""
-    from tocsin.notices import intake
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
+    from tocsin.notices.intake import files
 
     errors: list[str] = []
-    with Desk(context.obj) as desk:
-        opened = desk.cities.get(city)
-        moment = intake.parse_published(published, opened) if published else None
-        taken = intake.read_all(_files(paths, errors), opened, source=source, published=moment)
+    with Notices(context.obj) as notices:
+        opened = notices.cities.get(city)
+        moment = files.parse_published(published, opened) if published else None
+        taken = files.read_all(_files(paths, errors), opened, source=source, published=moment)
         documents, errors = list(map(_with_time_of_saving, taken.documents)), errors + taken.errors
         if documents or not errors:
-            made = desk.add(city, documents, revises=revises, pasted=paths == ["-"], dry_run=dry_run)
-            notice_output.added(_with_progress(made, len(documents)), style)
+            made = notices.add(city, documents, revises=revises, pasted=paths == ["-"], dry_run=dry_run)
+            _show_added(_with_progress(made, len(documents)), style)
     if dry_run and style is Style.TABLE:
         terminal.say("This was a dry run, so nothing was stored.")
     for error in errors:
@@ -88,12 +230,12 @@ def list_(
     style: Format = Style.TABLE,
 ) -> None:
     """List notices, newest first."""
-    from tocsin.notices.listings import Filter
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
+    from tocsin.notices.listings import NoticeFilter
 
-    chosen = Filter.parse(city, moment, start, end, category, source)
-    with Desk(context.obj) as desk:
-        notice_output.notices(_first(desk.notices(chosen, doubtful=review), limit, style), style)
+    chosen = NoticeFilter.parse(city, moment, start, end, category, source)
+    with Notices(context.obj) as notices:
+        _show_notices(_first(notices.notices(chosen, doubtful=review), limit, style), style)
 
 
 @notices.command()
@@ -109,16 +251,18 @@ def reprocess(
     style: Format = Style.TABLE,
 ) -> None:
     """Read notices again, keeping their corrections, and finish any that were interrupted."""
-    from tocsin.notices.listings import Filter
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
+    from tocsin.notices.listings import NoticeFilter
 
-    with Desk(context.obj) as desk:
-        chosen = map(desk.notice, ids) if ids else desk.notices(Filter(city), doubtful=not everything)
-        known = desk.cities.names()
+    with Notices(context.obj) as notices:
+        chosen = (
+            map(notices.notice, ids) if ids else notices.notices(NoticeFilter(city), doubtful=not everything)
+        )
+        known = notices.cities.names()
         keys = sorted({notice.document for notice in chosen if ids or notice.city.lower() in known})
-        left = [] if ids else sorted({*desk.pipeline.unfinished()} - {*keys})
-        made = chain(desk.pipeline.read_again(keys), desk.pipeline.work(left))
-        notice_output.notices(_with_progress(made, len(keys) + len(left)), style)
+        left = [] if ids else sorted({*notices.pipeline.unfinished()} - {*keys})
+        made = chain(notices.pipeline.read_again(keys), notices.pipeline.work(left))
+        _show_notices(_with_progress(made, len(keys) + len(left)), style)
 
 
 @notices.command()
@@ -144,8 +288,8 @@ def correct(
     style: Format = Style.TABLE,
 ) -> None:
     """Say where, when or what a notice is. Times without an offset are the city's own."""
+    from tocsin.app.notices import Notices
     from tocsin.notices import corrections, listings
-    from tocsin.service.desk import Desk
 
     periods = [corrections.period_of(text) for text in period or []]
     given = {
@@ -162,8 +306,8 @@ def correct(
     }
     if not edit:
         raise InputError("nothing to correct; give --place, --period, --category or another option")
-    with Desk(context.obj) as desk:
-        notice_output.notices([desk.correct(id, corrections.parse(edit))], style)
+    with Notices(context.obj) as notices:
+        _show_notices([notices.correct(id, corrections.parse(edit))], style)
 
 
 @incidents.callback(invoke_without_command=True)
@@ -181,12 +325,12 @@ def list_incidents(
     """List the real-world things that notices describe, newest first."""
     if context.invoked_subcommand:
         return
-    from tocsin.notices.listings import Filter
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
+    from tocsin.notices.listings import NoticeFilter
 
-    chosen = Filter.parse(city, moment, start, end, category, source)
-    with Desk(context.obj) as desk:
-        notice_output.incidents(_first(desk.incidents(chosen), limit, style), style)
+    chosen = NoticeFilter.parse(city, moment, start, end, category, source)
+    with Notices(context.obj) as notices:
+        _show_incidents(_first(notices.incidents(chosen), limit, style), style)
 
 
 @incidents.command()
@@ -196,29 +340,29 @@ def merge(
     style: Format = Style.TABLE,
 ) -> None:
     """Make one incident of several."""
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
 
-    with Desk(context.obj) as desk:
-        notice_output.incidents([desk.incident(desk.merge(ids))[0]], style)
+    with Notices(context.obj) as notices:
+        _show_incidents([notices.incident(notices.merge(ids))[0]], style)
 
 
 @incidents.command()
 def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     """Give a notice an incident of its own."""
-    from tocsin.service.desk import Desk
+    from tocsin.app.notices import Notices
 
-    with Desk(context.obj) as desk:
-        notice_output.incidents([desk.incident(desk.split(id))[0]], style)
+    with Notices(context.obj) as notices:
+        _show_incidents([notices.incident(notices.split(id))[0]], style)
 
 
 def _files(paths: list[str], errors: list[str]) -> Iterator["Document"]:
     from tocsin import documents
-    from tocsin.notices.intake import MAX_FILE
+    from tocsin.notices.intake.files import MAX_FILE
 
     for path in documents.walk(map(Path, paths)):
         try:
             yield (
-                documents.Document("stdin", documents.drain(sys.stdin.buffer, MAX_FILE))
+                documents.Document("stdin", documents.read_stream(sys.stdin.buffer, MAX_FILE))
                 if path == Path("-")
                 else documents.read(path, limit=MAX_FILE)
             )
@@ -229,7 +373,7 @@ def _files(paths: list[str], errors: list[str]) -> Iterator["Document"]:
 def _with_time_of_saving(document: "SourceDocument") -> "SourceDocument":
     from msgspec.structs import replace
 
-    from tocsin.times import now, to_datetime
+    from tocsin._core.clock import now, to_datetime
 
     if not (path := Path(document.file)).is_file():  # stdin or a pipe, whose name says nothing
         return replace(document, file="")

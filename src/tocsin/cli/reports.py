@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from tocsin.cli import terminal
-from tocsin.cli.signals import Format
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import FeedError
 
@@ -36,16 +36,17 @@ def digest(
     import polars as pl
 
     from tocsin import config
-    from tocsin.service import access, digest
+    from tocsin.app import access
+    from tocsin.app import digest as app_digest
 
     connect = partial(access.connect, context.obj)
     if facts:
-        material = digest.fetch(connect, digest.Wanted(day, is_sent=True, regenerate=True))
+        material = app_digest.fetch(connect, app_digest.Wanted(day, is_sent=True, regenerate=True))
         for line in msgspec.json.format(msgspec.json.encode(material.facts).decode()).split("\n"):
             print(terminal.inert(line))
         return
     model = None if template else config.load(context.obj).model
-    row = digest.write(connect, model, day, regenerate=regenerate).listed()
+    row = app_digest.write(connect, model, day, regenerate=regenerate).listed()
     if style is not Style.TABLE:
         terminal.write([pl.DataFrame([row], schema_overrides={"outdated": pl.String})], style)
     else:
@@ -69,8 +70,8 @@ def media(
     import msgspec
     import polars as pl
 
-    from tocsin.service.media import search_from_command
-    from tocsin.signals.media.query import Hit
+    from tocsin.app.media import search_from_command
+    from tocsin.signals.media import Hit
 
     results = search_from_command(context.obj, place, topic, last)
     faults = [f"{each.title}: {each.detail}" for each in results.providers if each.detail]

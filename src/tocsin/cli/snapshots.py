@@ -1,15 +1,18 @@
 """Commands that write the store as Parquet."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tocsin.cli import terminal
-from tocsin.cli.signals import Format
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
+from tocsin.formats.text import split_commas
 
 if TYPE_CHECKING:
     import polars as pl
+
 
 commands = typer.Typer()
 
@@ -29,11 +32,11 @@ def export(
     style: Format = Style.TABLE,
 ) -> None:
     """Write the records and their scores as Parquet, into a new folder inside DIR."""
-    from tocsin.service import access, publishing
+    from tocsin.app import access, snapshots
 
-    to = publishing.destination(context.obj, folder)
+    to = snapshots.destination(context.obj, folder)
     with access.connect(context.obj) as backend, terminal.progress("Exporting"):
-        written = backend.run(publishing.export, to)
+        written = backend.run(snapshots.export, to)
     _show(written, written["path"].item(), style)
 
 
@@ -48,11 +51,11 @@ def publish(
     style: Format = Style.TABLE,
 ) -> None:
     """Publish a snapshot for `tocsin api`, rewriting only the dates that have changed."""
-    from tocsin.service import access, publishing
+    from tocsin.app import access, snapshots
 
-    to = publishing.destination(context.obj, root, keep_last, force=force)
+    to = snapshots.destination(context.obj, root, keep_last, force=force)
     with access.connect(context.obj) as backend, terminal.progress("Publishing"):
-        written = backend.run(publishing.publish, to)
+        written = backend.run(snapshots.publish, to)
     _show(written, f"{to.location}/{written['version'].item()}", style)
 
 
@@ -66,11 +69,11 @@ def worker(
     ] = False,
 ) -> None:
     """Collect the feeds without serving pages, and publish at the start and whenever records change."""
-    from tocsin.service import publishing
-    from tocsin.web import headless
+    from tocsin.app import snapshots
+    from tocsin.web import server
 
-    to = publishing.destination(context.obj, root, keep_last)
-    headless.work(context.obj, to, offline=offline, say=terminal.say)
+    to = snapshots.destination(context.obj, root, keep_last)
+    server.work(context.obj, to, offline=offline, say=terminal.say)
 
 
 def _show(written: "pl.DataFrame", place: str, style: Style) -> None:
@@ -81,3 +84,56 @@ def _show(written: "pl.DataFrame", place: str, style: Style) -> None:
         print(place)
     else:
         terminal.write([written], style)
+
+
+# JOINED: The command that serves published snapshots.
+
+
+api_commands = typer.Typer()
+
+
+@api_commands.command()
+def api(
+    root: Annotated[
+        str, typer.Argument(metavar="ROOT", envvar="TOCSIN_ROOT", help="A folder or s3:// URL of snapshots.")
+    ],
+    host: Annotated[
+        str, typer.Option(envvar="TOCSIN_API_HOST", help="Whoever can reach it may read; there is no token.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65_535, metavar="N", envvar="TOCSIN_API_PORT", help="0 takes a free one."),
+    ] = 8080,
+    rate_limit: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=10**9,
+            metavar="N",
+            envvar="TOCSIN_API_RATE_LIMIT",
+            help="Requests a minute from one address, /health and /metrics aside. 0 allows any number.",
+        ),
+    ] = 600,
+    timeout: Annotated[
+        int,
+        typer.Option(
+            min=1, max=3600, metavar="SECONDS", envvar="TOCSIN_API_TIMEOUT", help="How long a query may take."
+        ),
+    ] = 30,
+    trusted_proxy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ADDRESS",
+            envvar="TOCSIN_API_TRUSTED_PROXY",
+            help="An address or network whose X-Forwarded-For is believed. Repeated, or a comma list.",
+        ),
+    ] = None,
+) -> None:
+    """Serve the latest published snapshot as a read-only JSON API."""
+    from tocsin.web.snapshot_api import app
+
+    def announce(url: str) -> None:
+        terminal.say(f"Tocsin is at {url}  It serves the snapshots in {root}. Ctrl+C stops it.")
+
+    app.serve(root, host, port, app.Limits(rate_limit, timeout), list(split_commas(trusted_proxy)), announce)
+    os._exit(0)  # nothing is left to save, and a thread that waits on a silent bucket would hold up the exit

@@ -59,7 +59,7 @@ def complain(message: str) -> None:
 
 
 def write(frames: Iterable["pl.DataFrame"], style: str, geometry: "pl.Expr | None" = None) -> None:
-    from tocsin import output
+    from tocsin.formats import output
 
     if style == ShapeStyle.PARQUET and sys.stdout.isatty():
         raise InputError("Parquet is not for the screen; add `> FILE.parquet`")

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tocsin.cli import terminal
-from tocsin.cli.signals import Format
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import InputError, StoreError
 
 if TYPE_CHECKING:
-    from tocsin.service.backup.archive import Manifest
+    from tocsin.app.backup_archive import Manifest
 
 commands = typer.Typer()
 
@@ -53,8 +53,8 @@ def backfill(
     """Fetch GDELT's history. Run it again to go on where it stopped."""
     import polars as pl
 
-    from tocsin.service.backfill import running
-    from tocsin.times import to_span
+    from tocsin._core.clock import to_span
+    from tocsin.app import backfill as running
 
     if not start.strip():
         raise InputError("--start is empty; give a date such as 2025-01-31")
@@ -98,7 +98,7 @@ def backup(
     style: Format = Style.TABLE,
 ) -> None:
     """Save the whole data directory as one archive. Safe while the server runs."""
-    from tocsin.service.backup import saving
+    from tocsin.app import backup as saving
 
     path = _path(destination)
     if destination.endswith(("/", os.sep)) and not path.is_dir():
@@ -119,7 +119,7 @@ def restore(
     style: Format = Style.TABLE,
 ) -> None:
     """Make the data directory what a backup holds. The server must be stopped."""
-    from tocsin.service.backup import restoring
+    from tocsin.app import backup as restoring
 
     path, aside = _path(file), None
     with terminal.progress("Checking" if check else "Restoring") as on_progress:
@@ -141,9 +141,9 @@ def discard(
     name: Annotated[str, typer.Argument(metavar="STORE", help="The file's name, such as state.sqlite.")],
 ) -> None:
     """Set a damaged store aside and go on with an empty one, when there is no backup to restore."""
-    from tocsin.service import access, stores
+    from tocsin.app import access, stores
 
-    with access.turn(context.obj) as server:
+    with access.lock_or_find_server(context.obj) as server:
         if server:
             raise StoreError(f"Tocsin is serving {context.obj} at {server.url}; stop it first")
         aside = stores.discard(context.obj, Path(name).name)
@@ -159,7 +159,7 @@ def prune(
     """Show what retention would delete, and delete it once you confirm."""
     import polars as pl
 
-    from tocsin.service import access, retention
+    from tocsin.app import access, retention
 
     with access.connect(context.obj) as backend:
         due = backend.run(retention.due, None)
@@ -178,8 +178,8 @@ def prune(
 
 def warn_of_damage(status: object, data: Path | None = None, **_options: object) -> object:
     """Runs after a command that has ended well, and names a damaged store that it did not need."""
+    from tocsin.app import damage
     from tocsin.config import data_directory
-    from tocsin.service import damage
 
     for error in damage.found_in(data_directory(data)):
         terminal.complain(str(error))

@@ -2,18 +2,81 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tocsin.cli import terminal, watch_match
-from tocsin.cli.signals import Format
+from tocsin.cli import terminal
+from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import InputError
 
 if TYPE_CHECKING:
-    from tocsin.service.monitor import Monitor
+    from tocsin.app.watch import Monitor
+
+
+# JOINED: Trying the matcher on documents, without watching them.
+
+
+MAX_INPUT = 256 * 2**20
+
+
+def match(
+    context: typer.Context,
+    catalog: Annotated[str, typer.Option(metavar="FILE", help="A file, a web address, or opensist.")],
+    style: Annotated[
+        Style, typer.Option("--format", help="A table for people, or a machine format.")
+    ] = Style.TABLE,
+) -> None:
+    """Match each JSON line {path, title, text} of standard input to a catalog. Nothing is stored."""
+    import msgspec
+    import polars as pl
+
+    from tocsin.documents import Document, read_stream
+    from tocsin.watch.catalog import loader
+    from tocsin.watch.catalog.matcher import Matcher
+
+    matcher = Matcher(loader.load(catalog), context.obj)
+    if sys.stdin.isatty():
+        terminal.say('Type one document a line, such as {"title": "Stanford MSCS"}, then Ctrl+D.')
+    rows = []
+    given = Document("input", read_stream(sys.stdin.buffer, MAX_INPUT))
+    for number, line in enumerate(given.text.split("\n"), 1):
+        if line.strip():
+            path, title, text = _document(number, line)
+            rows.append(
+                {"path": path, "title": title} | msgspec.to_builtins(matcher.match(path, title, text))
+            )
+    scored = {"confidence": pl.Float64(), "reasons": pl.List(pl.String)}
+    texts = dict.fromkeys(("path", "title", "matched_program_id", "status"), pl.String())
+    alternatives = pl.List(pl.Struct({"programId": pl.String(), **scored}))
+    frame = pl.DataFrame(rows, {**texts, **scored, "alternatives": alternatives})
+    if style is Style.TABLE:
+        shown = frame.with_columns(
+            pl.col("reasons").list.join("; "), document=pl.coalesce(pl.col("path").replace("", None), "title")
+        )
+        columns = ("document", "matched_program_id", "confidence", "status", "reasons")
+        terminal.table(shown, {name: name.removesuffix("ed_program_id").title() for name in columns})
+    else:
+        terminal.write([frame], style)
+
+
+def _document(number: int, line: str) -> list[str]:
+    import msgspec
+
+    try:
+        fields = {key.lower(): value for key, value in msgspec.json.decode(line, type=dict).items()}
+        values = msgspec.convert([fields.get(key) or "" for key in ("path", "title", "text")], list[str])
+    except (msgspec.MsgspecError, RecursionError):
+        fields = {}
+    if not fields.keys() & {"path", "title", "text"}:
+        raise InputError(
+            f'line {number} is no document; write it as {{"path": "…", "title": "…", "text": "…"}}'
+        )
+    return values
+
 
 commands = typer.Typer()
 watch = typer.Typer(help="Watch repositories, pages and feeds for changes.", no_args_is_help=True)
@@ -258,11 +321,11 @@ def _marker(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[
 watch.command("acknowledge", help="Mark changes as seen.")(_marker("acknowledged"))
 watch.command("ignore", help="Dismiss changes.")(_marker("ignored"))
 watch.command("consume", help="Mark changes as processed.")(_marker("consumed"))
-watch.command()(watch_match.match)
+watch.command()(match)
 
 
 def _open(context: typer.Context) -> "Monitor":
-    from tocsin.service.monitor import Monitor
+    from tocsin.app.watch import Monitor
 
     return Monitor(context.obj)
 

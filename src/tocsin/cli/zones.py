@@ -7,12 +7,12 @@ import typer
 
 from tocsin.cli import alerts, terminal, zone_output
 from tocsin.cli.alerts import opened
-from tocsin.cli.notice_output import Style
+from tocsin.cli.notices import Style
 from tocsin.errors import InputError, TocsinError
-from tocsin.words import words
+from tocsin.formats.text import split_commas
 
 if TYPE_CHECKING:
-    from tocsin.service.zones import Zones
+    from tocsin.app.zones import Zones
 
 commands = typer.Typer()
 zones = typer.Typer(help="Places to be alerted about.", no_args_is_help=True)
@@ -65,9 +65,9 @@ def add(
     style: Format = Style.TABLE,
 ) -> None:
     """Add a circle, a polygon, a route, a country or a whole city."""
-    from tocsin.alerts import drawings
-    from tocsin.alerts.zone import Area, Circle, City, Country
-    from tocsin.service import nearby
+    from tocsin.alerts import definitions
+    from tocsin.alerts.zones import Area, Circle, City, Country
+    from tocsin.app import nearby
 
     is_point = lat is not None or lon is not None
     if sum(map(bool, (is_point, address, geojson, country))) > 1:
@@ -80,7 +80,7 @@ def add(
         if lat is not None and lon is not None:
             area = Circle(lat, lon, radius)
         elif geojson:
-            area = drawings.read(geojson, radius, width)
+            area = definitions.read_area(geojson, radius, width)
         elif country:
             area = Country(country)
         elif city and not is_point:
@@ -152,7 +152,7 @@ def _save(
 ) -> None:
     given = {name: value for name, value in context.params.items() if value not in (None, ())}
     lists = {"topic": "topics", "category": "categories", "kind": "kinds", "source": "sources"}
-    fields |= {field: words(given[option]) for option, field in lists.items() if option in given}
+    fields |= {field: split_commas(given[option]) for option, field in lists.items() if option in given}
     singles = ("min_severity", "min_reports", "quiet_hours", "timezone", "colour")
     fields |= {field: given[field] for field in singles if field in given}
     before = {row["id"] for row in every.targets.rows()}

@@ -6,9 +6,9 @@ from typing import Literal
 
 import polars as pl
 
+from tocsin._core.spelling import fold
 from tocsin.geo import bundle, countries, outlines
 from tocsin.geo.bundle import BBox
-from tocsin.geo.spelling import fold
 
 # How far outside a region its centre, as another gazetteer has it, may fall.
 CENTRE_REACH = 0.5

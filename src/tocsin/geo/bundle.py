@@ -13,7 +13,7 @@ BBox = tuple[float, float, float, float]
 
 @cache
 def regions() -> pl.DataFrame:
-    """First-level regions; docs/geography.md lists the columns."""
+    """First-level regions; docs/reference/geography.md lists the columns."""
     return pl.read_parquet(DATA / "regions.parquet")
 
 
@@ -29,5 +29,5 @@ def populated_regions() -> pl.DataFrame:
 
 @cache
 def cities() -> pl.DataFrame:
-    """Cities, the biggest first; docs/geography.md lists the columns."""
+    """Cities, the biggest first; docs/reference/geography.md lists the columns."""
     return pl.read_parquet(DATA / "cities.parquet")

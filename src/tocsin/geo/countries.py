@@ -4,8 +4,8 @@ from functools import cache
 
 import polars as pl
 
+from tocsin._core.spelling import fold
 from tocsin.geo.bundle import DATA
-from tocsin.geo.spelling import fold
 
 
 @cache

@@ -7,9 +7,9 @@ from typing import Literal
 import polars as pl
 import polars_h3
 
+from tocsin._core.spelling import fold
 from tocsin.geo import areas, bundle, countries
 from tocsin.geo.bundle import BBox
-from tocsin.geo.spelling import fold
 
 CELL_RESOLUTION = 3
 LONGEST_QUERY = 100

@@ -14,10 +14,10 @@ from tocsin.notices import own_periods
 from tocsin.notices.notice import CORRECTION, Entry, Notice, Status
 from tocsin.notices.periods import local
 from tocsin.notices.pipeline import steps
-from tocsin.notices.reading.schema import MAX_CATEGORIES, Category, Extraction, Period, Site
+from tocsin.notices.reader import MAX_CATEGORIES, Category, Extraction, Period, Site
 from tocsin.streets.city import City
-from tocsin.streets.outside import Fallbacks
 from tocsin.streets.places import Place
+from tocsin.streets.providers.fallbacks import Fallbacks
 
 MAX_ITEMS = 500
 YEARS = range(1970, 2200)

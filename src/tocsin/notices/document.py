@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tocsin.notices.reading.schema import Category, Period
+from tocsin.notices.reader import Category, Period
 
 MAX_TEXT = 2**20  # characters
 NO_SOURCE = "manual"

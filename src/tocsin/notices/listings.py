@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from tocsin import times
+from tocsin._core import clock
+from tocsin._core.clock import ALL_TIME, Span, to_datetime, to_span
 from tocsin.errors import InputError
-from tocsin.notices.incidents.incident import Incident
+from tocsin.formats.text import CommaSeparated, split_commas
+from tocsin.notices.incidents import Incident
 from tocsin.notices.notice import Notice
-from tocsin.notices.periods import When
-from tocsin.notices.reading.schema import CATEGORIES
+from tocsin.notices.periods import Timespan
+from tocsin.notices.reader import CATEGORIES
 from tocsin.notices.shapes import Shape, quality_of
-from tocsin.times import ALL_TIME, Span, to_datetime, to_span
-from tocsin.words import Words, words
 
 if TYPE_CHECKING:
-    from tocsin.notices.pipeline import Added
+    from tocsin.notices.pipeline.runner import Added
 
 UNCATEGORISED = "uncategorized"
 MAX_TITLE = 70  # characters
@@ -35,7 +35,7 @@ class Moment(StrEnum):
 
 
 @dataclass(frozen=True)
-class Filter:
+class NoticeFilter:
     """An empty tuple allows everything. Any moment but `ALL` also leaves out what is called off."""
 
     city: str | None = None
@@ -46,12 +46,18 @@ class Filter:
 
     @classmethod
     def parse(
-        cls, city: str | None, moment: str, start: str | None, end: str | None, category: Words, source: Words
-    ) -> "Filter":
+        cls,
+        city: str | None,
+        moment: str,
+        start: str | None,
+        end: str | None,
+        category: CommaSeparated,
+        source: CommaSeparated,
+    ) -> "NoticeFilter":
         categories = categories_in(category, UNCATEGORISED)
         if moment not in list(Moment):
             raise InputError(f"{moment!r} is not a time to show; choose from {', '.join(Moment)}")
-        return cls(city, Moment(moment), to_span(start, end), categories, words(source))
+        return cls(city, Moment(moment), to_span(start, end), categories, split_commas(source))
 
     def window(self, now: int, zone: tzinfo) -> Span:
         midnight = datetime.combine(to_datetime(now).astimezone(zone).date(), time(), zone)
@@ -72,7 +78,7 @@ class Filter:
             and self.touches(each.periods or [each.span], window)
         )
 
-    def touches(self, periods: Iterable[When], window: Span) -> bool:
+    def touches(self, periods: Iterable[Timespan], window: Span) -> bool:
         """What is upcoming has a period that has not begun."""
         for period in periods:
             start, end = period.start.timestamp(), period.until.timestamp()
@@ -84,8 +90,8 @@ class Filter:
         return False
 
 
-def categories_in(given: Words, *also_allowed: str) -> tuple[str, ...]:
-    categories = tuple(word.lower() for word in words(given))
+def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
+    categories = tuple(word.lower() for word in split_commas(given))
     if unknown := set(categories) - {*CATEGORIES, *also_allowed}:
         raise InputError(f"{min(unknown)!r} is not a category; choose from {', '.join(CATEGORIES)}")
     return categories
@@ -163,14 +169,14 @@ def added_row(added: "Added") -> Row:
     return notice_row(added.notice) | {"outcome": added.outcome, "changes": added.changes}
 
 
-def _timespan(each: Notice | Incident) -> When:
+def _timespan(each: Notice | Incident) -> Timespan:
     """What is postponed has no periods. It shows the time that was planned, as what is cancelled does."""
     return each.postponed_from or each.span
 
 
 def is_stale(each: Notice | Incident) -> bool:
     """Whether it states no end and is so old that it has probably ended."""
-    return each.status == "active" and each.span.is_stale(to_datetime(times.now()))
+    return each.status == "active" and each.span.is_stale(to_datetime(clock.now()))
 
 
 def title(each: Notice | Incident) -> str:

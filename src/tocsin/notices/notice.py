@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.notices.document import Ready
-from tocsin.notices.periods import When, extent, freshness, in_zone
-from tocsin.notices.reading.schema import Category, Extraction, Part, Period, Site
+from tocsin.notices.periods import Timespan, extent, freshness, in_zone
+from tocsin.notices.reader import Category, Extraction, Part, Period, Site
 from tocsin.notices.revisions import Author, Facts, Revision, day
 from tocsin.notices.shapes import Shape
 from tocsin.streets.places import Place
@@ -158,7 +158,7 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     # As worked out from all of that.
     updated: Extraction | None = None  # if it has updates
-    periods: tuple[When, ...] = ()
+    periods: tuple[Timespan, ...] = ()
     shapes: tuple[Shape, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()
     link: Link | None = None
@@ -207,15 +207,15 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         return self.current.sites
 
     @property
-    def span(self) -> When:
+    def span(self) -> Timespan:
         """A notice that states no time is of the moment when it was published."""
-        return extent(self.periods) if self.periods else When(self.published, self.published)
+        return extent(self.periods) if self.periods else Timespan(self.published, self.published)
 
     @property
-    def postponed_from(self) -> When | None:
+    def postponed_from(self) -> Timespan | None:
         """The time for which a postponed notice was planned, if that is known."""
         planned = self.current.replaced_periods if self.status == "postponed" else ()
-        return extent(When(each.start, each.end) for each in planned) if planned else None
+        return extent(Timespan(each.start, each.end) for each in planned) if planned else None
 
     @property
     def status(self) -> Status:
@@ -291,7 +291,7 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         """Whether its places and times have been extracted, which an early exit forgoes."""
         return any(entry.step == "extractLocations" for entry in self.process)
 
-    def timed(self, periods: Iterable[Period], zone: tzinfo) -> tuple[When, ...]:
+    def timed(self, periods: Iterable[Period], zone: tzinfo) -> tuple[Timespan, ...]:
         """Gives some of its periods as they are shown. An end that a text merely omits goes stale."""
         is_open = self.current.until_further_notice or self.ready
         return in_zone(periods, zone, None if is_open else freshness(self.categories))

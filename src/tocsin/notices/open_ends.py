@@ -5,10 +5,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tocsin.notices.notice import Notice
-from tocsin.notices.reading.roles import AFFECTED
-from tocsin.notices.reading.scan import Scan
-from tocsin.notices.reading.schema import Context, Extraction, Period, Site
-from tocsin.notices.reading.status.clauses import Words
+from tocsin.notices.reader import Context, Extraction, Period, Site
+from tocsin.notices.rules.clauses import Words
+from tocsin.notices.rules.roles import AFFECTED
+from tocsin.notices.rules.scan import Scan
 
 _STEM = 5  # letters by which two forms of a word are known to be one
 _GENERAL_TAGS = ("continuing", "itself", "road", "supply")

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, utils
 
 from tocsin.notices.notice import Correction
 from tocsin.notices.periods import coincide
-from tocsin.notices.reading.schema import Extraction, Period, Site
+from tocsin.notices.reader import Extraction, Period, Site
 from tocsin.streets.places import Place
 
 _T = TypeVar("_T")

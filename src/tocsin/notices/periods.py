@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
-from tocsin.notices.reading.schema import Period
+from tocsin.notices.reader import Period
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)  # for comparisons only; it is never shown
 
@@ -17,7 +17,7 @@ _OUTAGES = frozenset({"air-quality", "electricity", "health", "heating", "waste"
 _CLOSURES = frozenset({"road-block", "traffic"})
 
 
-class When(Struct, frozen=True):
+class Timespan(Struct, frozen=True):
     """A period. With no `end` it is open: until further notice or, given `stale_at`, merely unstated."""
 
     start: datetime
@@ -30,7 +30,7 @@ class When(Struct, frozen=True):
             force_setattr(self, "end", None)
             force_setattr(self, "open_ended", True)
 
-    def __lt__(self, other: "When") -> bool:
+    def __lt__(self, other: "Timespan") -> bool:
         return (self.start, self.until) < (other.start, other.until)
 
     @property
@@ -44,14 +44,16 @@ class When(Struct, frozen=True):
         return self.stale_at is not None and self.stale_at <= now
 
 
-def in_zone(periods: Iterable[Period], zone: tzinfo, fresh_for: timedelta | None = None) -> tuple[When, ...]:
+def in_zone(
+    periods: Iterable[Period], zone: tzinfo, fresh_for: timedelta | None = None
+) -> tuple[Timespan, ...]:
     """Sorts the periods and gives them the zone's offsets. With `fresh_for`, open ones go stale."""
 
-    def convert(period: Period) -> When:
+    def convert(period: Period) -> Timespan:
         if period.end:
-            return When(local(period.start, zone), local(period.end, zone))
+            return Timespan(local(period.start, zone), local(period.end, zone))
         stale_at = local(period.start + fresh_for, zone) if fresh_for else None
-        return When(local(period.start, zone), None, stale_at=stale_at)
+        return Timespan(local(period.start, zone), None, stale_at=stale_at)
 
     return tuple(sorted(set(map(convert, periods))))
 
@@ -63,7 +65,7 @@ def freshness(categories: Sequence[str]) -> timedelta:
     return _OUTAGE if _OUTAGES.intersection(categories) and _CLOSURES.isdisjoint(categories) else _WORKS
 
 
-def coincide(these: Iterable[Period | When], those: Sequence[Period | When]) -> bool:
+def coincide(these: Iterable[Period | Timespan], those: Sequence[Period | Timespan]) -> bool:
     """Whether any of these periods shares time with any of those."""
     return any(
         one.start == other.start
@@ -79,9 +81,9 @@ def local(moment: datetime, zone: tzinfo) -> datetime:
     return there.replace(tzinfo=timezone(there.utcoffset() or timedelta()))
 
 
-def united(periods: Iterable[When]) -> tuple[When, ...]:
+def union(periods: Iterable[Timespan]) -> tuple[Timespan, ...]:
     """The same time, with overlapping periods as one."""
-    joined: list[When] = []
+    joined: list[Timespan] = []
     for period in sorted(periods):
         if not joined or period.start > joined[-1].until:
             joined.append(period)
@@ -90,12 +92,12 @@ def united(periods: Iterable[When]) -> tuple[When, ...]:
     return tuple(joined)
 
 
-def extent(periods: Iterable[When]) -> When:
-    whole = united(periods)
+def extent(periods: Iterable[Timespan]) -> Timespan:
+    whole = union(periods)
     return replace(whole[-1], start=whole[0].start)
 
 
-def overlap(one: When, other: When) -> float:
+def overlap(one: Timespan, other: Timespan) -> float:
     """The time that they share, over the time that they span together.
 
     An open period counts until a week after the later start, since any share of for ever is nothing.

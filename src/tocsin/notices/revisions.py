@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
-from tocsin.notices.periods import When, coincide, united
+from tocsin.notices.periods import Timespan, coincide, union
 
 # Under this likeness, of 100, a part is another disruption and no edit of an earlier one.
 SAME_PART = 60
@@ -33,18 +33,18 @@ Author = Literal["publisher", "operator"]
 class Facts(Struct, frozen=True):
     text: str
     status: str
-    span: When | None
+    span: Timespan | None
     places: dict[str, str]  # each label's shape in short, by which a respelt name is known again
     categories: tuple[str, ...]
-    periods: tuple[When, ...] = ()
+    periods: tuple[Timespan, ...] = ()
     called_off: tuple[str, ...] = ()  # the places and times that a partial cancellation took away
 
 
 class Change(Struct, frozen=True):
     kind: Kind
     text: str
-    before: When | tuple[str, ...] | None = None
-    after: When | tuple[str, ...] | None = None
+    before: Timespan | tuple[str, ...] | None = None
+    after: Timespan | tuple[str, ...] | None = None
 
 
 class Revision(Struct, frozen=True):
@@ -92,7 +92,7 @@ def changes(old: Facts, new: Facts, by: Author = "publisher") -> Iterator[Change
     lost, gained = _days_lacking(new, old), _days_lacking(old, new)
     if lost and gained and len(new.periods) > 1:
         yield Change("moved", f"Now on {gained}, not {lost}.", old.span, new.span)
-    elif old.span == new.span and united(old.periods) != united(new.periods):
+    elif old.span == new.span and union(old.periods) != union(new.periods):
         yield Change("moved", "Its days or hours have changed.")
     else:
         yield from _of_time(old.span, new.span)
@@ -119,7 +119,7 @@ def _lacking(these: Facts, those: Facts) -> tuple[str, ...]:
     )
 
 
-def _of_time(old: When | None, new: When | None) -> Iterator[Change]:
+def _of_time(old: Timespan | None, new: Timespan | None) -> Iterator[Change]:
     if new is None or (old and (new.start, new.end) == (old.start, old.end)):
         return
     if old is None:
@@ -133,7 +133,7 @@ def _of_time(old: When | None, new: When | None) -> Iterator[Change]:
         yield Change("moved", f"Now starts {_said(new.start)}, not {_said(old.start)}{ending}.", old, new)
 
 
-def _end(span: When) -> str:
+def _end(span: Timespan) -> str:
     if span.end is None:
         return "at no stated time"
     is_midnight = span.end.time() == time()

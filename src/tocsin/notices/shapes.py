@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tocsin.notices.periods import When, united
+from tocsin.notices.periods import Timespan, union
+from tocsin.streets.geometry import Plane
 from tocsin.streets.places import Geometry
-from tocsin.streets.plane import Plane
 
 SAME_PIN = 50  # metres
 SAME_PLACE = 30
@@ -27,7 +27,7 @@ class Shape(Struct, frozen=True, kw_only=True):
     uncertain: bool = False
     reason: str = ""  # why it is only approximate
     properties: dict[str, Any] = {}
-    periods: tuple[When, ...] = ()
+    periods: tuple[Timespan, ...] = ()
     notice_id: str = ""
 
     @property
@@ -87,5 +87,5 @@ def _as_one(group: list[Shape]) -> Shape:
     return replace(
         group[0],
         label="; ".join(dict.fromkeys(shape.label for shape in group)),
-        periods=united(period for shape in group for period in shape.periods),
+        periods=union(period for shape in group for period in shape.periods),
     )

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from tocsin._core.sqlite import Connection, Database
 from tocsin.errors import TocsinError
-from tocsin.notices.incidents import linking
+from tocsin.notices import store
 from tocsin.notices.notice import Notice
-from tocsin.notices.periods import When
-from tocsin.notices.reading.schema import Context, Period
-from tocsin.notices.store import incidents, notices
-from tocsin.sqlite import Connection, Database
+from tocsin.notices.periods import Timespan
+from tocsin.notices.pipeline import links
+from tocsin.notices.reader import Context, Period
 from tocsin.streets.city import Cities, City
 
 
@@ -23,20 +23,20 @@ def settle_open_ends(database: Database, cities: Cities) -> None:
             city = cities.get(name)
             with database.writing() as db:
                 if db.execute("DELETE FROM notices_to_upgrade WHERE id = ?", [id]).rowcount:
-                    _settle(db, notices.get(db, id), city)
+                    _settle(db, store.get_notice(db, id), city)
 
 
 def _settle(db: Connection, notice: Notice, city: City) -> None:
-    from tocsin.notices.reading.builtin import BuiltinReader
+    from tocsin.notices.rules.builtin import BuiltinReader
 
-    def timed(periods: tuple[When, ...]) -> tuple[When, ...]:
+    def timed(periods: tuple[Timespan, ...]) -> tuple[Timespan, ...]:
         return notice.timed((Period(each.start, each.end) for each in periods), city.timezone)
 
     read = BuiltinReader().extract(notice.part, Context(city, notice.published, notice.source))
     notice.extraction = replace(notice.extraction, until_further_notice=read.until_further_notice)
     notice.periods = timed(notice.periods)
     notice.shapes = tuple(replace(shape, periods=timed(shape.periods)) for shape in notice.shapes)
-    notices.save(db, notice)
+    store.save_notice(db, notice)
     if notice.link and any(period.stale_at for period in notice.periods):
-        linking.refresh(db, notice.link.incident_id)
-        incidents.save(db, replace(incidents.get(db, notice.link.incident_id), changed_at=None))
+        links.refresh(db, notice.link.incident_id)
+        store.save_incident(db, replace(store.get_incident(db, notice.link.incident_id), changed_at=None))

@@ -9,7 +9,7 @@ import polars as pl
 import polars_h3
 
 from tocsin.signals import record
-from tocsin.signals.ids import record_ids
+from tocsin.signals.record import record_ids
 from tocsin.signals.warnings import MESSAGE_SCHEMA, Listing
 
 EXCERPT_BYTES = 300
@@ -76,7 +76,7 @@ class Batch:
         column is set or a field is invalid, and then `excerpt` is what the log keeps of it.
         """
         own_problem = [pl.col("problem")] if "problem" in rows.columns else []
-        rows = rows.with_columns(problem=pl.coalesce(*own_problem, _problem()))
+        rows = rows.with_columns(problem=pl.coalesce(*own_problem, _invalid_field()))
         bad, good = rows.filter(pl.col("problem").is_not_null()), rows.filter(pl.col("problem").is_null())
 
         absent = {name: value for name, value in _DEFAULTS.items() if name not in good.columns}
@@ -139,7 +139,7 @@ def first_fault(faults: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.coalesce(pl.when(shows).then(pl.lit(reason)) for reason, shows in faults.items())
 
 
-def _problem() -> pl.Expr:
+def _invalid_field() -> pl.Expr:
     key, lat, lon = pl.col("source_event_id"), pl.col("lat"), pl.col("lon")
     demands = {
         "empty id": key != "",

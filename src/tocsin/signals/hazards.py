@@ -3,8 +3,8 @@
 import msgspec
 import polars as pl
 
+from tocsin._core.clock import DAY, HOUR, MINUTE
 from tocsin.signals import warnings
-from tocsin.times import DAY, HOUR, MINUTE
 
 SOURCES = ("usgs", "gdacs", warnings.SOURCE)
 # Whether a record is a repeat depends only on the records this close to it in time.

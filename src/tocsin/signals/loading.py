@@ -13,7 +13,7 @@ from tocsin import documents
 from tocsin.documents import Document
 from tocsin.errors import InputError, StoreError
 from tocsin.signals.batch import Batch
-from tocsin.signals.snapshots import finding, ingesting
+from tocsin.signals.snapshots import importer
 from tocsin.signals.source import Source
 from tocsin.signals.sources import fixtures
 from tocsin.signals.sources.user.files import TableBatch
@@ -46,7 +46,7 @@ class Loaded:
     errors: list[tuple[str, str]] = field(default_factory=list)
 
 
-def files_at(paths: Iterable[str | Path]) -> list[File]:
+def find_files(paths: Iterable[str | Path]) -> list[File]:
     """The given files, and those in the given folders."""
     paths = list(paths)
     urls = [path for path in paths if isinstance(path, str) and path.startswith("s3://")]
@@ -70,10 +70,10 @@ def load(
     `on_error` gets the name and the fault of each file that cannot be read, and the rest load.
     """
     on_disk = [(file.path, file.name) for file in files if not file.is_url]
-    snapshots, taken = finding.among(on_disk, [file.name for file in files if file.is_url])
+    snapshots, taken = importer.find_snapshots(on_disk, [file.name for file in files if file.is_url])
     for snapshot in snapshots:
         try:
-            for batch in ingesting.batches(snapshot, RECORDS_PER_BATCH, on_progress):
+            for batch in importer.read_batches(snapshot, RECORDS_PER_BATCH, on_progress):
                 yield _admitted(batch, readers)
         except (InputError, StoreError) as fault:
             on_error(snapshot.name, str(fault))
@@ -152,7 +152,7 @@ def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
             loaded.batches.append(Batch(skipped=skipped))
 
     for (source, _), alike in groupby(unpacked(), join_key):
-        document = documents.join(sifted(source, alike))
+        document = documents.concatenate(sifted(source, alike))
         try:
             batch = _read(document, readers)
         except InputError as error:
@@ -172,12 +172,12 @@ def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
 
 def _read(document: Document, readers: Sequence[Reader]) -> Batch:
     # Before the sources, or the user's tables would take it, and ACLED's rows lose their restriction.
-    if (part := ingesting.read_alone(document.data)) is not None:
+    if (part := importer.read_single_file(document.data)) is not None:
         return _admitted(part, readers)
     for reader in readers:
         if (batch := reader.source.read(document, reader.options)) is not None:
             return batch
-    raise InputError("the format is not one that Tocsin reads; docs/sources.md lists them")
+    raise InputError("the format is not one that Tocsin reads; docs/reference/sources.md lists them")
 
 
 def _admitted(exported: Batch, readers: Sequence[Reader]) -> Batch:

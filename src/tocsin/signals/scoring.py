@@ -1,4 +1,4 @@
-"""The four scores, as pure functions of frames. docs/scores.md explains the formulas."""
+"""The four scores, as pure functions of frames. docs/reference/scores.md explains the formulas."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tocsin._core.clock import DAY, Span
 from tocsin.signals.record import BUCKET, CHATTER_SOURCES, bucket_start, feed, is_attention, is_point
-from tocsin.times import DAY, Span
 
 BASELINE_DAYS = 28
 WARM_DAYS = 7

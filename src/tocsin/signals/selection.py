@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from tocsin._core.clock import ALL_TIME, Span, to_span
 from tocsin.errors import InputError
+from tocsin.formats.text import CommaSeparated, split_commas
 from tocsin.geo import countries
-from tocsin.signals import record
-from tocsin.signals.media import videos
-from tocsin.times import ALL_TIME, Span, to_span
-from tocsin.words import Words, words
+from tocsin.signals import record, videos
 
 MAX_THEMES = 100
 
@@ -50,10 +49,10 @@ class Selection:
         cls,
         start: str | datetime | None = None,
         end: str | datetime | None = None,
-        kind: Words = None,
-        source: Words = None,
-        theme: Words = None,
-        country: Words = None,
+        kind: CommaSeparated = None,
+        source: CommaSeparated = None,
+        theme: CommaSeparated = None,
+        country: CommaSeparated = None,
         bbox: str | Iterable[float] | None = None,
         min_confidence: float = 0,
         has_video: bool = False,
@@ -63,10 +62,10 @@ class Selection:
             raise InputError("the minimum confidence must be from 0 to 1")
         return cls(
             to_span(start, end),
-            kinds=tuple(_kind(word) for word in words(kind)),
-            sources=tuple(word.lower() for word in words(source)),
-            themes=_themes(words(theme)),
-            countries=tuple(_country(word) for word in words(country)),
+            kinds=tuple(_kind(word) for word in split_commas(kind)),
+            sources=tuple(word.lower() for word in split_commas(source)),
+            themes=_themes(split_commas(theme)),
+            countries=tuple(_country(word) for word in split_commas(country)),
             box=parse_box(bbox) if bbox else None,
             min_confidence=min_confidence,
             has_video=has_video,

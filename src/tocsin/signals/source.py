@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from tocsin._core.clock import MINUTE
 from tocsin.config import Options
 from tocsin.documents import Document
 from tocsin.signals.batch import Batch
-from tocsin.times import MINUTE
 
 if TYPE_CHECKING:
-    from tocsin.http import Http
+    from tocsin._core.http import Http
 
 
 @dataclass(frozen=True)

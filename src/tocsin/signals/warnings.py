@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
+from tocsin._core.clock import DAY
 from tocsin.geo import weather_areas
-from tocsin.times import DAY
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
 SOURCE = "noaa"
-UNSTATED = 2 * DAY  # how long a message that gives no end is in force
+DEFAULT_DURATION = 2 * DAY  # how long a message that gives no end is in force
 
 # An action is VTEC's or, in a message without that code, CAP's type.
 CANCELLING = ("CAN", "Cancel")

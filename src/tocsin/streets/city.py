@@ -11,17 +11,15 @@ import shapely
 from rapidfuzz import fuzz, process
 from shapely.geometry.base import BaseGeometry
 
-from tocsin.streets import language, store
-from tocsin.streets.finding.reader import find_places
-from tocsin.streets.language import Family, Language
+from tocsin.streets import store, words
+from tocsin.streets.geometry import Plane, as_geojson
+from tocsin.streets.graph import Network, Sites, Ways
 from tocsin.streets.names import DOUBTFUL, Names
-from tocsin.streets.network import Network
-from tocsin.streets.places import Box, Found, Place, Result, street_names
-from tocsin.streets.plane import Plane, as_geojson
-from tocsin.streets.resolving import Resolver
-from tocsin.streets.resolving.results import as_feature
-from tocsin.streets.sites import Sites
-from tocsin.streets.ways import Ways
+from tocsin.streets.parser.reader import find_places
+from tocsin.streets.places import Box, FoundPlace, Place, Result, street_names
+from tocsin.streets.resolver.resolver import Resolver
+from tocsin.streets.resolver.results import as_feature
+from tocsin.streets.words import Family, StreetWords
 
 _ALIKE = 50  # of 100
 _NEAR_STREET, _NEAR_CROSSING = 200, 60  # metres
@@ -34,7 +32,7 @@ class City:
     see `Cities` for following `tocsin city add`.
     """
 
-    def __init__(self, stored: store.Stored, pack: Language) -> None:
+    def __init__(self, stored: store.CityData, pack: StreetWords) -> None:
         self._stored, self._language = stored, pack
         self.profile = stored.profile
         self.name: str = stored.profile.name
@@ -48,7 +46,7 @@ class City:
     def open(cls, data: Path, name: str) -> Self:
         """Raises NotFoundError if the data directory has no such city."""
         stored = store.load(data, name)
-        return cls(stored, language.load(stored.profile.language, data))
+        return cls(stored, words.load_street_words(stored.profile.language, data))
 
     @cached_property
     def boundary(self) -> BaseGeometry | None:
@@ -59,7 +57,7 @@ class City:
     def district_names(self) -> list[str]:
         return sorted({site.name for site in self._stored.sites if site.kind == "district"})
 
-    def find_places(self, text: str) -> list[Found]:
+    def find_places(self, text: str) -> list[FoundPlace]:
         """Every place that the text names, in its order, be it a closure, a detour or a contact address.
 
         A cross street belongs to its section and is not listed again. What is written as a street

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from tocsin.streets.language import Family, Keys, Language
+from tocsin.streets.words import Family, Keys, StreetWords
 
 OMITTED = 0.2  # a type, quadrant, title or given name is left out: no doubt, but a fuller match wins
 DOUBTFUL = 1.0  # from here on a match is uncertain
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
 
 class Names:
-    def __init__(self, language: Language, named: Iterable[tuple[Family, int, list[str]]]) -> None:
+    def __init__(self, language: StreetWords, named: Iterable[tuple[Family, int, list[str]]]) -> None:
         """Each thing comes with its name and then its aliases."""
         self.language = language
         self.pairs: set[tuple[str, str]] = set()  # words that follow each other in some name

@@ -180,7 +180,7 @@ Place = (
 )
 
 
-class Found(Struct, frozen=True):
+class FoundPlace(Struct, frozen=True):
     """A place in a text, from character `start` up to `end`.
 
     Other words may stand inside ("Oak St is shut from 9 to 5 between A and B"), and two places may share

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from msgspec import Struct
 
-from tocsin import inventory
+from tocsin._core import inventory
 from tocsin.errors import InputError, NotFoundError, StoreError
 from tocsin.streets.places import Box
 
@@ -47,7 +47,7 @@ class Site(Struct, frozen=True, array_like=True, gc=False):
     shape: bytes  # WKB
 
 
-class Named(Struct, frozen=True, array_like=True, gc=False):
+class StreetData(Struct, frozen=True, array_like=True, gc=False):
     """All the ways of one name, which may be several streets far apart."""
 
     name: str
@@ -56,10 +56,10 @@ class Named(Struct, frozen=True, array_like=True, gc=False):
     houses: bytes  # packed Houses, unpacked when first asked for
 
 
-class Stored(Struct, frozen=True):
+class CityData(Struct, frozen=True):
     profile: Profile
     boundary: bytes | None  # WKB
-    streets: list[Named]
+    streets: list[StreetData]
     classes: list[str]  # each way's `highway` class
     sizes: bytes  # int32: each way's count of vertices
     vertices: bytes  # float64: longitude, latitude
@@ -86,7 +86,7 @@ class _Head(Struct):
     profile: Profile
 
 
-def code_of(written: str) -> str:
+def normalise_code(written: str) -> str:
     """A house, block or parcel's number however it was typed: "12 A" is 12a, in either alphabet."""
     return "".join(written.lower().split()).translate(_LOOKALIKES)
 
@@ -108,8 +108,8 @@ def profile(data: Path, name: str) -> Profile:
     return _read(data, name, _Head).profile
 
 
-def load(data: Path, name: str) -> Stored:
-    return _read(data, name, Stored)
+def load(data: Path, name: str) -> CityData:
+    return _read(data, name, CityData)
 
 
 def verify(data: Path, name: str) -> None:
@@ -117,7 +117,7 @@ def verify(data: Path, name: str) -> None:
     load(data, name)
 
 
-def save(data: Path, city: Stored) -> None:
+def save(data: Path, city: CityData) -> None:
     path = path_of(data, city.profile.name)
     try:
         inventory.add(
@@ -167,7 +167,7 @@ def _read(data: Path, name: str, shape: type[_T]) -> _T:
                 "add it again with `tocsin city add`"
             )
         if not has_checksum:
-            _check_shapes(msgspec.msgpack.decode(content, type=Stored))
+            _check_shapes(msgspec.msgpack.decode(content, type=CityData))
         return msgspec.msgpack.decode(content, type=shape)
     except FileNotFoundError:
         reason = "the file is missing"
@@ -183,7 +183,7 @@ def _trailer(content: bytes) -> bytes:
     return _CHECKSUM_MARK + zlib.crc32(content).to_bytes(4)
 
 
-def _check_shapes(city: Stored) -> None:
+def _check_shapes(city: CityData) -> None:
     """Without a checksum, wrong bytes show only as parts that do not unpack or lie off the globe."""
     sizes, vertices = np.frombuffer(city.sizes, np.int32), np.frombuffer(city.vertices).reshape(-1, 2)
     shapes = shapely.from_wkb([city.boundary, *(site.shape for site in city.sites)])

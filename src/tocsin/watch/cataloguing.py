@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tocsin.sqlite import Connection, Database
-from tocsin.times import Clock
+from tocsin._core.clock import Clock
+from tocsin._core.sqlite import Connection, Database
 from tocsin.watch import changes
-from tocsin.watch.catalogs import Program
+from tocsin.watch.catalog.matcher import Matcher
+from tocsin.watch.catalog.records import Match, Program
 from tocsin.watch.document import Document
-from tocsin.watch.matching import Match, Matcher
 from tocsin.watch.store import documents, log, matches, sources
 
 _MATCHES_AT_ONCE = 500

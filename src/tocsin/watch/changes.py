@@ -6,11 +6,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.times import HOUR
-from tocsin.watch.catalogs import Program
+from tocsin._core.clock import HOUR
+from tocsin.watch.catalog.records import Match, Program
 from tocsin.watch.document import Content, Document
 from tocsin.watch.listing import Failed, Moved
-from tocsin.watch.matching import Match
 
 FLIPS_A_DAY = 4  # more is flapping
 SETTLES_AFTER = 6 * HOUR

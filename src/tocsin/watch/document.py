@@ -44,7 +44,7 @@ class Content(NamedTuple):
     is_accepted: bool
 
 
-def understand(entry: Fetched, source: Source) -> Content | Failed:
+def parse_content(entry: Fetched, source: Source) -> Content | Failed:
     try:
         raw = markdown.decode(entry.body)
         # On the web, what stands between two lines of dashes is no front matter.

@@ -1,15 +1,45 @@
 """What a source of any type gives a run. A reader fetches; it decides and stores nothing."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from tocsin.watch.gist import Gist
+from tocsin._core.clock import DAY
 from tocsin.watch.source import Source
 
+# JOINED: What the monitor needs to know about notices. The service layer, which has their reader, supplies it.
 
-class Seen(NamedTuple):
+
+class NoticeSummary(Struct, frozen=True):
+    """Where and when a text says that something happens. A text that is no notice has no places."""
+
+    places: frozenset[str] = frozenset()
+    periods: frozenset[tuple[datetime, datetime | None]] = frozenset()
+    statuses: frozenset[str] = frozenset()  # other than active
+    is_follow_up: bool = False
+
+    @property
+    def is_update(self) -> bool:
+        return bool(self.statuses) or self.is_follow_up
+
+
+def is_dated(gist: Callable[[str, int], NoticeSummary], text: str, now: int) -> bool:
+    """Tell whether a text names days, which are then the same whenever it was published."""
+    periods = gist(text, now).periods
+    return bool(periods) and periods == gist(text, now - 14 * DAY).periods
+
+
+class NoticeReader(Protocol):
+    def gist(self, city: str, text: str, published: int) -> NoticeSummary:
+        """Read a text as a notice of the city, and store nothing."""
+
+    def is_over(self, source: Source, document_id: int) -> bool:
+        """Tell whether all that a document announced has ended or was called off."""
+
+
+class KnownDocument(NamedTuple):
     version: str  # that of the stored content; empty if it must be read again
     first_seen_at: int
     last_seen_at: int  # when it was last fetched or found unchanged
@@ -31,12 +61,12 @@ class Stored(NamedTuple):
 class Known(Struct, frozen=True):
     """What earlier runs stored. Removed documents are left out."""
 
-    documents: Mapping[str, Seen] = {}  # by path
+    documents: Mapping[str, KnownDocument] = {}  # by path
     version: str = ""  # of the last listing that was stored whole
     look: str = ""  # of the list page, when it was last sound
     stored: Callable[[str], Stored | None] = lambda path: None
     # Only a source with a city has these two. The first takes a text and the time of its publication.
-    gist: Callable[[str, int], Gist] | None = None
+    gist: Callable[[str, int], NoticeSummary] | None = None
     is_over: Callable[[str], bool] = lambda path: False
 
 

@@ -77,7 +77,7 @@ def define(fields: Mapping[str, Any]) -> Source:
     try:
         source = msgspec.convert({**fields, "type": kind, "url": url}, Source)
     except msgspec.ValidationError as error:
-        raise InputError(f"not a valid source: {error}; docs/watch.md lists the fields") from None
+        raise InputError(f"not a valid source: {error}; docs/reference/watch.md lists the fields") from None
     _check(source)
     return source
 

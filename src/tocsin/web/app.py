@@ -15,9 +15,9 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Lifespan, Receive, Scope, Send
 
+from tocsin.app.demo import demo_workspace
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError, NotFoundError, TocsinError
-from tocsin.service.demo import demo_workspace
-from tocsin.service.scheduler import Scheduler
 from tocsin.web import public
 from tocsin.web.bodies import STORABLE_JSON
 from tocsin.web.guard import Guard, error, is_for_a_page, needs_token
@@ -26,11 +26,8 @@ from tocsin.web.public import NotOperatorError
 from tocsin.web.routes import (
     controls,
     digest,
-    exports,
     feeds,
-    geography,
     hotspots,
-    listings,
     local,
     map,
     media,
@@ -39,7 +36,8 @@ from tocsin.web.routes import (
     notice_pages,
     notices,
     pages,
-    retention,
+    places,
+    signals,
     status,
     watch_pages,
     zone_pages,
@@ -50,8 +48,8 @@ from tocsin.web.site import Site
 STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, zone_pages, digest, media)
-_DATA = (status, map, hotspots, listings, geography, notices, zones, feeds, nearby)
-_OPERATION = (controls, exports, local, monitor, retention)
+_DATA = (status, map, hotspots, signals, places, notices, zones, feeds, nearby)
+_OPERATION = (controls, signals, local, monitor, signals)
 
 
 def create_app(site: Site) -> FastAPI:

@@ -10,11 +10,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tocsin.service.wire import KEY_HEADER
-from tocsin.times import MINUTE
+from tocsin._core.clock import MINUTE
+from tocsin.app.rpc import KEY_HEADER
 from tocsin.web import public
-from tocsin.web.policy import Policy
-from tocsin.web.sign_ins import COOKIE, SignIns
+from tocsin.web.auth import COOKIE, Policy, SignIns
 
 MAX_UPLOAD = 512 * 2**20
 MAX_NOTICE = 8 * 2**20

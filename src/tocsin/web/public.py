@@ -13,19 +13,19 @@ from fastapi import Request
 from fastapi.dependencies.utils import get_flat_params
 from msgspec.structs import replace
 
-from tocsin.alerts.feeds import Sighting
-from tocsin.alerts.subject import Subject
+from tocsin.alerts.feeds import ZoneIncident
+from tocsin.alerts.subjects import Subject
+from tocsin.app.hotspots import BusyError
+from tocsin.app.notices import Notices
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, TocsinError
-from tocsin.notices.incidents.incident import Incident
-from tocsin.notices.listings import Filter
+from tocsin.notices.incidents import Incident
+from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
-from tocsin.notices.store.incidents import GLOBE
-from tocsin.service.desk import Desk
-from tocsin.service.scans import BusyError
-from tocsin.service.workspace import Workspace
+from tocsin.notices.store import GLOBE
 from tocsin.signals.selection import Selection
 from tocsin.streets.places import Box
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 
 log = logging.getLogger(__name__)
 
@@ -144,11 +144,11 @@ def is_shown(notice: Notice) -> bool:
     return notice.is_relevant and not is_unread
 
 
-class PublicDesk(Desk):
+class PublicNotices(Notices):
     """The desk as visitors read it: no review list, and no text that is irrelevant, withdrawn or replaced."""
 
     def __init__(self, workspace: Workspace) -> None:
-        vars(self).update(vars(workspace.desk))  # it shares the open store
+        vars(self).update(vars(workspace.notices))  # it shares the open store
         self._workspace = workspace
 
     def notice(self, id: str) -> Notice:
@@ -156,7 +156,7 @@ class PublicDesk(Desk):
             raise NotOperatorError
         return self._redacted(found)
 
-    def notices(self, chosen: Filter, *, doubtful: bool = False) -> Iterator[Notice]:
+    def notices(self, chosen: NoticeFilter, *, doubtful: bool = False) -> Iterator[Notice]:
         if doubtful:
             raise NotOperatorError
         return map(self._redacted, filter(is_shown, super().notices(chosen)))
@@ -165,13 +165,13 @@ class PublicDesk(Desk):
         found, members = super().incident(id)
         return _without_withdrawn_text(found), [self._redacted(each) for each in members if is_shown(each)]
 
-    def incidents(self, chosen: Filter, box: Box = GLOBE) -> Iterator[Incident]:
+    def incidents(self, chosen: NoticeFilter, box: Box = GLOBE) -> Iterator[Incident]:
         return map(_without_withdrawn_text, super().incidents(chosen, box))
 
     def doubtful_by_city(self) -> dict[str, int]:
         return {}
 
-    def sighting(self, seen: Sighting) -> Sighting:
+    def sighting(self, seen: ZoneIncident) -> ZoneIncident:
         """An incident as a resident's feed may give it."""
         return seen._replace(
             followed=replace(seen.followed, subject=self._subject(seen.followed.subject)),

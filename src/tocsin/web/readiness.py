@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from tocsin import config
+from tocsin.app import access
+from tocsin.app.doctor import Check, Doubt
 from tocsin.errors import ConfigError
-from tocsin.service import access
-from tocsin.service.doctor.check import Check, Doubt
-from tocsin.web.policy import Policy
+from tocsin.web.auth import Policy
 
 _SCRIPT = Path(__file__).with_name("static") / "map.js"
 
@@ -25,7 +25,7 @@ def _built() -> str:
 def _guarded(directory: Path) -> str:
     # A running server has passed this test, with a token that this shell need not know.
     if (directory / access.SERVER_FILE).exists():
-        with access.turn(directory) as server:
+        with access.lock_or_find_server(directory) as server:
             if server:
                 return f"It is running at {server.url}"
     policy = Policy.of(config.load(directory).server)

@@ -7,15 +7,14 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Depends, Query, Request, Response
 
-from tocsin.service.desk import Desk
-from tocsin.service.scheduler import Scheduler
-from tocsin.service.workspace import Workspace
+from tocsin.app.notices import Notices
+from tocsin.app.scheduler import Scheduler
+from tocsin.app.workspace import Workspace
 from tocsin.signals.selection import Selection
 from tocsin.web import public
+from tocsin.web.auth import Policy, SignIns
 from tocsin.web.guard import Attempts
-from tocsin.web.policy import Policy
 from tocsin.web.public import NotOperatorError
-from tocsin.web.sign_ins import SignIns
 
 
 @dataclass(frozen=True)
@@ -45,19 +44,19 @@ async def _site(request: Request) -> Site:
     return site
 
 
-ThisSite = Annotated[Site, Depends(_site)]
+CurrentSite = Annotated[Site, Depends(_site)]
 
 
-async def _visible(request: Request, site: ThisSite) -> Selection:
+async def _visible(request: Request, site: CurrentSite) -> Selection:
     return Selection() if request.state.is_operator else public.records(site.workspace)
 
 
-async def _desk(request: Request, site: ThisSite) -> Desk:
-    return site.workspace.desk if request.state.is_operator else public.PublicDesk(site.workspace)
+async def _desk(request: Request, site: CurrentSite) -> Notices:
+    return site.workspace.notices if request.state.is_operator else public.PublicNotices(site.workspace)
 
 
 Visible = Annotated[Selection, Depends(_visible)]
-ThisDesk = Annotated[Desk, Depends(_desk)]
+VisibleNotices = Annotated[Notices, Depends(_desk)]
 Words = Annotated[
     list[str] | None, Query(max_length=100, description="Repeated, or a comma list. Any may match.")
 ]

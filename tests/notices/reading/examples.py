@@ -18,8 +18,8 @@ import shapely
 from shapely.geometry import shape
 
 from tests.support import town
-from tocsin.notices.reading.builtin import BuiltinReader
-from tocsin.notices.reading.schema import Context
+from tocsin.notices.reader import Context
+from tocsin.notices.rules.builtin import BuiltinReader
 
 FOLDER = Path(__file__).parent / "cases"
 TOLERANCE = 0.0004  # degrees: about 40 m

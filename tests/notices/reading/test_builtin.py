@@ -7,10 +7,10 @@ import pytest
 
 from tests.notices.reading.examples import cases, clock, context, read
 from tests.support import town
-from tocsin.notices.reading import splitting
-from tocsin.notices.reading.builtin import BuiltinReader
-from tocsin.notices.reading.schema import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Part
-from tocsin.notices.reading.times.periods import MAX_REPEATS
+from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Part
+from tocsin.notices.rules import parts as splitting
+from tocsin.notices.rules.builtin import BuiltinReader
+from tocsin.notices.times.periods import MAX_REPEATS
 
 
 def only(text, language="en", **others):

@@ -1,7 +1,7 @@
 import tomllib
 
 from tests.notices.reading.examples import clock, context, read
-from tocsin.notices.reading import language
+from tocsin.notices.rules import words
 
 GERMAN = """
 [words]
@@ -37,8 +37,8 @@ business = ["stellenanzeige"]
 
 
 def test_a_third_language_needs_only_a_pack(monkeypatch):
-    packs = language.languages() | {"de": language.Language(tomllib.loads(GERMAN))}
-    monkeypatch.setattr(language, "languages", lambda: packs)
+    packs = words.languages() | {"de": words.NoticeWords(tomllib.loads(GERMAN))}
+    monkeypatch.setattr(words, "languages", lambda: packs)
     text = "Am 12. März ist von 9 bis 17 Uhr kein Wasser in der Mill Lane. Umleitung: Oak Street."
     ((_, categories, extraction),) = read(text, context())
     (site,) = extraction.sites

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.notices.reading.examples import clock, context
-from tocsin.notices.reading.builtin import BuiltinReader
-from tocsin.notices.reading.schema import Part
+from tocsin.notices.reader import Part
+from tocsin.notices.rules.builtin import BuiltinReader
 
 FRAMES = {"en": "Mill Lane is closed {}.", "bg": "Ул. Воденица се затваря {}"}
 

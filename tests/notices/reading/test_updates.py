@@ -3,8 +3,8 @@
 import pytest
 
 from tests.notices.reading.examples import cases, context, read
-from tocsin.notices.reading import amending
-from tocsin.notices.reading.builtin import BuiltinReader
+from tocsin.notices.rules import amendments
+from tocsin.notices.rules.builtin import BuiltinReader
 
 OAK = "Oak Street between 1st Avenue and 2nd Avenue"
 ELM = "Elm Street between 3rd Avenue and 4th Avenue"
@@ -49,7 +49,7 @@ def reading(text, language="en", **others):
 def everywhere(notice, sentence, language="en"):
     """The readings of a sentence under a notice, above it, and as a follow-up of its own."""
     texts = [f"{notice} {sentence}", f"{notice}\n\n{sentence}", f"{sentence}\n\n{notice}"]
-    followed = amending.amended(reading(notice, language), sentence, context(language), notice)
+    followed = amendments.apply_follow_up(reading(notice, language), sentence, context(language), notice)
     return {summary(followed), *(summary(reading(text, language)) for text in texts)}
 
 
@@ -510,8 +510,8 @@ def test_bulgarian(sentence, expected):
 def test_follow_ups_change_only_what_they_say(sentences, expected):
     extraction = reading(CLOSURE)
     for sentence in sentences:
-        assert amending.is_fragment(sentence, context())
-        extraction = amending.amended(extraction, sentence, context(), CLOSURE)
+        assert amendments.is_fragment(sentence, context())
+        extraction = amendments.apply_follow_up(extraction, sentence, context(), CLOSURE)
     assert summary(extraction) == expected
 
 
@@ -526,7 +526,7 @@ def test_sample_notices_of_every_shape_take_an_added_sentence_rightly():
 
 @pytest.mark.parametrize("text", [CLOSURE, f"Update: {TWO_DAYS}", f"{CLOSURE} Postponed to March 17."])
 def test_a_whole_notice_is_no_fragment(text):
-    assert not amending.is_fragment(text, context())
+    assert not amendments.is_fragment(text, context())
 
 
 def test_what_no_longer_holds_is_kept_apart():

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.notices.intake import objects
+from tocsin.formats.text import Article
+from tocsin.notices.intake import json_rows
 from tocsin.notices.intake.rows import Row, as_text, fields_of
-from tocsin.prose.article import Article
 
 _BLOCKS = "html|head|body|meta|title|main|article|section|header|nav|div|p|h[1-6]|table|ul|ol"
 _HTML = re.compile(rf"(?is)\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|{_BLOCKS})[\s>]")
@@ -24,7 +24,7 @@ _FORMATS = "save the notice as text, markdown, HTML, PDF, JSON or GeoJSON"
 def rows(document: Document) -> Iterable[Row]:
     name, head = document.name.lower().removesuffix(".gz"), document.data[:1024]
     if re.search(rb"(?m)^\W*%PDF-\d", head):
-        from tocsin.prose import pdf
+        from tocsin.formats import pdf
 
         return [_whole(pdf.read(document.data))]
     if head.startswith(_WORKBOOKS) and not name.endswith(".doc"):
@@ -32,12 +32,12 @@ def rows(document: Document) -> Iterable[Row]:
     text = _FENCE.sub(r"\1", document.text)
     if not text or text.count("\0", 0, 1024) > 3 or text.startswith("{\\rtf"):
         raise InputError(f"this is not a text that can be read; {_FORMATS}")
-    if name.endswith((".json", ".jsonl", ".ndjson", ".geojson")) or objects.is_json(text):
-        return objects.rows(text)
+    if name.endswith((".json", ".jsonl", ".ndjson", ".geojson")) or json_rows.is_json(text):
+        return json_rows.rows(text)
     if name.endswith(".pdf"):
         raise InputError("this is not a PDF (a failed download?); download it again")
     if _HTML.match(text) or (name.endswith((".html", ".htm")) and _MARKUP.search(text)):
-        from tocsin.prose import html
+        from tocsin.formats import html
 
         return [_whole(html.read(text))]
     if text.lstrip().startswith("<?xml"):
@@ -48,7 +48,7 @@ def rows(document: Document) -> Iterable[Row]:
 def without_markup(text: str) -> str:
     """A row's text may be a piece of HTML, as in a feed."""
     if _HTML.match(text) or ("\n" not in text and _MARKUP.search(text)):
-        from tocsin.prose import html
+        from tocsin.formats import html
 
         return html.read(text, "body").text
     return text
@@ -75,13 +75,13 @@ def _of_text(text: str) -> Row:
 
 
 def _of_tables(document: Document) -> Iterator[Row]:
-    from tocsin.tables import finding
+    from tocsin.formats.tables import detection
 
     def rate(header: list[str]) -> int:
         known = fields_of(dict.fromkeys(header, 1))
         return len(known) if "text" in known else 0
 
-    if not (tables := finding.find(document, lambda table: rate(table.header))):
+    if not (tables := detection.find_tables(document, lambda table: rate(table.header))):
         raise InputError("no column holds the notices; put them under the heading `text`")
     for table in tables:
         known_first = sorted(enumerate(table.header), key=lambda column: not fields_of({column[1]: 1}))
@@ -92,7 +92,7 @@ def _of_tables(document: Document) -> Iterator[Row]:
                 "".join(filter(None, named.values())).strip() == "```"
             ):  # the end of a table copied from a chat
                 continue
-            row = objects.of_fields(named, f"row {record['row']}")
+            row = json_rows.of_fields(named, f"row {record['row']}")
             if record["excess"] > 0:
                 row.fault = "it has more cells than the header; put its text in quotation marks"
             yield row

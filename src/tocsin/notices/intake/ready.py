@@ -8,10 +8,9 @@ from typing import Any
 
 from tocsin.errors import InputError
 from tocsin.notices.document import Ready
-from tocsin.notices.intake import objects, shapes
-from tocsin.notices.intake.dates import Dates
-from tocsin.notices.intake.rows import VOCABULARY, Fields, Row, as_flag, as_text, bare, fields_of
-from tocsin.notices.reading.schema import CATEGORIES, MAX_CATEGORIES, Category, Period
+from tocsin.notices.intake import geometry, json_rows
+from tocsin.notices.intake.rows import VOCABULARY, Dates, Fields, Row, as_flag, as_text, bare, fields_of
+from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Period
 from tocsin.streets.places import Box
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
@@ -22,7 +21,7 @@ def of(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[R
     features, problems, errors = [], [], []
     for number, feature in enumerate(row.features, 1):
         try:
-            valid, repairs = shapes.checked(feature, row.crs, city)
+            valid, repairs = geometry.checked(feature, row.crs, city)
         except InputError as error:
             errors.append(f"feature {number}: {error}" if len(row.features) > 1 else str(error))
             problems.append(f"Feature {number} was left out: {error}.")
@@ -53,7 +52,7 @@ def of(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[R
 def spans(row: Row) -> Iterator[tuple[str, str]]:
     """Each stated start and end, as written."""
     for fields in _layers(row):
-        listed = objects.embedded(fields.get("periods"))
+        listed = json_rows.embedded(fields.get("periods"))
         for span in map(fields_of, listed) if isinstance(listed, list) else [fields]:
             start, end = (_stated(span, name) for name in ("start", "end"))
             if end.startswith("9999"):  # how databases say "until further notice"
@@ -72,7 +71,7 @@ def _stated(span: Fields, name: str) -> str:
 
 
 def _layers(row: Row) -> list[Fields]:
-    return [row.fields, *(fields_of(shapes.member(feature, "properties")) for feature in row.features)]
+    return [row.fields, *(fields_of(geometry.member(feature, "properties")) for feature in row.features)]
 
 
 def _period(start: str, end: str, dates: Dates, published: datetime | None) -> Period:

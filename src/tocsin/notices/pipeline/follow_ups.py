@@ -8,19 +8,17 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import combinations
 
+from tocsin._core.clock import ALL_TIME
+from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
-from tocsin.notices import open_ends, sameness, shapes
+from tocsin.notices import comparison, open_ends, shapes, store
 from tocsin.notices.document import SourceDocument
-from tocsin.notices.incidents import linking
 from tocsin.notices.notice import Link, Notice, Update
 from tocsin.notices.periods import coincide
-from tocsin.notices.pipeline import steps
+from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools
-from tocsin.notices.reading import amending
-from tocsin.notices.reading.schema import Period
-from tocsin.notices.store import documents, incidents, notices
-from tocsin.sqlite import Connection
-from tocsin.times import ALL_TIME
+from tocsin.notices.reader import Period
+from tocsin.notices.rules import amendments
 
 LATE = timedelta(days=2)  # news of a thing may come this long after its end
 MAX_CHOICES = 6
@@ -48,17 +46,17 @@ def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[
         return set()
     is_placed = bool(notice.sites or notice.is_city_wide)
     since = ALL_TIME.start if notice.shapes else int((notice.published - LATE).timestamp())
-    near = notices.near(db, notice.city, incidents.around(notice, shapes.SAME_PLACE), since)
+    near = store.notices_near(db, notice.city, store.box_around(notice, shapes.SAME_PLACE), since)
     possible = [each for each in near if _may_follow(notice, each, tools)]
     fitting = [each for each in possible if _fits(notice, each, tools)]
-    likely = [each for each in fitting if sameness.share_a_subject(notice, each)]
+    likely = [each for each in fitting if comparison.share_a_subject(notice, each)]
     likely = [each for each in likely if each.status in ("active", "postponed")] or likely
     if is_placed and likely and _is_clear(notice, likely, tools):
         return attach(db, notice, likely)
     if not fitting and not (is_placed and notice.extraction.reopened):
         current = (each for each in possible if each.status in ("active", "postponed"))
         fitting = [
-            e for e in current if sameness.share_a_subject(notice, e) and not _was_long_over(e, notice)
+            e for e in current if comparison.share_a_subject(notice, e) and not _was_long_over(e, notice)
         ]
     notice.may_revise = tuple(each.id for each in (likely or fitting)[:MAX_CHOICES])
     return set()
@@ -66,8 +64,8 @@ def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[
 
 def _end_open_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
     """Ends the open notices at the place of one that states an end, or asks if it may have its own cause."""
-    box = incidents.around(notice, shapes.SAME_PLACE)
-    near = notices.near(db, notice.city, box, int(notice.published.timestamp()))
+    box = store.box_around(notice, shapes.SAME_PLACE)
+    near = store.notices_near(db, notice.city, box, int(notice.published.timestamp()))
     found = [each for each in near if _may_end(notice, each, tools)]
     if found and _is_clear(notice, found, tools) and all(_surely_ends(notice, e, tools) for e in found):
         return attach(db, notice, found)
@@ -80,7 +78,7 @@ def _may_end(later: Notice, earlier: Notice, tools: Tools) -> bool:
         open_ends.is_open(earlier)
         and earlier.published <= later.published < earlier.span.until
         and _may_follow(later, earlier, tools)
-        and sameness.share_a_subject(later, earlier)
+        and comparison.share_a_subject(later, earlier)
         and open_ends.would_end(later, earlier)
     )
 
@@ -99,9 +97,9 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
     is_placed = notice.shapes or notice.is_city_wide
     if not is_placed or (notice.part.follow_up and not notice.link):
         return False
-    box = incidents.around(notice, shapes.SAME_PLACE)
+    box = store.box_around(notice, shapes.SAME_PLACE)
     since = int((min(notice.published, notice.span.start) - LATE).timestamp())
-    waiting = notices.near(db, notice.city, box, since, follow_ups=not open_ends.is_open(notice))
+    waiting = store.notices_near(db, notice.city, box, since, follow_ups=not open_ends.is_open(notice))
     for later in sorted(waiting, key=lambda each: each.published):
         if notice.id in later.revises or notice.is_follow_up or not later.link:
             continue
@@ -115,13 +113,16 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
             continue
         if others and not notice.is_dated and notice.published > later.published:
             known, context = others[0].current, tools.context(notice)
-            if amending.amended(known, notice.part.text, context, others[0].part.text).status != known.status:
+            if (
+                amendments.apply_follow_up(known, notice.part.text, context, others[0].part.text).status
+                != known.status
+            ):
                 continue  # it says that the thing is on again
             notice.complain("error", f"It has no date, so it is taken to be older than {later.id}.")
         notice.link = notice.link or Link(later.link.incident_id)
-        linking.join(db, later, notice.link.incident_id)
+        links.join(db, later, notice.link.incident_id)
         later.is_follow_up, later.revises, later.may_revise = True, (*later.revises, notice.id), ()
-        notices.save(db, later)
+        store.save_notice(db, later)
         _add(notice, [_as_update(later), *later.updates])
         return True
     return False
@@ -135,7 +136,7 @@ def _is_news_of(later: Notice, earlier: Notice, tools: Tools) -> bool:
         later.is_follow_up
         and _may_follow(later, earlier, tools)
         and _fits(later, earlier, tools)
-        and sameness.share_a_subject(later, earlier)
+        and comparison.share_a_subject(later, earlier)
     )
 
 
@@ -146,7 +147,9 @@ def _says_a_change(notice: Notice) -> bool:
 def awaiting_choice(db: Connection, city: str, document: SourceDocument) -> Notice | None:
     """The stored follow-up with this very text that still waits to be told which notice it revises."""
     found = [
-        each for key, _ in documents.with_content(db, city, document) for each in notices.of_document(db, key)
+        each
+        for key, _ in store.documents_with_content(db, city, document)
+        for each in store.notices_of_document(db, key)
     ]
     return next((each for each in found if each.is_follow_up and not (each.revises or each.link)), None)
 
@@ -157,7 +160,7 @@ def attach(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[int
         raise InputError("a follow-up revises another notice of its city that is no follow-up itself")
     notice.is_follow_up, notice.revises, notice.may_revise = True, tuple(each.id for each in earlier), ()
     if link := earlier[0].link:
-        linking.join(db, notice, link.incident_id)
+        links.join(db, notice, link.incident_id)
     return _update(db, notice, earlier)
 
 
@@ -170,13 +173,13 @@ def release(db: Connection, notice: Notice) -> set[int]:
         # A revision that only quotes the text goes with it.
         each.revisions = tuple(r for r in each.revisions if notice.part.text not in r.changes[0].text)
         steps.take_again(each)
-        notices.save(db, each)
+        store.save_notice(db, each)
     notice.revises = ()
     return {each.document for each in revised}
 
 
 def _revised_by(db: Connection, notice: Notice) -> list[Notice]:
-    return notices.existing(db, notice.revises)
+    return store.existing_notices(db, notice.revises)
 
 
 def _as_update(notice: Notice) -> Update:
@@ -188,7 +191,7 @@ def _as_update(notice: Notice) -> Update:
 def _update(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[int]:
     for each in earlier:
         _add(each, [_as_update(notice), *notice.updates])
-        notices.save(db, each)
+        store.save_notice(db, each)
     return {each.document for each in earlier}
 
 
@@ -212,7 +215,7 @@ def _may_follow(later: Notice, earlier: Notice, tools: Tools) -> bool:
         return False
     if earlier.is_follow_up and earlier.status in ("cancelled", "reopened"):
         return False
-    if not _came_before(earlier, later) or sameness.are_other_utilities(later, earlier):
+    if not _came_before(earlier, later) or comparison.are_other_utilities(later, earlier):
         return False
     if not (later.sites or later.is_city_wide):
         return True
@@ -221,7 +224,7 @@ def _may_follow(later: Notice, earlier: Notice, tools: Tools) -> bool:
         times = (*known.periods, *known.replaced_periods, *known.cancelled_periods)
         if times and not coincide(named, times):
             return False
-    return sameness.share_a_place(later, earlier, tools.plane)
+    return comparison.share_a_place(later, earlier, tools.plane)
 
 
 def _fits(later: Notice, earlier: Notice, tools: Tools) -> bool:
@@ -238,7 +241,7 @@ def _fits(later: Notice, earlier: Notice, tools: Tools) -> bool:
     # What is left is an extension or an addition. A text with other days or more places is a notice itself.
     if not all(shapes.covered(later.shapes, earlier.shapes, tools.plane)):
         return False
-    amended = amending.amended(known, later.part.text, tools.context(later), earlier.part.text)
+    amended = amendments.apply_follow_up(known, later.part.text, tools.context(later), earlier.part.text)
     is_extended = amended.periods != known.periods and coincide(amended.periods, known.periods)
     return not said.periods or is_extended or coincide(said.periods, known.periods)
 
@@ -280,6 +283,7 @@ def _is_clear(follow_up: Notice, found: Sequence[Notice], tools: Tools) -> bool:
         len(found) <= MAX_CHOICES
         and all(shapes.covered(follow_up.shapes, drawn, tools.plane))
         and all(
-            are_one(a, b) or not sameness.share_a_place(a, b, tools.plane) for a, b in combinations(found, 2)
+            are_one(a, b) or not comparison.share_a_place(a, b, tools.plane)
+            for a, b in combinations(found, 2)
         )
     )

@@ -7,24 +7,27 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tocsin.errors import StoreError
-from tocsin.notices import revisions
+from tocsin.notices import revisions, store
+from tocsin.notices.document import SourceDocument
 from tocsin.notices.notice import Entry, Notice
-from tocsin.notices.pipeline import placing, understanding
+from tocsin.notices.periods import local
+from tocsin.notices.pipeline import map_steps, text_steps
+from tocsin.notices.pipeline.text_steps import Summary
 from tocsin.notices.pipeline.tools import Adviser, Tools
-from tocsin.notices.pipeline.understanding import Summary
+from tocsin.notices.reader import Part
 
 log = logging.getLogger(__name__)
 
 STEPS: dict[str, Callable[[Notice, Tools], Summary]] = {
-    "embedding": understanding.embed,
-    "summarize": understanding.summarise,
-    "categorize": understanding.categorise,
-    "extractLocations": understanding.extract,
-    "updates": understanding.apply_updates,
-    "geometryReuse": placing.reuse,
-    "geocoding": placing.geocode,
-    "outliers": placing.drop_outliers,
-    "boundary": placing.keep_within_boundary,
+    "embedding": text_steps.embed,
+    "summarize": text_steps.summarise,
+    "categorize": text_steps.categorise,
+    "extractLocations": text_steps.extract,
+    "updates": text_steps.apply_updates,
+    "geometryReuse": map_steps.reuse,
+    "geocoding": map_steps.geocode,
+    "outliers": map_steps.drop_outliers,
+    "boundary": map_steps.keep_within_boundary,
 }
 FIRST_STEP = "embedding"
 FIRST_PLACING = "updates"
@@ -96,3 +99,48 @@ def _stop(notice: Notice, entry: Entry, tools: Tools) -> None:
     notice.shapes = notice.unplaced = ()
     notice.periods = notice.timed(notice.stated_periods, tools.city.timezone) if notice.is_relevant else ()
     notice.next_step = LAST_STEP
+
+
+# JOINED: A document becomes notices.
+
+
+def split(document: SourceDocument, key: int, tools: Tools, now: datetime) -> list[Notice]:
+    """At least one notice, whatever goes wrong."""
+    whole = Part(text=document.text, markdown=document.text)
+    draft = Notice(
+        id="",
+        document=key,
+        document_id=document.id,
+        city=tools.city.name,
+        source=document.source,
+        url=document.url,
+        trust=tools.options.trust_in(document.source, document.trust),
+        published=local(document.published or now, tools.city.timezone),
+        is_dated=document.is_dated and bool(document.published),
+        created_at=now,
+        next_step=FIRST_STEP,
+        part=whole,
+        ready=document.ready,
+        reader="" if document.ready else tools.adviser.name,
+    )
+    parts = []
+    if document.ready:
+        parts = [replace(whole, relevant=document.ready.relevant, informative=True)]
+    elif document.text.strip():
+        try:
+            parts = tools.read(draft, lambda reader: reader.split(document.text, tools.context(draft)))
+        except Exception as error:
+            log.exception("Splitting a notice of %s failed", draft.city)
+            draft.complain("exception", f"Splitting it failed ({type(error).__name__}); see the log.")
+    return [_of_part(draft, part, whole, now) for part in parts or [whole]]
+
+
+def _of_part(draft: Notice, part: Part, whole: Part, now: datetime) -> Notice:
+    flags = {name: getattr(part, name) for name in ("relevant", "informative", "one_of_many", "unreadable")}
+    summary = flags | {"issuer": part.issuer, "length": len(part.text), "reader": draft.reader}
+    # A person who doubts the verdict needs the text.
+    shown = (
+        part if part.text.strip() or part.relevant else replace(part, text=whole.text, markdown=whole.text)
+    )
+    process = [] if draft.ready else [Entry("filterAndSplit", now, summary)]
+    return replace(draft, id=store.new_id(), part=shown, process=process, errors=list(draft.errors))

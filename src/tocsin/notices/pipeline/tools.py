@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
-from tocsin.config import Notices
+from tocsin._core.llm import Model
+from tocsin.config import NoticeOptions
 from tocsin.errors import ModelError
-from tocsin.model import Model
 from tocsin.notices.notice import Notice
-from tocsin.notices.reading.schema import Context, Reader
+from tocsin.notices.reader import Context, Reader
 from tocsin.streets.city import City
-from tocsin.streets.outside import Fallbacks
-from tocsin.streets.plane import Plane
+from tocsin.streets.geometry import Plane
+from tocsin.streets.providers.fallbacks import Fallbacks
 
 BUILT_IN = "built-in"
 # After so many failures in a row, a run stops asking, lest every notice wait out the same retries.
@@ -55,7 +55,7 @@ class PutOffError(ModelError):
 @dataclass(frozen=True)
 class Tools:
     city: City
-    options: Notices
+    options: NoticeOptions
     built_in: Reader
     adviser: Adviser
     fallbacks: Fallbacks | None = None
@@ -71,7 +71,7 @@ class Tools:
     def read(self, notice: Notice, step: Callable[[Reader], T]) -> T:
         """By the model. If that fails, the notice waits for it and the built-in reader stands in."""
         if self.adviser.is_present and not notice.is_waiting:
-            from tocsin.notices.reading.model import ModelReader
+            from tocsin.notices.llm.reader import ModelReader
 
             try:
                 return self.adviser.ask("reading", lambda model: step(ModelReader(model)))

@@ -1,13 +1,21 @@
 """All that is kept of posts, and the records made from it."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import msgspec
 import polars as pl
 
+from tocsin._core.clock import HOUR, MINUTE
+from tocsin.config import Options
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import ATTENTION
+
+if TYPE_CHECKING:
+    from tocsin.signals.chatter.gazetteer import Place
+
 
 CONFIDENCE = 0.5
 THEME = "chatter"
@@ -27,7 +35,7 @@ class Rollup(NamedTuple):
     post_count: int
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """The part of a window that one saved capture holds, in epoch seconds, and a record's posts in it."""
 
     start: int
@@ -55,7 +63,7 @@ def normalise(source: str, rollups: Sequence[Rollup]) -> Batch:
     return Batch.of(source, rows, excerpt=pl.col("source_event_id"))
 
 
-def with_stretches(records: pl.DataFrame, stretches: Sequence[list[Stretch]]) -> pl.DataFrame:
+def with_segments(records: pl.DataFrame, stretches: Sequence[list[Segment]]) -> pl.DataFrame:
     """Make each record the sum of its stretches. The count is its version, so a larger sum replaces it."""
     totals = pl.Series([sum(stretch.posts for stretch in each) for each in stretches], dtype=pl.Int64)
     return records.with_columns(
@@ -67,3 +75,57 @@ def with_stretches(records: pl.DataFrame, stretches: Sequence[list[Stretch]]) ->
 
 def _in_words(count: pl.Expr) -> pl.Expr:
     return pl.format("{} {}", count, pl.when(count == 1).then(pl.lit("post")).otherwise(pl.lit("posts")))
+
+
+# JOINED: The options that the chatter sources share.
+
+
+class ChatterOptions(Options, frozen=True):
+    window_secs: Annotated[int, msgspec.Meta(ge=1, le=HOUR)] = 5 * MINUTE
+    directory: str = ""  # the data directory, which the service fills in; it holds the user's vocabulary
+
+
+# JOINED: Counts posts in memory until their window closes.
+
+
+class Accumulator:
+    """It takes a text and a time, and forgets the text before it returns."""
+
+    def __init__(self, options: ChatterOptions, start: int = 0) -> None:
+        from tocsin.signals.chatter import matcher
+
+        self.matcher = matcher.load(Path(options.directory) if options.directory else None)
+        self.window = options.window_secs
+        self.open_from = self.next_window(start)  # earlier windows are closed for good
+        self.scanned = self.matched = 0
+        self._counts = Counter[tuple[int, "Place", str]]()
+
+    def window_of(self, time: int) -> int:
+        return time - time % self.window
+
+    def next_window(self, time: int) -> int:
+        """The first window that starts at this time or after it."""
+        return self.window_of(time + self.window - 1)
+
+    def add(self, text: str, time: int) -> bool:
+        """True if the post was counted."""
+        self.scanned += 1
+        if time < self.open_from or not self.matcher.may_match(text):
+            return False
+        place, topic = self.matcher.match(text)
+        if not (place and topic):
+            return False
+        self.matched += 1
+        self._counts[self.window_of(time), place, topic] += 1
+        return True
+
+    def drain(self, now: int) -> list[Rollup]:
+        """Closes the windows before that of `now`. In order of window, place and topic."""
+        self.open_from = max(self.open_from, self.window_of(now))
+        return [self._take(*key) for key in sorted(key for key in self._counts if key[0] < self.open_from)]
+
+    def _take(self, start: int, place: "Place", topic: str) -> Rollup:
+        count = self._counts.pop((start, place, topic))
+        return Rollup(
+            place.name, place.country, place.lat, place.lon, place.precision, topic, start, self.window, count
+        )

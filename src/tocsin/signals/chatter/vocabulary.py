@@ -1,4 +1,4 @@
-"""The words that matching knows: the bundled files, then the user's. docs/chatter.md explains each list."""
+"""The words that matching knows: the bundled files, then the user's. docs/reference/chatter.md explains each list."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from tocsin.config import Options, read_words
+from tocsin.config import Options, read_toml
 from tocsin.signals.chatter.words import key_of
 
 BUNDLED = Path(__file__).parent / "data"
@@ -65,7 +65,7 @@ def files(directory: Path | None) -> list[Path]:
 
 
 def read(path: Path) -> Vocabulary:
-    return read_words(path, Vocabulary, "docs/chatter.md")
+    return read_toml(path, Vocabulary, "docs/reference/chatter.md")
 
 
 def spellings(entry: str) -> list[str]:

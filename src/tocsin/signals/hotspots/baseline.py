@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tocsin.signals.hotspots.tallies import Floats, Tally
+from tocsin.signals.hotspots.counts import Floats, StreamCounts
 
 HALF_LIFE_DAYS = 14
 # What a place that has been silent is taken to have had in all its history.
@@ -35,13 +35,13 @@ class Baseline:
     days_known: Floats  # by day: the covered days before it
 
 
-def learn(tally: Tally) -> Baseline:
+def learn(tally: StreamCounts) -> Baseline:
     steps = tally.steps_a_day
     reports = tally.reports.reshape(-1, steps, len(tally.places))
     covered = tally.covered.reshape(-1, steps).copy()
     expected = np.zeros_like(reports)
     rates = np.zeros_like(reports[:, 0])
-    past = _Past(steps, len(tally.places), is_feed=not tally.stream.data_set)
+    past = _History(steps, len(tally.places), is_feed=not tally.stream.data_set)
     for day in range(len(covered)):
         rates[day] = past.rate
         if covered[day].any():
@@ -65,7 +65,7 @@ class _Cycle:
         return factor
 
 
-class _Past:
+class _History:
     """Exposure is in days at the stream's first volume, and rates are per such day."""
 
     def __init__(self, steps: int, places: int, *, is_feed: bool) -> None:

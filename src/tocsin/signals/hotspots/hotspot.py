@@ -7,20 +7,24 @@ two hotspots grow together the older id survives, and records that arrive late c
 Whoever must act once keeps the hotspots acted on, and asks `is_same_as` of each new one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
 import polars as pl
+import polars_h3
 
-from tocsin.times import Span
+from tocsin._core.clock import Span
+from tocsin.signals import record
+from tocsin.signals.hotspots.counts import is_cell
+from tocsin.signals.record import record_ids
 
 Class = Literal["events", "attention"]
 Level = Literal["cells", "admin1", "country"]
 
 # A lull this long, such as a night, does not end a hotspot.
-LULL = timedelta(days=1)
+MAX_GAP = timedelta(days=1)
 
 
 class Series(msgspec.Struct, frozen=True):
@@ -69,7 +73,7 @@ class Hotspot(msgspec.Struct, frozen=True, kw_only=True):
     def is_same_as(self, other: "Hotspot") -> bool:
         """Whether two scans have seen one thing: the class and some ground are shared, with no long lull."""
         shares_ground = self.area == other.area if self.area else bool({*self.h3_cells} & {*other.h3_cells})
-        meets = self.start <= other.end + LULL and other.start <= self.end + LULL
+        meets = self.start <= other.end + MAX_GAP and other.start <= self.end + MAX_GAP
         return self.id == other.id or (self.class_ == other.class_ and shares_ground and meets)
 
 
@@ -121,3 +125,41 @@ GEOMETRY = pl.when(pl.col("level") == "cells").then(
 def as_frame(hotspots: Iterable[Hotspot]) -> pl.DataFrame:
     """A row for each, without what only a map needs."""
     return pl.DataFrame([msgspec.to_builtins(each, builtin_types=[datetime]) for each in hotspots], _LISTED)
+
+
+# JOINED: A hotspot's id, and the way back from an id that it had before more records arrived.
+
+
+_MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
+
+
+def hotspot_ids(origins: pl.DataFrame) -> pl.Series:
+    """The id for each `class`, `place` and `time`, which are those of a hotspot's first discovery."""
+    keys = origins.select(pl.format("{} {} {}", "class", "place", "time")).to_series()
+    return record_ids("hotspot", keys).reinterpret(signed=False).cast(pl.String)
+
+
+def find_hotspot(hotspots: Sequence[Hotspot], id: str) -> Hotspot | None:
+    """The hotspot that has this id, or else the one that has grown over the place and time that it names.
+
+    Earlier records move a hotspot's first discovery, and two hotspots may grow together. Nothing is stored,
+    so the id is sought among all that each hotspot could have had.
+    """
+    if same := next((each for each in hotspots if each.id == id), None):
+        return same
+    rows = [
+        (n, each.class_, [each.area] if each.area else each.h3_cells, *each.span)
+        for n, each in enumerate(hotspots)
+    ]
+    if not rows:
+        return None
+    own = pl.DataFrame(rows, ["number", "class", "place", "start", "end"], orient="row").explode("place")
+    ring = polars_h3.grid_disk(polars_h3.str_to_int("place"), 1)
+    around = own.filter(is_cell(pl.col("place"))).with_columns(place=ring).explode("place")
+    around = around.with_columns(place=polars_h3.int_to_str("place")).unique(maintain_order=True)
+    for places, margin in ((own, 0), (pl.concat([own, around]), _MAX_GAP_SECONDS)):
+        times = pl.int_ranges(pl.col("start") - margin, pl.col("end") + margin, record.BUCKET)
+        origins = places.with_columns(time=times).explode("time")
+        if numbers := origins.filter(hotspot_ids(origins) == id)["number"].to_list():
+            return hotspots[int(numbers[0])]
+    return None

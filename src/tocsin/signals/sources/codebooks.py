@@ -10,11 +10,11 @@ import polars as pl
 
 from tocsin.documents import Document
 from tocsin.errors import InputError
+from tocsin.formats.tables import detection
+from tocsin.formats.tables.delimited import header_key
+from tocsin.formats.tables.table import Table
 from tocsin.signals.batch import Batch
-from tocsin.signals.ids import record_ids
-from tocsin.tables import finding
-from tocsin.tables.delimited import plain
-from tocsin.tables.table import Table
+from tocsin.signals.record import record_ids
 
 ENOUGH_MARKS = 5
 
@@ -44,7 +44,7 @@ class Codebook(msgspec.Struct, dict=True):
 
     def points(self, header: Iterable[str]) -> int:
         """Add up the marks of a header."""
-        names = set(map(plain, header)) - {""}
+        names = set(map(header_key, header)) - {""}
         # One name alone is a line of a list of columns, or a whole header under the wrong separator.
         return sum(self._plain_marks.get(name, 0) for name in names) if len(names) > 1 else 0
 
@@ -62,19 +62,19 @@ class Codebook(msgspec.Struct, dict=True):
             return None
         left_out = tuple(
             f"The sheet {sheet.name!r} was left out, since it is hidden or holds no table of {self.title}."
-            for sheet in finding.sheets(document)
+            for sheet in detection.read_sheets(document)
             if sheet.tables and not any(table in tables for table in sheet.tables)
         )
         return Batch.join([*map(normalise, tables), Batch(notes=left_out)])
 
     def places(self, header: list[str]) -> dict[str, int]:
         """Give the place in the header of each field that has a column."""
-        places = {plain(name): place for place, name in reversed(list(enumerate(header)))}
+        places = {header_key(name): place for place, name in reversed(list(enumerate(header)))}
         return {
-            field: places[plain(name)]
+            field: places[header_key(name)]
             for field, names in self.columns.items()
             for name in reversed(names)
-            if plain(name) in places
+            if header_key(name) in places
         }
 
     def read(self, table: Table) -> pl.DataFrame:
@@ -98,7 +98,7 @@ class Codebook(msgspec.Struct, dict=True):
 
         A sheet that lacks a required column, such as a pivot table, counts only if no sheet has them all.
         """
-        keys = finding.json_keys(document)
+        keys = detection.json_keys(document)
         if keys is not None and self.points(keys) < ENOUGH_MARKS // 2:
             return []  # another source's JSON, which need not be a table at all
 
@@ -106,7 +106,7 @@ class Codebook(msgspec.Struct, dict=True):
             is_ours = self.points(table.header) >= ENOUGH_MARKS or also(table)
             return len(self.places(table.header)) + 1 if is_ours else 0
 
-        tables = finding.find(document, rate)
+        tables = detection.find_tables(document, rate)
         return [table for table in tables if not self._lacking(self.places(table.header))] or tables
 
     def _lacking(self, places: dict[str, int]) -> list[str]:
@@ -114,7 +114,7 @@ class Codebook(msgspec.Struct, dict=True):
 
     @cached_property
     def _plain_marks(self) -> dict[str, int]:
-        return {plain(name): points for name, points in self.marks.items()}
+        return {header_key(name): points for name, points in self.marks.items()}
 
 
 def coverage_feed(source: str, records: pl.DataFrame) -> str:

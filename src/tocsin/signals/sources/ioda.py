@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from tocsin._core.clock import DAY, HOUR, MINUTE, Span
 from tocsin.config import Options, Url
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch, Outcome
 from tocsin.signals.source import Feed, Poll, Source
-from tocsin.signals.sources import items, replies, spans
-from tocsin.times import DAY, HOUR, MINUTE, Span
+from tocsin.signals.sources import replies, spans
 
 NAME = "ioda"
 SITE = "ioda.inetintel.cc.gatech.edu"
@@ -46,10 +46,10 @@ class IodaOptions(Options, frozen=True):
 
 class Outage(msgspec.Struct):
     location: str
-    start: items.Number
-    datasource: items.Text
-    method: items.Text
-    score: items.Number
+    start: replies.Number
+    datasource: replies.Text
+    method: replies.Text
+    score: replies.Number
     duration: Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None = None
     overlaps_window: bool | None = None
 
@@ -60,7 +60,7 @@ def read(document: Document, _options: object = None) -> Batch | None:
 
 
 def normalise(outages: list[Any]) -> Batch:
-    return items.sort_out(outages, _candidate).batch(NAME)
+    return replies.convert_items(outages, _candidate).batch(NAME)
 
 
 def poll(turn: Poll) -> Iterator[Batch]:
@@ -95,8 +95,8 @@ def severity(score: float) -> float:
     return min(1, math.log(max(score, SLIGHT_SCORE) / SLIGHT_SCORE, GRAVE_SCORE / SLIGHT_SCORE))
 
 
-def _candidate(item: Any) -> items.Candidate | None:
-    outage = items.shaped(item, Outage)
+def _candidate(item: Any) -> replies.Candidate | None:
+    outage = replies.validate(item, Outage)
     entity, _, code = outage.location.partition("/")
     if entity != "country":
         raise InputError("the location is not a country")
@@ -106,7 +106,7 @@ def _candidate(item: Any) -> items.Candidate | None:
     if outage.method == FORECAST or (outage.overlaps_window and duration >= LONGEST_WITH_A_START):
         return None
     lat, lon = countries.positions()[country]
-    return items.Candidate(
+    return replies.Candidate(
         source_event_id=f"{code}-{start}-{outage.datasource}-{outage.method}",
         themes=[NAME, "internet_outage", outage.datasource, outage.method],
         ts_epoch_s=start,

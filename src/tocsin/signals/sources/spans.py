@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from tocsin._core.clock import Span
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.source import Poll
-from tocsin.times import Span
 
 
 def covering(batch: Batch, source: str, feed: str, span: Span, outcome: Outcome = Outcome.FETCHED) -> Batch:

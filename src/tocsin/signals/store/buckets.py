@@ -1,18 +1,210 @@
 """Reading scored buckets: the stored ones or, under a filter, ones scored from its records alone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
-from tocsin.signals import scoring
+from tocsin._core.clock import DAY, Span
+from tocsin.signals import hazards, record, scoring
 from tocsin.signals.record import BUCKET
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import events, observed, totals
+from tocsin.signals.store import coverage, events, totals
 from tocsin.signals.store.database import Transaction
-from tocsin.signals.store.rescoring import KEY, baselines_of
-from tocsin.times import DAY
+
+# JOINED: Keeps `events.repeat_of` up to date, so that a hazard which several records report is counted once.
+
+
+def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> pl.DataFrame:
+    """Marks the repeats again around the buckets whose hazards have changed.
+
+    `touched` has `source` and `bucket_start`. Gives the keys of the buckets in which a mark changed.
+    """
+    starts = touched.filter(pl.col("source").is_in(hazards.SOURCES))["bucket_start"]
+    days = (starts // DAY * DAY).unique().sort().to_frame("day").with_columns(records=1)
+    changed = [touched.select("h3_cell", "bucket_start").clear()]
+    for run in totals.group_days(days):
+        start, end = run.start - hazards.REACH, run.end + hazards.REACH
+        around = Selection(sources=hazards.SOURCES).during(start - hazards.REACH, end + hazards.REACH)
+        records = events.read(db, around, [*record.SCHEMA, "repeat_of"])
+        marks = (
+            records.filter(pl.col("ts_epoch_s").is_between(start, end, closed="left"))
+            .join(hazards.repeats(records.drop("repeat_of")), on="id", how="left", suffix="_now")
+            .filter(pl.col("repeat_of").ne_missing(pl.col("repeat_of_now")))
+        )
+        if marks.height:
+            db.run(
+                """UPDATE events SET repeat_of = marks.repeat_of_now FROM marks
+                   WHERE events.id = marks.id AND events.ts_epoch_s >= ? AND events.ts_epoch_s < ?""",
+                [start, end],
+                marks=marks.select("id", "repeat_of_now"),
+            )
+            changed.append(marks.select("h3_cell", record.bucket_start))
+    return pl.concat(changed)
+
+
+# JOINED: Keeps buckets and baselines true to the events, redoing only what a change can reach.
+
+
+_KEY = ("h3_cell", "bucket_start")
 
 _LOOK_BACK = scoring.BASELINE_DAYS * DAY
+_COMPARED = ("baseline", "spike_cold_start", "spike_score", "combined_score")
+
+
+def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
+    """Brings the scores up to date after a change of records or of coverage.
+
+    `touched` has the `source` and the key of each bucket that gained or lost records.
+    """
+    touched = pl.concat([touched.select(_KEY), _mark_repeats(db, touched)]).unique()
+    touched = touched.with_columns(day=pl.col("bucket_start") // DAY * DAY)
+    # A cell stands in for a handful of records, which are not counted until they are read.
+    runs = list(totals.group_days(touched.group_by("day").agg(pl.len() * 4).sort("day")))
+    for run in runs:
+        totals.recount(db, run)
+    if runs:
+        totals.renew_stamps(db, touched["day"].unique().to_list())
+    spans, changed_spans, end = coverage.refresh_observed(db)
+    if not (runs or changed_spans):
+        return
+
+    # Before the touched buckets are measured, so that those of a new day are not compared twice.
+    for run in _days_that_sample(db, [span for span in changed_spans if span.start + DAY < end]):
+        changed = _recompare(db, _stored(db, Span(run.start - _LOOK_BACK, run.end)), run.start, spans)
+        if not runs:  # coverage alone has changed scores, and a publisher must still learn of it
+            totals.renew_stamps(db, (changed["bucket_start"] // DAY * DAY).unique().to_list())
+    emptied = 0
+    for run in runs:
+        keys = touched.filter(pl.col("day").is_between(*run, closed="left")).select(_KEY)
+        emptied += _remeasure(db, keys, spans)
+    cells = None if emptied else touched.select("h3_cell").unique()
+    _refresh_baselines(db, cells, spans, now, is_coverage_new=bool(changed_spans))
+
+
+def rescore_all(db: Transaction, now: int) -> None:
+    """The same work with every bucket touched, starting from nothing."""
+    for table in ("region_buckets", "baselines", "daily_totals", "observed", "pending_rescore"):
+        db.run(f"DELETE FROM {table}")
+    touched = db.frame(f"SELECT DISTINCT source, h3_cell, {events.BUCKET_START} AS bucket_start FROM events")
+    rescore(db, touched, now)
+
+
+def is_rescore_pending(db: Transaction) -> bool:
+    """Whether an upgrade has left scores that were computed in an older way."""
+    return bool(db.value("SELECT count(*) FROM pending_rescore"))
+
+
+def row_counts(db: Transaction) -> pl.DataFrame:
+    return db.frame(
+        """SELECT (SELECT count(*) FROM events) AS events, (SELECT count(*) FROM region_buckets) AS buckets,
+               (SELECT count(*) FROM baselines) AS baselines"""
+    )
+
+
+def _days_that_sample(db: Transaction, spans: list[Span]) -> Iterator[Span]:
+    """Gives runs of the days with stored buckets whose baselines sample one of these spans."""
+    if not spans:
+        return
+    later = [(start + DAY, end + _LOOK_BACK) for start, end in spans]
+    reach = coverage.merge_spans(pl.DataFrame(later, ["start", "end"], orient="row"))
+    days = db.frame(
+        f"""SELECT floor(bucket_start / {DAY})::BIGINT * {DAY} AS day, count(*) AS buckets
+            FROM region_buckets ASOF JOIN reach ON bucket_start >= reach.start
+            WHERE bucket_start >= ? AND bucket_start < ? AND bucket_start < reach."end"
+            GROUP BY day ORDER BY day""",
+        [reach["start"].min(), reach["end"].max()],
+        reach=reach,
+    )
+    yield from totals.group_days(days)
+
+
+def _remeasure(db: Transaction, keys: pl.DataFrame, spans: pl.DataFrame) -> int:
+    """Rebuilds these buckets, and mends the later ones that look back on them. Gives how many emptied."""
+    starts = keys["bucket_start"].sort()
+    span = Span(starts[0], starts[-1] + BUCKET)
+    db.run(
+        """DELETE FROM region_buckets WHERE bucket_start >= ? AND bucket_start < ?
+           AND (h3_cell, bucket_start) IN (FROM keys)""",
+        span,
+        keys=keys,
+    )
+    records = db.frame(
+        f"""SELECT h3_cell, {events.columns(scoring.FIELDS)} FROM events
+            WHERE ts_epoch_s >= ? AND ts_epoch_s < ? AND repeat_of IS NULL
+                AND (h3_cell, {events.BUCKET_START}) IN (FROM keys)""",
+        span,
+        keys=keys,
+    )
+    fresh = scoring.measure(records).sort("bucket_start", "h3_cell")
+    around = _stored(
+        db, Span(span.start - _LOOK_BACK, span.end + _LOOK_BACK), keys.select("h3_cell").unique()
+    )
+    history = pl.concat([around, fresh], how="diagonal")
+    db.append("region_buckets", scoring.compare(fresh, history, spans))
+    _recompare(db, history, span.start + DAY, spans)
+    return keys.height - fresh.height
+
+
+def _recompare(db: Transaction, history: pl.DataFrame, since: int, spans: pl.DataFrame) -> pl.DataFrame:
+    """Updates and gives the stored buckets in `history`, from `since` on, whose baseline has changed."""
+    stored = history.filter(pl.col("bucket_start") >= since, pl.col("baseline").is_not_null())
+    if stored.is_empty():
+        return stored
+    current = scoring.compare(stored, history, spans)
+    changed = current.filter(
+        (current["baseline"] != stored["baseline"])
+        | (current["spike_cold_start"] != stored["spike_cold_start"])
+    )
+    if changed.height:
+        db.run(
+            f"""UPDATE region_buckets AS old SET {", ".join(f"{name} = changed.{name}" for name in _COMPARED)}
+                FROM changed
+                WHERE old.bucket_start >= ? AND old.h3_cell = changed.h3_cell
+                    AND old.bucket_start = changed.bucket_start""",
+            [since],
+            changed=changed.select(*_KEY, *_COMPARED),
+        )
+    return changed
+
+
+def _stored(db: Transaction, span: Span, cells: pl.DataFrame | None = None) -> pl.DataFrame:
+    sql = """SELECT h3_cell, bucket_start, event_count, attention_count, attention_score, unrest_score,
+                 baseline, spike_cold_start, feed
+             FROM region_buckets WHERE bucket_start >= ? AND bucket_start < ?"""
+    if cells is None:
+        return db.frame(sql, span)
+    return db.frame(f"{sql} AND h3_cell IN (FROM cells)", span, cells=cells)
+
+
+def _refresh_baselines(
+    db: Transaction, cells: pl.DataFrame | None, spans: pl.DataFrame, now: int, *, is_coverage_new: bool
+) -> None:
+    """Renews the rows of these cells. Given None, or if the days to sample are others, it renews all."""
+    last_day = totals.last_day(db, now)
+    if cells is None:
+        cells = db.frame("SELECT DISTINCT h3_cell FROM region_buckets")
+        db.run("DELETE FROM baselines")
+    elif is_coverage_new or db.value("SELECT any_value(last_day_epoch_s) FROM baselines") != last_day:
+        cells = db.frame("SELECT h3_cell FROM baselines UNION FROM cells", cells=cells)
+        db.run("DELETE FROM baselines")
+    else:
+        db.run("DELETE FROM baselines WHERE h3_cell IN (FROM cells)", cells=cells)
+
+    history = _stored(db, Span(last_day + DAY - _LOOK_BACK, last_day + DAY), cells)
+    db.append("baselines", _baseline_rows(cells, history, spans, last_day, now))
+
+
+def _baseline_rows(
+    cells: pl.DataFrame, history: pl.DataFrame, spans: pl.DataFrame, last_day: int, now: int
+) -> pl.DataFrame:
+    """Rows of the table: the baselines that the next day's buckets will have."""
+    next_day = last_day + DAY
+    quarters = pl.DataFrame({"tod_bucket": range(scoring.QUARTERS)})
+    slots = scoring.with_usual_feed(cells, history).join(quarters, how="cross")
+    slots = slots.with_columns(bucket_start=next_day + pl.col("tod_bucket") * BUCKET)
+    baselines = scoring.with_baselines(slots, history, spans).drop("bucket_start", "feed")
+    return baselines.with_columns(last_day_epoch_s=last_day, computed_at_epoch_s=now)
 
 
 def read(db: Transaction, selection: Selection) -> pl.DataFrame:
@@ -27,9 +219,9 @@ def read(db: Transaction, selection: Selection) -> pl.DataFrame:
         buckets = db.frame(f"FROM region_buckets WHERE {where}", parameters)
     else:
         measured = scoring.measure(events.read_counted(db, scored, ["h3_cell", *scoring.FIELDS]))
-        buckets = scoring.compare(measured, history(db, scored), observed.read(db, scored))
+        buckets = scoring.compare(measured, history(db, scored), coverage.observed(db, scored))
     if scored != selection:
-        buckets = buckets.join(_counts(db, selection), on=KEY, how="semi")
+        buckets = buckets.join(_counts(db, selection), on=_KEY, how="semi")
     return buckets.sort("bucket_start", "h3_cell")
 
 
@@ -51,11 +243,11 @@ def baselines(db: Transaction, selection: Selection, now: int) -> pl.DataFrame:
     subject = selection.subject()
     if _is_whole(db, subject):
         return db.frame("FROM baselines")
-    where, parameters = events.counted(subject)
+    where, parameters = events.where_counted(subject)
     cells = db.frame(f"SELECT DISTINCT h3_cell FROM events WHERE {where}", parameters)
     last_day = totals.last_day(db, now, subject)
     past = _counts(db, subject.during(last_day + DAY - _LOOK_BACK, last_day + DAY))
-    return baselines_of(cells, past, observed.read(db, subject), last_day, now)
+    return _baseline_rows(cells, past, coverage.observed(db, subject), last_day, now)
 
 
 def _scored_part(selection: Selection) -> Selection:
@@ -68,7 +260,7 @@ def _is_whole(db: Transaction, selection: Selection) -> bool:
 
 
 def _counts(db: Transaction, selection: Selection) -> pl.DataFrame:
-    where, parameters = events.counted(selection)
+    where, parameters = events.where_counted(selection)
     return db.frame(
         f"""SELECT h3_cell, bucket_start, sum(event_count)::BIGINT AS event_count,
                 sum(attention_count)::BIGINT AS attention_count, arg_min(feed, (-records, feed)) AS feed

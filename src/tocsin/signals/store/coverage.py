@@ -1,14 +1,20 @@
 """Which spans of time each feed has been asked for, and what came of it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from tocsin._core.clock import DAY, HOUR, Span
+from tocsin.signals import record
 from tocsin.signals.batch import Covered, Outcome
+from tocsin.signals.record import BUCKET
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
-from tocsin.times import DAY, HOUR, Span
+from tocsin.signals.store.events import FEED
 
 SHORTEST_LAPSE = HOUR
 
@@ -55,10 +61,10 @@ def covered(db: Transaction, selection: Selection) -> pl.DataFrame:
             WHERE {where} AND end_epoch_s > ? AND start_epoch_s < ? AND outcome IN (?, ?) ORDER BY start""",
         [*parameters, *selection.span, *WITH_DATA],
     )
-    return joined(spans)
+    return merge_spans(spans)
 
 
-def joined(spans: pl.DataFrame) -> pl.DataFrame:
+def merge_spans(spans: pl.DataFrame) -> pl.DataFrame:
     """Rows of `start` and `end`, with those that touch made one."""
     after_a_gap = (pl.col("start") > pl.col("end").cum_max().shift()).fill_null(True)
     stretches = spans.sort("start").group_by(stretch=after_a_gap.cum_sum(), maintain_order=True)
@@ -141,3 +147,115 @@ def _of_sources(selection: Selection) -> tuple[str, list[Any]]:
     return Selection(sources=selection.sources, hidden_sources=selection.hidden_sources).where(
         "start_epoch_s"
     )
+
+
+# JOINED: Keeps the spans of time in which each feed was collected.
+# JOINED: A baseline counts an empty slot as calm only inside these spans. A frame of spans has `feed`, `start`
+# JOINED: and `end`. They lie on the edges of buckets, are sorted and do not overlap.
+
+
+# A file claims all the time from its first record to its last, but it may have a piece missing or a
+# stray date. A silence in it is calm if it is no longer than a weekend.
+_SHORT_SILENCE_DAYS = 2
+# A longer one is calm only if enough days show the usual rate, and few records were due at that rate.
+_DAYS_FOR_A_RATE = 7
+_RECORDS_DUE = 7
+
+_SCHEMA = pl.Schema({"feed": pl.String, "start": pl.Int64, "end": pl.Int64})
+_EVERYTHING = Selection()
+_Row = tuple[str, int, int]
+
+
+class Observed(NamedTuple):
+    spans: pl.DataFrame
+    changed: list[Span]  # the time that a feed has gained or lost
+    end: int  # of the last day that has records
+
+
+def observed(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
+    """Gives the spans of the feeds that have records of the selection's subject, from its first day on."""
+    spans = db.frame("FROM observed ORDER BY feed, start")
+    if selection.subject() == _EVERYTHING:
+        return spans
+    days = _records_by_feed_and_day(db, selection)
+    start = pl.col("start").clip(days["day"][0] if days.height else None)
+    return spans.with_columns(start).filter(pl.col("feed").is_in(set(days["feed"])), start < pl.col("end"))
+
+
+def refresh_observed(db: Transaction) -> Observed:
+    """Brings the table up to date with coverage and totals."""
+    days, covered = _records_by_feed_and_day(db, _EVERYTHING), defaultdict[str, list[Span]](list)
+    for feed, start, end in _rounded_coverage(db).iter_rows():
+        covered[feed].append(Span(start, end))
+    rows = []
+    for (feed,), own in sorted(days.partition_by("feed", as_dict=True).items()):
+        held, records = own["day"].to_numpy(), own["records"].to_numpy()
+        # A source that never reports its coverage is taken as one file.
+        spans = covered[feed] or [Span(int(held[0]), int(held[-1]) + DAY)]
+        pieces = [piece for span in spans for piece in _without_gaps(span, held, records)]
+        rows += [(feed, *span) for span in _merged(pieces, since=days["day"][0])]
+
+    current, former = pl.DataFrame(rows, _SCHEMA, orient="row"), observed(db).rows()
+    if rows != former:
+        db.run("DELETE FROM observed")
+        db.append("observed", current)
+    return Observed(current, _difference(rows, former), days["day"][-1] + DAY if days.height else 0)
+
+
+def _records_by_feed_and_day(db: Transaction, selection: Selection) -> pl.DataFrame:
+    where, parameters = selection.subject().where("day_epoch_s")
+    return db.frame(
+        f"""SELECT {FEED} AS feed, day_epoch_s AS day, sum(records)::BIGINT AS records
+            FROM daily_totals WHERE {where} GROUP BY ALL ORDER BY day""",
+        parameters,
+    )
+
+
+def _rounded_coverage(db: Transaction) -> pl.DataFrame:
+    """Gives each feed's coverage, rounded outwards to buckets.
+
+    A table or a long span is rounded to days, since its records say little of the hours watched.
+    """
+    return db.frame(
+        f"""SELECT DISTINCT CASE WHEN feed = '{record.ARTICLES_FEED}' THEN feed ELSE source END AS feed,
+                floor(start_epoch_s / step)::BIGINT * step AS start,
+                ceil(end_epoch_s / step)::BIGINT * step AS "end"
+            FROM (SELECT *, if(source = ? OR end_epoch_s - start_epoch_s > {BUCKET}, {DAY}, {BUCKET}) AS step
+                  FROM coverage WHERE outcome IN (?, ?) AND start_epoch_s < end_epoch_s)""",
+        [TABLES, *WITH_DATA],
+    )
+
+
+def _without_gaps(span: Span, days: NDArray[np.int64], counts: NDArray[np.int64]) -> list[Span]:
+    """Cuts out of the span the silences that are too long to be calm, given the feed's records by day."""
+    if span.end - span.start <= (_SHORT_SILENCE_DAYS + 2) * DAY:
+        return [span]
+    first, last = days.searchsorted(span)
+    held, records = days[first:last], counts[first:last]
+    longest = float(_SHORT_SILENCE_DAYS)
+    if len(held) >= _DAYS_FOR_A_RATE:
+        daily_rate = np.median(records) / np.median(np.diff(held) / DAY)
+        longest = max(longest, _RECORDS_DUE / daily_rate)
+    silences = np.column_stack([np.append(span.start, held + DAY), np.append(held, span.end)])
+    gaps = silences[silences[:, 1] - silences[:, 0] > longest * DAY]
+    edges = [span.start, *gaps.ravel().tolist(), span.end]
+    return [Span(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+def _merged(spans: list[Span], since: int) -> list[Span]:
+    """Joins the spans that touch, and leaves out the time before `since`."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1].end:
+            merged[-1] = Span(merged[-1].start, max(end, merged[-1].end))
+        elif end > since:
+            merged.append(Span(max(start, since), end))
+    return merged
+
+
+def _difference(one: list[_Row], other: list[_Row]) -> list[Span]:
+    """Gives the time that only one of the two lists holds for some feed."""
+    # In order and in pairs, the edges that only one list has are the starts and ends of that time.
+    mine, theirs = ({(feed, edge) for feed, *span in rows for edge in span} for rows in (one, other))
+    edges = [edge for _, edge in sorted(mine ^ theirs)]
+    return list(map(Span, edges[::2], edges[1::2]))

@@ -6,12 +6,12 @@ import polars as pl
 
 from tocsin.signals import record
 from tocsin.signals.store import events
-from tocsin.signals.store.coverage import TABLES
+from tocsin.signals.store.coverage import DATA_SET, TABLES
 from tocsin.signals.store.database import Transaction
 
 _NAME = "split_part(source_event_id, ':', 1)"
 # An SQL condition on records, whose one parameter is a list of names.
-AMONG = f"source = '{TABLES}' AND list_contains(?, {_NAME})"
+IN_DATA_SETS = f"source = '{TABLES}' AND list_contains(?, {_NAME})"
 
 
 def listing(db: Transaction) -> pl.DataFrame:
@@ -24,10 +24,10 @@ def listing(db: Transaction) -> pl.DataFrame:
 
 
 def records(db: Transaction, name: str) -> pl.DataFrame:
-    return db.frame(f"SELECT {events.columns(record.SCHEMA)} FROM events WHERE {AMONG}", [[name]])
+    return db.frame(f"SELECT {events.columns(record.SCHEMA)} FROM events WHERE {IN_DATA_SETS}", [[name]])
 
 
-def describe(db: Transaction, details: Mapping[str, str]) -> None:
+def save_details(db: Transaction, details: Mapping[str, str]) -> None:
     for name, text in details.items():
         db.run("DELETE FROM data_sets WHERE name = ?", [name])
         db.run("INSERT INTO data_sets VALUES (?, ?)", [name, text])
@@ -52,3 +52,22 @@ def forget(db: Transaction, names: Collection[str]) -> None:
                     coalesce(head.names, tail.names, []), coalesce(tail.names, head.names, []))))""",
         [list(names)],
     )
+
+
+# JOINED: Finds the data set that already holds a table which has come under another name.
+
+
+def find_copy(db: Transaction, records: pl.DataFrame) -> str | None:
+    """Name the data set that holds at least half of these records, by their time, position and title."""
+    wanted = records.select("ts_epoch_s", "lat", "lon", "headline")
+    name: str | None = db.value(
+        f"""SELECT {DATA_SET} AS name FROM events SEMI JOIN wanted
+                ON events.ts_epoch_s = wanted.ts_epoch_s
+                AND events.lat = wanted.lat AND events.lon = wanted.lon
+                AND events.headline IS NOT DISTINCT FROM wanted.headline
+            WHERE source = ? AND ts_epoch_s BETWEEN ? AND ?
+            GROUP BY name HAVING 2 * count(*) >= ? ORDER BY count(*) DESC, name LIMIT 1""",
+        [TABLES, wanted["ts_epoch_s"].min(), wanted["ts_epoch_s"].max(), wanted.height],
+        wanted=wanted,
+    )
+    return name

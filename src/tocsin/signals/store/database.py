@@ -11,9 +11,9 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from tocsin import inventory, times
+from tocsin._core import clock, inventory
+from tocsin._core.inventory import DamagedError
 from tocsin.errors import StoreError
-from tocsin.inventory import DamagedError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -75,7 +75,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._write_lock = threading.Lock()
-        self.revision = times.now()  # grows whenever the data may have changed
+        self.revision = clock.now()  # grows whenever the data may have changed
         self._is_whole = False
         with _opening(path):
             if not inventory.exists(path.parent, path.name):
@@ -95,7 +95,7 @@ class Database:
         with self._write_lock:
             self._connection.close()
             if self._is_whole:
-                inventory.mark_whole(self._path.parent, self._path.name)
+                inventory.mark_intact(self._path.parent, self._path.name)
             self._is_whole = False
 
     def read_all(self) -> None:
@@ -153,7 +153,7 @@ class Database:
                 raise StoreError(f"{self._path} was written by a newer Tocsin; upgrade this one")
             for version, step in enumerate(steps[applied:], applied + 1):
                 db.run(step.read_text("utf-8"))
-                db.run("INSERT INTO schema_version VALUES (?, ?)", [version, times.now()])
+                db.run("INSERT INTO schema_version VALUES (?, ?)", [version, clock.now()])
 
 
 def verify(path: Path) -> int:
@@ -162,7 +162,7 @@ def verify(path: Path) -> int:
         connection.execute("ATTACH '{}' AS store (READ_ONLY); USE store".format(str(path).replace("'", "''")))
         rows = _read_all(Transaction(connection))
         # A file with no table at all is also what a kill during the first start leaves.
-        if "schema_version" not in rows and (rows or inventory.was_whole(path.parent, path.name)):
+        if "schema_version" not in rows and (rows or inventory.was_intact(path.parent, path.name)):
             raise DamagedError(path, "another database has taken its place")
         if rows.get("schema_version", 0) > len(list(MIGRATIONS.glob("*.sql"))):
             raise StoreError(f"{path} was written by a newer Tocsin; upgrade this one")

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from tocsin._core.clock import DAY
 from tocsin.signals import hazards, record
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
-from tocsin.times import DAY
 
 INGESTED = "ingested_at_epoch_s"
 ALL_FIELDS = (*record.SCHEMA, INGESTED)
@@ -35,7 +35,7 @@ def read(db: Transaction, selection: Selection, fields: Iterable[str] = ALL_FIEL
     return db.frame(f"SELECT {columns(fields)} FROM events WHERE {where}", parameters)
 
 
-def counted(selection: Selection) -> tuple[str, list[Any]]:
+def where_counted(selection: Selection) -> tuple[str, list[Any]]:
     """An SQL condition and its parameters for the selection's records, with each hazard only once.
 
     A repeat does count where a filter on kind, source or theme hides the record that it repeats.
@@ -53,7 +53,7 @@ def counted(selection: Selection) -> tuple[str, list[Any]]:
 
 def read_counted(db: Transaction, selection: Selection, fields: Iterable[str]) -> pl.DataFrame:
     """Reads the selection's records with each hazard only once."""
-    where, parameters = counted(selection)
+    where, parameters = where_counted(selection)
     return db.frame(f"SELECT {columns(fields)} FROM events WHERE {where}", parameters)
 
 
@@ -63,7 +63,7 @@ def read_as_stored(db: Transaction, selection: Selection) -> pl.DataFrame:
     return db.frame(f"FROM events WHERE {where}", parameters)
 
 
-def stored_among(db: Transaction, records: pl.DataFrame, fields: Iterable[str]) -> pl.DataFrame:
+def read_matching(db: Transaction, records: pl.DataFrame, fields: Iterable[str]) -> pl.DataFrame:
     """The stored records that have the id of one of these."""
     keys = records["source_event_id"]
     # The id follows from the key, so the range changes no result. Where keys grow with time, as

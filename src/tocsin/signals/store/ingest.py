@@ -5,12 +5,65 @@ from dataclasses import astuple, dataclass
 
 import polars as pl
 
+from tocsin._core.clock import ALL_TIME, DAY
 from tocsin.signals import record
 from tocsin.signals.batch import Batch
-from tocsin.signals.store import coverage, data_sets, events, log, retention, totals, versions, warnings
+from tocsin.signals.selection import Selection
+from tocsin.signals.store import coverage, data_sets, events, log, totals, versions, warnings
+from tocsin.signals.store.buckets import rescore
 from tocsin.signals.store.database import Transaction
-from tocsin.signals.store.rescoring import rescore
-from tocsin.times import DAY
+
+# JOINED: Works out what retention would delete, and whether it may do so without being confirmed.
+
+
+# From day to day, the records that go have only just expired.
+_ROUTINE = 2 * DAY
+# After a stop, or with weekly files, they may be a week overdue, or a quarter of the retention.
+_LEAST_GRACE = 7 * DAY
+_FEW_RECORDS = 10
+_MOST_LOST_PER_NEW_RECORD = 3
+
+
+@dataclass(frozen=True)
+class Expired:
+    """The records from before `cutoff`."""
+
+    cutoff: int
+    newest: int  # the time of the record from which the cutoff is counted
+    records: int
+    stored: int  # how many records there are in all
+    needs_confirming: bool
+
+
+def find_expired(db: Transaction, retention_days: int, now: int) -> Expired | None:
+    """Gives what retention would delete now, or None if it is off or there is no record to count from.
+
+    A mistyped date or setting, a wrong clock and a first poll on an archive all make the cutoff jump.
+    What a jump would delete needs confirming, and what the passing of time deletes does not.
+    """
+    newest = totals.newest_time(db, now) if retention_days else None
+    if newest is None:
+        return None
+    cutoff, stored = newest - retention_days * DAY, sum(totals.by_source(db).values())
+    overdue = cutoff - (totals.oldest_time(db) or 0)
+    if overdue <= 0:
+        return Expired(cutoff, newest, 0, stored, needs_confirming=False)
+    lost, grace = _count(db, ALL_TIME.start, cutoff), max(_LEAST_GRACE, retention_days * DAY // 4)
+    if 2 * lost > stored:
+        is_ordinary = False
+    elif overdue <= _ROUTINE and _count(db, newest - grace, newest - DAY):
+        is_ordinary = True  # a day or two have passed, and other records lead up to the newest
+    else:  # more time has passed, so new records must have come in place of those that would go
+        arrived = _count(db, newest - min(overdue, grace), newest + 1)
+        is_replaced = overdue <= grace and 4 * lost <= stored and lost <= _MOST_LOST_PER_NEW_RECORD * arrived
+        is_ordinary = is_replaced or lost <= min(_FEW_RECORDS, arrived)
+    return Expired(cutoff, newest, lost, stored, needs_confirming=not is_ordinary)
+
+
+def _count(db: Transaction, start: int, end: int) -> int:
+    where, parameters = Selection().during(start, end).where()
+    count: int = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
+    return count
 
 
 @dataclass(frozen=True)
@@ -41,13 +94,13 @@ def ingest(
     data sets that keep only the records in this batch.
     """
     offered = _worth_keeping(batch, retention_days, now)
-    records = versions.standing(db, offered, batch.withdrawn, revising)
+    records = versions.current(db, offered, batch.withdrawn, revising)
     removed = []
     if batch.withdrawn:
         removed.append(_delete_ids(db, versions.withdraw(db, batch.withdrawn, records, now)))
     if replacing:
         data_sets.forget(db, replacing)
-        where = f"{data_sets.AMONG} AND id NOT IN (FROM kept)"
+        where = f"{data_sets.IN_DATA_SETS} AND id NOT IN (FROM kept)"
         removed.append(events.delete(db, where, [list(replacing)], kept=records.select("id")))
 
     changes = versions.compare(db, records, revising)
@@ -57,13 +110,13 @@ def ingest(
     if (written := pl.concat([changes.new, changes.revised])).height:
         events.insert(db, written, now)
     warnings.add(db, batch.messages, batch.listing)
-    log.add(db, batch.failures, now)
+    log.add_failures(db, batch.failures, now)
     coverage.add(db, batch.coverage, now)
     gained = pl.concat([written, changes.confirmed]).select("source", "h3_cell", record.bucket_start)
     rescore(db, pl.concat([gained, *removed, *superseded], how="diagonal"), now)
 
     pruned = sum(int(lost["records"].sum()) for lost in removed)
-    if (expired := retention.expired(db, retention_days, now)) and not expired.needs_confirming:
+    if (expired := find_expired(db, retention_days, now)) and not expired.needs_confirming:
         pruned += prune(db, expired.cutoff, now)
     return Counts(
         inserted=changes.new.height,
@@ -92,7 +145,7 @@ def remove_source(db: Transaction, source: str, now: int) -> int:
 
 def remove_data_set(db: Transaction, name: str, now: int) -> int:
     data_sets.forget(db, [name])
-    return _remove(db, data_sets.AMONG, [[name]], now)
+    return _remove(db, data_sets.IN_DATA_SETS, [[name]], now)
 
 
 def _worth_keeping(batch: Batch, retention_days: int, now: int) -> pl.DataFrame:

@@ -1,13 +1,14 @@
 """Records by day, and what they tell of the store's extent."""
 
+import secrets
 from collections.abc import Iterator
 
 import polars as pl
 
+from tocsin._core.clock import DAY, Span
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.events import DAY_START
-from tocsin.times import DAY, Span
 
 RECORDS_PER_CHUNK = 250_000
 DAYS_PER_CHUNK = 56
@@ -82,10 +83,10 @@ def last_day(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> i
 def chunks(db: Transaction, selection: Selection) -> list[Span]:
     """The selection's span in pieces that fit in memory, oldest first, less the empty stretches."""
     start, end = selection.span
-    return [Span(max(start, run.start), min(end, run.end)) for run in runs(by_day(db, selection))]
+    return [Span(max(start, run.start), min(end, run.end)) for run in group_days(by_day(db, selection))]
 
 
-def runs(days: pl.DataFrame) -> Iterator[Span]:
+def group_days(days: pl.DataFrame) -> Iterator[Span]:
     """Sorted rows of `day` and `records`, gathered into spans of whole days."""
     run, held = None, 0
     for day, records in days.iter_rows():
@@ -101,3 +102,20 @@ def _extreme(db: Transaction, function: str, selection: Selection) -> int | None
     where, parameters = selection.where()
     time: int | None = db.value(f"SELECT {function}(ts_epoch_s) FROM events WHERE {where}", parameters)
     return time
+
+
+# JOINED: The `day_stamps` table, which tells a publisher what days may have changed.
+
+
+def renew_stamps(db: Transaction, days: list[int]) -> None:
+    """Gives each of these days a new stamp, or none if it has no records. Update the totals first."""
+    db.run("DELETE FROM day_stamps WHERE day_epoch_s IN ?", [days])
+    db.run(
+        """INSERT INTO day_stamps
+           SELECT DISTINCT day_epoch_s, ? || day_epoch_s::VARCHAR FROM daily_totals WHERE day_epoch_s IN ?""",
+        [secrets.token_hex(12), days],
+    )
+
+
+def stamps(db: Transaction) -> dict[int, str]:
+    return dict(db.frame("FROM day_stamps").iter_rows())

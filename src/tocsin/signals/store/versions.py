@@ -1,14 +1,54 @@
 """Decides which version of a record stands, and remembers the records that their source withdrew."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import msgspec
 import polars as pl
 
 from tocsin.signals import record
-from tocsin.signals.store import captures, events
+from tocsin.signals.chatter import rollup
+from tocsin.signals.chatter.rollup import Segment
+from tocsin.signals.store import events
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.events import INGESTED
+
+# JOINED: Adds up the posts of a window that runs from one saved capture of a stream into the next.
+
+
+_decode = msgspec.json.Decoder(list[Segment]).decode
+
+
+def _add_up_captures(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
+    """Give the records, each count from a capture with those of the other stretches of its window added."""
+    is_captured = pl.col("details").is_not_null() & record.is_attention
+    is_captured &= pl.col("themes").list.contains(rollup.THEME)
+    captured = records.filter(is_captured)
+    if captured.is_empty():
+        return records
+    stored = events.read_matching(db, captured, ["id", "details"]).drop_nulls()
+    stretches = defaultdict[int, list[Segment]](list)
+    for id, details in (*stored.iter_rows(), *captured.select("id", "details").iter_rows()):
+        for stretch in _decode(details):
+            stretches[id] = _with_stretch(stretches[id], stretch)
+    captured = captured.unique("id", maintain_order=True)
+    totals = rollup.with_segments(captured, [stretches[id] for id in captured["id"]])
+    return pl.concat([records.filter(~is_captured), totals])
+
+
+def _with_stretch(stretches: list[Segment], new: Segment) -> list[Segment]:
+    """Add a stretch. Captures of the same time saw the same posts, so only the fuller one counts."""
+    same = [each for each in stretches if _share_most(each, new)]
+    if sum(each.posts for each in same) >= new.posts:
+        return stretches
+    return sorted([*(each for each in stretches if each not in same), new])
+
+
+def _share_most(one: Segment, other: Segment) -> bool:
+    shared = min(one.end, other.end) - max(one.start, other.start)
+    return 2 * shared > min(one.end - one.start, other.end - other.start)
+
 
 _version, _stored_version = pl.col("version"), pl.col("version_stored")
 
@@ -34,13 +74,13 @@ class Changes:
     confirmed: pl.DataFrame
 
 
-def standing(
+def current(
     db: Transaction, records: pl.DataFrame, withdrawn: Mapping[int, int | None], revising: Collection[str]
 ) -> pl.DataFrame:
     """Keeps one record for each id, and none that its source has since withdrawn."""
     if INGESTED not in records.columns:
         records = records.with_columns(pl.lit(None, pl.Int64).alias(INGESTED))
-    records = captures.added_up(db, records)
+    records = _add_up_captures(db, records)
     revises = pl.col("source").is_in(list(revising))
     # Among records with one id, keep the one that would stay if they came in separate batches.
     first = records.filter(~revises)
@@ -74,14 +114,14 @@ def compare(db: Transaction, records: pl.DataFrame, revising: Collection[str]) -
     """Compares records that have distinct ids with the stored ones."""
     if records.is_empty():
         return Changes(records, records, records)
-    present = events.stored_among(db, records, ["id", "version"])
+    present = events.read_matching(db, records, ["id", "version"])
     is_known = pl.col("id").is_in(present["id"].implode())
     has_version = pl.col("id").is_in(present.drop_nulls()["id"].implode())
     revises = pl.col("source").is_in(list(revising))
     new, known = records.filter(~is_known), records.filter(is_known & (revises | has_version))
     if known.is_empty():
         return Changes(new, known, known)
-    stored = events.stored_among(db, known, events.ALL_FIELDS)
+    stored = events.read_matching(db, known, events.ALL_FIELDS)
     pairs = known.join(stored, on="id", suffix="_stored")
     pairs = pairs.filter(pl.when(revises).then(_is_current).otherwise(_is_fuller))
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from tocsin._core.clock import Span
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.warnings import CANCELLING, MESSAGE_SCHEMA, UPGRADING, Listing
-from tocsin.times import Span
 
 _KEY = ("id", "message")
 

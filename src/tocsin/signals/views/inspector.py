@@ -5,16 +5,16 @@ from typing import Any
 
 import polars as pl
 
+from tocsin._core.clock import DAY, Span
 from tocsin.errors import InputError
 from tocsin.signals import record, scoring
-from tocsin.signals.listings import as_time, id_as_text, shown_records
 from tocsin.signals.record import BUCKET
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import buckets, events, observed, totals
+from tocsin.signals.store import buckets, coverage, events, totals
 from tocsin.signals.store.database import Transaction
-from tocsin.signals.views import warnings
+from tocsin.signals.views import layers
+from tocsin.signals.views.listings import as_time, format_records, id_as_text
 from tocsin.signals.views.places import LOCATION, Place, describe_area, describe_cell, with_area
-from tocsin.times import DAY, Span
 
 TOP_THEMES = 12
 TOP_HEADLINES = 30
@@ -45,7 +45,7 @@ class Target:
             selection, precisions=record.COARSE_PRECISIONS, countries=tuple(countries) or ("none",)
         )
         found = with_area(events.read(db, coarse, {*fields, *LOCATION, "id"}))
-        warned = warnings.named_areas(db, found).filter(area=self.area)["id"]
+        warned = layers.alert_areas(db, found).filter(area=self.area)["id"]
         return found.filter((pl.col("area") == self.area) | pl.col("id").is_in(warned.implode())).select(
             fields
         )
@@ -81,16 +81,16 @@ def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> 
     }
 
 
-def ledger(
+def event_page(
     db: Transaction, target: Target, selection: Selection, offset: int, limit: int
 ) -> tuple[int, pl.DataFrame]:
     """How many events there are, and a page of them, newest first."""
     found = target.read(db, selection).filter(~record.is_attention)
-    return found.height, shown_records(found.sort("ts_epoch_s", "id", descending=True).slice(offset, limit))
+    return found.height, format_records(found.sort("ts_epoch_s", "id", descending=True).slice(offset, limit))
 
 
 def records(db: Transaction, target: Target, selection: Selection) -> pl.DataFrame:
-    return shown_records(target.read(db, selection).sort("ts_epoch_s", "source", "source_event_id"))
+    return format_records(target.read(db, selection).sort("ts_epoch_s", "source", "source_event_id"))
 
 
 def _sparkline_end(window: Span, found: pl.DataFrame) -> int:
@@ -154,7 +154,7 @@ def _cell_sparkline(db: Transaction, selection: Selection) -> pl.DataFrame:
     slots = _every_slot(selection.span, history).with_columns(h3_cell=pl.lit(selection.cells[0], pl.Int64))
     own_feeds = slots.join(history, on="bucket_start", how="left", maintain_order="left")["feed"]
     slots = scoring.with_usual_feed(slots, history).with_columns(pl.coalesce(own_feeds, "feed"))
-    slots = scoring.with_baselines(slots, history, observed.read(db, selection))
+    slots = scoring.with_baselines(slots, history, coverage.observed(db, selection))
     return slots.with_columns(baseline=pl.when(pl.col("sample_days") >= scoring.WARM_DAYS).then("baseline"))
 
 

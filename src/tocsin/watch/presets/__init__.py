@@ -20,7 +20,7 @@ class Preset(msgspec.Struct, frozen=True):
         name = str(given.get("name", "")).lower()
         chosen = [each for each in self.sources if name in ("", each["name"].lower())]
         if not isinstance(options := given.get("options", {}), dict):
-            raise InputError("`options` must be an object; docs/websites.md lists them")
+            raise InputError("`options` must be an object; docs/reference/websites.md lists them")
         return [
             self.common | each | given | {"options": each.get("options", {}) | options}
             for each in chosen or [{}]

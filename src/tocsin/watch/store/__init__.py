@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tocsin.sqlite import Database
+from tocsin._core.sqlite import Database
 
 FILE = "state.sqlite"
 

@@ -1,12 +1,14 @@
 """The documents of each source."""
 
+import zlib
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
-from tocsin.sqlite import Connection
+from tocsin._core.sqlite import Connection
 from tocsin.watch.document import Document
-from tocsin.watch.listing import Seen
+from tocsin.watch.listing import KnownDocument
 
 _COLUMNS = Document.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM source_documents"
@@ -16,7 +18,7 @@ _SAVE = f"""
     RETURNING id"""
 
 
-def known(db: Connection, source_id: int) -> dict[str, Seen]:
+def known(db: Connection, source_id: int) -> dict[str, KnownDocument]:
     rows = db.execute(
         """SELECT source_path, coalesce(blob_sha, ''), first_seen_at, last_seen_at, source_url,
                   coalesce(parse_error, ''), coalesce(title, ''), published, content_hash != '',
@@ -25,7 +27,7 @@ def known(db: Connection, source_id: int) -> dict[str, Seen]:
            WHERE source_id = ? AND deleted_at IS NULL""",
         [source_id],
     )
-    return {path: Seen(*seen) for path, *seen in rows}
+    return {path: KnownDocument(*seen) for path, *seen in rows}
 
 
 def find(db: Connection, key: str) -> Document | None:
@@ -82,3 +84,27 @@ def unmatched_by(db: Connection, basis: str) -> list[Document]:
 def _where(db: Connection, condition: str, *values: object) -> list[Document]:
     rows = db.execute(f"{_SELECT} WHERE {condition}", values)
     return [msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Document, strict=False) for row in rows]
+
+
+# JOINED: Each content that a document has had: compressed, or as the name of a blob in the git cache.
+
+
+class Body(NamedTuple):
+    text: str  # normalised markdown
+    extra: str = ""
+
+
+def put_revision(
+    db: Connection, document_id: int, content_hash: str, blob_sha: str | None, body: Body | None
+) -> None:
+    db.execute(
+        """INSERT INTO document_revisions VALUES (?, ?, ?, ?)
+           ON CONFLICT DO UPDATE SET blob_sha = excluded.blob_sha, body = coalesce(body, excluded.body)""",
+        [document_id, content_hash, blob_sha, body and zlib.compress(msgspec.json.encode(body))],
+    )
+
+
+def get_revision(db: Connection, document_id: int, content_hash: str) -> tuple[str | None, Body | None]:
+    sql = "SELECT blob_sha, body FROM document_revisions WHERE source_document_id = ? AND content_hash = ?"
+    blob_sha, packed = db.execute(sql, [document_id, content_hash]).fetchone() or (None, None)
+    return blob_sha, packed and msgspec.json.decode(zlib.decompress(packed), type=Body)

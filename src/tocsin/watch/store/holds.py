@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tocsin.sqlite import Connection
+from tocsin._core.sqlite import Connection
 from tocsin.watch.listing import Fetched, Held
 
 

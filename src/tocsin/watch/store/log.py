@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
-from tocsin.sqlite import Connection
 from tocsin.watch.changes import Change
 
 Trigger = Literal["cron", "manual", "dry_run"]

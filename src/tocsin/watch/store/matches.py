@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tocsin.sqlite import Connection
-from tocsin.watch.catalogs import Program
-from tocsin.watch.matching import Alternative, Match, Status
+from tocsin._core.sqlite import Connection
+from tocsin.watch.catalog.records import Alternative, Match, Program, Status
 
 _words = msgspec.json.Decoder(tuple[str, ...]).decode
 _alternatives = msgspec.json.Decoder(tuple[Alternative, ...]).decode

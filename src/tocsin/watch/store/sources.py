@@ -5,8 +5,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
-from tocsin.sqlite import Connection
 from tocsin.watch.source import Source
 
 

@@ -8,26 +8,34 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Form, UploadFile
 
+from tocsin._core.clock import to_datetime
+from tocsin.app import data_sets, retention
+from tocsin.app.ingest import (
+    DateOrder,
+    Interview,
+    Question,
+    by_field,
+    choose_readers,
+    ingest_files,
+    parse_columns,
+    preview,
+)
 from tocsin.errors import InputError, NotFoundError
-from tocsin.service import data_sets, retention
-from tocsin.service.importing import DateOrder, by_field, choose_readers, import_into, parse_columns
-from tocsin.service.questions import Interview, Question, preview
 from tocsin.signals.batch import Batch
 from tocsin.signals.loading import File, Reader
 from tocsin.signals.sources import fixtures
-from tocsin.times import to_datetime
-from tocsin.web.site import OPERATOR_ONLY, Json, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json
 
 router = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
 
 
 @router.get("/settings")
-def settings(site: ThisSite) -> Json:
+def settings(site: CurrentSite) -> Json:
     return Json(site.workspace.settings.read())
 
 
 @router.patch("/settings")
-def change_settings(site: ThisSite, changes: dict[str, Any]) -> Json:
+def change_settings(site: CurrentSite, changes: dict[str, Any]) -> Json:
     """Changes the given settings. A shorter retention prunes at once."""
     changed = site.workspace.settings.change(changes)
     if "retention_days" in changes:
@@ -37,7 +45,7 @@ def change_settings(site: ThisSite, changes: dict[str, Any]) -> Json:
 
 
 @router.put("/feeds/{name}")
-def switch_feed(site: ThisSite, name: str, enabled: Annotated[bool, Body(embed=True)]) -> Json:
+def switch_feed(site: CurrentSite, name: str, enabled: Annotated[bool, Body(embed=True)]) -> Json:
     if name not in [feed.name for _, feed in site.workspace.feeds]:
         raise NotFoundError(f"there is no feed named {name!r}")
     site.workspace.settings.switch_feed(name, enabled)
@@ -46,7 +54,7 @@ def switch_feed(site: ThisSite, name: str, enabled: Annotated[bool, Body(embed=T
 
 
 @router.post("/fetch", status_code=202)
-def fetch_now(site: ThisSite) -> Json:
+def fetch_now(site: CurrentSite) -> Json:
     """Polls every feed that is switched on, even while paused."""
     if site.workspace.offline:
         raise InputError("Nothing is fetched in offline mode. Start `tocsin serve` without --offline.")
@@ -61,7 +69,7 @@ Replace = Annotated[bool, Form(description="The data set loses the records that 
 
 
 def _readers(
-    site: ThisSite,
+    site: CurrentSite,
     name: Name = None,
     column: Columns = None,
     date_order: Annotated[DateOrder | None, Form()] = None,
@@ -77,7 +85,7 @@ Readers = Annotated[list[Reader], Depends(_readers)]
 
 @router.post("/ingest")
 def upload(
-    site: ThisSite,
+    site: CurrentSite,
     files: list[UploadFile],
     readers: Readers,
     name: Name = None,
@@ -94,7 +102,9 @@ def upload(
         readers = [interview.around(reader) for reader in readers]
     with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
         saved = [_save(file, Path(scratch, str(number))) for number, file in enumerate(files)]
-        report = import_into(site.workspace, saved, readers, update=update, replace=replace, are_uploads=True)
+        report = ingest_files(
+            site.workspace, saved, readers, update=update, replace=replace, are_uploads=True
+        )
     first, last = report.extent or (None, None)
     return Json(
         asdict(report.counts)
@@ -109,7 +119,7 @@ def upload(
 
 @router.post("/ingest/preview")
 def preview_upload(
-    site: ThisSite,
+    site: CurrentSite,
     files: UploadFile,
     readers: Readers,
     column: Columns = None,
@@ -133,13 +143,13 @@ def preview_upload(
 
 
 @router.get("/data-sets")
-def list_data_sets(site: ThisSite) -> Json:
+def list_data_sets(site: CurrentSite) -> Json:
     """The user's own tables."""
     return Json(data_sets.listing(site.workspace, None).to_dicts())
 
 
 @router.delete("/data-sets/{name}")
-def remove_data_set(site: ThisSite, name: str) -> Json:
+def remove_data_set(site: CurrentSite, name: str) -> Json:
     """Deletes a data set with all of its records."""
     try:
         return Json(data_sets.remove(site.workspace, name).row(0, named=True))

@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from tocsin._core.clock import to_datetime
+from tocsin.app import digest
 from tocsin.errors import InputError, ModelError, NotFoundError
-from tocsin.service import digest
-from tocsin.times import to_datetime
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, Json, Site, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
 
 RECENT_DAYS = 14
 
@@ -22,14 +22,14 @@ _DAY = "A UTC date, today or yesterday. Default: the newest day that has records
 
 
 @router.get("/api/v1/digest")
-def read_digest(site: ThisSite, day: Annotated[str | None, Query(description=_DAY)] = None) -> Json:
+def read_digest(site: CurrentSite, day: Annotated[str | None, Query(description=_DAY)] = None) -> Json:
     """The kept digest of a day. `outdated` says how the day's records have changed since, or is null."""
     return Json(digest.read(site.workspace, day).listed())
 
 
 @router.post("/api/v1/digest")
 def write_digest(
-    site: ThisSite,
+    site: CurrentSite,
     day: Annotated[str | None, Body(description=_DAY)] = None,
     regenerate: Annotated[bool, Body(description="Replace the kept digest.")] = False,
     template: Annotated[bool, Body(description="Ask no model.")] = False,
@@ -42,7 +42,7 @@ def write_digest(
 
 
 @router.get("/digest", include_in_schema=False)
-def digest_page(request: Request, site: ThisSite, day: str | None = None) -> Response:
+def digest_page(request: Request, site: CurrentSite, day: str | None = None) -> Response:
     try:
         return _page(request, site, day)
     except InputError as error:
@@ -52,7 +52,7 @@ def digest_page(request: Request, site: ThisSite, day: str | None = None) -> Res
 @router.post("/digest", include_in_schema=False)
 def write_from_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     day: Annotated[str, Form()] = "",
     regenerate: Annotated[bool, Form()] = False,
     template: Annotated[bool, Form()] = False,

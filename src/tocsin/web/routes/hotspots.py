@@ -6,13 +6,13 @@ import msgspec
 import polars as pl
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from tocsin import output
-from tocsin.output import Format
-from tocsin.service import hotspots
-from tocsin.signals import listings
-from tocsin.signals.hotspots import hotspot, ids
+from tocsin.app import hotspots
+from tocsin.formats import output
+from tocsin.formats.output import Format
+from tocsin.signals.hotspots import hotspot
 from tocsin.signals.hotspots.hotspot import Scan
-from tocsin.web.site import Json, Selected, ThisSite
+from tocsin.signals.views import listings
+from tocsin.web.site import CurrentSite, Json, Selected
 
 router = APIRouter(prefix="/api/v1", tags=["hotspots"])
 
@@ -22,7 +22,7 @@ Download = Annotated[Format | None, Query(description="All of them as a file, in
 
 
 def _scanned(
-    request: Request, site: ThisSite, selection: Selected, fdr: Rate = hotspots.FALSE_DISCOVERY_RATE
+    request: Request, site: CurrentSite, selection: Selected, fdr: Rate = hotspots.FALSE_DISCOVERY_RATE
 ) -> Scan:
     return hotspots.scan(site.workspace, selection, fdr, is_visitor=not request.state.is_operator)
 
@@ -44,7 +44,7 @@ def ranked(
         return _download("hotspots", hotspot.as_frame(scan.hotspots), format, hotspot.GEOMETRY)
     shown: dict[str, object] = {"total": len(scan.hotspots), "hotspots": scan.hotspots[:limit]}
     if chosen:
-        shown["chosen"] = ids.find(scan.hotspots, chosen)
+        shown["chosen"] = hotspot.find_hotspot(scan.hotspots, chosen)
     return Json(msgspec.structs.asdict(scan) | shown)
 
 
@@ -56,7 +56,7 @@ def one(scan: Scanned, id: Id) -> Json:
 
 @router.get("/hotspots/{id}/records")
 def records(
-    site: ThisSite,
+    site: CurrentSite,
     selection: Selected,
     scan: Scanned,
     id: Id,

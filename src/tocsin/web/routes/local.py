@@ -9,10 +9,10 @@ import polars as pl
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
+from tocsin.app import rpc
+from tocsin.app.rpc import named
 from tocsin.errors import NotFoundError
-from tocsin.service import wire
-from tocsin.service.operation import named
-from tocsin.web.site import ThisSite
+from tocsin.web.site import CurrentSite
 
 router = APIRouter(prefix="/local", include_in_schema=False)
 
@@ -27,22 +27,22 @@ Body = Annotated[bytes, Depends(_body)]
 
 
 @router.post("/ingest")
-def ingest(site: ThisSite, body: Body) -> Response:
-    counts = site.workspace.ingest(wire.unpack_batch(body))
-    return StreamingResponse(wire.pack_frames([pl.DataFrame([asdict(counts)])]))
+def ingest(site: CurrentSite, body: Body) -> Response:
+    counts = site.workspace.ingest(rpc.unpack_batch(body))
+    return StreamingResponse(rpc.pack_frames([pl.DataFrame([asdict(counts)])]))
 
 
 @router.post("/run/{name}")
-def run(site: ThisSite, name: str, body: Body) -> Response:
+def run(site: CurrentSite, name: str, body: Body) -> Response:
     operation = named(name)
-    return StreamingResponse(wire.pack_frames([operation(site.workspace, operation.decode(body))]))
+    return StreamingResponse(rpc.pack_frames([operation(site.workspace, operation.decode(body))]))
 
 
 @router.post("/{operation}")
 def ask(
-    site: ThisSite, operation: Literal["events", "buckets", "log", "health", "rescore"], body: Body
+    site: CurrentSite, operation: Literal["events", "buckets", "log", "health", "rescore"], body: Body
 ) -> Response:
-    workspace, query = site.workspace, msgspec.msgpack.decode(body, type=wire.Query)
+    workspace, query = site.workspace, msgspec.msgpack.decode(body, type=rpc.Query)
     operations: dict[str, Callable[[], Iterable[pl.DataFrame]]] = {
         "events": lambda: workspace.events(query.selection, query.newest),
         "buckets": lambda: workspace.buckets(query.selection, query.newest),
@@ -50,4 +50,4 @@ def ask(
         "health": lambda: [workspace.health()],
         "rescore": lambda: [workspace.rescore()],
     }
-    return StreamingResponse(wire.pack_frames(operations[operation]()))
+    return StreamingResponse(rpc.pack_frames(operations[operation]()))

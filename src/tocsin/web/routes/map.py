@@ -6,25 +6,23 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, Query, Response
 
-from tocsin.output import Format
-from tocsin.service.health import is_enabled
-from tocsin.signals.listings import RECORD_GEOMETRY
+from tocsin.app.health import is_enabled
+from tocsin.formats.output import Format
 from tocsin.signals.record import RESOLUTION
 from tocsin.signals.views import inspector
-from tocsin.signals.views.heat import Mode, heat
 from tocsin.signals.views.inspector import Target
-from tocsin.signals.views.markers import markers
+from tocsin.signals.views.layers import Mode, heat, markers, timeline
+from tocsin.signals.views.listings import RECORD_GEOMETRY
 from tocsin.signals.views.places import parse_cell
-from tocsin.signals.views.timeline import timeline
-from tocsin.web.routes.listings import download
-from tocsin.web.site import Json, Selected, ThisSite
+from tocsin.web.routes.signals import download
+from tocsin.web.site import CurrentSite, Json, Selected
 
 router = APIRouter(prefix="/api/v1", tags=["map"])
 
 
 @router.get("/map/heat")
 def heat_layer(
-    site: ThisSite,
+    site: CurrentSite,
     selection: Selected,
     mode: Mode = Mode.EVENTS,
     resolution: Annotated[int, Query(ge=1, le=RESOLUTION)] = RESOLUTION,
@@ -35,14 +33,14 @@ def heat_layer(
 
 
 @router.get("/map/markers")
-def marker_layer(site: ThisSite, selection: Selected) -> Response:
+def marker_layer(site: CurrentSite, selection: Selected) -> Response:
     """The newest 100,000 records that may be drawn as points, as a list for each field."""
     with site.workspace.database.reading() as db:
         return Response(markers(db, selection).write_ndjson(), media_type=Json.media_type)
 
 
 @router.get("/map/timeline")
-def timeline_bars(site: ThisSite, selection: Selected) -> Json:
+def timeline_bars(site: CurrentSite, selection: Selected) -> Json:
     """Records by six hours and kind, the spans that some source covered, and those that a feed missed."""
     workspace, settings = site.workspace, site.workspace.settings.read()
     switched_on = [feed.name for _, feed in workspace.feeds if is_enabled(feed, settings)]
@@ -60,14 +58,14 @@ def _area(area: str) -> Target:
 
 def _add_inspector(path: str, find: Callable[[str], Target]) -> None:
     @router.get(path)
-    def inspect(site: ThisSite, selection: Selected, target: Annotated[Target, Depends(find)]) -> Json:
+    def inspect(site: CurrentSite, selection: Selected, target: Annotated[Target, Depends(find)]) -> Json:
         """Its figures, scores and most covered headlines."""
         with site.workspace.database.reading() as db:
             return Json(inspector.inspect(db, target, selection, site.workspace.clock()))
 
     @router.get(f"{path}/ledger")
     def ledger(
-        site: ThisSite,
+        site: CurrentSite,
         selection: Selected,
         target: Annotated[Target, Depends(find)],
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
@@ -75,14 +73,14 @@ def _add_inspector(path: str, find: Callable[[str], Target]) -> None:
     ) -> Json:
         """Its events, newest first."""
         with site.workspace.database.reading() as db:
-            total, page = inspector.ledger(db, target, selection, offset, limit)
+            total, page = inspector.event_page(db, target, selection, offset, limit)
         return Json(
             {"total": total, "offset": offset, "limit": limit, "rows": msgspec.Raw(page.write_json())}
         )
 
     @router.get(f"{path}/records")
     def records(
-        site: ThisSite,
+        site: CurrentSite,
         selection: Selected,
         target: Annotated[Target, Depends(find)],
         format: Format = Format.JSONL,

@@ -5,13 +5,12 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Body, Form, Request, Response
 
+from tocsin.app import media
 from tocsin.errors import InputError
-from tocsin.service import media
-from tocsin.signals.media import videos
-from tocsin.signals.media.query import Query
-from tocsin.signals.media.search import Results
+from tocsin.signals import videos
+from tocsin.signals.media import Query, Results
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, Json, Site, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
 
 router = APIRouter(tags=["media"], dependencies=[OPERATOR_ONLY])
 
@@ -21,7 +20,7 @@ _NO_TRACE = {"Cache-Control": "no-store", "X-DNS-Prefetch-Control": "off"}
 
 @router.post("/api/v1/media")
 def search_media(
-    site: ThisSite,
+    site: CurrentSite,
     place: Annotated[str, Body()],
     topic: Annotated[str, Body()] = "",
     last: Annotated[Literal["24h", "3d", "7d", "30d"], Body()] = "24h",
@@ -31,7 +30,7 @@ def search_media(
 
 
 @router.get("/media", include_in_schema=False)
-def media_page(request: Request, site: ThisSite, place: str = "", topic: str = "") -> Response:
+def media_page(request: Request, site: CurrentSite, place: str = "", topic: str = "") -> Response:
     """A link may fill the form in. It never searches."""
     return _page(request, site, None, place=place, topic=topic, last="24h")
 
@@ -39,7 +38,7 @@ def media_page(request: Request, site: ThisSite, place: str = "", topic: str = "
 @router.post("/media", include_in_schema=False)
 def search_from_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     place: Annotated[str, Form()] = "",
     topic: Annotated[str, Form()] = "",
     last: Annotated[str, Form()] = "24h",

@@ -6,12 +6,12 @@ import msgspec
 from fastapi import APIRouter, Body, Depends, Query
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
+from tocsin.app.watch import Monitor
 from tocsin.errors import InputError, NotFoundError
-from tocsin.service.monitor import Monitor
 from tocsin.watch import diffs
-from tocsin.watch.matching import Status
+from tocsin.watch.catalog.records import Status
 from tocsin.watch.store.log import HANDLINGS, Handled
-from tocsin.web.site import OPERATOR_ONLY, Json, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json
 
 router = APIRouter(prefix="/admin", tags=["monitor"], dependencies=[OPERATOR_ONLY])
 
@@ -23,14 +23,14 @@ class _RowId(IntegerConvertor):
 register_url_convertor("rowid", _RowId())
 
 
-def _monitor(site: ThisSite) -> Monitor:
+def _monitor(site: CurrentSite) -> Monitor:
     return site.workspace.monitor
 
 
 ThisMonitor = Annotated[Monitor, Depends(_monitor)]
 
 
-def _not_in_demo(site: ThisSite) -> None:
+def _not_in_demo(site: CurrentSite) -> None:
     if site.is_demo:
         raise InputError("The demo fetches nothing. To watch your own sources, use `tocsin serve`.")
 

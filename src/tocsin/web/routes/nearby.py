@@ -6,20 +6,20 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec.structs import replace
 
+from tocsin._core.clock import DAY, to_datetime
 from tocsin.alerts import feeds
+from tocsin.app.nearby import DECIMALS, MAX_RADIUS, MIN_RADIUS, AmbiguousError, Subscription
+from tocsin.app.notices import Notices
+from tocsin.app.zones import Zones
 from tocsin.errors import InputError
 from tocsin.notices import listings
 from tocsin.notices.listings import Row
-from tocsin.service.desk import Desk
-from tocsin.service.nearby import DECIMALS, MAX_RADIUS, MIN_RADIUS, AmbiguousError, Subscription
-from tocsin.service.zones import Zones
 from tocsin.streets.city import City
-from tocsin.times import DAY, to_datetime
 from tocsin.web import public
-from tocsin.web.routes.feeds import Format, answer
+from tocsin.web.routes.feeds import FeedFormat, feed_response
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones
-from tocsin.web.site import Json, ThisDesk, ThisSite, Words
+from tocsin.web.site import CurrentSite, Json, VisibleNotices, Words
 
 RADII = (250, 500, 1000, 2000)  # metres
 
@@ -56,24 +56,24 @@ Asked = Annotated[Question, Depends()]
 @router.get("/nearby", include_in_schema=False)
 def nearby_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     zones: ThisZones,
-    desk: ThisDesk,
+    notices: VisibleNotices,
     root: Root,
     asked: Asked,
     city: str = "",
 ) -> Response:
     """The address bar is the only record of what was asked."""
     section = "zones" if request.state.is_operator else None
-    if not (cities := desk.cities.names()):
+    if not (cities := notices.cities.names()):
         return render(request, site, "nearby", section=section, cities=[])
-    chosen = desk.cities.get(city or cities[0])
+    chosen = notices.cities.get(city or cities[0])
     found, fault = None, None
     try:
         found = asked.subscription(chosen)
     except InputError as error:
         fault = error
-    incidents = _touching(zones, desk, found) if found else []
+    incidents = _touching(zones, notices, found) if found else []
     return render(
         request,
         site,
@@ -92,27 +92,27 @@ def nearby_page(
 
 
 @router.get("/api/v1/subscription")
-def subscription(zones: ThisZones, desk: ThisDesk, root: Root, city: str, asked: Asked) -> Json:
+def subscription(zones: ThisZones, notices: VisibleNotices, root: Root, city: str, asked: Asked) -> Json:
     """Feeds of a city's incidents round an address or a point. Nothing is stored: the URLs say it all.
 
     A Feature of the ground covered, with `city`, `place`, `around` (set for a whole street or another wide
     place), `lat`, `lon`, `radius_m`, `categories`, `incidents` (how many are current or upcoming) and `feeds`
     (`atom` and `calendar`). An address that fits several places is refused with their numbers.
     """
-    if not (found := asked.subscription(desk.cities.get(city))):
+    if not (found := asked.subscription(notices.cities.get(city))):
         raise InputError("give an address, or both lat and lon")
-    return Json(found.feature(root, len(_touching(zones, desk, found))))
+    return Json(found.feature(root, len(_touching(zones, notices, found))))
 
 
 @router.get("/feeds/cities/{city}.{format}", response_class=Response)
 @router.head("/feeds/cities/{city}.{format}", include_in_schema=False)
 def resident_feed(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     zones: ThisZones,
     root: Root,
     city: str,
-    format: Format,
+    format: FeedFormat,
     lat: Annotated[float, Query(ge=-90, le=90)],
     lon: Annotated[float, Query(ge=-180, le=180)],
     radius: Radius = 500,
@@ -121,23 +121,25 @@ def resident_feed(
 ) -> Response:
     """A city's incidents round a point, or all of a place. Without the public view it needs the token."""
     zone, outline = Subscription.at(zones.cities.get(city), lat, lon, radius, category, around).zone()
-    seen = zones.sightings(zone, outline) if format == "ics" else zones.sightings(zone, outline, past=DAY)
+    seen = (
+        zones.incidents_in(zone, outline) if format == "ics" else zones.incidents_in(zone, outline, past=DAY)
+    )
     if not request.state.is_operator:
-        seen = [*map(public.PublicDesk(site.workspace).sighting, seen)]
+        seen = [*map(public.PublicNotices(site.workspace).sighting, seen)]
     if format == "ics":
-        return answer(request, feeds.calendar(zone, seen, root), format)
+        return feed_response(request, feeds.write_calendar(zone, seen, root), format)
     own_url = f"{root}/feeds/cities/{city}.atom?{request.url.query}"
-    return answer(request, feeds.atom(zone, feeds.latest(seen), root, own_url), format)
+    return feed_response(request, feeds.write_atom(zone, feeds.latest_alerts(seen), root, own_url), format)
 
 
-def _touching(zones: Zones, desk: Desk, found: Subscription) -> list[Row]:
+def _touching(zones: Zones, notices: Notices, found: Subscription) -> list[Row]:
     """The incidents there that are not over, the soonest first, each with its next period at that place."""
     now, rows = zones.clock(), []
-    for view in (each.view for each in zones.sightings(*found.zone(), past=0)):
+    for view in (each.view for each in zones.incidents_in(*found.zone(), past=0)):
         if view.status == "active" and view.until > now:
             period = next((each for each in view.periods if each.until.timestamp() > now), None)
             is_on = period is not None and period.start <= to_datetime(now)
-            incident = desk.incident(view.id)[0]
+            incident = notices.incident(view.id)[0]
             labels = {place.label for place in view.places}
             here = (
                 tuple(shape for shape in incident.shapes if listings.name_of(shape) in labels)

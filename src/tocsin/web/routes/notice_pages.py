@@ -10,20 +10,20 @@ import msgspec
 import shapely
 from fastapi import APIRouter, Query, Request, Response
 
+from tocsin._core.clock import Span
+from tocsin.app.notices import Notices
 from tocsin.notices import corrections, listings
-from tocsin.notices.incidents.incident import Incident
-from tocsin.notices.listings import Filter, Moment
+from tocsin.notices.incidents import Incident
+from tocsin.notices.listings import Moment, NoticeFilter
 from tocsin.notices.notice import Notice
-from tocsin.notices.periods import When, in_zone
-from tocsin.notices.pipeline.placing import title_of
-from tocsin.notices.reading.schema import MAX_CATEGORIES
+from tocsin.notices.periods import Timespan, in_zone
+from tocsin.notices.pipeline.map_steps import title_of
+from tocsin.notices.reader import MAX_CATEGORIES
 from tocsin.notices.shapes import in_degrees
-from tocsin.notices.store.incidents import GLOBE, SLACK
-from tocsin.service.desk import Desk
-from tocsin.times import Span
+from tocsin.notices.store import GLOBE, SLACK
 from tocsin.web.routes.notices import Chosen, Pasted, add_pasted
 from tocsin.web.routes.pages import render, templates
-from tocsin.web.site import OPERATOR_ONLY, ThisDesk, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices
 
 ROWS = 50
 NEARBY = 0.01  # degrees
@@ -55,18 +55,18 @@ templates.filters |= {
 @router.get("/notices")
 def notices_page(
     request: Request,
-    site: ThisSite,
-    desk: ThisDesk,
+    site: CurrentSite,
+    notices: VisibleNotices,
     chosen: Chosen,
     review: bool = False,
     revises: str = "",
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Response:
-    if not (cities := desk.cities.names()):
+    if not (cities := notices.cities.names()):
         return render(request, site, "notices", cities=[])
-    revised = desk.notice(revises) if revises else None
-    city = desk.cities.get(revised.city if revised else chosen.city or cities[0])
-    found = desk.notices(replace(chosen, city=city.name), doubtful=review)
+    revised = notices.notice(revises) if revises else None
+    city = notices.cities.get(revised.city if revised else chosen.city or cities[0])
+    found = notices.notices(replace(chosen, city=city.name), doubtful=review)
     shown = list(islice(found, offset, offset + ROWS + 1))
     kept = {"city": city.name, "when": chosen.moment, "category": ",".join(chosen.categories)}
     return render(
@@ -78,7 +78,7 @@ def notices_page(
         chosen=chosen,
         review=review,
         revised=revised,
-        to_review=desk.doubtful_by_city().get(city.name, 0),
+        to_review=notices.doubtful_by_city().get(city.name, 0),
         notices=shown[:ROWS],
         is_filtered=chosen.moment is not Moment.ALL or bool(chosen.categories),
         query=kept | ({"review": "true"} if review else {}),
@@ -88,10 +88,10 @@ def notices_page(
 
 
 @router.get("/notices/{id}")
-def notice_page(request: Request, site: ThisSite, desk: ThisDesk, id: str) -> Response:
-    notice = desk.notice(id)
-    city = desk.cities.get(notice.city)
-    incident, members = desk.incident(notice.link.incident_id) if notice.link else (None, [])
+def notice_page(request: Request, site: CurrentSite, notices: VisibleNotices, id: str) -> Response:
+    notice = notices.notice(id)
+    city = notices.cities.get(notice.city)
+    incident, members = notices.incident(notice.link.incident_id) if notice.link else (None, [])
     return render(
         request,
         site,
@@ -101,31 +101,33 @@ def notice_page(request: Request, site: ThisSite, desk: ThisDesk, id: str) -> Re
         city=city.profile,
         incident=incident,
         others=[each for each in members if each.id != notice.id],
-        nearby=_nearby(desk, incident) if incident and request.state.is_operator else [],
+        nearby=_nearby(notices, incident) if incident and request.state.is_operator else [],
         periods=list(_periods_by_place(notice, city.timezone)),
         titles={each.place.label: title_of(each.place, city) for each in notice.sites},
-        choices=desk.choices(notice) if request.state.is_operator else [],
+        choices=notices.choices(notice) if request.state.is_operator else [],
         corrected={name: None for name in corrections.FIELDS if getattr(notice.correction, name) is not None},
         max_categories=MAX_CATEGORIES,
     )
 
 
 @router.post("/parts/notices/{city}", dependencies=[OPERATOR_ONLY])
-def preview(request: Request, site: ThisSite, desk: ThisDesk, city: str, pasted: Pasted) -> Response:
+def preview(
+    request: Request, site: CurrentSite, notices: VisibleNotices, city: str, pasted: Pasted
+) -> Response:
     """What the API's `dry_run` gives, worded as on a notice's page."""
-    added, errors = add_pasted(desk, city, pasted, dry_run=True)
+    added, errors = add_pasted(notices, city, pasted, dry_run=True)
     drawn = [notice for each in added for notice in each.revised or [each.notice]]
     return render(request, site, "notices/preview", added=added, drawn=drawn, errors=errors)
 
 
 @router.get("/parts/incidents/{id}")
-def incident_panel(request: Request, site: ThisSite, desk: ThisDesk, id: str) -> Response:
-    incident, members = desk.incident(id)
-    zone = desk.cities.get(incident.city).profile.timezone
+def incident_panel(request: Request, site: CurrentSite, notices: VisibleNotices, id: str) -> Response:
+    incident, members = notices.incident(id)
+    zone = notices.cities.get(incident.city).profile.timezone
     return render(request, site, "notices/incident", incident=incident, notices=members, zone=zone)
 
 
-def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[When, str]]:
+def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[Timespan, str]]:
     """Each period with the label of each place that it is for, or once with none if it is for all."""
     own = {site.place.label: in_zone(site.periods, zone) for site in notice.sites}
     for period in in_zone(notice.stated_periods, zone):
@@ -133,14 +135,14 @@ def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[When, str]
         yield from ((period, label) for label in (labels if 0 < len(labels) < len(own) else [""]))
 
 
-def _nearby(desk: Desk, incident: Incident) -> list[Incident]:
+def _nearby(notices: Notices, incident: Incident) -> list[Incident]:
     """Other incidents at about its place and time, the nearest first."""
     span = Span(int(incident.span.start.timestamp()) - SLACK, int(incident.span.until.timestamp()) + SLACK)
     own = _together(incident)
     box = GLOBE if own.is_empty else own.envelope.buffer(NEARBY).bounds
     found = (
         each
-        for each in desk.incidents(Filter(incident.city, span=span), box)
+        for each in notices.incidents(NoticeFilter(incident.city, span=span), box)
         if each.id != incident.id and each.is_city_wide == incident.is_city_wide
     )
     return sorted(found, key=lambda each: own.distance(_together(each)))[:MERGES_OFFERED]

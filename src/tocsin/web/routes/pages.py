@@ -13,14 +13,14 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from msgspec.structs import asdict
 
+from tocsin.app import data_sets, health, retention
+from tocsin.app.demo import FIRST_TOWN
 from tocsin.config import CONFIG_FILE
 from tocsin.errors import StoreError
-from tocsin.service import data_sets, health, retention
-from tocsin.service.demo import FIRST_TOWN
-from tocsin.web import public, wording
+from tocsin.web import public, template_filters
+from tocsin.web.auth import COOKIE, COOKIE_SECONDS
 from tocsin.web.routes.status import status_of
-from tocsin.web.sign_ins import COOKIE, COOKIE_SECONDS
-from tocsin.web.site import OPERATOR_ONLY, Site, ThisSite, Visible
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site, Visible
 
 LOG_ROWS = 200
 
@@ -38,18 +38,18 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters["utc"] = _utc
-templates.filters |= wording.FILTERS
+templates.filters |= template_filters.FILTERS
 templates.globals |= {"version": version("tocsin"), "demo_town": FIRST_TOWN}
 
 
 @router.get("/")
-def map_page(request: Request, site: ThisSite) -> Response:
+def map_page(request: Request, site: CurrentSite) -> Response:
     settings = site.workspace.settings.read()
     return render(request, site, "map", settings=public.fields(request, asdict(settings), public.SETTINGS))
 
 
 @router.get("/sources")
-def sources_page(request: Request, site: ThisSite, visible: Visible) -> Response:
+def sources_page(request: Request, site: CurrentSite, visible: Visible) -> Response:
     workspace, status = site.workspace, status_of(request, site, visible)
     if not request.state.is_operator:
         return render(request, site, "sources", status=status)
@@ -67,7 +67,7 @@ def sources_page(request: Request, site: ThisSite, visible: Visible) -> Response
 
 
 @router.get("/settings", dependencies=[OPERATOR_ONLY])
-def settings_page(request: Request, site: ThisSite) -> Response:
+def settings_page(request: Request, site: CurrentSite) -> Response:
     directory = site.workspace.directory
     settings = site.workspace.settings.read()
     return render(
@@ -76,18 +76,18 @@ def settings_page(request: Request, site: ThisSite) -> Response:
 
 
 @router.get("/about")
-def about_page(request: Request, site: ThisSite) -> Response:
+def about_page(request: Request, site: CurrentSite) -> Response:
     return render(request, site, "about")
 
 
 @router.get("/login")
-def login_page(request: Request, site: ThisSite, next: str = "") -> Response:
+def login_page(request: Request, site: CurrentSite, next: str = "") -> Response:
     return _go_to(site, next) if request.state.is_operator else render(request, site, "login", next=next)
 
 
 @router.post("/login")
 def sign_in(
-    request: Request, site: ThisSite, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = ""
+    request: Request, site: CurrentSite, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = ""
 ) -> Response:
     policy, again = site.policy, partial(render, request, site, "login", next=next)
     if site.attempts.are_spent(request):
@@ -110,7 +110,7 @@ def sign_in(
 
 
 @router.post("/logout")
-def sign_out(request: Request, site: ThisSite) -> Response:
+def sign_out(request: Request, site: CurrentSite) -> Response:
     site.sign_ins.end(request.cookies.get(COOKIE, ""))
     response = _go_to(site, "")
     response.delete_cookie(COOKIE, _cookie_path(site))

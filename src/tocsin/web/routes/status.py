@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 from fastapi import APIRouter, Request
 
+from tocsin._core.clock import to_datetime
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import totals
-from tocsin.times import to_datetime
 from tocsin.web import public
-from tocsin.web.site import Json, Site, ThisSite, Visible
+from tocsin.web.site import CurrentSite, Json, Site, Visible
 
 router = APIRouter(prefix="/api/v1", tags=["status"])
 
@@ -34,13 +34,13 @@ def status_of(request: Request, site: Site, visible: Selection) -> dict[str, Any
 
 
 @router.get("/status")
-def status(request: Request, site: ThisSite, visible: Visible) -> Json:
+def status(request: Request, site: CurrentSite, visible: Visible) -> Json:
     """The store's extent and each feed's health. `revision` changes when the data may have."""
     return Json(status_of(request, site, visible))
 
 
 @router.get("/meta")
-def meta(site: ThisSite, visible: Visible) -> Json:
+def meta(site: CurrentSite, visible: Visible) -> Json:
     """The themes and the sources that have records, with how many."""
     known = site.workspace.sources
     with site.workspace.database.reading() as db:

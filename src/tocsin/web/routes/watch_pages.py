@@ -5,15 +5,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
-from tocsin.service.inbox import Inbox
-from tocsin.service.monitor import definition_of
-from tocsin.watch import comparison
-from tocsin.watch.matching import Status
-from tocsin.watch.removals import without_question
+from tocsin.app.inbox import Inbox
+from tocsin.app.watch import definition_of
+from tocsin.watch import diffs
+from tocsin.watch.catalog.records import Status
+from tocsin.watch.scan import without_held_message
 from tocsin.watch.store.log import Handled
 from tocsin.web.routes.monitor import NOT_IN_DEMO, ThisMonitor
 from tocsin.web.routes.pages import render, templates
-from tocsin.web.site import OPERATOR_ONLY, Json, Site, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
 
 ROWS = 20
 
@@ -23,16 +23,16 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 templates.filters |= {
     "from_json": msgspec.json.decode,
-    "clip": comparison.clip,
+    "clip": diffs.clip,
     "definition": definition_of,
-    "without_question": without_question,
+    "without_question": without_held_message,
 }
 
 
 @router.get("/watch")
 def changes_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     status: Literal["pending", Handled] = "pending",
     source: str = "",
     offset: Offset = 0,
@@ -45,33 +45,35 @@ def changes_page(
 
 
 @router.get("/watch/changes/{id:rowid}")
-def change_page(request: Request, site: ThisSite, id: int) -> Response:
+def change_page(request: Request, site: CurrentSite, id: int) -> Response:
     return _page(request, site, "change", change=Inbox(site.workspace).told(id))
 
 
 @router.post("/watch/acknowledge")
-def acknowledge_all(site: ThisSite, through: int, source: str = "") -> Response:
+def acknowledge_all(site: CurrentSite, through: int, source: str = "") -> Response:
     """Changes that came after the page was drawn stay pending."""
     Inbox(site.workspace).acknowledge_through(through, source)
     return Json({"ok": True})
 
 
 @router.get("/watch/sources")
-def sources_page(request: Request, site: ThisSite) -> Response:
-    monitor, desk = site.workspace.monitor, site.workspace.desk
-    notices = {row["name"]: len(desk.of_source(row["name"])) for row in monitor.sources() if row["city"]}
-    return _page(request, site, "sources", cities=desk.cities.names(), held=monitor.held(), notices=notices)
+def sources_page(request: Request, site: CurrentSite) -> Response:
+    monitor, notices = site.workspace.monitor, site.workspace.notices
+    notices = {row["name"]: len(notices.of_source(row["name"])) for row in monitor.sources() if row["city"]}
+    return _page(
+        request, site, "sources", cities=notices.cities.names(), held=monitor.held(), notices=notices
+    )
 
 
 @router.post("/parts/watch/preview", dependencies=[NOT_IN_DEMO])
-def preview(request: Request, site: ThisSite, monitor: ThisMonitor, fields: dict[str, Any]) -> Response:
+def preview(request: Request, site: CurrentSite, monitor: ThisMonitor, fields: dict[str, Any]) -> Response:
     return render(request, site, "watch/preview", preview=monitor.preview(fields))
 
 
 @router.get("/watch/matches")
 def matches_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     monitor: ThisMonitor,
     status: Status = Status.NEEDS_REVIEW,
     offset: Offset = 0,
@@ -89,7 +91,7 @@ def matches_page(
 
 
 @router.get("/watch/runs")
-def runs_page(request: Request, site: ThisSite, monitor: ThisMonitor, offset: Offset = 0) -> Response:
+def runs_page(request: Request, site: CurrentSite, monitor: ThisMonitor, offset: Offset = 0) -> Response:
     runs = monitor.runs(offset + ROWS + 1)
     return _page(
         request, site, "runs", runs=runs[offset : offset + ROWS], query={}, **_paging(offset, len(runs))

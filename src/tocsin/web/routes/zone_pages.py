@@ -9,7 +9,7 @@ from tocsin.notices.listings import Row
 from tocsin.web.routes.notices import Offset
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones
-from tocsin.web.site import OPERATOR_ONLY, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite
 
 ROWS = 50
 
@@ -18,7 +18,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/zones", dependencies=[OPERATOR_ONLY])
 def zones_page(
-    request: Request, site: ThisSite, zones: ThisZones, root: Root, offset: Offset = 0
+    request: Request, site: CurrentSite, zones: ThisZones, root: Root, offset: Offset = 0
 ) -> Response:
     every = [feature["properties"] for feature in zones.features(root)]
     shown = every[offset : offset + ROWS]
@@ -28,7 +28,7 @@ def zones_page(
 @router.get("/zones/alerts", dependencies=[OPERATOR_ONLY])
 def alerts_page(
     request: Request,
-    site: ThisSite,
+    site: CurrentSite,
     zones: ThisZones,
     zone: str = "",
     state: Literal["", "pending", "held", "sent", "failed"] = "",
@@ -47,11 +47,11 @@ def alerts_page(
 
 
 @router.get("/zones/targets", dependencies=[OPERATOR_ONLY])
-def targets_page(request: Request, site: ThisSite) -> Response:
+def targets_page(request: Request, site: CurrentSite) -> Response:
     return _tab(request, site, "targets")
 
 
-def _tab(request: Request, site: ThisSite, name: str, **context: Any) -> Response:
+def _tab(request: Request, site: CurrentSite, name: str, **context: Any) -> Response:
     targets = site.workspace.zones.targets.rows()
     return render(request, site, f"zones/{name}", section="zones", targets=targets, **context)
 

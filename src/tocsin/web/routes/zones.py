@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from tocsin.service.zones import Zones
+from tocsin.app.zones import Zones
 from tocsin.web.routes.notices import Limit, Offset
-from tocsin.web.site import OPERATOR_ONLY, Json, ThisSite
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json
 
 router = APIRouter(prefix="/api/v1", tags=["zones"])
 _operator = APIRouter(dependencies=[OPERATOR_ONLY])
@@ -14,11 +14,11 @@ _operator = APIRouter(dependencies=[OPERATOR_ONLY])
 Fields = dict[str, Any]
 
 
-async def _zones(site: ThisSite) -> Zones:
+async def _zones(site: CurrentSite) -> Zones:
     return site.workspace.zones
 
 
-async def _root(request: Request, site: ThisSite) -> str:
+async def _root(request: Request, site: CurrentSite) -> str:
     """The address at which a feed reader finds this server."""
     mount: str = request.scope.get("root_path", "").removeprefix(site.policy.path_prefix)
     return (site.policy.public_url or f"{request.url.scheme}://{request.url.netloc}").rstrip("/") + mount
@@ -130,7 +130,7 @@ def list_alerts(
 
 
 @_operator.post("/alerts/{id}/retry")
-def retry_alert(site: ThisSite, zones: ThisZones, id: str) -> Json:
+def retry_alert(site: CurrentSite, zones: ThisZones, id: str) -> Json:
     """Makes its unsent deliveries due now, under the same id, and answers with the alert."""
     row = zones.retry(id)
     site.scheduler.sentry.wake()

@@ -14,17 +14,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
-from tocsin import times
+from tocsin._core import clock as times
+from tocsin._core.storage import open_storage
+from tocsin.app.snapshot_queries import SnapshotQueries
 from tocsin.errors import ConfigError, InputError, StoreError
-from tocsin.signals.snapshots.reading import Shelf, UnpublishedError
-from tocsin.storage import open_storage
-from tocsin.web import listening
+from tocsin.signals.snapshots.reader import SnapshotReader, UnpublishedError
+from tocsin.web import listener as listening
 from tocsin.web.guard import error
 from tocsin.web.snapshot_api import routes
-from tocsin.web.snapshot_api.answering import Answerer
-from tocsin.web.snapshot_api.gate import Gate
-from tocsin.web.snapshot_api.metrics import Metrics
-from tocsin.web.snapshot_api.rates import RateLimit
+from tocsin.web.snapshot_api.middleware import Metrics, PublicApiMiddleware, RateLimit
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +43,15 @@ def serve(
     root: str, host: str, port: int, limits: Limits, proxies: list[str], on_ready: Callable[[str], None]
 ) -> None:
     trusted = [_network(each) for each in proxies]
-    shelf = Shelf(open_storage(root))
+    shelf = SnapshotReader(open_storage(root))
     app = create_app(shelf, limits)
     with listening.listen(host, port) as listener:
         _first_look(shelf)
         listening.run(app, listener, on_ready, grace=int(limits.timeout) + 1, forwarded_allow_ips=trusted)
 
 
-def create_app(shelf: Shelf, limits: Limits, clock: times.Clock = times.now) -> FastAPI:
-    answerer, metrics = Answerer(shelf, limits.timeout), Metrics(PATHS)
+def create_app(shelf: SnapshotReader, limits: Limits, clock: times.Clock = times.now) -> FastAPI:
+    answerer, metrics = SnapshotQueries(shelf, limits.timeout), Metrics(PATHS)
     complaints = RateLimit(_COMPLAINTS_A_MINUTE)
 
     @asynccontextmanager
@@ -73,7 +71,7 @@ def create_app(shelf: Shelf, limits: Limits, clock: times.Clock = times.now) -> 
     app.state.answerer, app.state.metrics, app.state.clock = answerer, metrics, clock
     app.include_router(routes.router)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(Gate, RateLimit(limits.requests_a_minute), metrics)
+    app.add_middleware(PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
 
     @app.exception_handler(InputError)
     async def bad_value(_: Request, fault: InputError) -> Response:
@@ -108,7 +106,7 @@ def create_app(shelf: Shelf, limits: Limits, clock: times.Clock = times.now) -> 
     return app
 
 
-def _first_look(shelf: Shelf) -> None:
+def _first_look(shelf: SnapshotReader) -> None:
     """A wrong set-up ends the command. A root that is empty or down may come right, so it gets a warning."""
     try:
         with suppress(TimeoutError):

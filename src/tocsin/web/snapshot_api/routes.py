@@ -1,24 +1,178 @@
 """The routes. Each reply of data comes from one version, which is its ETag."""
 
+import re
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import partial
-from typing import TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import polars as pl
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope, Send
 
-from tocsin.signals.snapshots.buckets import buckets_of
-from tocsin.signals.snapshots.events import Page, events_of, summary_of
-from tocsin.signals.snapshots.reading import Snapshot
-from tocsin.times import HOUR, Span
+from tocsin._core.clock import ALL_TIME, HOUR, Span, to_epoch
+from tocsin.app.snapshot_queries import SnapshotQueries
+from tocsin.errors import InputError, NotFoundError
+from tocsin.signals.record import KINDS, POINT_PRECISIONS, RESOLUTION
+from tocsin.signals.selection import Selection
+from tocsin.signals.snapshots.queries import Page, buckets_of, events_of, summary_of
+from tocsin.signals.snapshots.reader import Snapshot
+from tocsin.signals.views.places import parse_cell
 from tocsin.web.site import Json
-from tocsin.web.snapshot_api import metrics, replies
-from tocsin.web.snapshot_api.answering import Answerer
-from tocsin.web.snapshot_api.parameters import Cell, During, Paged, Selected
+from tocsin.web.snapshot_api import middleware
+
+# JOINED: What a request may ask for.
+
+
+MOST_ROWS = 100_000
+
+_TIME = "Epoch seconds, or an ISO 8601 date or time, which is UTC unless it has an offset."
+_LIST = "A comma list. Any may match."
+_EPOCH = re.compile(r"\s*[-+]?[0-9]{1,20}\s*")
+
+
+async def _span(
+    start: Annotated[str, Query(description=_TIME, examples=["2025-02-03", "1738540800"])],
+    end: Annotated[str, Query(description=f"Not included. {_TIME}", examples=["2025-02-04", "1738627200"])],
+) -> Span:
+    first, last = _moment("start", start), _moment("end", end)
+    if last <= first:
+        raise InputError("the end must come after the start")
+    return Span(*(min(max(each, ALL_TIME.start), ALL_TIME.end) for each in (first, last)))
+
+
+def _moment(name: str, text: str) -> int:
+    try:
+        return int(text) if _EPOCH.fullmatch(text) else to_epoch(text)
+    except InputError:
+        raise InputError(
+            f"{name}: {text!r} is not a time; write 1738332000, 2025-01-31 or 2025-01-31T14:00:00Z"
+        ) from None
+
+
+During = Annotated[Span, Depends(_span)]
+
+
+async def _cell(
+    h3_cell: Annotated[
+        str, Query(description=f"One cell of resolution {RESOLUTION}.", examples=["831fb4fffffffff"])
+    ] = "",
+) -> int | None:
+    try:
+        return parse_cell(h3_cell) if h3_cell else None
+    except NotFoundError as fault:
+        raise InputError(f"h3_cell: {fault}; write one such as 831fb4fffffffff") from None
+
+
+async def _selection(
+    span: During,
+    kinds: Annotated[list[str] | None, Query(description=f"{_LIST} Of {', '.join(KINDS)}.")] = None,
+    themes: Annotated[list[str] | None, Query(description=_LIST)] = None,
+    min_confidence: Annotated[float, Query(ge=0, le=1)] = 0,
+) -> Selection:
+    return Selection.parse(kind=kinds, theme=themes, min_confidence=min_confidence).during(*span)
+
+
+async def _page(
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(description=f"Clamped to 1-{MOST_ROWS:,}.")] = 500,
+) -> Page:
+    return Page(offset, min(max(limit, 1), MOST_ROWS))
+
+
+Cell = Annotated[int | None, Depends(_cell)]
+Selected = Annotated[Selection, Depends(_selection)]
+Paged = Annotated[Page, Depends(_page)]
+
+
+# JOINED: The shapes of the replies, for the OpenAPI document. Rows never pass through these.
+
+
+class Error(BaseModel):
+    error: str
+
+
+class Manifest(BaseModel):
+    """`events`, `buckets` and `baselines` count rows."""
+
+    version: str
+    published_at_epoch_s: int
+    events: int
+    buckets: int
+    baselines: int
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    snapshot: Manifest
+    snapshot_age_s: int
+    stale: bool
+
+
+class TimeExtent(BaseModel):
+    start_epoch_s: int
+    end_epoch_s: int = Field(description="One second after the newest record.")
+
+
+class Theme(BaseModel):
+    theme: str
+    count: int
+
+
+class Meta(BaseModel):
+    time_extent: TimeExtent | None
+    themes: list[Theme] = Field(description="The most common first.")
+
+
+class Bucket(BaseModel):
+    h3_cell: str = Field(pattern="^[0-9a-f]{15}$")
+    bucket_start: int = Field(description="Epoch seconds. A bucket lasts six hours.")
+    event_count: int
+    attention_count: int
+    article_count: int
+    source_count: int
+    distinct_outlets: int
+    attention_score: float
+    unrest_score: float
+    spike_score: float
+    combined_score: float
+    baseline: float
+    spike_cold_start: bool
+
+
+class Event(BaseModel):
+    id: str = Field(pattern="^[0-9]+$", description="An unsigned 64-bit number.")
+    lat: float
+    lon: float
+    kind: Annotated[str, Field(json_schema_extra={"enum": list(KINDS)})]
+    precision: Annotated[str, Field(json_schema_extra={"enum": list(POINT_PRECISIONS)})]
+    confidence: float
+    ts_epoch_s: int
+    article_count: int
+    headline: str | None
+
+
+class Events(BaseModel):
+    total: int = Field(description="How many match, on all pages.")
+    offset: int
+    limit: int
+    rows: list[Event]
+
+
+Responses = dict[int | str, dict[str, Any]]
+
+UNAVAILABLE: Responses = {
+    503: {"model": Error, "description": "Nothing is published yet, or the snapshots cannot be read."},
+    504: {"model": Error, "description": "No answer within the time limit."},
+}
+OF_DATA: Responses = UNAVAILABLE | {
+    304: {"description": "The version in `If-None-Match` is still the latest."},
+    "4XX": {"model": Error, "description": "400 for a bad parameter; 429 past the rate limit."},
+}
+
 
 T = TypeVar("T")
 
@@ -29,10 +183,10 @@ router = APIRouter()
 
 
 @router.head("/health", include_in_schema=False)
-@router.get("/health", response_model=replies.Health, responses=replies.UNAVAILABLE)
+@router.get("/health", response_model=Health, responses=UNAVAILABLE)
 async def health(request: Request) -> Json:
     """The latest snapshot's manifest. One over an hour old is `stale`, and the status is still 200."""
-    answerer: Answerer = request.app.state.answerer
+    answerer: SnapshotQueries = request.app.state.answerer
     async with answerer.time_limit():
         manifest = await answerer.latest()
     age = max(0, request.app.state.clock() - manifest.published_at_epoch_s)
@@ -40,14 +194,14 @@ async def health(request: Request) -> Json:
 
 
 @router.head("/meta", include_in_schema=False)
-@router.get("/meta", response_model=replies.Meta, responses=replies.OF_DATA)
+@router.get("/meta", response_model=Meta, responses=OF_DATA)
 async def meta(request: Request) -> Response:
     """The span of time that has records, and their themes."""
     return await _versioned(request, summary_of, lambda found: _summary(*found))
 
 
 @router.head("/buckets", include_in_schema=False)
-@router.get("/buckets", response_model=list[replies.Bucket], responses=replies.OF_DATA)
+@router.get("/buckets", response_model=list[Bucket], responses=OF_DATA)
 async def buckets(request: Request, span: During, cell: Cell) -> Response:
     """Scores by cell and six hours, from the bucket that contains `start`, ordered by cell and then time."""
     question = partial(buckets_of, span=span, cell=cell)
@@ -55,7 +209,7 @@ async def buckets(request: Request, span: During, cell: Cell) -> Response:
 
 
 @router.head("/events", include_in_schema=False)
-@router.get("/events", response_model=replies.Events, responses=replies.OF_DATA)
+@router.get("/events", response_model=Events, responses=OF_DATA)
 async def events(request: Request, selection: Selected, page: Paged) -> Response:
     """The records that may be drawn as points, ordered by time and then id, both descending."""
     question = partial(events_of, selection=selection, page=page)
@@ -66,7 +220,7 @@ async def events(request: Request, selection: Selected, page: Paged) -> Response
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def prometheus(request: Request) -> Response:
     """This copy's requests and their durations, in Prometheus's text format."""
-    return Response(request.app.state.metrics.text(), media_type=metrics.MEDIA_TYPE)
+    return Response(request.app.state.metrics.text(), media_type=middleware.METRICS_MEDIA_TYPE)
 
 
 async def _versioned(
@@ -75,7 +229,7 @@ async def _versioned(
     show: Callable[[T], Response],
     span: Span | None = None,
 ) -> Response:
-    answerer: Answerer = request.app.state.answerer
+    answerer: SnapshotQueries = request.app.state.answerer
     async with answerer.time_limit():
         version = (await answerer.latest()).version
         if _is_held(request, version):

@@ -1,26 +1,26 @@
 """Armed Conflict Location & Event Data (ACLED): events that researchers code, released each week."""
 
+from tocsin._core.clock import HOUR, MINUTE
 from tocsin.signals.source import Feed, Source
-from tocsin.signals.sources.acled import files, options, polling
+from tocsin.signals.sources.acled import client, events
 from tocsin.signals.sources.acled.events import NAME
-from tocsin.times import HOUR, MINUTE
 
 SOURCE = Source(
     name=NAME,
     title="ACLED",
-    read=files.read,
-    options=options.AcledOptions,
+    read=events.read,
+    options=client.AcledOptions,
     revises=True,
     restricted=True,
     feeds=(
         Feed(
-            name=polling.FEED,
+            name=client.FEED,
             title="ACLED",
-            poll=polling.poll,
+            poll=client.poll,
             every=12 * HOUR,
             first_retry=MINUTE,
             longest_retry=HOUR,
-            lacks=options.lacks,
+            lacks=client.missing_setup,
         ),
     ),
 )

@@ -1,21 +1,21 @@
 """Bluesky: every public post, from Jetstream, counted and forgotten."""
 
+from tocsin._core.clock import MINUTE
 from tocsin.signals.source import Feed, Source
-from tocsin.signals.sources.bluesky import files, streaming
-from tocsin.signals.sources.bluesky.options import NAME, BlueskyOptions
-from tocsin.times import MINUTE
+from tocsin.signals.sources.bluesky import feed, frames
+from tocsin.signals.sources.bluesky.frames import NAME, BlueskyOptions
 
 SOURCE = Source(
     name=NAME,
     title="Bluesky",
-    read=files.read,
-    join_key=files.join_key,
+    read=frames.read,
+    join_key=frames.join_key,
     options=BlueskyOptions,
     feeds=(
         Feed(
             name=NAME,
             title="Bluesky chatter",
-            poll=streaming.poll,
+            poll=feed.poll,
             every=5 * MINUTE,
             on_by_default=False,  # gigabytes a day
             first_retry=2,

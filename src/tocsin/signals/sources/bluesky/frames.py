@@ -1,13 +1,23 @@
 """Jetstream's frames, in either protocol, become counts. No error here ever quotes a frame."""
 
+import codecs
+import io
+import re
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import groupby
 from typing import Annotated
 
 import msgspec
+import polars as pl
 
-from tocsin.signals.chatter.accumulator import Accumulator
-from tocsin.signals.chatter.rollup import Rollup
+from tocsin.config import Url
+from tocsin.documents import Document
+from tocsin.errors import InputError
+from tocsin.signals import record
+from tocsin.signals.batch import FAILURE_SCHEMA, Batch, Covered
+from tocsin.signals.chatter import rollup
+from tocsin.signals.chatter.rollup import Accumulator, ChatterOptions, Rollup
 
 POSTS = "app.bsky.feed.post"
 MICROSECONDS = 10**6
@@ -91,3 +101,74 @@ class FrameCounter:
             oldest = self.accumulator.open_from - self.accumulator.window
             self._counted = {post: time for post, time in self._counted.items() if time >= oldest}
         return rollups
+
+
+# JOINED: The table `[sources.bluesky]` of `tocsin.toml`, and the login, which only the environment holds.
+
+
+NAME = "bluesky"
+HANDLE = "TOCSIN_BLUESKY_HANDLE"
+PASSWORD = "TOCSIN_BLUESKY_APP_PASSWORD"
+
+SocketUrl = Annotated[str, msgspec.Meta(pattern=r"^wss?://[^/\s]+/[^?#\s]*$")]
+
+
+class BlueskyOptions(ChatterOptions, frozen=True):
+    urls: Annotated[tuple[SocketUrl, ...], msgspec.Meta(min_length=1)] = (
+        "wss://jetstream1.us-east.bsky.network/subscribe",
+        "wss://jetstream2.us-west.bsky.network/subscribe",
+        "wss://jetstream2.us-east.bsky.network/subscribe",
+        "wss://jetstream1.us-west.bsky.network/subscribe",
+        "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
+        "wss://jetstream.us-west.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
+    )
+    # Jetstream keeps 36 hours.
+    catch_up_hours: Annotated[int, msgspec.Meta(ge=1, le=35)] = 6
+    # For the media search: where it asks without a login, and the server of the account that it logs in to.
+    search_url: Url = "https://api.bsky.app"
+    account_url: Url = "https://bsky.social"
+
+
+# JOINED: Saved frames, one a line. Only their counts are loaded.
+
+
+_HEAD = 2**16
+# Even a broken file is claimed, so that no other reader quotes it in an error.
+_SIGN = re.compile(rb'"(?:did"\s*:\s*"did:|collection"\s*:\s*"app\.bsky\.|network\.bsky\.jetstream\.)')
+
+
+def join_key(document: Document) -> str | None:
+    """A window may run from one file of a capture into the next."""
+    return NAME if _SIGN.search(document.data, 0, _HEAD) else None
+
+
+def read(document: Document, options: BlueskyOptions) -> Batch | None:
+    data = document.data
+    if not _SIGN.search(data[:_HEAD].replace(b"\0", b"")):
+        return None
+    if not join_key(document):  # UTF-16, as PowerShell redirects output
+        data = document.text.encode()
+
+    accumulator = Accumulator(options)
+    counter, latest = FrameCounter(accumulator), record.TIMES[1]
+    frames, times, failures = 0, set[int](), list[tuple[str, str, str]]()
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if not line.isspace():
+            frames += 1
+            times.update(counter.count([line.removeprefix(codecs.BOM_UTF8)], latest))
+            if counter.malformed > len(failures):
+                failures.append((NAME, "not a Jetstream frame", f"line {number}"))
+    if len(failures) == frames:
+        raise InputError("it holds no readable Jetstream frame; save one frame a line, as `jq -c` does")
+    windows = {start: list(within) for start, within in groupby(sorted(times), accumulator.window_of)}
+    records = rollup.normalise(NAME, counter.drain(latest + accumulator.window)).records
+    stretches = [
+        [rollup.Segment(windows[start][0], windows[start][-1] + 1, posts)]
+        for start, posts in records.select("ts_epoch_s", "article_count").iter_rows()
+    ]
+    return Batch(
+        rollup.with_segments(records, stretches),
+        failures=pl.DataFrame(failures, FAILURE_SCHEMA, orient="row"),
+        skipped=frames - accumulator.matched - len(failures),
+        coverage=tuple(Covered(NAME, NAME, start, start + accumulator.window) for start in windows),
+    )

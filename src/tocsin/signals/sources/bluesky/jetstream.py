@@ -11,8 +11,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
+from tocsin._core.http import CONNECT_TIMEOUT
 from tocsin.errors import FeedError, RateLimitError
-from tocsin.http import CONNECT_TIMEOUT
 from tocsin.signals.sources.bluesky.frames import MICROSECONDS, POSTS
 
 SECONDS_PER_CHUNK = 1.0

@@ -3,13 +3,12 @@
 from functools import partial
 
 from tocsin.documents import Document
+from tocsin.formats.tables.dates import DateOrder
 from tocsin.signals.batch import Batch
 from tocsin.signals.source import Feed, Source
-from tocsin.signals.sources.gdelt import articles, doc_api, files, polling, searching, sifting
+from tocsin.signals.sources.gdelt import articles, client, doc_api, files
 from tocsin.signals.sources.gdelt.events import NAME
-from tocsin.signals.sources.gdelt.options import GdeltOptions
-from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, TRANSLATED
-from tocsin.tables.dates import DateOrder
+from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, TRANSLATED, GdeltOptions
 
 # A slot's files are listed within about a minute.
 _PUBLISHING_DELAY = 90
@@ -18,7 +17,7 @@ _EVENTS = tuple(
     Feed(
         name=stream.feed,
         title=stream.title,
-        poll=partial(polling.poll, stream),
+        poll=partial(client.poll, stream),
         every=SLOT,
         offset=_PUBLISHING_DELAY,
         on_by_default=stream is ENGLISH,
@@ -28,11 +27,11 @@ _EVENTS = tuple(
 _ARTICLES = Feed(
     name=articles.FEED,
     title="GDELT DOC",
-    poll=searching.poll,
+    poll=doc_api.poll,
     every=SLOT,
     offset=_PUBLISHING_DELAY,
     first_retry=doc_api.WAIT_WHEN_REFUSED,
-    lacks=searching.lacks,
+    lacks=doc_api.missing_setup,
 )
 
 
@@ -48,7 +47,7 @@ SOURCE = Source(
     title="GDELT",
     read=read,
     join_key=files.raw_layout,
-    sift=sifting.sift,
+    sift=files.drop_skipped_rows,
     options=GdeltOptions,
     feeds=(*_EVENTS, _ARTICLES),
 )

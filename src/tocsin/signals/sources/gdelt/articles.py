@@ -11,17 +11,17 @@ from urllib.parse import urlsplit
 import msgspec
 import polars as pl
 
+from tocsin._core.clock import to_epoch
 from tocsin.documents import Document
 from tocsin.errors import InputError
+from tocsin.formats.tables import dates, values
+from tocsin.formats.tables.table import Table
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import ATTENTION
-from tocsin.signals.sources import items, replies
+from tocsin.signals.sources import replies
 from tocsin.signals.sources.codebooks import Codebook
 from tocsin.signals.sources.gdelt.events import NAME
-from tocsin.tables import dates, values
-from tocsin.tables.table import Table
-from tocsin.times import to_epoch
 
 FEED = "gdelt-doc"
 CONFIDENCE = 0.4
@@ -41,7 +41,7 @@ _ESCAPE_OR_STRAY = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4})|["\\]')
 
 
 class Article(msgspec.Struct):
-    url: items.Text
+    url: replies.Text
     seendate: str
     title: str | None = None
     domain: str | None = None
@@ -62,7 +62,9 @@ def read(document: Document, date_order: dates.DateOrder | None = None) -> Batch
 
 
 def normalise(articles: list[Any], themes: Sequence[str] = ()) -> Batch:
-    return items.sort_out(articles, partial(_candidate, [theme.lower() for theme in themes])).batch(NAME)
+    return replies.convert_items(articles, partial(_candidate, [theme.lower() for theme in themes])).batch(
+        NAME
+    )
 
 
 def times(articles: list[Any]) -> list[int]:
@@ -70,7 +72,7 @@ def times(articles: list[Any]) -> list[int]:
     found = []
     for item in articles:
         with suppress(InputError):
-            found.append(to_epoch(items.shaped(item, Article).seendate))
+            found.append(to_epoch(replies.validate(item, Article).seendate))
     return found
 
 
@@ -118,10 +120,10 @@ def _mended_article(piece: str) -> Any:
     return piece
 
 
-def _candidate(themes: list[str], item: Any) -> items.Candidate | None:
+def _candidate(themes: list[str], item: Any) -> replies.Candidate | None:
     if isinstance(item, str):
         raise InputError("the article is not valid JSON")
-    article = items.shaped(item, Article)
+    article = replies.validate(item, Article)
     url, seen = article.url.strip(), to_epoch(article.seendate)
     outlet = _host(url)
     # GDELT does not know where every outlet is, and there is nothing to correct in that.
@@ -130,7 +132,7 @@ def _candidate(themes: list[str], item: Any) -> items.Candidate | None:
     if not (country := countries.iso3(name)):
         raise InputError("unknown country")
     lat, lon = countries.positions()[country]
-    return items.Candidate(
+    return replies.Candidate(
         source_event_id=url,
         kind=ATTENTION,
         themes=themes,
@@ -148,6 +150,6 @@ def _candidate(themes: list[str], item: Any) -> items.Candidate | None:
 
 def _host(url: str) -> str:
     with suppress(ValueError):
-        if items.links(url) and (host := urlsplit(url).hostname):
+        if replies.links(url) and (host := urlsplit(url).hostname):
             return host.removeprefix("www.")
     raise InputError("the link is not http(s)")

@@ -5,19 +5,20 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from tocsin._core.clock import DAY
 from tocsin.documents import Document
 from tocsin.errors import InputError
+from tocsin.formats.tables import delimited, detection
+from tocsin.formats.tables.dates import DateOrder
+from tocsin.formats.tables.table import Table
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.sources.codebooks import Codebook, coverage_feed
-from tocsin.signals.sources.gdelt import events, saved
+from tocsin.signals.sources.gdelt import events
 from tocsin.signals.sources.gdelt.events import NAME
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, TRANSLATED
-from tocsin.tables import delimited, finding
-from tocsin.tables.dates import DateOrder
-from tocsin.tables.table import Table
-from tocsin.times import DAY
 
 # The place of each field in a row without a header, by the row's width: versions 2.0 and 1.0.
 _VERSION_2, _VERSION_1 = 61, 58
@@ -76,7 +77,7 @@ def read(document: Document, _options: object = None, date_order: DateOrder | No
         raise InputError("this is a GDELT Mentions or GKG file; load the Events (.export.) files")
     if batch := _codebook().load(document, lambda table: _read_named(table, date_order)):
         return _covering(batch)
-    if finding.json_keys(document) is not None:
+    if detection.json_keys(document) is not None:
         return None
     return _read_unnamed_text(document, date_order) or _read_unnamed_tables(document, date_order)
 
@@ -109,7 +110,7 @@ def _read_named(table: Table, date_order: DateOrder | None) -> Batch:
         is_short=(excess < -unnamed) & ~((excess == -1) & _LACKS_ONLY_THE_LINK & is_link_last),
         is_long=excess > 0,
     )
-    return saved.normalise(rows, date_order)
+    return events.normalise_saved(rows, date_order)
 
 
 def _read_unnamed_text(document: Document, date_order: DateOrder | None) -> Batch | None:
@@ -122,7 +123,7 @@ def _read_unnamed_text(document: Document, date_order: DateOrder | None) -> Batc
     above = delimited.find_start(document.text, lambda cells: len(cells) >= width - 1 and all(cells[1:50]))
     has_header = above is not None and above.line < start.line
     rows = delimited.read_cells(
-        delimited.below(document.text, start.line if has_header else 0),
+        delimited.skip_lines(document.text, start.line if has_header else 0),
         layout.places(width),
         width=width,
         separator=start.separator,
@@ -130,7 +131,7 @@ def _read_unnamed_text(document: Document, date_order: DateOrder | None) -> Batc
     )
     if layout.width == _VERSION_1:
         rows = rows.with_columns(pl.col("is_short") & ~_LACKS_ONLY_THE_LINK)
-    batch = saved.normalise(_codebook().completed(rows), date_order)
+    batch = events.normalise_saved(_codebook().completed(rows), date_order)
     # Rows that were numbered have been through an analyst's hands, and may be a selection.
     if layout != (_VERSION_2, 0) or has_header:
         return _covering(batch)
@@ -140,7 +141,7 @@ def _read_unnamed_text(document: Document, date_order: DateOrder | None) -> Batc
 def _read_unnamed_tables(document: Document, date_order: DateOrder | None) -> Batch | None:
     """Read such rows from a workbook or from Parquet."""
     batches = []
-    for table in finding.find(
+    for table in detection.find_tables(
         document, lambda each: bool(_layout_of(each.header) or _layout_of(each.example))
     ):
         layout = _layout_of(table.header) or _layout_of(table.example)
@@ -149,7 +150,7 @@ def _read_unnamed_tables(document: Document, date_order: DateOrder | None) -> Ba
         if _layout_of(table.header):
             rows = pl.concat([pl.DataFrame({name: table.header[at] for name, at in places.items()}), rows])
         rows = _codebook().completed(rows).with_columns(is_short=False, is_long=False)
-        batches.append(saved.normalise(rows, date_order))
+        batches.append(events.normalise_saved(rows, date_order))
     return _covering(Batch.join(batches)) if batches else None
 
 
@@ -197,3 +198,50 @@ def _covering(batch: Batch) -> Batch:
     if first is None:
         return batch
     return replace(batch, coverage=(Covered(NAME, coverage_feed(NAME, batch.records), first, last + 1),))
+
+
+# JOINED: Six rows in seven are skipped. Dropping them as bytes costs a fraction of parsing them.
+
+
+TABS_IN_A_ROW = 60
+FIRST_ROOT, LAST_ROOT = 14, 20
+# Slots are far smaller. On a huge file the masks would cost more memory than they save.
+MAX_SIZE = 16 * 2**20
+
+_TAB, _NEWLINE, _ZERO = b"\t\n0"
+
+
+def drop_skipped_rows(document: Document) -> tuple[Document, int]:
+    """A slot's file less the rows in which no cell could be a kept root, and how many those were.
+
+    A file that is at all irregular stays whole, so that the reader can say what is wrong with it.
+    """
+    data = document.data
+    if len(data) > MAX_SIZE or not data.endswith(b"\n"):
+        return document, 0
+    text = np.frombuffer(data, np.uint8)
+    rows, is_tab = np.count_nonzero(text == _NEWLINE), text == _TAB
+    first, last = _row_at(data, 0), _row_at(data, len(data) - 1)
+    if np.count_nonzero(is_tab) != TABS_IN_A_ROW * rows or _slot(data[first]) != _slot(data[last]):
+        return document, 0
+
+    # The tabs before cells of two characters that begin with 1 or 2. In place, to stay in the cache.
+    could_be = is_tab[:-3] & is_tab[3:]
+    tens = np.subtract(text[1:-2], _ZERO + 1, out=is_tab[:-3].view(np.uint8))
+    could_be &= np.less(tens, 2, out=is_tab[:-3])
+    tabs = np.flatnonzero(could_be)
+    values = (text[tabs + 1] - _ZERO) * 10 + (text[tabs + 2] - _ZERO)
+
+    kept = [first]  # it tells the layout and the slot
+    for tab in tabs[(values >= FIRST_ROOT) & (values <= LAST_ROOT)].tolist():
+        if tab >= kept[-1].stop:
+            kept.append(_row_at(data, tab))
+    return Document(document.name, b"".join([data[row] for row in kept])), int(rows) - len(kept)
+
+
+def _row_at(data: bytes, position: int) -> slice:
+    return slice(data.rfind(b"\n", 0, position) + 1, data.index(b"\n", position) + 1)
+
+
+def _slot(row: bytes) -> list[bytes]:
+    return row.split(b"\t")[-2:-1]

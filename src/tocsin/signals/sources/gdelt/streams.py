@@ -1,8 +1,12 @@
 """GDELT publishes two series of Events files: from English news, and from news that it translates."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from tocsin.times import MINUTE, to_datetime
+import msgspec
+
+from tocsin._core.clock import MINUTE, to_datetime
+from tocsin.config import Days, Options, Url
 
 SLOT = 15 * MINUTE
 FIRST_SLOT = 1_424_300_400  # 2015-02-18 23:00, when version 2.0 began
@@ -27,3 +31,17 @@ TRANSLATED = Stream(
     "lastupdate-translation.txt",
     ".translation.export.CSV.zip",
 )
+
+
+# JOINED: The table `[sources.gdelt]` of `tocsin.toml`.
+
+
+Theme = Annotated[str, msgspec.Meta(pattern=r"^\w+$")]
+
+
+class GdeltOptions(Options, frozen=True):
+    events_url: Url = "https://data.gdeltproject.org/gdeltv2"
+    history_days: Days = 28
+    doc_url: Url = "https://api.gdeltproject.org/api/v2/doc/doc"
+    doc_query: str = "(protest OR unrest OR flood OR earthquake OR wildfire OR election OR strike)"
+    doc_themes: tuple[Theme, ...] = ()

@@ -1,15 +1,17 @@
 """Telegram: the public channels of an allowlist, read through a user's account, counted and forgotten."""
 
+from tocsin._core.clock import MINUTE
 from tocsin.signals.source import Feed, Source
-from tocsin.signals.sources.telegram import login, polling
-from tocsin.signals.sources.telegram.options import NAME, TelegramOptions
-from tocsin.times import MINUTE
+from tocsin.signals.sources.telegram import feed, login
+from tocsin.signals.sources.telegram.feed import NAME, TelegramOptions
 
 SOURCE = Source(
     name=NAME,
     title="Telegram",
     options=TelegramOptions,
     feeds=(
-        Feed(name=NAME, title="Telegram chatter", poll=polling.poll, every=15 * MINUTE, lacks=login.lacks),
+        Feed(
+            name=NAME, title="Telegram chatter", poll=feed.poll, every=15 * MINUTE, lacks=login.missing_setup
+        ),
     ),
 )

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeVar
 from telethon import TelegramClient, errors, functions, types
 from telethon.sessions import StringSession
 
+from tocsin._core.clock import MINUTE, Span, to_datetime
+from tocsin._core.http import CONNECT_TIMEOUT, OVERALL_TIMEOUT
 from tocsin.errors import FeedError, MissingError, PartialError, RateLimitError, RefusedError
-from tocsin.http import CONNECT_TIMEOUT, OVERALL_TIMEOUT
 from tocsin.signals.sources.telegram.login import FILE, LOG_IN, Ask, Login
-from tocsin.times import MINUTE, Span, to_datetime
 
 T = TypeVar("T")
 

@@ -26,7 +26,7 @@ class Login(msgspec.Struct, frozen=True):
         return "Login(...)"
 
 
-def lacks(options: object, directory: Path) -> str | None:
+def missing_setup(options: object, directory: Path) -> str | None:
     if not find_spec("telethon"):
         return f"{INSTALL} Then run `tocsin telegram login`."
     if not (directory / FILE).is_file():

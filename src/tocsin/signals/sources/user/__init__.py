@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from tocsin.formats.tables.dates import DateOrder
 from tocsin.signals.source import Source
 from tocsin.signals.sources.user import files
 from tocsin.signals.sources.user.rows import NAME
-from tocsin.tables.dates import DateOrder
 
 SOURCE = Source(name=NAME, title="Tables", read=partial(files.read, files.Description()), revises=True)
 

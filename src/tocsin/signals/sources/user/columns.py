@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from tocsin.tables.delimited import plain
-from tocsin.tables.table import Table, UnclearError
+from tocsin.formats.tables.delimited import header_key
+from tocsin.formats.tables.table import AmbiguousTableError, Table
 
 PLACE_NAMES = ("city", "region", "country")
 FIELDS = (
@@ -136,12 +136,12 @@ def check(header: list[str], chosen: Mapping[str, str], found: Mapping[str, int]
     listed = ", ".join(names[:_HEADERS_SHOWN]) + (", …" if len(names) > _HEADERS_SHOWN else "")
     for field, name in chosen.items():
         if name != NO_COLUMN and field not in found:
-            raise UnclearError(f"no column is named {name!r}", f"for {field}, choose one of {listed}")
+            raise AmbiguousTableError(f"no column is named {name!r}", f"for {field}, choose one of {listed}")
     if fields := lacking(found):
         options = " ".join(f"--column {field}=HEADER" for field in fields)
         if {"lat", "lon"} <= set(fields):
             options += " (or city=HEADER for place names)"
-        raise UnclearError(
+        raise AmbiguousTableError(
             f"no column is recognised for {', '.join(fields)}", f"add {options}, choosing from {listed}"
         )
 
@@ -158,9 +158,9 @@ def _positions(
     yield from zip(lats, lons, strict=False)
     pairs, last_pairs = (
         [
-            (names[plain(lat)], names[plain(lon)])
+            (names[header_key(lat)], names[header_key(lon)])
             for lat, lon in vocabulary().positions[key]
-            if names.keys() >= {plain(lat), plain(lon)}
+            if names.keys() >= {header_key(lat), header_key(lon)}
         ]
         for key in ("pairs", "last_pairs")
     )
@@ -217,7 +217,7 @@ def _hours(table: Table, date: int, usual: list[int]) -> list[int]:
 
 def _minutes(hours: str, names: Mapping[str, int]) -> int | None:
     """Give the place of the column that goes with this header, as `start_minute` does with `start_hour`."""
-    subject, word, _ = plain(hours).rpartition("hour")
+    subject, word, _ = header_key(hours).rpartition("hour")
     twins = (subject + ending for ending in ("minute", "minutes", "min") if word)
     return next((names[twin] for twin in twins if twin in names), None)
 
@@ -264,7 +264,9 @@ def _places_by_name(header: list[str]) -> dict[str, int]:
         [re.sub(r"[(\[].*", "", name) for name in header],
         header,
     )
-    return {plain(name): place for names in spellings for place, name in reversed(list(enumerate(names)))}
+    return {
+        header_key(name): place for names in spellings for place, name in reversed(list(enumerate(names)))
+    }
 
 
 def _places_by_tag(tags: list[str]) -> dict[str, list[int]]:
@@ -281,7 +283,7 @@ def _places_by_tag(tags: list[str]) -> dict[str, list[int]]:
 
 
 def _place_of(header: list[str], name: str) -> int | None:
-    return header.index(name) if name in header else _places_by_name(header).get(plain(name) or name)
+    return header.index(name) if name in header else _places_by_name(header).get(header_key(name) or name)
 
 
 def _example(table: Table, place: int) -> str:
@@ -301,4 +303,4 @@ def _words(meaning: str) -> frozenset[str]:
 
 @cache
 def _usual_names() -> dict[str, list[str]]:
-    return {field: list(map(plain, names.split())) for field, names in vocabulary().columns.items()}
+    return {field: list(map(header_key, names.split())) for field, names in vocabulary().columns.items()}

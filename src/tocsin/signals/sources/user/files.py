@@ -11,13 +11,13 @@ import polars as pl
 
 from tocsin.documents import Document
 from tocsin.errors import InputError
+from tocsin.formats.tables import detection, timezones, values
+from tocsin.formats.tables.dates import DateOrder
+from tocsin.formats.tables.delimited import MAX_PREAMBLE_LINES, header_key
+from tocsin.formats.tables.table import Sheet, Table
 from tocsin.signals import record
 from tocsin.signals.batch import Batch
 from tocsin.signals.sources.user import columns, keys, rows
-from tocsin.tables import finding, values, zones
-from tocsin.tables.dates import DateOrder
-from tocsin.tables.delimited import MAX_PREAMBLE_LINES, plain
-from tocsin.tables.table import Sheet, Table
 
 FILES = "user-files"
 
@@ -38,7 +38,7 @@ class Description:
             raise InputError(f"{unknown[0]!r} is not a field; choose from {', '.join(columns.FIELDS)}")
         if self.name is not None and not slug(self.name):
             raise InputError(f"{self.name!r} cannot name a data set; use at least one letter or digit")
-        if self.timezone and not zones.named(self.timezone):
+        if self.timezone and not timezones.by_name(self.timezone):
             raise InputError(
                 f"{self.timezone!r} is not a time zone, or has several meanings; "
                 "write it as UTC, Africa/Nairobi or +03:00"
@@ -79,8 +79,8 @@ def read(given: Description, document: Document, _options: object = None) -> Tab
             table,
             found,
             date_order=given.date_order,
-            timezone=zones.named(given.timezone or ""),
-            is_sheet=finding.is_workbook(document),
+            timezone=timezones.by_name(given.timezone or ""),
+            is_sheet=detection.is_workbook(document),
         )
         understood.append(cells)
         notes += [*_guessed_columns(table, chosen, found), *assumed]
@@ -121,14 +121,14 @@ def _tables(
 
     They are those with a time and a position or, if there is none, the one that comes nearest.
     """
-    sheets = [sheet for sheet in finding.sheets(document) if sheet.tables]
+    sheets = [sheet for sheet in detection.read_sheets(document) if sheet.tables]
     found = [(sheet, *best) for sheet in sheets if not sheet.is_hidden and (best := _best(sheet, chosen))]
     whole = [each for each in found if columns.rate(*each[1:]) >= 1]
     if not whole:
-        finding.check_limits(document, lambda table: columns.rate(table, chosen) >= 1)
+        detection.check_limits(document, lambda table: columns.rate(table, chosen) >= 1)
     if not found:
         raise InputError(
-            "the format is not one that Tocsin reads (docs/sources.md lists them); a table of your own "
+            "the format is not one that Tocsin reads (docs/reference/sources.md lists them); a table of your own "
             f"needs a header row in its first {MAX_PREAMBLE_LINES} lines, and columns for time and place"
         )
     # Beside sheets with coordinates, one with dates and place names is likely to be a summary of them.
@@ -150,12 +150,12 @@ def _tables(
 
 def _best(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, str]] | None:
     """The sheet's table, with the chosen headers as it spells them: "Seen at" stands in for "Seen"."""
-    table = finding.best(sheet, partial(columns.rate, chosen=chosen))
+    table = detection.best_table(sheet, partial(columns.rate, chosen=chosen))
     if table is None:
         return None
     found, spelled = columns.match(table, chosen), dict(chosen)
     for name, header in chosen.items():
-        if sheet.name and name not in found and plain(header):
+        if sheet.name and name not in found and header_key(header):
             longer = [
                 own for own in table.header if re.match(rf"{re.escape(header)}[\W_]", own, re.IGNORECASE)
             ]

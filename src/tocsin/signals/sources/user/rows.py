@@ -5,13 +5,88 @@ from contextlib import suppress
 
 import polars as pl
 
+from tocsin.formats.tables import dates, timezones, values
+from tocsin.formats.tables.delimited import header_key
+from tocsin.formats.tables.table import AmbiguousTableError, Table
 from tocsin.signals import record
 from tocsin.signals.batch import MAX_KEY_BYTES, Batch, first_fault
-from tocsin.signals.sources.user import places, positions, times
+from tocsin.signals.sources.user import places
 from tocsin.signals.sources.user.columns import FIELDS, PLACE_NAMES, vocabulary
-from tocsin.tables import dates, values
-from tocsin.tables.delimited import plain
-from tocsin.tables.table import Table, UnclearError
+
+# JOINED: When each row happened: its date, its time of day, and the zone of the clock that it was read from.
+
+
+_ZONES_SHOWN = 3
+# A sheet shows a bare date among times as its midnight. Real midnights are seldom a larger share than this.
+_MOST_MIDNIGHTS = 0.25
+
+
+def _read_times(
+    cells: pl.DataFrame,
+    headers: Mapping[str, str],
+    *,
+    order: dates.DateOrder | None,
+    timezone: str | None,
+    is_sheet: bool,
+) -> tuple[pl.DataFrame, list[str]]:
+    """The times of rows that have `lat`, `lon` and each field's text, and notes on what was assumed.
+
+    Gives `ts_epoch_s`; `written`, which takes a time that states no zone as UTC; and `local_zone`,
+    the zone that such a time was read in.
+    """
+    date = cells["time"]
+    if "month" in headers:
+        parts = pl.col("time", "month", "day").str.replace(r"[.,]0$", "")
+        date = cells.select(pl.concat_str(parts, separator="-")).to_series()
+    if "minute" in headers:
+        hour, minute = (pl.col(name).str.extract(r"^(\d\d?)(?:[.,]0)?$") for name in ("hour", "minute"))
+        cells = cells.with_columns(hour=pl.coalesce(hour + ":" + minute.str.zfill(2), "hour"))
+    text = dates.with_time_of_day(date, cells["hour"]) if "hour" in headers else date
+    stated = _stated_zone(headers)
+    # Next to a time that says it is UTC, a column of zones is only that of the place.
+    if "zone" in headers and not timezone and not (stated and stated[0] == timezones.UTC):
+        text = cells.select(dates.with_zone(pl.lit(text), values.text(pl.col("zone")))).to_series()
+    moments = dates.to_moments(text, order)
+
+    is_midnight = date.str.contains(dates.MIDNIGHT) | date.str.contains(r"^\d{8}0{6}$")
+    share = is_midnight.mean()
+    are_dates = isinstance(share, float) and (share == 1 or (is_sheet and share > _MOST_MIDNIGHTS))
+    is_day = moments["is_day"] | (is_midnight & (text == date) & are_dates)
+    is_local = (moments["is_local"] & ~is_day & moments["epoch"].is_not_null()).fill_null(False)
+
+    zone, notes = pl.repeat(None, cells.height, dtype=pl.String, eager=True), []
+    if is_local.any():
+        given = (timezone, "as you chose") if timezone else stated
+        everywhere = pl.lit(given[0] if given else timezones.at_positions(cells["lat"], cells["lon"]))
+        zone = pl.select(pl.when(is_local).then(everywhere)).to_series()
+        if zone.count():
+            notes.append(f"Times were read as {given[0]}, {given[1]}." if given else _of_places(zone))
+    if "hour" in headers and (count := (is_day & moments["epoch"].is_not_null()).sum()):
+        notes.append(f"Rows with no time of day in {headers['hour']!r} are stored by their date: {count:,}.")
+    written = moments["epoch"]
+    return pl.DataFrame(
+        {"ts_epoch_s": timezones.to_utc(written, zone), "written": written, "local_zone": zone}
+    ), notes
+
+
+def _stated_zone(headers: Mapping[str, str]) -> tuple[str, str] | None:
+    """The zone that a header gives, and how it does."""
+    for header in (headers[field] for field in ("hour", "time") if field in headers):
+        if zone := timezones.in_header(header):
+            return zone, f"as the header {header!r} says"
+        if header_key(header) in vocabulary().words["utc"].split():
+            return timezones.UTC, f"as a column named {header!r} usually is"
+    return None
+
+
+def _of_places(zone: pl.Series) -> str:
+    names = zone.drop_nulls().unique(maintain_order=True)
+    listed = ", ".join(names.head(_ZONES_SHOWN)) + (", …" if len(names) > _ZONES_SHOWN else "")
+    return (
+        f"Times that state no zone were read as local time at each row's place ({listed}). "
+        "If they are UTC or another zone's, load the file again with that time zone (--timezone)."
+    )
+
 
 NAME = "user"
 MAX_TITLE = 300
@@ -39,7 +114,7 @@ def understand(
     cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     position, place_notes = _positions(cells, columns, headers)
     rows = cells.rename({"lat": "lat_text", "lon": "lon_text"}).hstack(position)
-    moments, time_notes = times.read(rows, headers, order=date_order, timezone=timezone, is_sheet=is_sheet)
+    moments, time_notes = _read_times(rows, headers, order=date_order, timezone=timezone, is_sheet=is_sheet)
     rows = rows.hstack(moments).with_columns(version=_versions(cells["updated"], date_order))
     _check_readable(rows, headers)
     return rows, time_notes + place_notes
@@ -92,20 +167,20 @@ def _positions(
     cells: pl.DataFrame, columns: Mapping[str, int], headers: Mapping[str, str]
 ) -> tuple[pl.DataFrame, list[str]]:
     if "lat" not in columns:
-        are_cities = plain(headers.get("city", "")) not in vocabulary().words["any_place"].split()
+        are_cities = header_key(headers.get("city", "")) not in vocabulary().words["any_place"].split()
         return places.from_names(cells, are_cities=are_cities)
     if columns["lat"] == columns["lon"]:
-        position = positions.from_one_column(cells["lat"], headers["lat"])
+        position = places.from_one_column(cells["lat"], headers["lat"])
     else:
-        position = positions.from_coordinates(cells["lat"], cells["lon"])
-    country = positions.countries_at(position["lat"], position["lon"])
+        position = places.from_coordinates(cells["lat"], cells["lon"])
+    country = places.countries_at(position["lat"], position["lon"])
     position = position.with_columns(country_iso=country, place_problem=pl.lit(None, pl.String))
-    return position, [_SWAPPED] if positions.seem_swapped(position) else []
+    return position, [_SWAPPED] if places.seem_swapped(position) else []
 
 
 def _versions(cells: pl.Series, order: dates.DateOrder | None) -> pl.Series:
     """When each row was last edited, in milliseconds. Dates in doubt are no reason to refuse the table."""
-    with suppress(UnclearError):
+    with suppress(AmbiguousTableError):
         if cells.count():
             return dates.to_epochs(cells, order) * 1000
     return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
@@ -129,7 +204,7 @@ def _check_readable(rows: pl.DataFrame, headers: Mapping[str, str]) -> None:
                 field, text, meaning = "hour", "hour", "a time of day such as 14:00"
             value = next((repr(cell[:40]) for cell in rows[text].drop_nulls()), "nothing")
             leave_out = ", or leave it out with --column hour=-" if field == "hour" else ""
-            raise UnclearError(
+            raise AmbiguousTableError(
                 f"the column {headers[field]!r} holds {value}, not {meaning}",
                 f"convert it, or name another with --column {field}=HEADER{leave_out}",
             )

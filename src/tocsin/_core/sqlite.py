@@ -1,0 +1,222 @@
+"""SQLite connections, set up the same way for every file."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import msgspec
+
+from tocsin._core import inventory
+from tocsin._core.inventory import DamagedError
+from tocsin.errors import StoreError
+
+Connection = sqlite3.Connection
+
+# In the data directory while a restore moves its files, some old and some new.
+RESTORING = ".restoring"
+
+# Each store has this table from its creation on, which tells it from any other SQLite file.
+_FIRST_TABLES = {
+    inventory.STATE: ("schema_version", "part TEXT, version INTEGER"),
+    inventory.SETTINGS: ("settings", "key TEXT PRIMARY KEY, value TEXT NOT NULL"),
+}
+
+_PATIENCE = 30  # seconds to wait for another writer
+_PAGE = 4096
+# A larger file would delay every command. It is read whole by `serve`, `doctor` and `backup`.
+_VERIFIED_AT_OPENING = 16 * 2**20
+
+
+def prepare(path: Path) -> None:
+    """Makes a store that the directory never had, and refuses one that is damaged."""
+    with _explained(path):
+        _check_not_restoring(path)
+        # Before the lock is made, which in a directory without an inventory is a sign of the store.
+        inventory.add(path.parent)
+        with filelock.FileLock(f"{path}.lock"):
+            if not _exists(path):
+                _create(path)
+            else:
+                verify_if_small(path)
+            inventory.add(path.parent, path.name)
+
+
+def verify_if_small(path: Path) -> None:
+    if _exists(path) and path.stat().st_size <= _VERIFIED_AT_OPENING:
+        verify(path)
+
+
+def verify(path: Path) -> int:
+    """Reads the whole file, and gives the number of its rows. Raises if it is damaged."""
+    with _explained(path):
+        if not _exists(path):
+            return 0
+        with closing(_connect(path)) as db:
+            db.execute("BEGIN")
+            # The quick check of SQLite 3.40 sees NULLs that are not there, in a table without row ids.
+            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok":
+                raise DamagedError(path, verdict.splitlines()[-1])
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if path.name in _FIRST_TABLES and _FIRST_TABLES[path.name][:1] not in tables:
+                raise DamagedError(path, "another database has taken its place")
+            try:
+                return sum(_verify_table(db, path, name) for (name,) in tables)
+            except UnicodeDecodeError:
+                raise DamagedError(path, "it holds bytes that cannot be read") from None
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator[Connection]:
+    """Commits when the block ends, and rolls back if it raises.
+
+    A store must have been prepared. Any other file, such as a cache, is made when it is missing.
+    """
+    with _explained(path), closing(_connect(path)) as connection, connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        yield connection
+
+
+def copy(path: Path, destination: Path) -> None:
+    """Copies the file as of one moment, even while others write to it."""
+    with _explained(path), closing(_connect(path)) as source, closing(sqlite3.connect(destination)) as target:
+        source.backup(target)
+
+
+def is_in_use(path: Path) -> bool:
+    """Tells whether any connection has the file open."""
+    if not path.stat().st_size:  # SQLite would delete its journal, which may be all that is left
+        return False
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+class Database:
+    """One part's tables in a file that threads, processes and other parts share."""
+
+    def __init__(self, path: Path, part: str, migrations: Path) -> None:
+        self._path = path
+        self._idle: list[Connection] = []
+        prepare(path)
+        with _explained(path), filelock.FileLock(f"{path}.lock"):
+            self._migrate(part, sorted(migrations.glob("*.sql")))
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._connection() as connection, connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """All of the block's changes are stored, or none. Nobody else writes meanwhile."""
+        with self._connection() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with _explained(self._path):
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = _connect(self._path, isolation_level=None, check_same_thread=False)
+                # A power cut may lose the last commits, but leaves the file whole.
+                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+
+    def _migrate(self, part: str, steps: list[Path]) -> None:
+        with self._connection() as db:
+            (applied,) = db.execute("SELECT count(*) FROM schema_version WHERE part = ?", [part]).fetchone()
+            if applied > len(steps):
+                raise StoreError(f"{self._path} was written by a newer Tocsin; upgrade this one")
+            for version, step in enumerate(steps[applied:], applied + 1):
+                with db:
+                    db.executescript(f"BEGIN IMMEDIATE; {step.read_text('utf-8')}")
+                    db.execute("INSERT INTO schema_version VALUES (?, ?)", [part, version])
+
+
+def _exists(path: Path) -> bool:
+    if path.name not in inventory.DATABASES:
+        return path.exists()
+    if not inventory.exists(path.parent, path.name):
+        return False
+    # SQLite takes the rest of a page that was cut for zeros. With a journal, the page may be in there.
+    if path.stat().st_size % _PAGE and not Path(f"{path}-wal").exists():
+        raise DamagedError(path, "the file is cut short")
+    return True
+
+
+def _create(path: Path) -> None:
+    """Makes the file by a rename, so that an empty one always means damage."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft)) as connection:
+        connection.execute("CREATE TABLE {} ({})".format(*_FIRST_TABLES[path.name]))
+        connection.execute("PRAGMA journal_mode = WAL")
+    draft.rename(path)
+
+
+def _verify_table(db: Connection, path: Path, table: str) -> int:
+    """SQLite keeps no checksums, so wrong bytes inside a value show only when the value is decoded."""
+    rows = db.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
+    names = [column[0] for column in rows.description]
+    encoded = [place for place, name in enumerate(names) if name == "body" or name.endswith("_json")]
+    count = 0
+    for row in rows:
+        count += 1
+        for value in (row[place] for place in encoded):
+            try:
+                if isinstance(value, bytes) and value.startswith(b"\x78\x9c"):
+                    zlib.decompress(value)
+                elif isinstance(value, bytes | str) and value[:2] in (b'{"', '{"'):
+                    msgspec.json.decode(value)
+            except (zlib.error, msgspec.DecodeError, UnicodeError):
+                raise DamagedError(path, f"a row of {table} cannot be read") from None
+    return count
+
+
+def _connect(path: Path, **options: Any) -> Connection:
+    _check_not_restoring(path)
+    # A store that is lost while Tocsin runs must not come back empty.
+    mode = "rw" if _exists(path) or path.name in inventory.DATABASES else "rwc"
+    connection: Connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?mode={mode}", _PATIENCE, uri=True, **options
+    )
+    return connection
+
+
+def _check_not_restoring(path: Path) -> None:
+    if path.with_name(RESTORING).exists():
+        raise StoreError(f"a restore of {path.parent} is not finished; `tocsin sources` finishes it")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise DamagedError(path, str(error).partition(" (")[0][:60]) from error
+        if str(error).startswith(("Could not decode to UTF-8", "unsupported file format")):
+            raise DamagedError(path, "it holds bytes that cannot be read") from error
+        raise StoreError(f"{path}: {error}; check the disk and the file's permissions") from error
+    except UnicodeDecodeError as error:
+        if not error.object.startswith(b"malformed database schema"):  # SQLite quotes the wrong bytes
+            raise
+        raise DamagedError(path, "malformed database schema") from error

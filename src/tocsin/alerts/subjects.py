@@ -1,0 +1,119 @@
+"""Whatever an alert can be about, in one form."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin.notices.periods import Timespan, union
+from tocsin.signals.warnings import stage
+
+Topic = Literal["incident", "hotspot", "event", "change", "source", "summary", "test"]
+# `elsewhere` is only ever one zone's view: it goes on, but no longer there. One that is `merged` goes on
+# under another id, and is kept for the calendars that have it.
+Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn", "elsewhere", "merged"]
+
+
+class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """It lies in `area` or on `shape`. A coarse record has only the first, so no centre can ever match."""
+
+    label: str = ""
+    shape: bytes = b""  # WKB
+    area: str = ""  # the id of a country or a region
+    countries: tuple[str, ...] = ()  # where known, these and not the outlines decide for a country's zone
+    periods: tuple[Timespan, ...] = ()
+    sources: tuple[str, ...] = ()
+    size: float = 0  # an event's severity, or a hotspot's reports
+
+    # An event has a place for each of its records, and a zone is told of the gravest that touches it.
+    record: str = ""
+    title: str = ""
+    url: str = ""
+    warning: str = ""  # a weather alert's name, such as "Tornado Watch"
+    until: int = 0  # when a warning or a lasting disaster lapses there
+    is_extended: bool = False  # the weather service has put the warning's end later
+
+    @property
+    def gravity(self) -> tuple[int, float]:
+        """Orders an event's places. The weather service rates a watch as severe as its warning."""
+        return stage(self.warning), self.size
+
+    def has_lapsed(self, now: int) -> bool:
+        """Only a warning lapses. A disaster that is quiet for some days is still the same one."""
+        return bool(self.warning) and self.until <= now
+
+
+class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    topic: Topic
+    id: str
+    title: str
+    text: str = ""
+    path: str = ""  # its page on this server
+    url: str = ""  # its publisher's
+    status: Status = "active"
+    detail: str = ""  # for an incident that was "rescheduled" or "partly_cancelled"
+    changed_by: Literal["publisher", "operator", ""] = "publisher"  # empty if that is not known
+    city: str = ""
+    is_city_wide: bool = False
+    categories: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    places: tuple[Place, ...] = ()
+    parts: tuple[str, ...] = ()  # its notices, records or cells, by which it is known again under another id
+    # Each source's severity of an earthquake, even below a zone's threshold, so that a rise shows.
+    ratings: tuple[tuple[str, float], ...] = ()
+    noticed_at: int = 0  # when the newest of its data came into the store
+    until: int = 0  # when it stops being news
+
+    @property
+    def key(self) -> str:
+        return f"{self.topic}:{self.id}"
+
+    @property
+    def periods(self) -> tuple[Timespan, ...]:
+        return union(period for place in self.places for period in place.periods)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(place.label for place in self.places if place.label))
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(source for place in self.places for source in place.sources))
+
+    @property
+    def is_lasting(self) -> bool:
+        """False for what is over as soon as it has happened, such as an earthquake."""
+        return self.topic != "event" or any(place.until for place in self.places)
+
+    @property
+    def size(self) -> float:
+        return max((place.size for place in self.places), default=0)
+
+    @property
+    def gravest(self) -> Place:
+        """Give the place that speaks for an event: the gravest, and of equals the latest."""
+        return max(reversed(self.places), key=lambda place: place.gravity)
+
+    def at(self, positions: Iterable[int]) -> "Subject":
+        """With only these of its places. An incident is over there when their periods are."""
+        there = replace(self, places=tuple(self.places[n] for n in positions))
+        if self.topic == "incident" and (periods := there.periods):
+            return replace(there, until=int(periods[-1].until.timestamp()))
+        if self.topic == "event" and there.places:
+            worst = there.gravest
+            if worst.title:
+                sources = ", ".join(there.sources)
+                text = f"Severity {worst.size:.2f} of 1, according to {sources}." if worst.size else ""
+                there = replace(there, title=worst.title, url=worst.url, text=text)
+        return there
+
+    def in_force(self, positions: Iterable[int], now: int) -> tuple[int, ...]:
+        """Leave out the positions of the warnings that have lapsed."""
+        return tuple(n for n in positions if not self.places[n].has_lapsed(now))
+
+    def bare(self, *, shapes: bool = False) -> "Subject":
+        """Without its bulk. Only a street's shape is ever compared with a later one."""
+        if shapes and self.topic == "incident" and not self.is_city_wide:
+            return self
+        return replace(self, places=tuple(replace(place, shape=b"") for place in self.places))

@@ -1,0 +1,169 @@
+"""What each part of Tocsin knows, put as subjects."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+import polars as pl
+import polars_h3
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from tocsin._core.clock import DAY, to_datetime
+from tocsin.alerts import shapes
+from tocsin.alerts.messages import LISTED
+from tocsin.alerts.subjects import Place, Subject
+from tocsin.notices import listings
+from tocsin.notices.incidents import Incident
+from tocsin.notices.notice import Notice
+from tocsin.notices.periods import Timespan
+from tocsin.notices.shapes import in_degrees
+from tocsin.signals.hotspots.hotspot import MAX_GAP, Hotspot
+
+# JOINED: A city's incidents as subjects.
+
+
+UNDATED = DAY  # how long a notice that states no time is news
+LATE = 7 * DAY  # how long after that it may still be placed or corrected, and be news then
+
+
+def is_old_news(incident: Incident, now: int) -> bool:
+    """Whether it was stored when an open end meant seven days, and had run out by that rule."""
+    span = incident.span
+    is_past = max(span.start, incident.published) + timedelta(days=7) < to_datetime(now)
+    return incident.changed_at is None and span.open_ended and is_past
+
+
+def incident_subject(
+    incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int
+) -> Subject:
+    """`city` is its city's outline, which only a city-wide incident needs."""
+    sources = incident.sources
+    if incident.is_city_wide:
+        outline = city.wkb if city else b""
+        places = [Place(label="The whole city", shape=outline, periods=incident.periods, sources=sources)]
+    else:
+        places = [
+            Place(
+                label=listings.name_of(shape),
+                shape=drawn.wkb,
+                periods=(shape.periods or incident.periods) if incident.periods else (),
+                sources=sources,
+            )
+            for shape, drawn in zip(incident.shapes, in_degrees(incident.shapes), strict=True)
+        ]
+    about = ", ".join(incident.categories[:2]).replace("-", " ").capitalize()
+    links = [notice.url for notice in notices if notice.url.lower().startswith(("http://", "https://"))]
+    return Subject(
+        topic="incident",
+        id=incident.id,
+        title=about or listings.title(incident),
+        text=incident.text.strip(),
+        path=f"/?{urlencode({'city': incident.city, 'incident': incident.id})}",
+        url=links[0] if links else "",
+        status=incident.status,
+        detail=incident.detail or "",
+        changed_by=incident.changed_by,
+        city=incident.city,
+        is_city_wide=incident.is_city_wide,
+        categories=incident.categories,
+        places=tuple(places),
+        parts=tuple(notice.id for notice in notices),
+        noticed_at=now,
+        until=_until(incident, notices),
+    )
+
+
+def _until(incident: Incident, notices: Sequence[Notice]) -> int:
+    """One with no time is news for a day from its last change, unless it was old when it was loaded."""
+    if incident.periods:
+        return int(incident.span.until.timestamp())
+    was_fresh = any((each.created_at - each.published).total_seconds() < UNDATED for each in notices)
+    changed_at = incident.changed_at if was_fresh else None
+    return int(max(incident.published, changed_at or incident.published).timestamp()) + UNDATED
+
+
+# JOINED: Hotspots as subjects.
+
+
+def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
+    """Its parts and its end make the test of sameness that of `Hotspot.is_same_as`."""
+    place = Place(
+        shape=b"" if hotspot.area else _ground(hotspot.h3_cells),
+        area=hotspot.area or "",
+        countries=(hotspot.country_iso,) if hotspot.country_iso else (),
+        periods=(Timespan(hotspot.start, hotspot.end, open_ended=True),),
+        sources=tuple(hotspot.sources),
+        size=hotspot.observed,
+    )
+    spot = {"area": hotspot.area} if hotspot.area else {"at": f"{hotspot.lat:.2f},{hotspot.lon:.2f},6"}
+    span = {name: f"{getattr(hotspot, name):%Y-%m-%dT%H:%M:%SZ}" for name in ("start", "end")}
+    measure = "media attention" if hotspot.class_ == "attention" else "reports of events"
+    ground = [hotspot.area] if hotspot.area else hotspot.h3_cells
+    return Subject(
+        topic="hotspot",
+        id=hotspot.id,
+        title=hotspot.summary,
+        text=f"More {measure} than this place's past explains, in {', '.join(hotspot.sources)}.",
+        path=f"/?{urlencode(spot | span | {'hotspot': hotspot.id}, safe=',:')}",
+        kinds=tuple(hotspot.kinds),
+        places=(place,),
+        parts=(hotspot.id, *(f"{hotspot.class_}:{each}" for each in ground)),
+        noticed_at=noticed_at,
+        until=int((hotspot.end + MAX_GAP).timestamp()),
+    )
+
+
+def _ground(cells: list[str]) -> bytes:
+    rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
+    hexagons = [shapes.of_ring([(lon, lat) for lat, lon in ring]) for ring in rings.to_series().to_list()]
+    return bytes(shapely.union_all(hexagons).wkb)
+
+
+# JOINED: The monitor's changes as subjects: one for each source that has any.
+
+
+_VERBS = {
+    "source_new": "New",
+    "source_changed": "Changed",
+    "source_removed": "Removed",
+    "license_changed": "Licence changed",
+    "match_changed": "Matched anew",
+    "match_confidence_changed": "Match changed",
+}
+
+Row = dict[str, Any]
+
+
+def change_subjects(changes: Sequence[tuple[str, Row]]) -> Iterator[Subject]:
+    """Takes each change with its source's name. A page that keeps flipping is not news."""
+    by_source: dict[str, list[Row]] = {}
+    for source, change in changes:
+        if not change["flapping"]:
+            by_source.setdefault(source, []).append(change)
+    for source, rows in by_source.items():
+        first, lines = rows[0], list(map(_line, rows[:LISTED]))
+        if len(rows) == 1:
+            link = first["source_url"] or ""
+            yield Subject(
+                topic="change",
+                id=str(first["id"]),
+                title=f"{source} \u2013 {lines[0]}",
+                path=f"/watch/changes/{first['id']}",
+                url=link if link.lower().startswith(("http://", "https://")) else "",
+            )
+        else:
+            lines += [f"and {len(rows) - LISTED:,} more"] * (len(rows) > LISTED)
+            title = f"{source} \u2013 {len(rows):,} changes"
+            yield Subject(
+                topic="change", id=str(first["id"]), title=title, text="\n".join(lines), path="/watch"
+            )
+
+
+def _line(change: Row) -> str:
+    name = change["title"] or change["source_path"] or change["matched_program_id"]
+    verb = _VERBS.get(change["event_type"]) or change["event_type"].removeprefix("opensist_").replace(
+        "_", " "
+    )
+    return f"{verb.capitalize()}: {name}"

@@ -1,1 +1,0 @@
-"""What each part of Tocsin knows, put as subjects."""

@@ -1,0 +1,228 @@
+"""Hotspots for the pages, the commands and the alerts, scanned once for each state of the store."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import msgspec
+import polars as pl
+
+from tocsin._core.clock import ALL_TIME, DAY, Span, to_datetime
+from tocsin.app.rpc import operation
+from tocsin.app.workspace import Workspace
+from tocsin.errors import InputError, NotFoundError, TocsinError
+from tocsin.signals import record
+from tocsin.signals.hotspots import evidence, scanner
+from tocsin.signals.hotspots import hotspot as ids
+from tocsin.signals.hotspots.hotspot import Hotspot, Scan
+from tocsin.signals.hotspots.scanner import ForecastCache
+from tocsin.signals.selection import Selection
+from tocsin.signals.store import coverage, totals
+from tocsin.signals.store.database import Transaction
+
+# JOINED: Keeps scans for hotspots, and rations the work that visitors to the public view can cause.
+
+
+SCANS_KEPT = 16
+HOTSPOTS_KEPT = 10_000
+# Visitors' scans may take this share of the time, and save up so many seconds of it.
+VISITORS_SHARE = 0.2
+VISITORS_SAVINGS = 30
+# More would only hold the server's threads.
+VISITORS_WAITING = 4
+
+Asked = tuple[Selection, float]
+Work = Callable[[ForecastCache], Scan]
+
+
+class BusyError(TocsinError):
+    """Visitors have had their share of scanning for now."""
+
+
+class _Kept(NamedTuple):
+    state: object
+    scan: Scan
+
+
+class ScanCache:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._memory = ForecastCache()
+        self._kept: dict[Asked, _Kept] = {}
+
+    def get(self, asked: Asked, state: object, work: Work) -> Scan:
+        """Does the work unless it was done in this `state` of the store."""
+        if (kept := self._kept.get(asked)) and kept.state == state:
+            return kept.scan
+        return self._renewed(asked, state, work)
+
+    def _renewed(self, asked: Asked, state: object, work: Work) -> Scan:
+        with self._lock:  # one at a time: the second to ask the same thing finds it done
+            if (kept := self._kept.get(asked)) and kept.state == state:
+                return kept.scan
+            scan = work(self._memory)
+            newest = [each for each in self._kept.items() if each[0] != asked][1 - SCANS_KEPT :]
+            while sum(len(each.scan.hotspots) for _, each in newest) > HOTSPOTS_KEPT:
+                del newest[0]
+            self._kept = dict([*newest, (asked, _Kept(state, scan))])
+            return scan
+
+
+class RationedScanCache(ScanCache):
+    """Past the ration, an earlier scan must do, if there is one."""
+
+    def __init__(self, timer: Callable[[], float] = time.monotonic) -> None:
+        super().__init__()
+        self._timer = timer
+        self._places = threading.Semaphore(VISITORS_WAITING)
+        self._paid_up_at = timer()
+
+    def _renewed(self, asked: Asked, state: object, work: Work) -> Scan:
+        try:
+            if not self._places.acquire(blocking=False):
+                raise _busy()
+            try:
+                return super()._renewed(asked, state, lambda memory: self._charged(work, memory))
+            finally:
+                self._places.release()
+        except BusyError:
+            if kept := self._kept.get(asked):
+                return kept.scan
+            raise
+
+    def _charged(self, work: Work, memory: ForecastCache) -> Scan:
+        began = self._timer()
+        if (self._paid_up_at - began) * VISITORS_SHARE > VISITORS_SAVINGS:
+            raise _busy()
+        try:
+            return work(memory)
+        finally:
+            self._paid_up_at = max(self._paid_up_at, began) + (self._timer() - began) / VISITORS_SHARE
+
+
+def _busy() -> BusyError:
+    return BusyError("the public view is busy with other scans for hotspots; try again in a minute")
+
+
+FALSE_DISCOVERY_RATE = 0.05
+# A range without a start is the last week. If it ends before that, it is an archive's last so many records.
+USUAL_RANGE = 7 * DAY
+ARCHIVE_RECORDS = 500_000
+# The most that a visitor's range may hold: six weeks of GDELT.
+VISITORS_RECORDS = 4_500_000
+
+# Visitors have scans of their own, so they can neither hold up the operator's and the alerts' nor evict them.
+_scans: WeakKeyDictionary[Workspace, tuple[ScanCache, RationedScanCache]] = WeakKeyDictionary()
+
+
+def scan(
+    workspace: Workspace,
+    selection: Selection,
+    rate: float = FALSE_DISCOVERY_RATE,
+    *,
+    is_visitor: bool = False,
+) -> Scan:
+    """The hotspots that overlap the selection's span.
+
+    Kinds, sources and themes choose the records that are counted. Countries and a box only choose
+    among the hotspots, so that looking closer does not change what is unusual.
+    """
+    if not 0 < rate <= 0.5:
+        raise InputError("the false discovery rate must be above 0 and at most 0.5")
+    workspace.check(selection)
+    revision = workspace.database.revision
+    with workspace.database.reading() as db:
+        data = _extent(db, selection, workspace.clock())
+        end = min(selection.span.end, data.end)
+        start = selection.span.start
+        if start == ALL_TIME.start:
+            start = _usual_start(db, selection.during(start, end), workspace.clock())
+        if max(start, data.start) >= end:
+            return _nothing(Span(start, max(start, min(selection.span.end, workspace.clock()))), data, rate)
+        start = max(start, data.start)
+        # From a midnight, so that a range that follows the clock finds its scan again.
+        counted = replace(selection, countries=(), box=None).during(start // DAY * DAY, end)
+        if is_visitor and totals.by_day(db, counted)["records"].sum() > VISITORS_RECORDS:
+            raise InputError(f"the public view scans at most {VISITORS_RECORDS:,} records; shorten the range")
+        # A range that runs to the end of the data stays the same question as the data grows.
+        asked = counted.during(counted.span.start, ALL_TIME.end) if end == data.end else counted
+        own, visitors = _scans.setdefault(workspace, (ScanCache(), RationedScanCache()))
+        whole = (visitors if is_visitor else own).get(
+            (asked, rate), (revision, end), lambda memory: scanner.scan(db, counted, rate, memory)
+        )
+    kept = [each for each in whole.hotspots if each.end > to_datetime(start) and _is_within(each, selection)]
+    return msgspec.structs.replace(whole, start=to_datetime(start), hotspots=kept)
+
+
+def _extent(db: Transaction, selection: Selection, now: int) -> Span:
+    """The days that have data, up to the present. Empty if there are none."""
+    first, newest = totals.first_day(db, selection), totals.newest_time(db, now, selection)
+    if first is None or newest is None:
+        return Span(now, now)
+    end = max(newest + 1, min(coverage.last_covered(db, selection) or newest, now))
+    whole_days = Span(first, end).widened(DAY)
+    return whole_days if whole_days.end <= now else Span(first, end)
+
+
+def _usual_start(db: Transaction, selection: Selection, now: int) -> int:
+    last_week = max(selection.span.end - USUAL_RANGE, record.TIMES.start)
+    if selection.span.end > now - USUAL_RANGE:
+        return last_week
+    days = totals.by_day(db, selection).filter(pl.col("records").cum_sum(reverse=True) <= ARCHIVE_RECORDS)
+    return min([last_week, *days["day"].head(1)])
+
+
+def _nothing(span: Span, data: Span, rate: float) -> Scan:
+    first, last = to_datetime(data.start), to_datetime(data.end - 1)
+    remark = f"Nothing lies in this range; the data runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+    if data.start == data.end:
+        span, remark = Span(span.end, span.end), "No matching records are stored."
+    return Scan(to_datetime(span.start), to_datetime(span.end), rate, [], [remark])
+
+
+def _is_within(hotspot: Hotspot, selection: Selection) -> bool:
+    if selection.countries and hotspot.country_iso not in selection.countries:
+        return False
+    if (box := selection.box) is None:
+        return True
+    west, south, east, north = hotspot.bbox
+    width, box_width = ((e - w) + 360 * (e < w) for w, e in ((west, east), (box.west, box.east)))
+    meets = (west - box.west) % 360 <= box_width or (box.west - west) % 360 <= width
+    return meets and south <= box.north and box.south <= north
+
+
+def recent(workspace: Workspace, seconds: int = DAY) -> list[Hotspot]:
+    """The hotspots of all sources that reach into the last `seconds`."""
+    now = workspace.clock()
+    return scan(workspace, Selection().during(now - seconds, now + 1)).hotspots
+
+
+def one(found: Scan, id: str) -> Hotspot:
+    """The hotspot that has this id, or had it before more records arrived."""
+    if hotspot := ids.find_hotspot(found.hotspots, id):
+        return hotspot
+    raise NotFoundError(f"there is no hotspot {id}; give the range and the filters that listed it")
+
+
+def records_of(workspace: Workspace, hotspot: Hotspot, selection: Selection) -> pl.DataFrame:
+    """Its evidence, newest first. `selection` is the one that was scanned."""
+    with workspace.database.reading() as db:
+        return evidence.records_of(db, hotspot, selection)
+
+
+class Question(msgspec.Struct):
+    selection: Selection
+    rate: float = FALSE_DISCOVERY_RATE
+
+
+@operation
+def ask(workspace: Workspace, request: Question) -> pl.DataFrame:
+    """One cell, which `answer` reads."""
+    return pl.DataFrame({"scan": [msgspec.msgpack.encode(scan(workspace, request.selection, request.rate))]})
+
+
+def answer(reply: pl.DataFrame) -> Scan:
+    return msgspec.msgpack.decode(reply.item(), type=Scan)

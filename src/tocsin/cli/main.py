@@ -1,0 +1,122 @@
+"""The command line. Commands import what they need when they run, so that `--help` starts at once."""
+
+import atexit
+import gc
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from tocsin.cli import (
+    chatter,
+    cities,
+    doctor,
+    notices,
+    reports,
+    serving,
+    signals,
+    snapshots,
+    upkeep,
+    watch,
+    zones,
+)
+from tocsin.cli import options as cli_options
+from tocsin.cli.terminal import InertLines, complain
+from tocsin.errors import TocsinError
+
+HEADINGS = {
+    "Start here": "demo serve doctor",
+    "World signals": "ingest backfill events buckets hotspots digest media",
+    "Sources": "sources tables log rescore chatter telegram",
+    "City notices": "city geocode notices incidents",
+    "Watching and alerts": "watch zones targets alerts",
+    "Sharing and keeping": "export publish worker api backup restore discard prune",
+}
+
+
+class _UnderHeadings(TyperGroup):
+    """A command that has no heading comes last, under Typer's own."""
+
+    def __init__(self, *, commands: dict[str, Any], **options: Any) -> None:
+        headed = {}
+        for heading, names in HEADINGS.items():
+            for name in names.split():
+                headed[name] = commands[name]
+                headed[name].rich_help_panel = heading
+        super().__init__(commands=headed | commands, **options)
+
+
+app = typer.Typer(
+    cls=_UnderHeadings,
+    help="One self-hosted map of what is happening, where, and whether it is unusual.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    result_callback=upkeep.warn_of_damage,
+)
+app.add_typer(serving.commands)
+app.add_typer(cli_options.commands)
+app.add_typer(chatter.commands)
+app.add_typer(notices.commands)
+app.add_typer(cities.commands)
+app.add_typer(watch.commands)
+app.add_typer(signals.commands)
+app.add_typer(zones.commands)
+app.add_typer(reports.commands)
+app.add_typer(snapshots.commands)
+app.add_typer(snapshots.api_commands)
+app.add_typer(upkeep.commands)
+app.add_typer(doctor.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tocsin {version('tocsin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The data directory. Default: TOCSIN_DATA, else the platform's usual place."
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    from tocsin.config import data_directory
+
+    context.obj = data_directory(data)
+
+
+def _start_and_stop_quickly() -> None:
+    """Spares the collector's passes over the big libraries, and threads that NumPy would never use."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def main() -> None:
+    _start_and_stop_quickly()
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(InertLines())
+    logging.basicConfig(handlers=[warnings])
+    try:
+        sys.exit(app(prog_name="tocsin", standalone_mode=False))
+    except TocsinError as error:
+        complain(str(error))
+        sys.exit(1)
+    except typer.TyperException as error:
+        if message := error.format_message():
+            complain(f"{message} See --help.")
+        sys.exit(error.exit_code)

@@ -1,0 +1,252 @@
+"""Getting bytes: files, folders and archives become named documents."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+import deflate
+import msgspec
+import webencodings
+from chardetng_py import EncodingDetector
+
+from tocsin.errors import InputError
+
+# JOINED: Zip and gzip, unpacked in memory and within an allowance.
+
+
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+GZIP = b"\x1f\x8b"
+
+MAX_MEMBERS = 10_000
+# Text shrinks about tenfold. An archive past both of these is a bomb.
+MAX_INFLATION = 100
+MIN_UNPACK_LIMIT = 64 * 2**20
+
+_DAMAGE = (zipfile.BadZipFile, deflate.DeflateError, zlib.error, lzma.LZMAError, struct.error, EOFError)
+
+
+def unpack_limit(size: int) -> int:
+    """How many bytes an archive of this size may unpack to."""
+    return max(MIN_UNPACK_LIMIT, size * MAX_INFLATION)
+
+
+def check_unpacked(size: int, allowance: int) -> None:
+    if size > allowance:
+        raise InputError(f"the archive unpacks to over {allowance // 2**20} MiB; unpack it yourself")
+
+
+def is_spreadsheet(archive: zipfile.ZipFile) -> bool:
+    return bool({"xl/workbook.xml", "META-INF/manifest.xml"} & set(archive.namelist()))
+
+
+def is_hidden(parts: tuple[str, ...]) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+
+
+def gunzip(data: bytes, allowance: int) -> bytes:
+    with _explained(), gzip.open(io.BytesIO(data)) as stream:
+        content = stream.read(allowance + 1)
+    check_unpacked(len(content), allowance)
+    return content
+
+
+def unzip(data: bytes, allowance: int) -> list[tuple[str, bytes]] | None:
+    """Each visible member's name and content. None for a spreadsheet, which its own reader opens."""
+    with _explained(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not is_hidden(PurePosixPath(member.filename).parts)
+        ]
+        if not members:
+            raise InputError("the archive holds no files")
+        if len(members) > MAX_MEMBERS:
+            raise InputError(f"the archive holds over {MAX_MEMBERS:,} files; unpack it yourself")
+        check_unpacked(sum(member.file_size for member in members), allowance)
+        if sum(member.compress_size for member in members) > len(data):
+            raise zipfile.BadZipFile("members overlap")
+        if is_spreadsheet(archive):
+            return None
+        return [(member.filename, _inflate(archive, member, data)) for member in members]
+
+
+def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> bytes:
+    """Never far past the size that the member states, which may be a lie.
+
+    libdeflate is far faster than the zlib behind `zipfile`, which also inflates bzip2 without any bound.
+    """
+    with archive.open(member) as stream:
+        if member.compress_type not in (zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2):
+            return b"".join(iter(partial(stream.read, 4096), b""))
+    name_length, extra_length = struct.unpack_from("<HH", data, member.header_offset + 26)
+    start = member.header_offset + 30 + name_length + extra_length
+    packed, size = data[start : start + member.compress_size], member.file_size
+    inflate: Callable[[bytes, int], bytes | bytearray] = deflate.deflate_decompress
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        inflate = bz2.BZ2Decompressor().decompress
+    content = inflate(packed, size) if size else b""
+    if deflate.crc32(content) != member.CRC:
+        raise zipfile.BadZipFile("checksum")
+    return bytes(content)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, OSError, ValueError):
+        raise InputError("the archive is truncated or damaged; download it again") from None
+    except RuntimeError:
+        raise InputError("the archive is encrypted or packed in an unusual way; unpack it first") from None
+
+
+# JOINED: The one place where bytes from outside become text.
+
+
+_BROKEN = "\ufffd"
+_MARKS = re.compile(r"(?:\ufeff|\xef\xbb\xbf)+")  # the second is a mark that was once misread as Latin-1
+_SAMPLE = 2**18  # bytes that the detector reads; it manages only a few megabytes a second
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    """Give the text, without byte order marks. `declared` is the charset that a server states, if any.
+
+    Bytes are hardly ever sound Unicode by accident, so Unicode wins over any declaration, and a few
+    broken characters (a teaser cut short) do not spoil the rest. Anything else is read in the
+    declared encoding, or in the one that chardetng, the detector of Firefox, finds.
+    """
+    text = data.decode(json.detect_encoding(data), "replace")
+    if _BROKEN in text and 2 * text.count(_BROKEN) > len(text) - len(text.encode("ascii", "ignore")):
+        encoding = webencodings.lookup(declared or "")
+        if encoding is None or encoding.name.startswith("utf"):
+            start = max(text.index(_BROKEN) - 100, 0)
+            detector = EncodingDetector()
+            detector.feed(data[start : start + _SAMPLE], last=start + _SAMPLE >= len(data))
+            encoding = detector.guess(tld=None, allow_utf8=True)
+        text, _ = webencodings.decode(data, encoding)
+    return text[marks.end() :] if (marks := _MARKS.match(text)) else text
+
+
+__all__ = [
+    "JSON_ERRORS",
+    "MIN_UNPACK_LIMIT",
+    "Document",
+    "check_unpacked",
+    "concatenate",
+    "decode",
+    "read",
+    "read_lines",
+    "read_stream",
+    "unpack",
+    "unpack_limit",
+    "walk",
+]
+
+MAX_SIZE = 2 * 2**30
+MAX_LINE = 4 * 2**20
+
+# All that msgspec raises on bytes from outside.
+JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    data: bytes
+
+    @cached_property
+    def text(self) -> str:
+        """The content in whichever encoding it was saved; empty if it is not text."""
+        text = decode(self.data)
+        return "" if "\0" in text[:64] else text
+
+
+def walk(paths: Iterable[Path]) -> Iterator[Path]:
+    """The given files, and those in the given folders at any depth, hidden ones aside."""
+    for path in paths:
+        if path.is_dir() and (found := _visible_files(path)):
+            yield from found
+        else:
+            yield path
+
+
+def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document:
+    if path.is_dir():
+        raise InputError("the folder holds no files")
+    try:
+        size = path.stat().st_size
+        if size > limit:
+            raise InputError(f"the file is over the limit of {_in_units(limit)}; split it")
+        with path.open("rb") as file:
+            # A pipe states no size.
+            return Document(name or str(path), file.read(size) if size else read_stream(file, limit))
+    except OSError as error:
+        raise InputError(f"{error.strerror}; check the path") from None
+
+
+def read_stream(stream: BinaryIO, limit: int) -> bytes:
+    """All of a stream that may have no end."""
+    if len(data := stream.read(limit + 1)) > limit:
+        raise InputError(f"the input is over the limit of {_in_units(limit)}; split it")
+    return data
+
+
+def read_lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Each line as it arrives."""
+    for number, line in enumerate(iter(partial(stream.readline, MAX_LINE + 1), b""), 1):
+        if len(line) > MAX_LINE:
+            raise InputError(
+                f"line {number} is over the limit of {_in_units(MAX_LINE)}; put one text on a line"
+            )
+        yield line
+
+
+def unpack(document: Document, limit: int = MAX_SIZE) -> list[Document]:
+    """The members of a zip or gzip archive, each checked; any other document is itself."""
+    name, data = document.name, document.data
+    if not data or data.isspace():
+        raise InputError("the file is empty; download or save it again")
+    allowance = min(limit, unpack_limit(len(data)))
+    if data.startswith(GZIP):
+        return [Document(name, gunzip(data, allowance))]
+    if data.startswith(ZIP):
+        if (members := unzip(data, allowance)) is None:
+            return [document]
+        return [Document(f"{name} ({member})", content) for member, content in members]
+    if name.lower().endswith(".zip"):
+        raise InputError("this is not a zip archive (a failed download?); download it again")
+    return [document]
+
+
+def concatenate(alike: Iterator[Document]) -> Document:
+    """Files of lines as one, under the first one's name. Each is let go as soon as it is copied."""
+    first = last = next(alike)
+    joined = io.BytesIO(first.data)
+    joined.seek(0, io.SEEK_END)
+    for document in alike:
+        if not last.data.endswith(b"\n"):
+            joined.write(b"\n")
+        joined.write(document.data)
+        last = document
+    return Document(first.name, joined.getvalue())
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    inside = (path for path in folder.rglob("*") if not is_hidden(path.relative_to(folder).parts))
+    return sorted(path for path in inside if path.is_file())
+
+
+def _in_units(size: int) -> str:
+    return f"{size // 2**30} GiB" if size >= 2**30 else f"{size // 2**20} MiB"

@@ -1,0 +1,74 @@
+"""Parquet, with its typed columns spelled as text."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from tocsin import documents
+from tocsin._core.confinement import ResourceLimits, run_confined
+from tocsin.errors import InputError
+from tocsin.formats.tables.table import MAX_COLUMNS, ROWS_SAMPLED, Columns, Table, with_tags
+
+# A few kilobytes can describe billions of equal rows.
+MAX_ROWS = 20_000_000
+ALWAYS_READ = 256 * 2**20  # as text; columns of numbers shrink more than any archive does
+
+
+def table(data: bytes) -> Table:
+    allowance = max(ALWAYS_READ, documents.unpack_limit(len(data)))
+    sizes = run_confined(
+        partial(_sizes, data), ResourceLimits.for_table(len(data)), "the table", "save it as CSV"
+    )
+    rows = pl.scan_parquet(data)
+    texts = dict(_as_text(pl.nth, rows.collect_schema()))
+    spelled = list(texts.values())
+
+    def cells(columns: Columns, limit: int = MAX_ROWS) -> pl.DataFrame:
+        with _reading():
+            return rows.head(limit).select(**{name: spelled[at] for name, at in columns.items()}).collect()
+
+    if sum(sizes) > allowance:
+        raise InputError(f"the table unpacks to over {allowance // 2**20} MiB; split it, or save it as CSV")
+    top = cells({str(place): place for place in range(len(spelled))}, limit=ROWS_SAMPLED).fill_null("")
+    example, *later = list(map(list, top.iter_rows())) or [[]]
+    return with_tags(Table(list(texts), example, cells, later_rows=later))
+
+
+def _sizes(data: bytes) -> list[int]:
+    """Of each column as text. The file cannot say, since it stores a value once however many rows have it."""
+    with _reading():
+        rows = pl.scan_parquet(data)
+        if rows.select(pl.len()).collect().item() > MAX_ROWS:
+            raise InputError(f"the table is over the limit of {MAX_ROWS:,} rows; split it")
+        texts = dict(_as_text(pl.nth, rows.collect_schema()))
+        if len(texts) > MAX_COLUMNS:
+            raise InputError(f"the table is over the limit of {MAX_COLUMNS:,} columns; leave some out")
+        sums = (
+            text.str.len_bytes().cast(pl.Int64).sum().alias(str(n)) for n, text in enumerate(texts.values())
+        )
+        return [size.item() for size in rows.select(sums).collect(engine="streaming")]
+
+
+def _as_text(at: Callable[[int], pl.Expr], schema: Mapping[str, Any]) -> Iterator[tuple[str, pl.Expr]]:
+    for place, (name, dtype) in enumerate(schema.items()):
+        column = at(place)
+        if isinstance(dtype, pl.Struct):
+            inner = _as_text(column.struct.__getitem__, dtype.to_schema())
+            yield from ((f"{name}.{field}", text) for field, text in inner)
+        elif dtype == pl.Binary:  # GeoParquet's shapes
+            yield name, column.bin.encode("hex")
+        elif isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():  # GeoJSON's coordinates
+            yield name, pl.format("[{}]", column.cast(pl.List(pl.String)).list.join(", "))
+        elif not dtype.is_nested() and dtype != pl.Duration:
+            yield name, column.cast(pl.String)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InputError("the Parquet file is truncated or damaged; save or download it again") from None

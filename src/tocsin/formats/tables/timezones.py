@@ -1,0 +1,90 @@
+"""Finds a time zone by its name, in a header or at a position, and converts clock times with it."""
+
+import re
+
+import polars as pl
+
+from tocsin._core.clock import HOUR, MINUTE
+from tocsin.formats.tables import calendar
+
+# A zone is an IANA name, or a fixed offset spelled as `UTC+03:00`.
+UTC = "UTC"
+
+_OFFSET = r"(?:utc|gmt)? ?([+\u2212-])(\d\d?)(?::?([0-5]\d))?"
+_OTHER_NAMES = {
+    "zulu": UTC,
+    "et": "America/New_York",
+    "ct": "America/Chicago",
+    "mt": "America/Denver",
+    "pt": "America/Los_Angeles",
+}
+
+
+def by_name(text: str) -> str | None:
+    """The zone that is meant by `Africa/Nairobi`, `EAT`, `UTC+3` or `+03:00`."""
+    name = text.strip().lower()
+    if offset := re.fullmatch(_OFFSET, name):
+        minutes = int(offset[2]) * 60 + int(offset[3] or 0)
+        return _fixed(minutes if offset[1] == "+" else -minutes) if minutes <= 14 * 60 else None
+    if name in calendar.words().zones:
+        return _fixed(round(calendar.words().zones[name] * 60))
+    return _OTHER_NAMES.get(name) or (calendar.zone_names().get(name) if "/" in name else None)
+
+
+def in_header(header: str) -> str | None:
+    """The zone that a header states, as in `Time (EAT)`, `time_utc` or `Date, UTC+3`."""
+    for pattern in (r"(?:utc|gmt) ?[+\u2212-][\d:]+", r"[+\u2212-]\d\d:\d\d", r"[a-z]+(?:/[\w+-]+)+"):
+        for text in re.findall(pattern, header, re.IGNORECASE):
+            if zone := by_name(text):
+                return zone
+    if re.search(r"(?i)(?<![a-z])(?:utc|gmt)|(?:utc|gmt)(?![a-z])", header):
+        return UTC
+    # "Time (Nairobi)" and "New York time" name a zone by its city.
+    for city in re.findall(r"[(\[]([a-z ]+?)(?: time)?[)\]]|^([a-z ]+) time$", header.lower()):
+        ending = "/" + "".join(city).replace(" ", "_")
+        if found := sorted(zone for name, zone in calendar.zone_names().items() if name.endswith(ending)):
+            return found[0]
+    # Short names are also words, as in "Time (est.)", so they count only in capitals, brackets or snake case.
+    short = re.findall(
+        r"(?<![A-Z])[A-Z]{1,4}(?=\W*$| [Tt]ime)|(?<=_)[a-z]+$|(?<=[(\[])(?!est\b)\w+(?=[)\]])", header
+    )
+    return next(filter(None, map(by_name, short)), None)
+
+
+def at_positions(lats: pl.Series, lons: pl.Series) -> pl.Series:
+    """The IANA zone at each WGS84 position; null for a position that is not one."""
+    import tzfpy
+
+    points = pl.DataFrame({"lat": lats, "lon": lons}).select(pl.all().round(3))
+    known = points.filter(pl.col("lat").abs() <= 90, pl.col("lon").abs() <= 180).unique()
+    names = pl.Series("zone", [tzfpy.get_tz(lon, lat) or UTC for lat, lon in known.iter_rows()], pl.String)
+    return points.join(known.with_columns(names), on=["lat", "lon"], how="left", maintain_order="left")[
+        "zone"
+    ]
+
+
+def to_utc(clock_times: pl.Series, zones: pl.Series) -> pl.Series:
+    """The epochs of clock times that were read as if in UTC. One whose zone is null stays as it is."""
+    rows = pl.DataFrame({"time": clock_times, "zone": zones}).with_row_index()
+    epochs = clock_times.clone()
+    for (zone,), part in rows.drop_nulls().group_by("zone"):
+        epochs.scatter(part["index"], _in_zone(part["time"], zone))
+    return epochs
+
+
+def _in_zone(time: pl.Series, zone: str) -> pl.Series:
+    if offset := re.fullmatch(_OFFSET, zone.lower()):
+        return time - (int(offset[2]) * HOUR + int(offset[3]) * MINUTE) * (1 if offset[1] == "+" else -1)
+
+    def there(clock: pl.Series) -> pl.Series:
+        moment = pl.from_epoch(clock).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        return moment.dt.epoch("s")
+
+    epochs = there(time)
+    # A time in the hour that spring skips was read from a clock that had not been put forward yet.
+    return epochs.fill_null(there(time - HOUR) + HOUR) if epochs.has_nulls() else epochs
+
+
+def _fixed(minutes: int) -> str:
+    hours, rest = divmod(abs(minutes), 60)
+    return f"UTC{'+' if minutes > 0 else '-'}{hours:02}:{rest:02}" if minutes else UTC

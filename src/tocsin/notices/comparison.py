@@ -1,0 +1,100 @@
+"""Whether two notices are about the same place, the same subject, or the same announcement."""
+
+from rapidfuzz import fuzz
+
+from tocsin.notices import shapes
+from tocsin.notices.document import NO_SOURCE
+from tocsin.notices.notice import Notice
+from tocsin.notices.periods import coincide
+from tocsin.streets.geometry import Plane
+
+# Utilities word their notices alike, yet a water cut is not the power cut next door.
+UTILITIES = frozenset({"water", "electricity", "heating"})
+_ANY_WORK = "construction-and-repairs"
+_SAME_WORDING = 90  # of 100
+
+
+def share_a_place(one: Notice, other: Notice, plane: Plane) -> bool:
+    if one.is_city_wide and other.is_city_wide:
+        return True
+    if {site.place for site in one.sites} & {site.place for site in (*other.sites, *other.extraction.sites)}:
+        return True
+    return any(
+        shapes.covered(one.shapes, other.shapes, plane) + shapes.covered(other.shapes, one.shapes, plane)
+    )
+
+
+def share_a_subject(one: Notice, other: Notice) -> bool:
+    """A notice that speaks only of "the work", or has no category, may be about anything."""
+    mine, theirs = ({*each.categories} - {_ANY_WORK} for each in (one, other))
+    return not are_other_utilities(one, other) and (not mine or not theirs or bool(mine & theirs))
+
+
+def are_other_utilities(one: Notice, other: Notice) -> bool:
+    mine, theirs = (UTILITIES.intersection(each.categories) for each in (one, other))
+    return bool(mine and theirs and not mine & theirs)
+
+
+def has_taken_place(old: Notice, new: Notice) -> bool:
+    """Whether the old notice was over when the new one was published or, if they read the same, had begun.
+
+    "No water tomorrow" on two days running announces two cuts.
+    """
+    is_repeated = old.part.text == new.part.text and not new.ready
+    since = old.span.start if is_repeated else old.span.until
+    return bool(old.periods) and old.published < old.span.until and since <= new.published
+
+
+def is_another_announcement(old: Notice, new: Notice, plane: Plane) -> bool:
+    """Whether a text that took the place of an earlier one announces something else, and is no edit of it."""
+    is_other_time = _are_at_other_times(old, new)
+    if _are_apart(old, new, plane):
+        return is_other_time or not share_a_subject(old, new)
+    if new.status_detail != "active":
+        return False
+    return is_other_time and (has_taken_place(old, new) or not share_a_subject(old, new))
+
+
+def is_next_version(old: Notice, new: Notice, plane: Plane, *, is_same_origin: bool) -> bool:
+    """Whether a text that has another's id, and no source, is its next version and no other publisher's.
+
+    `is_same_origin` says that both came from one host or one file.
+    """
+    issuers = {each.part.issuer.casefold() for each in (old, new)} - {"", NO_SOURCE}
+    if len(issuers) > 1 and not is_same_origin:
+        return False
+    if _is_fragment(old) or _is_fragment(new):
+        return share_a_subject(old, new)
+    is_same_wording = fuzz.ratio(_wording(old), _wording(new)) >= _SAME_WORDING
+    if not share_a_place(new, old, plane):  # only a street was corrected
+        return is_same_origin and is_same_wording and old.extraction.periods == new.extraction.periods
+    is_news = any(each.part.follow_up for each in (old, new))
+    is_related = is_same_origin or is_same_wording or is_news or not _are_at_other_times(old, new)
+    return is_related and share_a_subject(old, new)
+
+
+def _are_at_other_times(old: Notice, new: Notice) -> bool:
+    return bool(old.periods and new.periods) and not coincide(
+        (*old.periods, *old.extraction.periods), (*new.periods, *new.current.replaced_periods)
+    )
+
+
+def _are_apart(old: Notice, new: Notice, plane: Plane) -> bool:
+    return _has_place(old) and _has_place(new) and not share_a_place(new, old, plane)
+
+
+def _has_place(notice: Notice) -> bool:
+    return bool(notice.sites or notice.shapes or notice.is_city_wide)
+
+
+def _is_fragment(notice: Notice) -> bool:
+    return (notice.part.follow_up or notice.part.relevant) and not _has_place(notice)
+
+
+def _wording(notice: Notice) -> str:
+    """Its text without its places and times."""
+    text = notice.part.text
+    for mark in reversed(notice.extraction.marks):
+        if mark.kind != "aside":
+            text = text[: mark.start] + text[mark.end :]
+    return text

@@ -1,0 +1,209 @@
+"""From a file, in whichever format, to the documents that it holds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from hashlib import sha256
+from itertools import islice
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin import documents
+from tocsin.documents import Document
+from tocsin.errors import InputError
+from tocsin.notices.document import SourceDocument
+from tocsin.notices.intake import formats, ready
+from tocsin.notices.intake.rows import Dates, Row, within_limit
+from tocsin.streets.city import City
+
+# JOINED: Rows become documents, each with an id that is the same the next time.
+
+
+MAX_LABEL = 2_000  # characters of an id, an address or a source's name
+MAX_WORDING = 64 * 2**20
+
+_LINK = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
+
+
+class Intake(Struct, frozen=True):
+    documents: list[SourceDocument]
+    errors: list[str]  # one line for each row or feature that was left out
+
+
+class _Draft(Struct, frozen=True):
+    document: SourceDocument  # its id is the row's own, or its address, or empty
+    is_named: bool  # the id is the row's own
+    stated: datetime | None  # the row's own date
+
+
+def assemble(rows: list[Row], city: City, source: str, published: datetime | None) -> Intake:
+    # Features inherit their collection's fields, so they can add up to far more than the file.
+    if (
+        sum(len(value) for row in rows for value in row.fields.values() if isinstance(value, str))
+        > MAX_WORDING
+    ):
+        raise InputError(f"its notices together are over the limit of {MAX_WORDING:,} characters; split it")
+    spans = (text for row in rows for span in ready.spans(row) for text in span)
+    dates = Dates([*spans, *(_date_text(row) for row in rows)], city.timezone)
+    drafts, errors = [], []
+    for row in rows:
+        try:
+            draft, faults = _draft(row, dates, city, source, published)
+            drafts.append(draft)
+        except InputError as error:
+            faults = [str(error)]
+        errors += [f"{row.where}: {fault}" if row.where else fault for fault in faults]
+    return Intake(_identified(_merged(drafts)), errors)
+
+
+def _date_text(row: Row) -> str:
+    return str(row.fields.get("published") or "").strip()
+
+
+def _draft(
+    row: Row, dates: Dates, city: City, source: str, default: datetime | None
+) -> tuple[_Draft, list[str]]:
+    if row.fault:
+        raise InputError(row.fault)
+    text, written = _text(row), _date_text(row)
+    moment = dates.get(written) if written and not row.is_page else dates.find(written)
+    stated = moment.at if moment else None
+    published = (default or stated) if row.is_page else (stated or default)
+    drawn, faults = ready.of(row, dates, published, city.bounds)
+    name, url = _label(row, "id"), _label(row, "url")
+    document = SourceDocument(
+        id=name or ("" if row.is_page else url),  # many sites give every page one canonical address
+        text=text,
+        published=published,
+        source=_label(row, "source") or source,
+        url=url if _LINK.fullmatch(url) else "",
+        ready=drawn,
+    )
+    return _Draft(document, bool(name), stated), faults
+
+
+def _text(row: Row) -> str:
+    title, body = " ".join(row.text("title").split()), row.text("text")
+    location = row.text("location") if isinstance(row.fields.get("location"), str) else ""
+    body = body if row.is_page else formats.without_markup(body)
+    opening = body[:2000].split("\n")[: 8 if row.is_page else 1]  # a page may begin with a date or a label
+    has_title = not title or any(title.casefold() in line.casefold() for line in opening)
+    text = "\n\n".join(filter(None, ("" if has_title else title, body, "" if location in body else location)))
+    if not text:
+        raise InputError("there is no text; put the notice's words in `text` or `description`")
+    return within_limit(text)
+
+
+def _label(row: Row, name: str) -> str:
+    label = " ".join(row.text(name).split())
+    if len(label) > MAX_LABEL:
+        raise InputError(f"its {name} is over the limit of {MAX_LABEL:,} characters; shorten it")
+    return label
+
+
+def _merged(drafts: list[_Draft]) -> list[_Draft]:
+    """Features with one id and the same words and times are the pieces of one notice."""
+    groups: dict[object, list[_Draft]] = {}
+    for draft in drafts:
+        document, drawn = draft.document, draft.document.ready
+        facts = replace(drawn, features=(), problems=()) if drawn else None
+        groups.setdefault(msgspec.json.encode(replace(document, ready=facts)), []).append(draft)
+    return [_as_one(group) for group in groups.values()]
+
+
+def _as_one(group: list[_Draft]) -> _Draft:
+    first, drawings = group[0], [draft.document.ready for draft in group if draft.document.ready]
+    if len(drawings) < 2:
+        return first
+    features = {msgspec.json.encode(feature): feature for each in drawings for feature in each.features}
+    problems = dict.fromkeys(problem for each in drawings for problem in each.problems)
+    drawn = replace(drawings[0], features=tuple(features.values()), problems=tuple(problems))
+    return replace(first, document=replace(first.document, ready=drawn))
+
+
+def _identified(drafts: list[_Draft]) -> list[SourceDocument]:
+    """A repeated id is a revision. A repeated address is only a page that lists several notices."""
+    uses = Counter(draft.document.id for draft in drafts)
+    documents = []
+    for draft in drafts:
+        name = draft.document.id
+        if not name or (uses[name] > 1 and not draft.is_named):
+            name = f"{name}#{_fingerprint(draft)}".removeprefix("#")
+        documents.append(replace(draft.document, id=name, has_own_id=name == draft.document.id))
+    return documents
+
+
+def _fingerprint(draft: _Draft) -> str:
+    """The date counts, since "no water tomorrow" may be said twice."""
+    drawn = draft.document.ready
+    places = [feature["geometry"] for feature in drawn.features] if drawn else []
+    moments = [
+        draft.stated,
+        *(at for each in (drawn.periods if drawn else ()) for at in (each.start, each.end)),
+    ]
+    content = draft.document.text.split(), places, [at and at.timestamp() for at in moments]
+    return sha256(msgspec.json.encode(content)).hexdigest()[:16]
+
+
+__all__ = ["Intake", "parse_published", "read", "read_all"]
+
+MAX_FILE = 64 * 2**20
+MAX_ROWS = 100_000
+
+
+def read(
+    document: Document, city: City, *, source: str = "manual", published: datetime | None = None
+) -> Intake:
+    """Raises InputError if nothing in the file can be read. No message names the file.
+
+    `source` and `published` are for the notices that state none. `published` also overrides the metadata
+    of a page or a PDF.
+    """
+    members = documents.unpack(document, MAX_FILE)
+    if any(member.name.endswith(("(word/document.xml)", "(content.xml)")) for member in members):
+        raise InputError("word processors' files are not read; save it as PDF or text")
+    if sum(len(member.data) for member in members) > MAX_FILE:
+        raise InputError(f"the file is over the limit of {MAX_FILE // 2**20} MiB; split it")
+    found = (row for member in members for row in _rows(member, member.name.removeprefix(document.name)))
+    if len(rows := list(islice(found, MAX_ROWS + 1))) > MAX_ROWS:
+        raise InputError(f"the file is over the limit of {MAX_ROWS:,} notices; split it")
+    intake = assemble(rows, city, source, published)
+    if intake.errors and not intake.documents:
+        others = len(intake.errors) - 1
+        raise InputError(intake.errors[0] + (f" (nor could the other {others:,} be read)" if others else ""))
+    return intake
+
+
+def read_all(
+    files: Iterable[Document], city: City, *, source: str = "manual", published: datetime | None = None
+) -> Intake:
+    """Each error names its file, and costs the others nothing."""
+    found, errors = [], []
+    for file in files:
+        try:
+            taken = read(file, city, source=source, published=published)
+        except InputError as error:
+            taken = Intake([], [str(error)])
+        found += [replace(each, file=file.name) for each in taken.documents]
+        errors += [f"{file.name}: {error}" for error in taken.errors]
+    return Intake(found, errors)
+
+
+def parse_published(text: str, city: City) -> datetime:
+    """A bare date is its midnight. It and a time without an offset are in the city's zone."""
+    return Dates([text.strip()], city.timezone).get(text.strip()).at
+
+
+def _rows(member: Document, suffix: str) -> list[Row]:
+    """`suffix` is what an archive added to the member's name."""
+    name = suffix.removeprefix(" (").removesuffix(")")
+    try:
+        rows = list(islice(formats.rows(Document(name, member.data) if name else member), MAX_ROWS + 1))
+    except InputError as error:
+        rows = [Row("", {}, fault=str(error))]
+    for row in rows:
+        row.where = f"{name} {row.where}".strip()
+    return rows

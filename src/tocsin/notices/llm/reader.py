@@ -1,0 +1,264 @@
+"""The three questions that are put to the model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin._core.llm import Model, Schema
+from tocsin._core.spelling import fold
+from tocsin.errors import ModelError
+from tocsin.notices.llm.answers import Categories, Disruption, Facts, Split, split_schema, valid
+from tocsin.notices.llm.extraction import Findings
+from tocsin.notices.llm.text import PASSAGE, Passage, Sentences, Wording, inert
+from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Context, Extraction, Part
+from tocsin.notices.rules import layout, relevance
+from tocsin.notices.rules.layout import Layout
+from tocsin.notices.rules.scan import Scan
+from tocsin.notices.rules.words import language_of, languages
+
+# JOINED: The model only sorts a notice's sentences into parts, so it can neither add a word nor lose one.
+
+
+def disruptions(split: Split, passage: Passage) -> list[Disruption]:
+    """Together they hold every sentence of the passage. One that the model passes over is shared by all."""
+    faults: list[str] = []
+    if not (said := list(valid(split.parts, Disruption, faults))):
+        raise ModelError("the model found no part in the notice; if that lasts, choose another under [model]")
+    alike: dict[frozenset[int], list[Disruption]] = {}
+    for one in said:
+        if not (numbers := frozenset(one.sentences).intersection(passage.numbers)).isdisjoint(passage.own):
+            alike.setdefault(numbers, []).append(one)
+    if not alike:
+        return [replace(united(said), sentences=passage.numbers)]
+    claims = Counter(number for numbers in alike for number in numbers)
+    spare = {number for number in passage.numbers if not claims[number]}
+    if faults and spare.intersection(passage.own):  # they may be those of the part that was invalid
+        shared = {number for number, count in claims.items() if count > 1} | {passage.numbers[0]}
+        alike[frozenset(spare | shared)] = [Disruption(sentences=[], is_informative=True, is_relevant=True)]
+        spare = set(passage.context)
+    return [replace(united(same), sentences=sorted(numbers | spare)) for numbers, same in alike.items()]
+
+
+def united(several: list[Disruption]) -> Disruption:
+    """Relevant if any is. Of flags that contradict each other, the one that keeps the notice wins."""
+    is_relevant = any(one.is_relevant for one in several)
+    return Disruption(
+        sentences=sorted({number for one in several for number in one.sentences}),
+        issuer=next((one.issuer for one in several if one.issuer), ""),
+        is_informative=is_relevant or any(one.is_informative for one in several),
+        is_relevant=is_relevant,
+        is_unreadable=not is_relevant and all(one.is_unreadable for one in several),
+        is_follow_up=any(one.is_follow_up for one in several),
+    )
+
+
+# JOINED: What the model is told: one text file for each question.
+
+
+def prompt(name: str, **values: str) -> str:
+    return _template(name).substitute(values)
+
+
+def conventions(language: str) -> str:
+    """How a language writes addresses, where that needs saying."""
+    name = f"addresses_{language}"
+    return prompt(name) if files(__package__).joinpath(f"{name}.md").is_file() else ""
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(f"{name}.md").read_text("utf-8"))
+
+
+_MOST_DISTRICTS = 40
+
+T = TypeVar("T")
+
+
+class ModelReader:
+    """Raises ModelError when a call fails. Threads may share one."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def split(self, text: str, context: Context) -> list[Part]:
+        markdown, has_links = layout.tidy_markdown(text, language_of(text, context.city.language))
+        whole = layout.plain_text(markdown)
+        sentences = Sentences(whole, context.city.language)
+        answers = [self._disruptions(sentences, passage, context) for passage in sentences.passages()]
+        if not (found := [one for answer in answers for one in answer]):
+            return [Part(text=whole, unreadable=has_links)]
+        if len(found) == len(answers):  # length alone does not make two disruptions
+            found = [united(found)]
+        wording, is_several = Wording(whole, context.city.language), len(found) > 1
+        return [
+            Part(
+                text=sentences.joined(one.sentences) if is_several else whole,
+                markdown=sentences.joined(one.sentences) if is_several else markdown,
+                issuer=next(map(wording.written, wording.phrase(one.issuer)), ""),
+                relevant=one.is_relevant,
+                informative=one.is_informative,
+                one_of_many=is_several,
+                unreadable=one.is_unreadable,
+                doubt="" if one.is_relevant else _doubt(sentences.joined(one.sentences), context),
+                follow_up=one.is_follow_up,
+            )
+            for one in found
+        ]
+
+    def categorise(self, part: Part, context: Context) -> list[Category]:
+        sentences = Sentences(part.text, context.city.language)
+        votes: Counter[Category] = Counter()
+        for passage in sentences.passages():
+            said = self._ask("categorise", sentences.joined(passage.numbers), context, Categories).categories
+            known = [name for name in said if name in CATEGORIES]
+            if said and not known:
+                raise ModelError(
+                    "the model named no known category; if that lasts, choose another under [model]"
+                )
+            votes.update(dict.fromkeys(known, 1))
+        return [name for name, _ in votes.most_common(MAX_CATEGORIES)]
+
+    def extract(self, part: Part, context: Context) -> Extraction:
+        sentences, findings = Sentences(part.text, context.city.language), Findings(part.text, context)
+        for passage in sentences.passages():
+            for facts in self._facts(sentences, passage, context):
+                findings.add(facts)
+        return findings.extraction()
+
+    def _disruptions(self, sentences: Sentences, passage: Passage, context: Context) -> list[Disruption]:
+        text, schema = sentences.numbered(passage.numbers), split_schema(passage.numbers)
+        return disruptions(self._ask("split", text, context, Split, schema), passage)
+
+    def _facts(self, sentences: Sentences, passage: Passage, context: Context) -> Iterator[Facts]:
+        """A dense list of streets makes an answer many times its own length, and is then asked in halves."""
+        text = sentences.joined(passage.numbers)
+        try:
+            yield self._ask("extract", text, context, Facts, local=_local_knowledge(text, context))
+        except ModelError as error:
+            if error.fault != "cut_off" or len(sentences.joined(passage.own)) <= PASSAGE // 4:
+                raise
+            for half in sentences.halves(passage):
+                yield from self._facts(sentences, half, context)
+
+    def _ask(
+        self,
+        question: str,
+        text: str,
+        context: Context,
+        answer: type[T],
+        schema: Schema | None = None,
+        **values: str,
+    ) -> T:
+        instructions = prompt(question, city=context.city.name, language=context.city.language, **values)
+        return self._model.ask(instructions, f"{_heading(context)}\n\nNotice:\n{text}", answer, schema)
+
+
+def _doubt(text: str, context: Context) -> str:
+    """A model's "irrelevant" is trusted only of the city's language, where that has a pack."""
+    return (
+        relevance.legibility_doubt(Scan(text, context), is_relevant=False)
+        if context.city.language in languages()
+        else ""
+    )
+
+
+def _heading(context: Context) -> str:
+    """The week is spelt out, because models are poor at counting weekdays."""
+    published = context.published.astimezone(context.city.timezone)
+    week = ", ".join(f"{published.date() + timedelta(days):%A %Y-%m-%d}" for days in range(1, 8))
+    publisher = " ".join(context.publisher.split())[:100] or "unknown"
+    return f"Publisher: {publisher}\nPublished: {published:%A %Y-%m-%d %H:%M}\nThe days after: {week}"
+
+
+def _local_knowledge(text: str, context: Context) -> str:
+    """Only the districts that the text may mean, since a city can have hundreds."""
+    wording = Wording(text, context.city.language)
+    districts = [name for name in context.city.district_names if wording.name(name)][:_MOST_DISTRICTS]
+    listed = f"These are districts of the city: {', '.join(districts)}." if districts else ""
+    return f"{conventions(context.city.language)}{listed}"
+
+
+# JOINED: A long notice in a few sentences.
+
+
+MAX_SUMMARY = 600  # characters; half of it is asked for
+
+_EMPHASIS = re.compile(r"[*_`#]")
+_LINK_OR_MARKUP = re.compile(r"[<>\[\]\\]|://|www\.|\S@\S|[^\W\d]{2}\.[^\W\d]{2}\S*")
+_WORD = re.compile(r"\d+|[^\W\d]+")
+_STEM = 4  # letters that survive inflection
+
+
+class Summary(Struct):
+    summary: str
+
+
+def summarise(model: Model, text: str, language: str) -> str:
+    """Plain text. One with a link, markup, a name or a number that the notice lacks is a ModelError."""
+    sentences = Sentences(text, language)
+    answers = (
+        model.ask(prompt("summarise", language=language), sentences.joined(passage.numbers), Summary)
+        for passage in sentences.passages()
+    )
+    summaries = [_checked(answer.summary, text, language) for answer in answers]
+    return summarise(model, "\n".join(summaries), language) if len(summaries) > 1 else "".join(summaries)
+
+
+def _checked(said: str, text: str, language: str) -> str:
+    summary = " ".join(_EMPHASIS.sub("", said).split())
+    if not 0 < len(summary) <= MAX_SUMMARY:
+        raise ModelError("the model's summary is empty or too long, so the notice is shown in full")
+    is_marked_up = any(len(found) == 1 or found not in text for found in _LINK_OR_MARKUP.findall(summary))
+    stems, wording = set(map(_stem, _WORD.findall(text))), Wording(text, language)
+    facts = _names_and_numbers(summary, language)
+    if is_marked_up or not all(_stem(word) in stems or wording.shares_a_word(word) for word in facts):
+        raise ModelError("the model's summary says what the notice does not, so the notice is shown in full")
+    return summary
+
+
+def _names_and_numbers(text: str, language: str) -> list[str]:
+    openings = Layout(text, language_of(text, language)).starts  # any word has a capital there
+    return [
+        word[0]
+        for word in _WORD.finditer(text)
+        if word[0].isdecimal() or (word[0][0].isupper() and word.start() not in openings)
+    ]
+
+
+def _stem(word: str) -> str:
+    return word.lstrip("0") if word.isdecimal() else fold(word)[:_STEM]
+
+
+# JOINED: A second opinion on two notices that may describe one incident.
+
+
+_LONGEST_REASONING = 300
+
+
+class Verdict(Struct, frozen=True):
+    is_same: bool
+    reasoning: str = ""
+
+
+class Comparison(Struct):
+    """The reasoning comes first, so that the verdict follows from it."""
+
+    reasoning: str
+    is_same: bool
+
+
+def is_same_event(model: Model, a: str, b: str, where: str, when: str) -> Verdict:
+    """`where` and `when` say in words how the two notices' places and times compare."""
+    material = msgspec.json.encode({"notice_a": a, "notice_b": b, "places": where, "times": when}).decode()
+    answer = model.ask(prompt("same_event"), material, Comparison)
+    return Verdict(answer.is_same, inert(answer.reasoning[:_LONGEST_REASONING]))

@@ -1,0 +1,355 @@
+"""Takes documents through the steps. Each is stored as it ends, so any process can resume any notice."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin._core.clock import DAY, Clock, to_datetime
+from tocsin._core.llm import Model
+from tocsin._core.sqlite import Connection
+from tocsin.config import NoticeOptions
+from tocsin.errors import InputError, ModelError
+from tocsin.notices import incidents, store
+from tocsin.notices.document import SourceDocument
+from tocsin.notices.incidents import Match
+from tocsin.notices.notice import Entry, Link, Notice
+from tocsin.notices.periods import Timespan, local
+from tocsin.notices.pipeline import follow_ups, links, steps, versions
+from tocsin.notices.pipeline.steps import finalise
+from tocsin.notices.pipeline.tools import Adviser, Tools
+from tocsin.notices.pipeline.versions import Outcome
+from tocsin.notices.revisions import Change
+from tocsin.notices.rules.builtin import BuiltinReader
+from tocsin.notices.store import ConflictError, Store
+from tocsin.streets.city import Cities
+from tocsin.streets.providers.fallbacks import Fallbacks
+
+# JOINED: The last step: a notice is finalised and linked to its incident in one transaction.
+
+
+def finish(database: Store, notice: Notice, tools: Tools, now: datetime) -> set[int]:
+    """Returns the documents whose notices it has updated. Its own notice too may be left with steps to take.
+
+    The model is asked between transactions, so that nobody waits for the file while it thinks.
+    """
+    verdicts: dict[str, bool] = {}
+    while True:
+        with database.writing() as db:
+            if not verdicts:
+                if follow_ups.adopt_waiting_follow_up(db, notice, tools):
+                    store.save_notice(db, notice)
+                    return set()
+                finalise(notice, now)
+            updated = follow_ups.update_earlier_notices(db, notice, tools)
+            doubtful = _link(db, notice, tools, verdicts, now)
+            if doubtful is None:
+                store.save_notice(db, notice)
+                if notice.is_waiting and tools.adviser.is_put_off:
+                    store.make_due(db, notice.document, int(now.timestamp()), "again")
+                elif notice.is_waiting:
+                    store.retry_later(db, notice.document, int(now.timestamp()))
+                return updated
+        verdicts[doubtful.incident.id] = _is_same(notice, doubtful, tools)
+
+
+def _link(
+    db: Connection, notice: Notice, tools: Tools, verdicts: dict[str, bool], now: datetime
+) -> Match | None:
+    """Links the notice or, with nothing written, gives the match that needs a verdict."""
+    is_matchable = notice.is_relevant and (notice.shapes or notice.is_city_wide)
+    was_linked = notice.link
+    if is_matchable and not notice.link and notice.former_incident:
+        notice.link = Link(store.current_incident_id(db, notice.former_incident))
+    if notice.link:
+        links.review(db, notice, tools.plane)
+    if notice.link:
+        action = "revised" if notice.revises else "kept"
+        notice.process.append(
+            Entry("eventMatching", now, {"incident_id": notice.link.incident_id, "action": action})
+        )
+    if notice.link or (notice.may_revise and notice.status_detail != "active") or not is_matchable:
+        return None
+    candidates = store.candidate_incidents(db, notice)
+    match = incidents.best_match(notice, candidates, tools.plane)
+    summary: dict[str, Any] = {"candidates": len(candidates)}
+    if match and not match.is_sure:
+        if tools.adviser.is_present and not was_linked and match.incident.id not in verdicts:
+            return match
+        summary["model_agrees"] = verdicts.get(match.incident.id)
+        match = match if summary["model_agrees"] else None
+    link = links.attach(db, notice, match)
+    outcome = {"incident_id": link.incident_id, "action": "attached" if match else "created"}
+    notice.process.append(Entry("eventMatching", now, outcome | {"confidence": link.confidence} | summary))
+    return None
+
+
+def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
+    from tocsin.notices.llm.reader import is_same_event
+
+    where = "Both are city-wide." if notice.is_city_wide else f"Their places are {match.metres:.0f} m apart."
+    when = f"A lasts {_said(notice.span)}; B lasts {_said(match.incident.span)}."
+    texts = notice.summary or notice.part.text, match.incident.text
+    try:
+        return tools.adviser.ask("matching", lambda model: is_same_event(model, *texts, where, when)).is_same
+    except ModelError as error:
+        notice.complain(
+            "warning", f"Whether it belongs to incident {match.incident.id} is unchecked: {error}"
+        )
+        return False
+
+
+def _said(span: Timespan) -> str:
+    end = f"to {span.end:%Y-%m-%d %H:%M}" if span.end else "with no end"
+    return f"from {span.start:%Y-%m-%d %H:%M} {end}"
+
+
+class Added(Struct, frozen=True):
+    """What became of one notice of a text that a person added."""
+
+    notice: Notice
+    outcome: Outcome
+    changes: tuple[Change, ...] = ()  # to it or, if it is a follow-up, to the notices that it revises
+    revised: tuple[Notice, ...] = ()  # those notices
+
+
+class Pipeline:
+    def __init__(
+        self,
+        database: Store,
+        cities: Cities,
+        options: NoticeOptions,
+        model: Model | None,
+        fallbacks: Fallbacks | None,
+        clock: Clock,
+    ) -> None:
+        self._database, self._cities, self._options = database, cities, options
+        self._model, self._fallbacks, self._clock = model, fallbacks, clock
+        self._reader = BuiltinReader()
+
+    def accept(self, city: str, given: Iterable[SourceDocument], *, crawled: bool = False) -> list[int]:
+        """Stores documents as their publisher has them now, for `work` or `run` to read. Gives their keys."""
+        name, now = self._cities.get(city).name, self._clock()
+        oldest = to_datetime(now - self._options.max_age_days * DAY)
+        given = list(given)
+        with self._database.writing() as db:
+            wanted = [
+                each
+                for each in given
+                if not (crawled and each.published and each.published <= oldest)
+                or store.find_document(db, name, each.source, each.id)  # long works are extended late
+            ]
+            return list(dict.fromkeys(versions.put_current(db, name, document, now) for document in wanted))
+
+    def add(
+        self, city: str, given: Sequence[SourceDocument], *, pasted: bool = False, hurried: bool = False
+    ) -> Iterator[list[Added]]:
+        """Stores and reads documents that a person adds, and says for each what became of its notices."""
+        adviser = Adviser(self._model, is_put_off=hurried)
+        for batch in _with_distinct_ids(given):
+            for key, outcome in self._put(city, batch, pasted):
+                with self._database.reading() as db:
+                    before = {each.id: each for each in store.notices_of_document(db, key)}
+                yield self._report(before, self._work_through(key, adviser), outcome)
+
+    def revise(
+        self, city: str, id: str, given: Sequence[SourceDocument], *, hurried: bool = False
+    ) -> list[Added]:
+        """Revises one notice with a whole newer text, or with a fragment that changes only what it says."""
+        if len(given) != 1:
+            raise InputError(f"a notice is revised by one text, and this holds {len(given):,}; give that one")
+        adviser = Adviser(self._model, is_put_off=hurried)
+        tools = self._tools(city, adviser)
+        with self._database.reading() as db:
+            old = store.get_notice(db, id)
+            old = next(
+                iter(store.existing_notices(db, old.revises)), old
+            )  # a follow-up stands for its notice
+        if old.city != tools.city.name:
+            raise InputError(f"notice {id} is in {old.city}, not in {tools.city.name}; name that city")
+        (text,), now = given, self._now(tools)
+        document = replace(
+            text,
+            id=old.document_id,
+            source=old.source,
+            url=text.url or old.url,
+            trust=old.trust,
+            published=text.published or now,  # its "tomorrow" is not the old text's
+            is_dated=bool(text.published),
+        )
+        fresh = steps.split(document, old.document, tools, now)
+        with self._database.writing() as db:
+            before = {each.id: each for each in store.notices_of_document(db, old.document)}
+            if outcome := versions.unchanged_outcome(before[old.id], fresh, tools):
+                return [Added(before[old.id], outcome)]
+            siblings = store.notices_of_document(db, old.document)
+            target = next(each for each in siblings if each.id == old.id)
+            if waiting := follow_ups.awaiting_choice(db, tools.city.name, text):
+                follow_ups.attach(db, waiting, [target])
+                store.save_notice(db, waiting)
+            else:
+                for notice in versions.revise(target, siblings, fresh, tools):
+                    store.save_notice(db, notice)
+                store.record_version(db, old.document, document)
+        found = self._work_through(old.document, adviser)
+        touched = [each for each in found if each.id not in before or each.version != before[each.id].version]
+        return self._report(before, touched, "revised")
+
+    def rehearse(
+        self, city: str, given: Sequence[SourceDocument], *, revises: str | None = None, pasted: bool = False
+    ) -> Iterator[list[Added]]:
+        """Says what `add` or `revise` would do with each document by itself. Nothing is kept or asked."""
+        self._cities.get(city).resolve([])  # its indexes are built before other writers have to wait
+        for batch in [given] if revises else [[each] for each in given]:
+            with store.rehearsal(self._database) as database:
+                trial = copy(self)
+                trial._database, trial._model, trial._fallbacks = database, None, None
+                made = (
+                    trial.revise(city, revises, batch)
+                    if revises
+                    else next(trial.add(city, batch, pasted=pasted))
+                )
+            yield [
+                replace(each, notice=replace(each.notice, link=None)) if each.outcome == "added" else each
+                for each in made
+            ]
+
+    def work(self, keys: Iterable[int], *, hurried: bool = False) -> Iterator[list[Notice]]:
+        """Brings each document up to date, and gives its notices. In a hurry, the model is asked later."""
+        adviser = Adviser(self._model, is_put_off=hurried)
+        return (self._work_through(key, adviser) for key in keys)
+
+    def run(self) -> Iterator[list[Notice]]:
+        return self.work(self.unfinished())
+
+    def unfinished(self) -> list[int]:
+        """Whatever a crash or a failing model has left. A removed city's notices rest until it is back."""
+        cities = self._cities.names()
+        with self._database.reading() as db:
+            keys = sorted({*store.due_documents(db, self._clock()), *store.unfinished_documents(db)})
+            return [key for key in keys if store.get_document(db, key).city in cities]
+
+    def read_again(self, keys: Iterable[int]) -> Iterator[list[Notice]]:
+        keys = list(dict.fromkeys(keys))
+        with self._database.writing() as db:
+            for key in keys:
+                store.make_due(db, key, self._clock(), "again")
+        return self.work(keys)
+
+    def withdraw(self, city: str, source: str, id: str, *, unless_over: bool = False) -> list[Notice]:
+        """The publisher has taken the document down, which is a revision to no text at all."""
+        name = self._cities.get(city).name
+        with self._database.reading() as db:
+            if (key := store.find_document(db, name, source, id)) is None:
+                return []
+            url = store.get_document(db, key).content.url
+            found = [notice for notice in store.notices_of_document(db, key) if notice.is_relevant]
+        now = to_datetime(self._clock())
+        if unless_over and found and all(each.periods and each.span.until <= now for each in found):
+            return found
+        nothing = SourceDocument(id=id, text="", source=source, url=url)
+        return next(self.work(self.accept(city, [nothing])))
+
+    def preview(self, city: str, document: SourceDocument) -> list[Notice]:
+        """The built-in reading of a document by itself, with nothing stored and nobody asked."""
+        tools = self._tools(city, Adviser(None))
+        drafts = [steps.sketch(each, tools) for each in steps.split(document, 0, tools, self._now(tools))]
+        for notice in drafts:
+            steps.finalise(notice, notice.created_at)
+        return drafts
+
+    def _put(self, city: str, given: Sequence[SourceDocument], is_pasted: bool) -> list[tuple[int, Outcome]]:
+        tools, now = self._tools(city, Adviser(None)), self._clock()
+        with self._database.writing() as db:
+            return [versions.put(db, document, tools, now, is_pasted=is_pasted) for document in given]
+
+    def _report(self, before: dict[str, Notice], found: list[Notice], outcome: Outcome) -> list[Added]:
+        if outcome in ("already_there", "outdated"):
+            return [Added(each, outcome) for each in found]
+        report = []
+        for notice in found:
+            if old := before.get(notice.id):
+                changes = [c for revision in notice.revisions[len(old.revisions) :] for c in revision.changes]
+                if notice.in_document != "" or notice.text != old.text:
+                    report.append(Added(notice, "revised", tuple(changes)))
+                continue
+            with self._database.reading() as db:
+                revised = store.existing_notices(db, notice.revises)
+            latest = [each.revisions[-1] for each in revised if each.revisions]
+            changes = [
+                c for each in latest if notice.part.text not in each.earlier_text for c in each.changes
+            ]
+            kind: Outcome = "revised" if revised else "added"
+            report.append(Added(notice, kind, tuple(dict.fromkeys(changes)), tuple(revised)))
+        return report
+
+    def _tools(self, city: str, adviser: Adviser) -> Tools:
+        opened = self._cities.get(city)
+        return Tools(opened, self._options, self._reader, adviser, self._fallbacks, self._lenders)
+
+    def _work_through(self, key: int, adviser: Adviser) -> list[Notice]:
+        while True:
+            with suppress(ConflictError):  # go on from wherever the other worker has got to
+                return self._work_on(key, adviser)
+
+    def _work_on(self, key: int, adviser: Adviser) -> list[Notice]:
+        with self._database.reading() as db:
+            document, found = store.get_document(db, key), store.notices_of_document(db, key)
+        tools = self._tools(document.city, adviser)
+        if document.due_at is not None and document.due_at <= self._clock():
+            found = self._split(document, tools)
+        for notice in found:
+            for updated in self._take_steps(notice, tools):
+                self._work_through(updated, adviser)
+        return found
+
+    def _split(self, document: store.StoredDocument, tools: Tools) -> list[Notice]:
+        fresh = steps.split(document.content, document.key, tools, self._now(tools))
+        with self._database.writing() as db:
+            if not store.claim_document(db, document):
+                raise ConflictError
+            for each in fresh if len(fresh) > 1 else []:  # one of them may be pasted again by itself
+                store.record_version(db, document.key, replace(document.content, text=each.part.text))
+            old = store.notices_of_document(db, document.key)
+            saved, deleted = versions.reconcile(old, fresh, tools, is_revision=document.why == "revised")
+            for notice in saved:
+                store.save_notice(db, notice)
+            for notice in deleted:
+                store.delete_notice(db, notice.id)
+                if notice.link:
+                    links.refresh(db, notice.link.incident_id)
+            return store.notices_of_document(db, document.key) if old else saved
+
+    def _take_steps(self, notice: Notice, tools: Tools) -> set[int]:
+        """Takes a notice's remaining steps, and returns the documents of the notices that it has updated."""
+        updated: set[int] = set()
+        while notice.next_step:
+            if notice.next_step == steps.LAST_STEP:
+                updated |= finish(self._database, notice, tools, self._now(tools))
+            else:
+                steps.advance(notice, tools, self._now(tools))
+                with self._database.writing() as db:
+                    store.save_notice(db, notice)
+        return updated
+
+    def _lenders(self, notice: Notice) -> list[Notice]:
+        with self._database.reading() as db:
+            return list(store.notices_with_same_places(db, notice))
+
+    def _now(self, tools: Tools) -> datetime:
+        return local(to_datetime(self._clock()), tools.city.timezone)
+
+
+def _with_distinct_ids(given: Iterable[SourceDocument]) -> Iterator[list[SourceDocument]]:
+    """Makes batches, so that each version of a document is read before the next is stored."""
+    batch: dict[tuple[str, str], SourceDocument] = {}
+    for document in given:
+        if (document.source, document.id) in batch:
+            yield list(batch.values())
+            batch = {}
+        batch[document.source, document.id] = document
+    yield list(batch.values())

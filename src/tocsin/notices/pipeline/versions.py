@@ -1,0 +1,363 @@
+"""Decides whether a document is new, a newer version of a stored one, or there already."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import cache
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+from rapidfuzz import fuzz
+
+from tocsin._core.clock import to_datetime
+from tocsin._core.sqlite import Connection
+from tocsin.errors import InputError
+from tocsin.notices import comparison, revisions, store
+from tocsin.notices.document import NO_SOURCE, SourceDocument
+from tocsin.notices.notice import CORRECTION, Correction, Notice, Update
+from tocsin.notices.periods import coincide
+from tocsin.notices.pipeline import steps
+from tocsin.notices.pipeline.tools import Tools
+from tocsin.notices.reader import Context, Part, Period
+from tocsin.notices.rules import amendments
+from tocsin.notices.store import StoredDocument
+
+Outcome = Literal["added", "revised", "already_there", "outdated"]
+
+
+def put_current(db: Connection, city: str, document: SourceDocument, now: int) -> int:
+    """What a site says now is its newest version, whatever its date."""
+    if (key := store.find_document(db, city, document.source, document.id)) is None:
+        return store.insert_document(db, city, document, now)
+    # A page that is merely dated anew must not turn its "tomorrow" into another day.
+    if not _is_unchanged(old := store.get_document(db, key), replace(document, published=None)):
+        store.update_document(db, old, document, now)
+    return key
+
+
+def put(
+    db: Connection, document: SourceDocument, tools: Tools, now: int, *, is_pasted: bool = False
+) -> tuple[int, Outcome]:
+    """Stores a document that a person has added, unless it brings nothing new. Returns its key."""
+    city = tools.city.name
+    stored = [store.get_document(db, key) for key in store.documents_with_id(db, city, document)]
+    versions = store.documents_with_content(db, city, document)
+    if not (document.has_own_id or document.ready):
+        for key, earlier in versions or [(each.key, _date(each)) for each in stored]:
+            # A person pastes what has just been announced. A folder may be added every night, so a file
+            # counts from when it was last written.
+            issued = to_datetime(now) if is_pasted else max(earlier, document.saved or earlier)
+            made = store.notices_of_document(db, key)
+            if _means_the_same(document, earlier, document.published or issued, made, tools):
+                return key, "already_there"
+        return store.insert_document(db, city, document, now), "added"
+
+    had_it = {key for key, _ in versions}
+    old = next((each for each in stored if each.key in had_it or _is_unchanged(each, document)), None)
+    if not (old := old or _earlier_version(db, stored, document, tools, now)):
+        return store.insert_document(db, city, document, now), "added"
+    if _is_unchanged(old, document):
+        return old.key, "already_there"
+    is_newer = document.published and document.published > _date(old)
+    is_older = document.published and old.content.is_dated and document.published < _date(old)
+    made = store.notices_of_document(db, old.key)
+    # Format 1 kept no hashes of earlier versions, but its revisions have their texts.
+    if not document.ready and any(r.earlier_text == document.text for each in made for r in each.revisions):
+        had_it.add(old.key)
+    is_superseded = old.key in had_it and old.content.digest != document.digest and not is_newer
+    if is_superseded or ((old.key, document.published) in versions and is_older):
+        return old.key, "already_there"
+    if is_older and not all(each.is_follow_up and not each.revises for each in made):
+        return old.key, "outdated"
+    store.update_document(db, old, document, now)
+    return old.key, "revised"
+
+
+def _date(stored: StoredDocument) -> datetime:
+    assert stored.content.published
+    return stored.content.published
+
+
+def _is_unchanged(old: StoredDocument, document: SourceDocument) -> bool:
+    kept = {name: getattr(old.content, name) for name in ("is_dated", "has_own_id", "file", "saved")}
+    as_stored = msgspec.json.encode(replace(document, published=document.published or _date(old), **kept))
+    return msgspec.json.decode(as_stored, type=SourceDocument) == old.content
+
+
+def _means_the_same(
+    document: SourceDocument, earlier: datetime, later: datetime, made: list[Notice], tools: Tools
+) -> bool:
+    """A text with a date in it means the same on any day, and "no water tomorrow" does not."""
+
+    def day(moment: datetime) -> date:
+        return moment.astimezone(tools.city.timezone).date()
+
+    def days_and_ends(periods: tuple[Period, ...]) -> list[tuple[date, datetime | None]]:
+        """What is under way starts when it is published, so the hour of a start may differ."""
+        return [(day(each.start), each.end) for each in periods]
+
+    is_same_day = day(earlier) == day(later)
+    if is_same_day and not (document.published and later > earlier):
+        return True
+    first, second = (
+        tools.built_in.extract(
+            Part(text=document.text), Context(tools.city, at, "", tools.options.minimum_date)
+        ).periods
+        for at in (earlier, later)
+    )
+    if not (first or second):
+        return is_same_day and not any(each.status == "reopened" and not each.is_follow_up for each in made)
+    goes_on = any(each.status == "active" and each.span.until > later for each in made)
+    return coincide(first, second) and (days_and_ends(first) == days_and_ends(second) or goes_on)
+
+
+def _earlier_version(
+    db: Connection, stored: list[StoredDocument], document: SourceDocument, tools: Tools, now: int
+) -> StoredDocument | None:
+    """Of the documents with its id, the one that it revises. With no source, an id is no proof of that."""
+    if not stored or document.source != NO_SOURCE or document.id == document.url:
+        return stored[0] if stored else None
+    fresh = [steps.sketch(each, tools) for each in steps.split(document, 0, tools, to_datetime(now))]
+
+    def is_continued(earlier: StoredDocument) -> bool:
+        hosts = [_host(each.url) for each in (earlier.content, document) if each.url]
+        if len(set(hosts)) > 1:
+            return False
+        is_same_origin = len(hosts) == 2 or document.file == earlier.content.file != ""
+        made = store.notices_of_document(db, earlier.key)
+        return not made or any(
+            comparison.is_next_version(old, new, tools.plane, is_same_origin=is_same_origin)
+            for old in made
+            for new in fresh
+        )
+
+    fitting = list(filter(is_continued, stored))
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _host(url: str) -> str:
+    return url.lower().split("/")[2].removeprefix("www.")
+
+
+# JOINED: What a newer text does to the notices that an earlier one gave. Nothing is stored here.
+
+
+_OF_THE_RUN = ("next_step", "reader", "is_waiting")
+_OF_THE_TEXT = ("url", "trust", "published", "is_dated", "part", "ready")
+_REPEATED = 90  # of 100: from this likeness on, a text holds the earlier one
+_NO_NOTICE = "Its document no longer reads as a notice, so the earlier text stands."
+
+
+def reconcile(
+    old: Sequence[Notice], new: Sequence[Notice], tools: Tools, *, is_revision: bool
+) -> tuple[list[Notice], list[Notice]]:
+    """The notices to save and those to delete, when a document has been read anew.
+
+    A notice that is continued keeps its id and corrections.
+    """
+    if not is_revision:
+        return _read_again(old, new)
+    held = [each for each in old if each.in_document != ""]
+    standing = [each for each in held if each.is_relevant and not each.is_withdrawn]
+    if not any(each.part.text.strip() for each in new):
+        return [withdrawn(each) for each in standing], []
+    if len(new) == 1 and (changed := _changed_by_fragment(standing, new[0], tools)):
+        saved = [_with_update(each, new[0]) if each in changed else each for each in standing]
+        return [replace(each, in_document=new[0].part.text) for each in saved], []
+    if any(each.part.relevant for each in standing) and not any(
+        each.part.relevant or each.ready for each in new
+    ):
+        for each in standing:
+            each.complain("error", new[0].part.doubt or _NO_NOTICE)
+        return [replace(each, in_document=new[0].part.text, is_reviewed=False) for each in standing], []
+
+    sketch = cache(lambda n: steps.sketch(new[n], tools))
+
+    def is_edit(o: int, n: int) -> bool:
+        return _is_untouched(held[o], new[n]) or not comparison.is_another_announcement(
+            held[o], sketch(n), tools.plane
+        )
+
+    pairs = revisions.pair(_texts(held, new), [each.part.text for each in new], is_edit)
+    saved = []
+    for n, fresh in enumerate(new):
+        if n not in pairs:
+            saved.append(fresh)
+        elif not _is_untouched(earlier := held[pairs[n]], fresh):
+            saved.append(_replaced(earlier, fresh, _updates_left(earlier, sketch(n))))
+        elif earlier.url != fresh.url:
+            saved.append(replace(earlier, url=fresh.url))
+    left = [each for n, each in enumerate(held) if n not in pairs.values() and not each.is_withdrawn]
+    saved += [
+        replace(each, in_document="") if comparison.has_taken_place(each, new[0]) else withdrawn(each)
+        for each in left
+        if each.is_relevant
+    ]
+    return saved, [each for each in left if not (each.is_relevant or each.former_incident or each.revises)]
+
+
+def unchanged_outcome(
+    target: Notice, new: Sequence[Notice], tools: Tools
+) -> Literal["already_there", "outdated"] | None:
+    """Gives the outcome of a revision that is a repeat or is older than the notice, and else None."""
+    fresh = new[0]
+    if len(new) == 1 and not fresh.ready:
+        last = target.updates[-1] if target.updates else Update(target.part.text, target.published)
+        is_same_day = last.published.date() == fresh.published.date()
+        if (
+            last.text == fresh.part.text
+            and (is_same_day or not fresh.is_dated)
+            and target.status != "withdrawn"
+        ):
+            return "already_there"
+    is_older = fresh.is_dated and target.is_dated and fresh.published.date() < target.published.date()
+    return "outdated" if is_older and _is_whole(target, fresh, tools) else None
+
+
+def revise(target: Notice, siblings: Sequence[Notice], new: Sequence[Notice], tools: Tools) -> list[Notice]:
+    """The notices to save when a person gives a text as a revision of one. Its document stays as it is."""
+    if len(new) == 1 and len(siblings) > 1:
+        _refuse_a_siblings_text(target, siblings, steps.sketch(new[0], tools), tools)
+    if len(new) == 1 and not _is_whole(target, new[0], tools):
+        revised = _with_update(target, new[0])
+        if new[0].part.doubt:
+            revised.complain("error", new[0].part.doubt)
+        return [revised]
+    old = [target] if len(new) == 1 else list(siblings)
+    pairs = revisions.pair([each.part.text for each in old], [each.part.text for each in new])
+    unpaired = [n for n, each in enumerate(new) if n not in pairs and each.part.relevant]
+    if unpaired and (position := old.index(target)) not in pairs.values():
+        pairs[max(unpaired, key=lambda n: fuzz.ratio(new[n].part.text, target.part.text))] = position
+    saved = [replace(new[n], in_document="") for n in unpaired if n not in pairs]
+    for n, o in pairs.items():
+        if old[o].id == target.id or old[o].part.text != new[n].part.text:
+            later = tuple(each for each in old[o].updates if each.published > new[n].published)
+            saved.append(replace(_replaced(old[o], new[n], later), in_document=_in_document(old[o])))
+    return saved
+
+
+def _refuse_a_siblings_text(target: Notice, siblings: Sequence[Notice], said: Notice, tools: Tools) -> None:
+    """A text about another notice of the same paste would replace the wrong one."""
+    about = [
+        each
+        for each in siblings
+        if comparison.share_a_place(said, each, tools.plane) and comparison.share_a_subject(said, each)
+    ]
+    if about and not comparison.share_a_place(said, target, tools.plane) and _is_whole(target, said, tools):
+        raise InputError(f"this text is about notice {about[0].id}, not {target.id}; revise that one")
+
+
+def _read_again(old: Sequence[Notice], new: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
+    """The document is as it was, but may be cut another way. A notice with a text of its own keeps that."""
+    texts = {each.part.text for each in new}
+    is_empty = not any(text.strip() for text in texts)
+    apart = [each for each in old if each.in_document is not None or each.is_amendment or each.is_withdrawn]
+    others = [each for each in old if each not in apart]
+    if old and is_empty:
+        apart, others, new = list(old), [], []
+    saved = [_continued(each, (new or [each])[0]) for each in apart if new and not each.is_withdrawn]
+    answered = {_in_document(each) for each in apart} - {each.part.text for each in others}
+    if apart and not others and len(new) == 1 and not new[0].part.relevant:
+        return saved, []
+    new = [each for each in new if each.part.text not in answered]
+    pairs = revisions.pair([each.part.text for each in others], [each.part.text for each in new])
+    for n, fresh in enumerate(new):
+        kept = _continued(others[pairs[n]], fresh) if n in pairs else fresh
+        saved.append(replace(kept, **{name: getattr(fresh, name) for name in _OF_THE_TEXT}))
+    # What a person has corrected, or a later text has updated, is not thrown away.
+    left = [each for n, each in enumerate(others) if n not in pairs.values()]
+    return saved, [each for each in left if each.correction == Correction() and not each.updates]
+
+
+def _in_document(notice: Notice) -> str:
+    return notice.part.text if notice.in_document is None else notice.in_document
+
+
+def _texts(old: Sequence[Notice], new: Sequence[Notice]) -> list[str]:
+    """The text by which each old notice is looked for among the new ones."""
+    texts = {each.part.text for each in new}
+    return [_in_document(each) if _in_document(each) in texts else each.part.text for each in old]
+
+
+def _is_untouched(old: Notice, fresh: Notice) -> bool:
+    """Whether the edit of a document spared a notice for which a person had pasted a newer text."""
+    return old.in_document == fresh.part.text and not (old.is_withdrawn or fresh.ready)
+
+
+def _is_whole(old: Notice, fresh: Notice, tools: Tools) -> bool:
+    """Whether a newer text can stand in the place of the old one."""
+    if fresh.ready or not old.part.relevant:
+        return True
+    if not fresh.part.relevant:
+        return False
+    has_no_place = not (old.sites or old.ready or old.is_city_wide)
+    return (
+        _repeats(fresh, old)
+        or (has_no_place and not fresh.part.follow_up)
+        or not amendments.is_fragment(fresh.part.text, tools.context(fresh))
+    )
+
+
+def _repeats(fresh: Notice, old: Notice) -> bool:
+    earlier, later = old.part.text[:2000], fresh.part.text[:3000]
+    return len(later) >= len(earlier) and fuzz.partial_ratio(earlier, later) >= _REPEATED
+
+
+def _changed_by_fragment(standing: Sequence[Notice], fresh: Notice, tools: Tools) -> list[Notice]:
+    """The notices that a document's new text updates, if it is only an update."""
+    if not (fresh.part.follow_up or fresh.part.relevant) or any(_is_whole(e, fresh, tools) for e in standing):
+        return []
+    said = steps.sketch(fresh, tools)
+    return [each for each in standing if not said.sites or comparison.share_a_place(said, each, tools.plane)]
+
+
+def _updates_left(old: Notice, new: Notice) -> tuple[Update, ...]:
+    """The updates that still hold under a new version of the whole text."""
+    if old.is_follow_up and new.published < old.published:  # the two came in the wrong order
+        return (*old.updates, Update(old.part.text, old.published))
+    if new.published > old.published:
+        return tuple(each for each in old.updates if each.published > new.published)
+    is_same = (old.extraction.periods, old.extraction.status) == (
+        new.extraction.periods,
+        new.extraction.status,
+    )
+    return tuple(each for each in old.updates if is_same and (each.notice_id or old.in_document is None))
+
+
+def _continued(old: Notice, fresh: Notice) -> Notice:
+    """The old notice, about to be read from the start."""
+    return replace(
+        old,
+        **{name: getattr(fresh, name) for name in _OF_THE_RUN},
+        summary="",
+        errors=list(fresh.errors),
+        process=[entry for entry in old.process if entry.step == CORRECTION] + fresh.process,
+    )
+
+
+def _replaced(old: Notice, fresh: Notice, updates: tuple[Update, ...]) -> Notice:
+    old.begin_revision()
+    return replace(
+        _continued(old, fresh),
+        **{name: getattr(fresh, name) for name in _OF_THE_TEXT},
+        updates=updates,
+        in_document=None,
+        is_withdrawn=False,
+        is_reviewed=False,
+        is_amendment=False,
+    )
+
+
+def _with_update(old: Notice, fresh: Notice) -> Notice:
+    old.begin_revision()
+    steps.take_again(old)
+    update = Update(fresh.part.text, fresh.published)
+    return replace(old, updates=(*old.updates, update), is_reviewed=False)
+
+
+def withdrawn(notice: Notice, by: revisions.Author = "publisher") -> Notice:
+    notice.begin_revision(by)
+    correction = (
+        replace(notice.correction, status=None) if notice.correction.status == "active" else notice.correction
+    )
+    return replace(notice, is_withdrawn=True, correction=correction, next_step=steps.LAST_STEP)

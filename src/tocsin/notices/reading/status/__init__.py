@@ -1,1 +1,0 @@
-"""What has become of a disruption since it was announced: cancelled, postponed, moved, extended or over."""

@@ -1,0 +1,479 @@
+"""A notice as it stands after its updates, whether they are in its own text or in a follow-up."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from functools import cache
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from tocsin.language.phrases import overwrite
+from tocsin.notices.reader import Context, Extraction, Mark, Site
+from tocsin.notices.rules import extraction
+from tocsin.notices.rules.analysis import Analysis
+from tocsin.notices.rules.extraction import Periods, ordered
+from tocsin.notices.rules.rescheduler import Rescheduler
+from tocsin.notices.rules.scan import Scan
+from tocsin.notices.rules.subjects import Announcement, is_same_place, street_name
+from tocsin.notices.rules.update import Span, Update
+from tocsin.notices.rules.update_finder import UpdateFinder
+from tocsin.notices.times.statements import Statement
+from tocsin.streets.places import Address, Crossing, District, Place, Section, Street
+
+# JOINED: Applies a text's updates to what was planned.
+
+
+_LONGEST_QUOTE = 120
+_MOST_WORK = 20_000  # periods of places, summed over the updates of one text
+
+
+class Plan:
+    """Applies the updates of the text in `scan` to an extraction, one by one. `current` is the result.
+
+    A follow-up can only change what was planned. A whole notice may also tell of things that were planned
+    elsewhere: "Monday's closure is cancelled. Tuesday's goes ahead."
+    """
+
+    def __init__(self, planned: Extraction, scan: Scan, is_follow_up: bool) -> None:
+        self.current, self._scan, self._is_follow_up = planned, scan, is_follow_up
+        self._times = Rescheduler(scan.published)
+
+    def apply(self, updates: list[Update]) -> Extraction:
+        work = 0
+        for update in updates:
+            if work > _MOST_WORK:
+                self._add_problems("It has too many changes to follow, so the later ones were left out.")
+                break
+            work += len(self.current.periods) + sum(len(site.periods) for site in self.current.sites)
+            self._apply(update)
+        self._add_problems(*self._times.problems)
+        return self.current
+
+    def _add_problems(self, *problems: str) -> None:
+        self.current = replace(
+            self.current, problems=tuple(dict.fromkeys((*self.current.problems, *problems)))
+        )
+
+    def _apply(self, update: Update) -> None:
+        steps: dict[str, Callable[[Update], None]] = {
+            "cancelled": self._call_off,
+            "postponed": self._call_off,
+            "moved": self._move,
+            "extended": self._extend,
+            "reopened": self._reopen,
+            "reinstated": self._reinstate,
+            "unclear": self._report_unclear,
+        }
+        steps[update.kind](update)
+
+    def _call_off(self, update: Update) -> None:
+        """Cancels or postpones the places and days that the update names, or else the whole notice."""
+        old = self.current
+        chosen, named = self._sites_meant(update), self._periods_meant(update)
+        if (
+            update.is_inconclusive
+            and old.periods
+            and not self._overlaps_plan(named)
+            and (named or not self._is_follow_up)
+        ):
+            self.current = replace(
+                old, rescheduled=True, replaced_periods=named
+            )  # "postponed from February 3"
+            if not named:
+                self._report_unclear(update)  # the notice's dates may be the old ones or the new
+            return
+        now = self._scan.published
+        if named and named[-1].start <= now and not self._overlaps_plan(named):
+            if all(said.start > update.change_spans[0][0] for said in update.days):
+                named = ()  # the day on which it was called off
+            elif all(period.end and period.end <= now for period in named):
+                return  # an earlier occasion
+        if chosen is None or (named and old.periods and not self._overlaps_plan(named, chosen)):
+            self._call_off_another(update, named, is_known_place=chosen is not None)
+            return
+        if not named and any(said.clocks for said in update.days) and len(old.periods) > 1:
+            self._report_unclear(update)
+            return
+        self._change(chosen, lambda periods: self._times.divided(periods, named)[1] if named else ())
+        left = self.current
+        if not (left.periods or left.sites) or (not old.periods and len(chosen) == len(old.sites)):
+            self.current = (
+                as_postponed(old, named) if update.kind == "postponed" else replace(old, cancelled=True)
+            )
+            return
+        lost = [Site(site.place, self._within(site.periods or old.periods, named)) for site in chosen]
+        gone = (period for period in self._within(old.periods, named) if period not in left.periods)
+        self.current = replace(
+            left,
+            cancelled_sites=(*old.cancelled_sites, *lost),
+            cancelled_periods=ordered((*old.cancelled_periods, *gone)),
+        )
+
+    def _call_off_another(self, update: Update, named: Periods, is_known_place: bool) -> None:
+        """Handles a cancellation or a postponement of a place or a day that is not in the plan."""
+        old = self.current
+        if self._is_follow_up or not (named or any(_is_exact(m.place) for m in update.places)):
+            self._report_unclear(update)
+        elif update.kind == "postponed" and is_known_place:
+            self.current = replace(old, rescheduled=True, replaced_periods=named)
+        else:
+            self.current = replace(
+                old,
+                cancelled_sites=(*old.cancelled_sites, *(Site(m.place, named) for m in update.places)),
+                cancelled_periods=ordered(
+                    (*old.cancelled_periods, *(p for p in named if not self._overlaps_plan((p,))))
+                ),
+            )
+
+    def _move(self, update: Update) -> None:
+        self._reinstate(update)
+        old, chosen, named = self.current, self._sites_meant(update), self._periods_meant(update)
+        if chosen is None:
+            self._report_unclear(update)
+            return
+        if update.new_places:
+            periods = ordered(period for site in chosen for period in site.periods)
+            others = [site for site in old.sites if site not in chosen]
+            self.current = replace(old, sites=(*others, *(Site(m.place, periods) for m in update.new_places)))
+            return
+        direction = -1 if update.is_earlier else int(update.is_later)
+        planned = ordered(p for site in chosen for p in site.periods or old.periods) or old.periods
+        new = self._times.named(update.new_times, planned)
+        if named and planned and not self._overlaps_plan(named, chosen):
+            if self._overlaps_plan(new, chosen):  # the plan already has the new day
+                self.current = replace(old, rescheduled=True, replaced_periods=old.replaced_periods or named)
+            else:
+                self._report_unclear(update)
+            return
+        going = self._periods_to_move(planned, named, new)
+        zone = self._scan.published.tzinfo
+        first = going[0].start.astimezone(zone).date() if going else None
+
+        def move(periods: Periods) -> Periods:
+            leaving, staying = self._times.divided(periods, going) if going != planned else (periods, ())
+            if periods and not leaving:
+                return periods
+            if new and self._times.divided(staying, new)[0] and not any(s.clocks for s in update.new_times):
+                return staying
+            return ordered((*staying, *self._times.moved(leaving, update.new_times, first, direction)))
+
+        self._change(chosen, move)
+        replaced = tuple(
+            period for period in going if period not in self.current.periods or chosen != list(old.sites)
+        )
+        self.current = replace(
+            self.current, rescheduled=True, replaced_periods=replaced or old.replaced_periods
+        )
+
+    def _periods_to_move(self, planned: Periods, named: Periods, new: Periods) -> Periods:
+        """The periods that a move is about."""
+        if named:
+            inside = self._within(planned, named)
+            is_start = len(planned) == 1 and inside and inside[0].start == planned[0].start
+            return planned if is_start else inside
+        # The text may give the new day again, as a period of its own after the old one.
+        for before, period in pairwise(planned):
+            is_apart = period.start - before.start > timedelta(3)
+            if is_apart and not self._is_follow_up and self._within((period,), new[:1]):
+                return planned[: planned.index(period)]
+        return planned
+
+    def _extend(self, update: Update) -> None:
+        chosen = self._sites_meant(update)
+        if chosen is None or self.current.cancelled or self.current.postponed:
+            self._report_unclear(update)
+            return
+        named = self._periods_meant(update) if not any(said.days for said in update.new_times) else ()
+        last = self.current.periods[-1:]
+        has_new_day = any(said.days or said.length or said.is_open_end for said in update.new_times)
+        if has_new_day and len(chosen) == len(self.current.sites) and not update.places:
+            # Of places that follow one another, it is the last that goes on.
+            ends = {period.end for period in last}
+            chosen = [s for s in chosen if not s.periods or s.periods[-1].end in ends] or chosen
+
+        def extend(periods: Periods) -> Periods:
+            inside = tuple(p for p in periods if self._within((p,), named)) or periods
+            longer = self._times.extended(inside, update.new_times, update.is_earlier)
+            return ordered((*(period for period in periods if period not in inside), *longer))
+
+        self._change(chosen, extend)
+        is_open = any(not period.end for period in self.current.periods)
+        is_said_open = self.current.until_further_notice or any(s.is_open_end for s in update.new_times)
+        self.current = replace(self.current, reopened=False, until_further_notice=is_open and is_said_open)
+
+    def _reopen(self, update: Update) -> None:
+        old, chosen = self.current, self._sites_meant(update)
+        if chosen is None:
+            if self._is_follow_up:
+                self._report_unclear(update)
+            return
+        moment = self._times.moment(update.new_times)
+        if (
+            update.is_inconclusive
+            and not self._is_follow_up
+            and old.periods
+            and moment < old.periods[0].start
+        ):
+            self._report_unclear(update)  # other work may be complete, and this still to come
+            return
+        named = self._periods_meant(update)
+        is_before = bool(update.new_times and old.periods) and moment < min(
+            old.periods[0].start, self._scan.published
+        )
+        if (is_before and not self._is_follow_up) or (
+            named and old.periods and not self._overlaps_plan(named)
+        ):
+            return  # it tells of an earlier closure
+        if named and (later := self._times.divided(old.periods, named)[1]) and later[-1].start > moment:
+            self._change(
+                chosen, lambda ps: ordered((*self._times.ended(ps, moment), *(p for p in ps if p in later)))
+            )
+            return
+        self._change(chosen, lambda periods: self._times.ended(periods, moment))
+        if len(chosen) == len(old.sites):
+            sites = tuple(Site(s.place, self._times.ended(s.periods, moment)) for s in old.sites)
+            self.current = replace(self.current, sites=sites, reopened=True, until_further_notice=False)
+
+    def _reinstate(self, update: Update) -> None:
+        """Takes back a cancellation or a postponement of the whole."""
+        old = self.current
+        is_scoped = update.kind == "reinstated" and (update.places or update.days)
+        if not self._is_follow_up and update.kind == "reinstated" and is_scoped:
+            return
+        periods = old.replaced_periods if old.postponed else old.periods
+        replaced = () if old.postponed else old.replaced_periods
+        self.current = replace(
+            old, cancelled=False, postponed=False, periods=periods, replaced_periods=replaced
+        )
+
+    def _report_unclear(self, update: Update) -> None:
+        words = " ".join(self._scan.text[slice(*update.span)].split())[:_LONGEST_QUOTE]
+        self._add_problems(f"It is not clear what “{words}” changes, so nothing was changed for it.")
+
+    def _change(self, chosen: list[Site], change: Callable[[Periods], Periods]) -> None:
+        """Changes the periods of some sites. A site that is left with none goes."""
+        old, change = self.current, cache(change)  # many sites have the same periods
+        sites = []
+        for site in old.sites:
+            periods = site.periods or old.periods
+            if site not in chosen:
+                sites.append(Site(site.place, periods))
+            elif changed := change(periods):
+                sites.append(Site(site.place, changed))
+        placed = {period for site in old.sites for period in site.periods or old.periods}
+        loose = tuple(period for period in old.periods if period not in placed)
+        if len(chosen) == len(old.sites) and (loose or not old.sites):
+            loose = change(loose)
+        if loose and not sites:  # "Oak Street on Monday is cancelled. Tuesday goes ahead."
+            sites = [Site(site.place, loose) for site in old.sites]
+        periods = ordered([*loose, *(period for site in sites for period in site.periods)])
+        self.current = replace(old, sites=tuple(sites), periods=periods)
+
+    def _sites_meant(self, update: Update) -> list[Site] | None:
+        """The sites that an update is about. None if it names only places that are not among them."""
+        sites, language = self.current.sites, self._scan.language
+        places = [mention.place for mention in update.places]
+        finer = [place for place in places if not isinstance(place, District)]
+        for named in (finer, places):
+            exact = [site for site in sites if site.place in named]
+            rest = [place for place in named if all(place != site.place for site in exact)]
+            if found := [
+                s for s in sites if s in exact or any(is_same_place(p, s.place, language) for p in rest)
+            ]:
+                districts = [s for s in sites if isinstance(s.place, District) and s not in found]
+                return list(sites) if len(found) + len(districts) == len(sites) and finer else found
+        if sites and (finer or (places and all(isinstance(site.place, District) for site in sites))):
+            return None
+        by_name = [site for site in sites if street_name(site.place, language) & update.names]
+        return by_name or list(sites)
+
+    def _periods_meant(self, update: Update) -> Periods:
+        """The periods that an update names. There are none if it is about all of them."""
+        periods = self.current.periods or self.current.replaced_periods
+        if update.ordinal is not None and not update.days and -len(periods) <= update.ordinal < len(periods):
+            return (periods[update.ordinal],)
+        # "Cancelled from Monday" runs on, but "postponed from Monday" names one day.
+        days = [replace(said, role="") if said.role == "start" else said for said in update.days]
+        return self._times.named(update.days if update.kind == "cancelled" else days, periods)
+
+    def _within(self, periods: Periods, named: Periods) -> Periods:
+        return self._times.divided(periods, named)[0] if named else periods
+
+    def _overlaps_plan(self, named: Periods, sites: Iterable[Site] = ()) -> bool:
+        periods = (
+            ordered(p for site in sites for p in site.periods or self.current.periods) or self.current.periods
+        )
+        return bool(named and self._within(periods, named))
+
+
+def as_postponed(old: Extraction, named: Periods) -> Extraction:
+    """The notice with its places and no periods. `named` are the old ones, if it had none itself."""
+    return replace(
+        old,
+        sites=tuple(Site(site.place) for site in old.sites),
+        periods=(),
+        until_further_notice=False,
+        cancelled=False,
+        postponed=True,
+        replaced_periods=old.periods or old.replaced_periods or named,
+    )
+
+
+def _is_exact(place: Place) -> bool:
+    return isinstance(place, Section | Crossing | Address)
+
+
+_LONGEST_FRAGMENT = 1000  # characters; a longer text is a notice in its own right
+_MOVED_AWAY = "It moves something to another place, so a notice for the old place may need correcting."
+
+
+def extract_current(study: Analysis) -> Extraction:
+    """Reads what was planned from the text without its updates, and then applies them."""
+    updates, asides = study.updates.found, study.updates.asides
+    if asides and _is_dated(study) and not _is_dated(rest := _without(study, asides)):
+        hours = {timing.sentence for timing in rest.timings}  # they have no other day
+        asides = [span for span in asides if study.layout.index(span[0]) not in hours]
+    if not updates:
+        return _with_former_days(_without(study, asides))
+    changing = [update for update in updates if update.kind not in ("unclear", "reinstated")]
+    planned = _without(study, [*asides, *(update.span for update in changing)])
+    is_only_updates = not _is_complete_notice(planned, study)
+    if is_only_updates:
+        # The updates themselves say what was planned: "Monday's closure of Oak Street is cancelled".
+        if not _announces(planned):
+            updates = [_for_the_whole(update) if len(changing) == 1 else update for update in updates]
+        if any(not said.length for u in updates if u.kind == "extended" for said in u.new_times):
+            updates = [u for u in updates if u.kind != "extended"]  # the new end is already among the times
+        news = [
+            span
+            for u in updates
+            if u.kind in ("moved", "postponed", "extended", "reopened")
+            for span in u.change_spans
+        ]
+        planned = _without(study, [*asides, *news])
+    plan = Plan(extraction.extract_planned(planned), study, is_follow_up=False)
+    read = _with_current_problems(plan.apply(_oldest_first(updates, planned)))
+    if not _is_dated(planned) and read.rescheduled:
+        read = replace(read, replaced_periods=())  # hours with no day were only lent today's
+    if is_only_updates and any(update.new_places for update in updates):
+        read = replace(read, problems=(*read.problems, _MOVED_AWAY))
+    return replace(read, marks=_with_marks(read.marks, updates))
+
+
+def is_follow_up(study: Analysis) -> bool:
+    """Whether a text changes, or adds to, something that was announced before."""
+    has_update = any(u.kind not in ("unclear", "reinstated") or u.is_later for u in study.updates.found)
+    said = study.statements
+    is_only_an_end = bool(said) and said[0].is_ending and all(each.role == "end" for each in said)
+    is_marked = study.updates.opens_with("update", "correction") or bool(_former_days(study))
+    is_marked |= study.updates.says_it_goes_on()
+    return has_update or is_marked or (is_only_an_end and not study.effects and len(study.layout.starts) < 3)
+
+
+def is_fragment(text: str, context: Context) -> bool:
+    """Whether a text that revises a notice only adds to it, and is no whole notice to put in its place."""
+    study = Analysis(text, context)
+    if not (study.affected or study.is_city_wide):
+        return len(text) <= _LONGEST_FRAGMENT or is_follow_up(study)
+    rest = _without(study, [*study.updates.asides, *(update.span for update in study.updates.found)])
+    is_announced = _is_dated(rest) and _announces(rest)
+    if study.updates.says_it_goes_on():
+        return True
+    if is_announced and (rest.affected or rest.is_city_wide):
+        is_partial = study.updates.has("also") or bool(_former_days(study))
+        is_partial = is_partial or (is_follow_up(study) and not rest.effects)
+        return is_partial and len(study.layout.sentences) == 1
+    is_addition = bool(study.updates.found) or is_follow_up(study) or study.updates.has("also")
+    return is_addition or not (study.effects or study.timings)
+
+
+def apply_follow_up(old: Extraction, text: str, context: Context, earlier: str = "") -> Extraction:
+    """The `old` reading with only what a follow-up says changed. `earlier` is the text that it follows."""
+    study = Analysis(text, context)
+    announced = Analysis(earlier, context).updates.announcement() if earlier.strip() else None
+    updates = UpdateFinder(study, announced or Announcement())
+    plan = Plan(replace(old, marks=()), study, is_follow_up=True)
+    if study.affected and not any(update.kind != "moved" or update.days for update in updates.found):
+        if updates.has("also") and study.effects:
+            return _with_places(plan.current, study, kept=old.sites)
+        if updates.opens_with("correction"):
+            return _with_places(plan.current, study, kept=())
+    return _with_current_problems(plan.apply(updates.found))
+
+
+def _with_places(old: Extraction, study: Analysis, kept: tuple[Site, ...]) -> Extraction:
+    """Adds the places of a follow-up to those that are `kept`, with its times or else the notice's."""
+    read = extraction.extract_planned(study)
+    sites = (*kept, *(Site(s.place, s.periods or old.periods) for s in read.sites if s not in kept))
+    periods = ordered(period for site in sites for period in site.periods or old.periods)
+    return _with_current_problems(replace(old, sites=tuple(dict.fromkeys(sites)), periods=periods))
+
+
+def _without(study: Analysis, spans: list[Span]) -> Analysis:
+    """The text studied again with spaces in place of the spans, so that offsets still hold."""
+    return Analysis(overwrite(study.text, spans, " "), study.context) if spans else study
+
+
+def _former_days(study: Analysis) -> list[Statement]:
+    return [said for said in study.statements if said.is_superseded and said.days and said.role != "end"]
+
+
+def _with_former_days(study: Analysis) -> Extraction:
+    """The extraction of a text with no updates. "On March 11, not March 10" makes it rescheduled."""
+    read = extraction.extract_planned(study)
+    times = Rescheduler(study.published)
+    former = tuple(
+        p for p in times.named(_former_days(study), ()) if not times.divided(read.periods, (p,))[0]
+    )
+    return replace(read, rescheduled=True, replaced_periods=former) if former and read.periods else read
+
+
+def _is_dated(study: Analysis) -> bool:
+    return any(timing.is_dated for timing in study.timings)
+
+
+def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
+    """Whether a text still says where and when, and as exactly, once its updates are taken out."""
+    affected = {mention.start for mention in whole.affected}
+    places = [mention.place for mention in rest.affected if mention.start in affected]
+    is_only_title = all(isinstance(place, Street) for place in places) and any(
+        not isinstance(mention.place, Street) for mention in whole.affected
+    )
+    is_placed = (bool(places) and not (is_only_title and not _announces(rest))) or rest.is_city_wide
+    return is_placed and any(timing.is_dated or timing.is_open for timing in rest.timings)
+
+
+def _announces(rest: Analysis) -> bool:
+    """Whether a place or a day is said to be affected, apart from in a title."""
+    said = {mention.sentence for mention in rest.affected} | {t.sentence for t in rest.timings if t.is_dated}
+    effects = rest.effects | rest.topics.sentences("closure", "outage", "construction-and-repairs")
+    is_title = len(rest.layout.sentences) > 1 and rest.layout.sentences[0].is_heading and not rest.timings
+    return bool(said & effects - ({0} if is_title else set())) or (
+        bool(said) and rest.updates.has("reinstated")
+    )
+
+
+def _for_the_whole(update: Update) -> Update:
+    return replace(update, places=[], days=[], names=frozenset())
+
+
+def _oldest_first(updates: list[Update], planned: Analysis) -> list[Update]:
+    """Orders the updates by age. Under a notice the lowest is the newest, and above it the highest."""
+    body = min((timing.spans[0][0] for timing in planned.timings), default=0)
+    above = [update for update in updates if update.span[1] <= body]
+    lines = sorted(above, key=lambda update: -planned.text.count("\n", 0, update.span[0]))
+    in_order = [*updates[len(above) :], *lines]
+    # "Will go ahead" in the old text does not undo a cancellation; only "reinstated" does.
+    return [update for update in in_order if update.kind != "reinstated" or update.is_later]
+
+
+def _with_current_problems(read: Extraction) -> Extraction:
+    is_timed = bool(read.periods) or read.cancelled or read.postponed or read.reopened
+    solved = {extraction.NO_TIME: is_timed, extraction.NO_PLACE: bool(read.sites)}
+    return replace(read, problems=tuple(problem for problem in read.problems if not solved.get(problem)))
+
+
+def _with_marks(marks: tuple[Mark, ...], updates: list[Update]) -> tuple[Mark, ...]:
+    new = [Mark(said.start, said.end, "time") for update in updates for said in update.new_times]
+    new += (Mark(*span, "place") for u in updates for mention in u.new_places for span in mention.spans)
+    return extraction.apart([*marks, *new])

@@ -1,0 +1,388 @@
+"""The clause around a verb such as "cancelled": where it begins and ends, and what its subject is.
+
+Nothing here knows a language. The `status` table of a language pack says what each word is.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import dropwhile, takewhile
+
+from msgspec import Struct
+
+from tocsin.language.phrases import letters, overwrite
+from tocsin.notices.rules.roles import AFFECTED
+from tocsin.notices.rules.scan import Mention, Scan
+from tocsin.notices.times.statements import Statement
+
+VERBS = frozenset(
+    [
+        "cancelled",
+        "postponed",
+        "paused",
+        "moved",
+        "redated",
+        "extended",
+        "reopened",
+        "completed",
+        "reinstated",
+    ]
+)
+_GRAMMAR = VERBS | {
+    *("auxiliary", "perfect", "future", "modal", "negation", "condition", "filler", "determiner", "update"),
+    *("preposition", "towards", "reason", "consequence", "relative", "break", "joint", "exception"),
+    *("number", "mark", "place", "time"),
+}
+_FINITE = ("auxiliary", "perfect", "future", "modal")
+_MARKS = re.compile(r"[,;:()\[\]|!]|(?<!\w)-|-(?!\w)|[\u2013\u2014]")
+_WORD = re.compile(r"\w+")
+_NUMBER = re.compile(r"\b\d+\b( ?%)?")
+_REACH = 80  # words on either side of a verb, which keeps the work linear in an endless sentence
+
+
+class Word(Struct, eq=False):
+    """A word, a phrase of the language pack, a punctuation mark, a whole place or a statement of time."""
+
+    start: int
+    end: int
+    text: str
+    tags: frozenset[str] = frozenset()
+    topics: frozenset[str] = frozenset()
+    mention: Mention | None = None
+    statement: Statement | None = None
+
+    def has(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+    @property
+    def is_content(self) -> bool:
+        return self.tags.isdisjoint(_GRAMMAR)
+
+    @property
+    def is_finite(self) -> bool:
+        return self.has(*_FINITE)
+
+    @property
+    def can_be_subject(self) -> bool:
+        return self.is_content or self.has("place", "time")
+
+
+def any_has(words: Sequence[Word], *tags: str) -> bool:
+    return any(word.has(*tags) for word in words)
+
+
+class Words:
+    """A scanned text as words. A sentence is only cut into words when it is asked for."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan = scan
+        self._cut: dict[tuple[int, int], list[Word]] = {}
+        known = [Word(s.start, s.end, "", frozenset(["time"]), statement=s) for s in scan.statements]
+        known += (Word(*span, "", frozenset(["place"]), mention=m) for m in scan.mentions for span in m.spans)
+        self._rest = overwrite(scan.text, ((word.start, word.end) for word in known), "\0")
+        view = letters(self._rest)
+        self.phrases = [
+            Word(cue.start, cue.end, view[cue.start + 1 : cue.end + 1], cue.tags)
+            for cue in scan.language.status.find(view)
+        ]
+        self._known = sorted(known + self.phrases, key=lambda word: word.start)
+        self._view = overwrite(view[1:-1], ((word.start, word.end) for word in self.phrases), " ")
+
+    def between(self, start: int, end: int) -> list[Word]:
+        if (start, end) not in self._cut:
+            self._cut[start, end] = self._between(start, end)
+        return self._cut[start, end]
+
+    def _between(self, start: int, end: int) -> list[Word]:
+        first, last = (bisect_left(self._known, at, key=lambda word: word.start) for at in (start, end))
+        words = self._known[first:last]
+        words += (Word(*found.span(), found[0]) for found in _WORD.finditer(self._view, start, end))
+        words += (
+            Word(*found.span(), found[0], frozenset(["joint" if found[0] == "," else "mark"]))
+            for found in _MARKS.finditer(self._rest, start, end)
+        )
+        words += (
+            Word(*found.span(), found[0], frozenset(["partial" if found[1] else "number"]))
+            for found in _NUMBER.finditer(self._rest, start, end)
+        )
+        for word in words:
+            word.topics = self._topics.get(word.end, frozenset())
+        words.sort(key=lambda word: word.start)
+        # An unknown word within "has not actually been" or "could well be" is an adverb, and no subject.
+        for before, word, after in zip(words, words[1:], words[2:], strict=False):
+            is_within = before.has(*_FINITE, "negation") and after.has(*_FINITE, *VERBS)
+            if is_within and not (word.tags or word.topics):
+                word.tags = frozenset(["filler"])
+        return words
+
+    @cached_property
+    def _topics(self) -> dict[int, frozenset[str]]:
+        """Each word's topics, by the offset of its end. One that closes or cuts something has `effect`."""
+        topics = {cue.end: cue.tags for cue in self._scan.topics.all}
+        for cue in self._scan.roles.tagged(AFFECTED, "effect_after"):
+            topics[cue.end] = topics.get(cue.end, frozenset()) | {AFFECTED}
+        return topics
+
+
+class Clause:
+    """The words that belong to one verb.
+
+    A sentence is cut into `preceding`, `before`, `verb`, `after` and `following`, of which the middle three
+    are the clause. `before` reaches back to the subject, even if that stands in an earlier clause.
+    `is_label` says that the verb stands alone before a mark, as in "Cancelled: ...".
+    """
+
+    def __init__(self, sentence: list[Word], at: int) -> None:
+        self.verb = sentence[at]
+        earlier, later = sentence[max(0, at - _REACH) : at], sentence[at + 1 : at + 1 + _REACH]
+        self.before = earlier[_beginning(earlier) :]
+        self.is_label = any_has(later[:1], "mark") and not any(word.can_be_subject for word in self.before)
+        is_titled = self.is_label and not any_has(later[1:2], *VERBS)  # and not "Postponed: new date"
+        self.after = later if is_titled else later[: _ending(later)]
+        self.preceding = earlier[: len(earlier) - len(self.before)]
+        self.following = later[len(self.after) :]
+
+    @cached_property
+    def auxiliaries(self) -> list[Word]:
+        """The small words right before the verb, such as "has not been"."""
+        words = self.before
+        if any_has(words[-1:], "joint") and any_has(words[-2:-1], *VERBS):
+            words = words[:-2]  # "may be cancelled or postponed"
+        ends = ("mark", "joint", "break")
+        return list(takewhile(lambda w: not (w.can_be_subject or w.has(*ends)), reversed(words)))[::-1]
+
+    @property
+    def is_bracketed(self) -> bool:
+        """Whether the verb is a note on the place or the time before it: "March 9 (cancelled)"."""
+        is_opened = bool(self.before) and self.before[-1].text in ("(", "[")
+        return is_opened and any_has(self.before[-2:-1], "place", "time")
+
+    @cached_property
+    def subject(self) -> list[Word]:
+        """The nouns that the verb is said of, the main one last. None in a bare "Cancelled"."""
+        at = self.core.index(self.verb)
+        before, after = _first_nouns(self.core[:at]), _first_nouns(self.core[at + 1 :], is_object=True)
+        last = self.before[: len(self.before) - len(self.auxiliaries)][-2:]
+        if any_has(last[:1], "joint") and any_has(last[1:], "itself"):
+            return last[1:]  # "the detour and closure"
+        # In "the city has cancelled the work", the work is what is cancelled.
+        has_object = any(word.can_be_subject or word.has("determiner") for word in self.after[:1])
+        is_active = has_object and not any_has(self.auxiliaries, "auxiliary") and not self.verb.has("redated")
+        if is_active and any_has(self.after[:1], "place") and not any_has(before[-1:], "other", "event"):
+            return after  # "crews reopened Oak Street"
+        return (after or before) if is_active or self.verb.has("noun") else (before or after)
+
+    @property
+    def promises_a_date(self) -> bool:
+        """Whether the verb is "a new date will be announced" or the like."""
+        return self.verb.has("no_date") and self.verb.has("postponed")
+
+    @property
+    def is_about_a_number(self) -> bool:
+        """Whether the subject is a bare number, as that of a bus is in "the 15 is cancelled"."""
+        return any_has(self.before, "number") and not any_has(self.before, "place", "time")
+
+    @property
+    def shares_subject(self) -> bool:
+        """Whether its subject has another verb first: "Oak Street will be closed, but may be moved"."""
+        main = self.before[: len(self.before) - len(self.auxiliaries)]
+        return any(word.is_finite for word in takewhile(lambda word: not word.has("relative"), main))
+
+    @property
+    def is_ending(self) -> bool:
+        """Whether it says that a disruption is over. "Back on" says so of water, but not of a closure."""
+        is_resumed = self.verb.has("resumed") and any_has(self.subject[-1:], "itself", "event")
+        return self.verb.has("reopened", "completed") and not is_resumed
+
+    @cached_property
+    def core(self) -> list[Word]:
+        """Its words, without those that give a reason: "because of Monday's fire on Oak Street"."""
+        before = list(_without_reasons(self.before))
+        if any_has(self.before[:1], "reason", "consequence", "preposition") and not _first_nouns(before):
+            before = _after_opening(self.before) or before
+        return [*before, self.verb, *_without_reasons(self.after)]
+
+    @property
+    def is_negated(self) -> bool:
+        return any_has(self.auxiliaries, "negation") or any_has(self.before[:1], "negation")
+
+    @property
+    def is_future(self) -> bool:
+        return any_has([*self.auxiliaries, self.verb], "future", "towards") and not self._is_compelled
+
+    @property
+    def _is_compelled(self) -> bool:
+        """Whether an infinitive states a fact, as in "snow has forced the city to postpone it"."""
+        is_infinitive = any_has(self.auxiliaries, "towards")
+        return (
+            is_infinitive
+            and any_has(self.before, "compelled")
+            and not any_has(self.before, "modal", "future")
+        )
+
+    @property
+    def is_past(self) -> bool:
+        return any_has([*self.auxiliaries, self.verb], "perfect") and not self.is_future
+
+    @property
+    def is_hypothetical(self) -> bool:
+        """Whether it is only possible, wished for, or tied to a condition."""
+        if self._is_wish or self._is_general_rule or any_has(self.auxiliaries, "modal"):
+            return True
+        nearest = list(takewhile(lambda word: not word.has("joint"), reversed(self.before)))
+        if any_has(nearest, "condition") or (
+            self.verb.has("noun") and any_has(self.before + self.after, "modal")
+        ):
+            return True
+        if self.is_past or self.is_label:
+            return False
+        lead = list(takewhile(lambda word: not _is_stop(word), reversed(self.preceding)))
+        trail = list(takewhile(lambda word: not _is_stop(word), self.following))
+        is_in_bad_weather = any_has(self.core, "weather") and self.is_future
+        return is_in_bad_weather or any_has([*lead, *self.before, *self.after, *trail], "condition")
+
+    @property
+    def _is_wish(self) -> bool:
+        """Whether it is a request or an order: "asked for it to be moved", "that it be moved", "Cancel"."""
+        finite = [word for word in self.auxiliaries if word.is_finite]
+        is_whole_sentence = (
+            self.before == self.auxiliaries and not self.preceding and finite
+        )  # "To be rescheduled"
+        if any_has(self.auxiliaries, "towards"):
+            return not (any_has(self.auxiliaries, "decided") or self._is_compelled or is_whole_sentence)
+        if not finite:
+            return self.verb.has("infinitive")
+        return finite[0].has("subjunctive") and not any_has(self.before, "future")
+
+    @property
+    def _is_general_rule(self) -> bool:
+        """Whether it says what always happens: "Rain cancels", "Work cancelled by rain will be moved"."""
+        if self.verb.has("headline"):
+            return any_has(self.before, "weather") or not any(word.can_be_subject for word in self.after)
+        subject = self.before[: len(self.before) - len(self.auxiliaries)]
+        is_one_phrase = not any(word.has("joint", "mark", "perfect", "place") for word in subject)
+        is_of_changed_work = self.is_future and is_one_phrase and any_has(subject, *VERBS)
+        return is_of_changed_work or (any_has(subject[:1], "generic") and not self.is_past)
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether it has yet to happen: "will reopen", "until it is restored", "after it is restored"."""
+        if self.is_future or any_has([*self.preceding[-1:], *self.before], "limit"):
+            return True
+        rest = list(dropwhile(lambda word: not word.has("afterwards", "meanwhile"), self.before))
+        if not rest or (rest[0].has("meanwhile") and self.is_past):
+            return False
+        # In "after repairs, the street has reopened" the verb has a subject of its own.
+        return not (any_has(rest, "joint", "mark", "place") or any_has(rest[2:], "determiner"))
+
+    @property
+    def is_descriptive(self) -> bool:
+        """Whether the verb only describes a noun, as in "the postponed work starts on Monday"."""
+        if self.is_label:
+            return False
+        if any_has(self.auxiliaries[-1:], "determiner") and not self.verb.has("noun", "redated"):
+            return True
+        is_governed = any_has(self.auxiliaries[-1:], "preposition") and not self.verb.has("noun")
+        if is_governed and self.shares_subject:
+            return True  # "is closed for deferred maintenance"
+        phrase = takewhile(lambda word: not word.has("relative", "joint", "mark", "conjunction"), self.after)
+        if self.before and not self.auxiliaries and any_has(list(phrase), "future"):
+            return True  # "work cancelled due to rain will be made up"
+        rest = takewhile(lambda word: not word.has("relative"), self.core[self.core.index(self.verb) + 1 :])
+        is_main = any(w.is_finite for w in [*self.auxiliaries, self.verb]) or any_has(
+            self.after[:1], "reflexive"
+        )
+        is_subordinate = any_has(self.auxiliaries, "relative") or not is_main
+        goes_on = any(word.is_finite for word in rest) or (
+            any_has(self.following[:1], "joint") and any(word.is_finite for word in self.following[1:2])
+        )
+        return is_subordinate and goes_on and not self.verb.has("redated", "reinstated")
+
+
+def _is_stop(word: Word) -> bool:
+    return word.has("break") or word.text == ";"
+
+
+def _beginning(words: list[Word]) -> int:
+    """Where the clause of the verb that follows these words begins."""
+    has_subject = False
+    for index in range(len(words) - 1, -1, -1):
+        word = words[index]
+        if has_subject and (_is_stop(word) or word.text in (":", "!")):
+            return index + 1
+        is_joint = has_subject and word.has("mark", "joint") and word.text not in (")", "]")
+        if is_joint and _is_clause(words[:index]) and not _is_in_list(words, index):
+            return index + 1
+        has_subject |= word.can_be_subject
+    return 0
+
+
+def _ending(words: list[Word]) -> int:
+    """Where the clause of the verb that stands before these words ends."""
+    for index, word in enumerate(words):
+        if _is_stop(word) or (
+            word.text in (")", "]") and not any(w.text in "([" for w in words[:index] if w.text)
+        ):
+            return index
+        if word.has("mark", "joint"):
+            following = takewhile(lambda w: not w.has("mark", "joint", "relative"), words[index + 1 :])
+            if any(w.is_finite or (w.has("continuing", *VERBS) and not w.has("instead")) for w in following):
+                return index
+    return len(words)
+
+
+def _is_clause(words: list[Word]) -> bool:
+    """Whether some words already say something of their own, and are no mere beginning of a subject."""
+    main = list(takewhile(lambda word: not word.has("relative"), words))
+    return any(word.is_finite or word.has(*VERBS, "shut") for word in main)
+
+
+def _is_in_list(words: list[Word], index: int) -> bool:
+    """Whether a comma or an "and" stands between two places or two times of a subject."""
+    before, after = words[index - 1 : index], words[index + 1 : index + 2]
+    is_between = any(any_has(before, tag) and any_has(after, tag) for tag in ("place", "time"))
+    return words[index].has("joint") and is_between and not any(w.is_finite for w in words[:index][-4:])
+
+
+def _first_nouns(words: list[Word], is_object: bool = False) -> list[Word]:
+    """The first run of nouns that no preposition governs. After a verb, a preposition ends the search."""
+    nouns: list[Word] = []
+    is_governed = has_object = False
+    for word in words:
+        if word.is_content and not is_governed:
+            nouns.append(word)
+        elif nouns and not word.has("place", "time", "number"):
+            break
+        elif word.has("preposition", "towards", "reason", "limit", "condition"):
+            if is_object and word.has("reason", "limit", "towards"):
+                break
+            is_governed, has_object = True, False
+        elif is_object and (word.has("consequence") or word.text == ","):
+            break
+        elif word.has("joint", "mark", "place", "time") or (has_object and word.has("determiner")):
+            is_governed = False
+        elif word.is_content:
+            has_object = True
+    return nouns
+
+
+def _after_opening(words: list[Word]) -> list[Word]:
+    """The words after an opening phrase with no comma: "paving" in "due to rain paving is cancelled"."""
+    seconds = [n for n in range(1, len(words)) if words[n].is_content and words[n - 1].is_content]
+    known = [n for n in seconds if words[n].has("itself", "other", "supply", "road", "event")]
+    return words[(known or seconds)[0] :] if seconds else []
+
+
+def _without_reasons(words: list[Word]) -> Iterator[Word]:
+    is_reason = has_object = False
+    for index, word in enumerate(words):
+        is_new_time = word.has("towards") and any_has(words[index + 1 : index + 2], "time")
+        is_new_subject = has_object and word.has("determiner") and words[index - 1].can_be_subject
+        if word.has("reason"):
+            is_reason, has_object = True, False
+        elif word.has("joint", "mark") or is_new_time or is_new_subject:
+            is_reason = is_reason and word.has("joint") and word.text != ","
+        has_object |= word.can_be_subject
+        if not is_reason:
+            yield word

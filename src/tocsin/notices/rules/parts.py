@@ -1,0 +1,204 @@
+"""Cuts a document into its independent disruptions, and a long one into pieces."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import date
+from itertools import pairwise
+
+from msgspec import Struct
+
+from tocsin.notices.rules import layout, relevance
+from tocsin.notices.rules.analysis import Analysis
+from tocsin.notices.rules.layout import ITEM
+from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS
+
+MAX_PART = 30_000  # characters
+_LONGEST_SHARED_TEXT = 1000
+
+
+class _Job(Struct):
+    """A run of sentences that begins with places."""
+
+    first: int
+    is_announced: bool  # by a number, or by "separately"
+    days: set[date] = set()
+    subjects: set[str] = set()
+    streets: set[str] = set()
+
+
+def pieces(markdown: str) -> Iterator[str]:
+    """Pieces of at most `MAX_PART` characters, each under the document's first line."""
+    if len(markdown) <= MAX_PART:
+        yield markdown
+        return
+    title = markdown.partition("\n")[0]
+    title = f"{title}\n\n" if len(title) <= _LONGEST_SHARED_TEXT else ""
+    start = 0
+    while start < len(markdown):
+        end = limit = start + MAX_PART - len(title)
+        if limit < len(markdown):
+            ends = (
+                markdown.rfind(mark, start + MAX_PART // 2, limit - 1) for mark in ("\n\n", "\n", ". ", " ")
+            )
+            end = next((found + 1 for found in ends if found >= 0), limit)
+        yield (title if start else "") + markdown[start:end].strip()
+        start = end
+
+
+def disruptions(study: Analysis) -> list[str]:
+    """The text of each disruption with what it shares with the others; nothing if there is only one."""
+    if len(study.affected) < 2 or len(study.timings) < 2:
+        return []
+    jobs = _jobs(study)
+    firsts = [job.first for before, job in pairwise(jobs) if _are_independent(before, job)]
+    if not firsts:
+        return []
+    sentences, text = study.layout.sentences, study.text
+    footer = _footer(study)
+    bounds = [sentences[index].start for index in (jobs[0].first, *firsts)] + [footer]
+    if bounds[0] + len(text) - footer > _LONGEST_SHARED_TEXT:
+        return []
+    head, foot = text[: bounds[0]], text[footer:]
+    return [f"{head}{text[start:end].strip()}\n\n{foot}".strip() for start, end in pairwise(bounds)]
+
+
+def _jobs(study: Analysis) -> list[_Job]:
+    layout, sentences = study.layout, study.layout.sentences
+    apart = study.signs.sentences("separately")
+    days: dict[int, set[date]] = defaultdict(set)
+    subjects: dict[int, set[str]] = defaultdict(set)
+    for timing in study.timings:
+        if timing.is_dated:
+            days[timing.sentence].update(period.start.date() for period in timing.periods)
+    for cue in study.topics.all:
+        subjects[layout.index(cue.start)] |= cue.tags
+    placed = defaultdict(set)
+    for mention in study.affected:
+        placed[mention.sentence].add(getattr(mention.place, "street", mention.place.label))
+    jobs: list[_Job] = []
+    opening, has_places, is_announced = 0, False, False
+    for index, sentence in enumerate(sentences):
+        before = sentences[index - 1]
+        item = ITEM.match(study.text, sentence.start) if before.line != sentence.line or not index else None
+        announces = index in apart or bool(item and item["number"])
+        has_subject = bool(subjects[index]) and index in placed
+        is_new_block = before.paragraph != sentence.paragraph and not sentence.is_item
+        if announces or is_new_block or (has_subject and has_places) or (has_subject and sentence.is_item):
+            is_continued = (
+                before.is_heading
+                and not has_places
+                and opening > 0
+                and not announces
+                and not sentence.is_item
+            )
+            opening, has_places, is_announced = opening if is_continued else index, False, announces
+        if index in placed and not has_places:
+            jobs.append(_Job(opening, is_announced))
+            has_places = True
+    for job, end in zip(jobs, [*(job.first for job in jobs[1:]), len(sentences)], strict=True):
+        for index in range(job.first, end):
+            job.days |= days[index]
+            job.subjects |= subjects[index]
+            job.streets |= placed[index]
+    return jobs
+
+
+def _are_independent(first: _Job, second: _Job) -> bool:
+    if not (first.days and second.days and first.subjects and second.subjects):
+        return False
+    supplies, others = (job.subjects.intersection(UTILITIES) for job in (first, second))
+    if second.is_announced or (supplies and others and supplies.isdisjoint(others)):
+        return True
+    causes = (WORKS, *EVENTS, *UTILITIES)
+    why, why_else = (job.subjects.intersection(causes) for job in (first, second))
+    is_other_work = bool(supplies) != bool(others) or bool(why and why_else and why.isdisjoint(why_else))
+    return is_other_work and first.days.isdisjoint(second.days) and first.streets.isdisjoint(second.streets)
+
+
+def _footer(study: Analysis) -> int:
+    """Where the closing paragraphs begin that speak of no place or time, such as whom to call."""
+    sentences = study.layout.sentences
+    last = max(study.affected[-1].sentence, *(study.layout.index(t.spans[-1][0]) for t in study.timings))
+    closing = (s.start for s in sentences[last:] if s.paragraph > sentences[last].paragraph)
+    return next(closing, len(study.text))
+
+
+# JOINED: Cuts a page at its headings, where each stands over a notice of its own.
+
+
+MAX_SECTIONS = 500
+_LONGEST_HEADING = 120  # characters
+_LONGEST_INTRODUCTION = 1000  # it is repeated in each notice
+_BOLD, _PLAIN = 7, 8  # the levels below those of markdown
+_LINE = re.compile(r"^.+$", re.MULTILINE)
+
+
+def notices(markdown: str, study_of: Callable[[str], Analysis]) -> list[str]:
+    """The markdown of each notice, under the page's introduction. A page of one notice is left whole."""
+    if len(markdown) > MAX_PART:
+        return [markdown]
+    headings = list(_headings(markdown))
+    for level in sorted({level for level, _ in headings}):
+        starts = [start for own, start in headings if own <= level]
+        if 2 <= len(starts) <= MAX_SECTIONS and (found := _cut(markdown, starts, study_of)):
+            return found
+    return [markdown]
+
+
+def _headings(markdown: str) -> Iterator[tuple[int, int]]:
+    """The level and the offset of each. A short line that opens a paragraph is one of the lowest level."""
+    for line in _LINE.finditer(markdown):
+        words = line[0].strip("*_ ")
+        is_apart = not line.start() or markdown[line.start() - 2] in "\n."
+        is_bold = line[0].startswith(("**", "__")) and line[0].endswith(("**", "__"))
+        is_short = 0 < len(words) <= _LONGEST_HEADING and words[-1] not in ".;,|"
+        if marked := re.match(r"#{1,6}(?= )", line[0]):
+            yield len(marked[0]), line.start()
+        elif is_short and is_bold:
+            yield _BOLD, line.start()
+        elif is_short and is_apart and words[-1] != ":" and not ITEM.match(line[0]):
+            yield _PLAIN, line.start()
+
+
+def _cut(markdown: str, starts: list[int], study_of: Callable[[str], Analysis]) -> list[str]:
+    firsts: list[int] = []
+    streets: set[str] = set()
+    banner = None  # a heading with nothing under it, such as "Cancelled", belongs to the next
+    for start, end in pairwise([*starts, len(markdown)]):
+        section = study_of(layout.plain_text(markdown[start:end].strip()))
+        own = {getattr(mention.place, "street", mention.place.label) for mention in section.affected}
+        if _is_notice(section, is_first=not firsts) and not (section.updates.found and own <= streets):
+            firsts.append(start if banner is None else banner)
+            streets |= own
+        is_banner = "\n" not in section.text and bool(section.updates.found and firsts) and not own
+        banner = start if is_banner and len(section.text.split()) <= 2 else None
+    if len(firsts) < 2 or firsts[0] > _LONGEST_INTRODUCTION:
+        return []
+    introduction = markdown[: firsts[0]]
+    shared = study_of(layout.plain_text(introduction))
+    if shared.affected and (shared.effects or shared.timings):
+        return []  # the headings are those of one notice's parts
+    return [
+        f"{introduction}{markdown[start:end]}".strip() for start, end in pairwise([*firsts, len(markdown)])
+    ]
+
+
+def _is_notice(section: Analysis, is_first: bool) -> bool:
+    """Whether a section says what, where and when, under a heading that is more than "Phase 2" or a day."""
+    heading, _, body = section.text.partition("\n")
+    words = section.words(0, len(heading))
+    is_named = any(word not in section.language.time.calendar_words for word in words) or any(
+        mention.start < len(heading) for mention in section.mentions
+    )
+    is_continuation = any(cue.start < len(heading) for cue in section.signs.tagged("continuation"))
+    is_continuation |= any(
+        said.start < len(heading) and said.follows_start_verb for said in section.statements
+    )
+    is_placed = bool(section.affected) or section.is_city_wide
+    is_timed = any(t.is_dated or t.is_open for t in section.timings) or bool(
+        section.signs.sentences("hazard")
+    )
+    if not (body.strip() and is_named and is_placed and (is_timed or section.updates.found)):
+        return False
+    return (is_first or not is_continuation) and relevance.is_relevant(section)

@@ -1,0 +1,271 @@
+"""A notice's periods after an update. Everything counts by the city's clock, so nine stays nine in summer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from tocsin.notices.reader import Period
+from tocsin.notices.rules.extraction import Periods, ordered
+from tocsin.notices.times.periods import (
+    MAX_REPEATS,
+    after,
+    closing,
+    fixed,
+    instant,
+    opening,
+    overlap,
+    periods_of,
+)
+from tocsin.notices.times.schedules import Calendar, Schedule, merge_schedules
+from tocsin.notices.times.statements import Statement
+from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS
+
+_DAY = timedelta(1)
+_WEEK = timedelta(7)
+_SMALL_HOURS = 5 * 60
+
+
+class Rescheduler:
+    """Moves, extends and ends periods. Doubts about dates collect in `problems`.
+
+    `published` is when the update was published, in the city's zone.
+    """
+
+    def __init__(self, published: datetime) -> None:
+        self._published, self._zone = published, published.tzinfo
+        self.problems: list[str] = []
+
+    def named(self, said: list[Statement], old: Periods) -> Periods:
+        """The periods by which an update says which of the `old` ones it means."""
+        schedules = self._schedules(said, self._day(old[0].start) if old else None)
+        dated = [schedule for schedule in schedules if schedule.days]
+        return ordered(period for schedule in dated for period in self._periods(schedule))
+
+    def divided(self, old: Periods, named: Periods) -> tuple[Periods, Periods]:
+        """The time within the named periods, and the time outside them. A night belongs to its first day."""
+        inside: list[Period] = []
+        outside = list(old)
+        for cut in named:
+            rest, outside = outside, []
+            for period in rest:
+                end = cut.end
+                if period.end and period.end - period.start <= _DAY:
+                    is_night_before = self._day(period.start) < self._day(cut.start)
+                    (inside if overlap(period, cut) and not is_night_before else outside).append(period)
+                elif not overlap(period, cut):
+                    outside.append(period)
+                else:
+                    ends = [moment for moment in (period.end, end) if moment]
+                    inside.append(Period(max(period.start, cut.start), min(ends, default=None)))
+                    outside += [Period(period.start, cut.start)] * (period.start < cut.start)
+                    outside += (
+                        [Period(end, period.end)] if end and (not period.end or end < period.end) else []
+                    )
+        return ordered(inside), ordered(outside)
+
+    def moved(self, old: Periods, said: list[Statement], first: date | None, direction: int) -> Periods:
+        """The `old` periods at a new time. `first` is the day that moves, and `direction` is -1, 0 or 1."""
+        week = first and {1: first + _DAY, 0: first - 3 * _DAY, -1: first - _WEEK}[direction]
+        is_start = said[0].follows_start_verb and not said[0].days  # "now starts at ten" keeps its end
+        opener = replace(said[0], role="start" if is_start else "", link="S" * is_start, is_revision=False)
+        schedules = self._schedules([opener, *said[1:]], week)
+        new = ordered(p for schedule in schedules for p in self._moved(old, schedule, first, direction))
+        return self._valid_or_old(new, old)
+
+    def extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
+        """The `old` periods with a new end."""
+        return self._valid_or_old(self._extended(old, said, is_shortened), old)
+
+    def _extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
+        old = old or (Period(self._fixed(self._published)),)
+        last = old[-1]
+        last_day = self._last_day(last)
+        week = self._day(old[0].start) if is_shortened else last_day
+        schedules = self._schedules([replace(said[0], role="end"), *said[1:]], week)
+        if not schedules:
+            return ()
+        new = schedules[0]
+        day, closes = new.last_day, closing(new, None)
+        if new.has_hours:
+            return (
+                self.moved(old, said, self._day(old[0].start), 0)
+                if not day
+                else self._until(old, day, closes)
+            )
+        if new.is_open and not (day or new.closes):
+            return (*old[:-1], Period(last.start))
+        if new.length and not (day or new.closes):
+            length = replace(new.length, count=-new.length.count) if is_shortened else new.length
+            end = after((last.end or self._published).astimezone(self._zone), length, self._zone)
+            if new.length.unit in ("hours", "minutes") or len(old) == 1:
+                return self.ended((*old[:-1], Period(last.start)), end)
+            day = self._last_day(Period(last.start, end))
+        if day:
+            return self._until(old, day, closes)
+        if closes is None:
+            return ()
+        if said[0].is_ending and last.start <= self._published and not _is_short(last):
+            day = self._published.date()  # "back by six", of what is under way
+            day += _DAY * (instant(day, closes, self._zone) <= self._published)
+            return self._until(old, day, closes)
+        # A new hour alone is for the day on which it is said, or else for each day.
+        today = [p for p in old if self._day(p.start) == self._published.date() and not new.weekdays]
+        changed = today or [p for p in old if not p.end or p.end > self._published] or [last]
+        is_unsure = bool(new.closes and new.closes.half == "")
+        return ordered(self._closing_at(p, closes, is_unsure) if p in changed else p for p in old)
+
+    def ended(self, old: Periods, end: datetime) -> Periods:
+        end = self._fixed(end)
+        return tuple(Period(p.start, min(p.end or end, end)) for p in old if p.start < end)
+
+    def moment(self, said: list[Statement]) -> datetime:
+        """The time at which something is said to have happened, or else that of publication."""
+        past = [replace(each, role="", link="", is_past=True) for each in said if each.days or each.clocks]
+        for schedule in self._schedules(past, None)[:1]:
+            day, minutes = schedule.last_day or self._published.date(), opening(schedule)
+            if minutes is not None:
+                return instant(day, minutes, self._zone)
+            return min(instant(day, DAY_MINUTES, self._zone), self._published)
+        return self._published
+
+    def _valid_or_old(self, new: Periods, old: Periods) -> Periods:
+        if new and all(not period.end or period.start < period.end for period in new):
+            return new
+        self.problems.append("The new time could not be worked out, so the old one was kept.")
+        return old
+
+    def _schedules(self, said: list[Statement], week: date | None) -> list[Schedule]:
+        """Resolves statements to dates. A bare weekday is in the seven days from `week`, and never past."""
+        calendar = Calendar(self._published.date())
+        if week:
+            start = max(week, calendar.today)
+            calendar.remember(start, start + _WEEK - _DAY)
+        found = merge_schedules(
+            [replace(each, is_superseded=False) for each in said], lambda _: 0, calendar, {}
+        )
+        self.problems += calendar.problems
+        return found
+
+    def _periods(self, schedule: Schedule) -> list[Period]:
+        return periods_of(schedule, self._published, MAX_REPEATS, self.problems)
+
+    def _moved(self, old: Periods, new: Schedule, first: date | None, direction: int) -> Iterable[Period]:
+        if not old or not first or (new.days and new.opens and new.closes and new.is_range):
+            return self._periods(new)
+        if new.length and not new.days and not new.has_clock:
+            length = replace(new.length, count=new.length.count * (direction or 1))
+            return [
+                self._shifted(p, lambda at: after(at.astimezone(self._zone), length, self._zone)) for p in old
+            ]
+        if new.is_vague:
+            self.problems.append("The new time is only a week or a weekend, so its first day was taken.")
+        elif new.is_range:
+            return self._over_days(old, new)
+        if new.days and new.has_clock and new.closes and len(old) == 1 and not _is_short(old[0]):
+            return self._periods(new)
+        delay = new.days[0][0] - first if new.days else timedelta()
+        shifted = [self._shifted(p, lambda at: self._fixed(at.astimezone(self._zone) + delay)) for p in old]
+        return [self._at_hours(period, new) for period in shifted]
+
+    def _shifted(self, period: Period, shift: Callable[[datetime], datetime]) -> Period:
+        return Period(shift(period.start), period.end and shift(period.end))
+
+    def _at_hours(self, period: Period, new: Schedule) -> Period:
+        opens = opening(new)
+        closes = closing(new, opens)
+        start, end = period.start, period.end
+        if opens is not None:
+            start = instant(self._day(start), opens, self._zone)
+            is_to_midnight = end and end.astimezone(self._zone).time() == time()
+            if (end and not (new.is_onward or is_to_midnight)) or (end and end <= start):
+                end = self._fixed(end + (start - period.start))  # it lasts as long as before
+        if closes is not None:
+            day = self._day(start) if _is_short(period) or not end else self._last_day(period)
+            end = instant(day, closes, self._zone)
+            end = end if end > start else instant(day + _DAY, closes, self._zone)
+        return Period(start, end)
+
+    def _over_days(self, old: Periods, new: Schedule) -> Iterator[Period]:
+        """The periods on several new days, with the old daily hours or the old hours of start and end."""
+        if new.has_clock or not old[-1].end:
+            yield from self._periods(new)
+            return
+        opens, closes = self._hours(old[0])[0], self._hours(old[-1])[1]
+        ranges = [(new.days[0][0], new.last)] if new.last else new.days
+        for first, last in ranges:
+            if _is_short(old[0]) and closes - opens < DAY_MINUTES:
+                yield from self._daily(first, last, opens, closes, new.weekdays or self._weekdays(old))
+            else:
+                end = (closes - 1) % DAY_MINUTES + 1
+                yield Period(
+                    instant(first, opens, self._zone),
+                    instant(last, max(end, opens + 1) if first == last else end, self._zone),
+                )
+
+    def _until(self, old: Periods, day: date, closes: int | None) -> Periods:
+        """The periods up to a new last day. Daily hours go on repeating, and anything else runs through."""
+        end = instant(day, DAY_MINUTES if closes is None else closes, self._zone)
+        last = old[-1]
+        if end <= old[0].start:
+            return ()
+        is_daily = len(old) > 1 and _is_short(last) and self._hours(last) == self._hours(old[-2])
+        if is_daily:
+            more = self._daily(self._day(last.start) + _DAY, day, *self._hours(last), self._weekdays(old))
+            old = tuple(period for period in (*old, *more) if self._day(period.start) <= day)
+            if closes is None:
+                return old
+        *earlier, last = [period for period in old if period.start < end]
+        return (*earlier, Period(last.start, end))
+
+    def _closing_at(self, period: Period, closes: int, is_unsure: bool) -> Period:
+        day = self._last_day(period)
+        if is_unsure and closes < NOON and period.end and self._hours(period)[1] % DAY_MINUTES > closes:
+            closes += NOON  # "until 9", of work that was to end at five
+        end = instant(day, closes, self._zone)
+        is_past_midnight = end <= period.start or (not period.end and end <= self._published)
+        if period.end and not _is_short(period) and closes < _SMALL_HOURS and end < period.end:
+            is_past_midnight = True
+        if period.end and _is_short(period) and day > self._day(period.start) and closes > NOON:
+            earlier = instant(day - _DAY, closes, self._zone)  # a night that now ends before midnight
+            end = earlier if earlier > period.start else end
+        return Period(period.start, instant(day + _DAY, closes, self._zone) if is_past_midnight else end)
+
+    def _daily(
+        self, first: date, last: date, opens: int, closes: int, weekdays: frozenset[int]
+    ) -> list[Period]:
+        days = (first + _DAY * step for step in range(min((last - first).days + 1, MAX_REPEATS)))
+        chosen = [day for day in days if day.weekday() in weekdays or day == last]
+        return [Period(instant(day, opens, self._zone), instant(day, closes, self._zone)) for day in chosen]
+
+    def _weekdays(self, old: Periods) -> frozenset[int]:
+        """The days on which hours repeat, as far as the old periods show."""
+        days = [self._day(period.start) for period in old]
+        seen = frozenset(day.weekday() for day in days)
+        if days[-1] - days[0] >= _WEEK:
+            return seen
+        skips_weekend = seen <= WORKING_DAYS and any(b.weekday() < a.weekday() for a, b in pairwise(days))
+        return WORKING_DAYS if seen == WORKING_DAYS or skips_weekend else EVERY_DAY
+
+    def _hours(self, period: Period) -> tuple[int, int]:
+        """Its start and its end, in minutes after the midnight that it starts from."""
+        start, end = (moment.astimezone(self._zone) for moment in (period.start, period.end or period.start))
+        opens, closes = (moment.hour * 60 + moment.minute for moment in (start, end))
+        return opens, closes + DAY_MINUTES * (end.date() - start.date()).days
+
+    def _day(self, moment: datetime) -> date:
+        return moment.astimezone(self._zone).date()
+
+    def _last_day(self, period: Period) -> date:
+        return self._day(
+            period.end - timedelta(seconds=1) if period.end else max(period.start, self._published)
+        )
+
+    def _fixed(self, moment: datetime) -> datetime:
+        return fixed(moment.astimezone(self._zone))
+
+
+def _is_short(period: Period) -> bool:
+    """Whether it is some hours of one day or night. A day on which the clocks go back has 25."""
+    return period.end is not None and period.end - period.start <= _DAY + timedelta(hours=1)

@@ -1,0 +1,175 @@
+"""Whether a clause speaks of the notice's own disruption, or of a bus, a class or the like."""
+
+import re
+from itertools import dropwhile
+from typing import Literal
+
+from msgspec import Struct
+
+from tocsin.notices.rules.clauses import Clause, Word, any_has
+from tocsin.notices.rules.roles import AFFECTED
+from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS
+from tocsin.notices.rules.words import NoticeWords
+from tocsin.streets.places import Address, Crossing, Place, Section
+
+Subject = Literal["itself", "other", "unknown"]
+
+_DISRUPTIONS = frozenset([WORKS, "closure", "outage", "road-block"])
+_SERVICES = frozenset([*UTILITIES, "parking", "public-transport", "bicycles"])
+_STEM = 5  # letters by which two forms of a word are known to be one
+
+
+class Announcement(Struct, frozen=True):
+    """What a notice is about, as the sentences that name its places say. It is empty if none does."""
+
+    stems: frozenset[str] = frozenset()
+    topics: frozenset[str] = frozenset()
+    places: tuple[Place, ...] = ()
+    is_of_part_of_street: bool = False  # such as a lane or a sidewalk
+
+    @classmethod
+    def of(cls, words: list[Word]) -> "Announcement":
+        stems = frozenset(word.text[:_STEM] for word in words if word.is_content)
+        topics = frozenset(topic for word in words for topic in word.topics)
+        places = tuple(w.mention.place for w in words if w.mention and w.mention.role == AFFECTED)
+        return cls(stems, topics, places, any_has(words, "part_of_street"))
+
+    def names(self, word: Word) -> bool:
+        return word.text[:_STEM] in self.stems
+
+    def has_street_named(self, word: Word) -> bool:
+        """Whether the word is the short name of one of its streets, as "Oak" is of Oak Street."""
+        streets = (getattr(place, "street", "") for place in self.places)
+        return not word.topics and any(word.text in street.lower().split() for street in streets)
+
+
+def subject_of(clause: Clause, announced: Announcement | None) -> Subject:
+    """What the clause is about. If nothing else is announced, its subject is taken for the notice's."""
+    nouns = clause.subject
+    if not nouns:
+        return "other" if announced and clause.is_about_a_number else "itself"
+    head = nouns[-1]
+    if head.has("pronoun"):
+        return "itself"
+    if head.has("intention") and clause.verb.has("cancelled", "postponed"):
+        return "itself"
+    if clause.verb.has("of_work") and not head.has("itself"):  # "the pavement has dropped"
+        return "unknown" if WORKS in head.topics else "other"
+    if announced and not head.tags and announced.has_street_named(head):
+        return "itself"
+    if clause.verb.has("paused", "completed") and not (head.has("itself") or WORKS in head.topics):
+        return "other"
+    if clause.is_ending and not _is_disruption(head) and not any_has(nouns, "other"):
+        return _subject_of_reopening(nouns, announced or Announcement())
+    is_consequence = any_has(clause.core, "consequence")
+    if announced is None:
+        is_lost_service = clause.verb.has("cancelled") and head.has("regular_service")
+        return "other" if is_lost_service or (is_consequence and not _is_disruption(head)) else "itself"
+    subject = _compare_with_announcement(clause, announced)
+    return "other" if subject == "unknown" and is_consequence else subject
+
+
+def is_partial(clause: Clause, announced: Announcement | None) -> bool:
+    """Whether it is about "some of the work", or "the night work" where the notice is of other work too."""
+    for index, word in enumerate(clause.core):
+        is_part = word.has("partial") or (
+            word.has("variant") and announced is not None and not announced.names(word)
+        )
+        if is_part and not any_has(clause.core[:index][-1:], "place"):  # "the Oak Street part" says which
+            return True
+    return False
+
+
+def is_title_of_something_else(clause: Clause, announced: Announcement | None) -> bool:
+    """Whether a banner such as "Cancelled: garbage pickup" names only what the disruption puts off."""
+    if announced is None or any(word.has("place") or _is_disruption(word) for word in clause.after):
+        return False
+    is_event_beside_works = WORKS in announced.topics and announced.topics.isdisjoint(EVENTS)
+    has_event = any(not word.topics.isdisjoint(EVENTS) for word in clause.after)
+    return any_has(clause.after, "other") or (has_event and is_event_beside_works)
+
+
+def denies(clause: Clause, announced: Announcement) -> bool:
+    """Whether "is open" or "will not be shut off" is the opposite of what the notice announces."""
+    if not announced.stems:
+        return True
+    if clause.verb.has("of_supply"):
+        return "closure" not in announced.topics and not announced.topics.isdisjoint(
+            ["outage", "shut", AFFECTED]
+        )
+    return not announced.topics.isdisjoint(["closure", "road-block"])
+
+
+def _compare_with_announcement(clause: Clause, announced: Announcement) -> Subject:
+    """Compares the subject with what the notice announces."""
+    nouns, verb = clause.subject, clause.verb
+    head = nouns[-1]
+    is_named = all(announced.names(noun) for noun in nouns if noun is head or noun.has("other"))
+    if any_has(nouns, "other"):
+        has_effect = not announced.topics.isdisjoint([AFFECTED, *_DISRUPTIONS])
+        return "itself" if is_named and (_is_disruption(head) or not has_effect) else "other"
+    if _is_disruption(head):
+        services = _services(nouns)
+        is_other_service = announced.stems and services and services.isdisjoint(announced.topics)
+        is_the_work = head.has("itself") and all(noun.tags or noun.topics for noun in nouns)
+        is_other_step = verb.has("completed") and not (is_named or is_the_work)
+        qualifier = dropwhile(
+            lambda word: not word.has("preposition"), clause.before
+        )  # "work on the library"
+        is_other_work = any(w.has("other") and w in clause.core and not announced.names(w) for w in qualifier)
+        return "unknown" if is_other_service or is_other_step or is_other_work else "itself"
+    if head.has("supply", "road"):
+        return "itself" if verb.has("redated", "extended", "denial") else "other"
+    if not announced.stems or any_has(clause.before[-1:], "place"):
+        return "itself"
+    is_the_event = head.has("event") and not announced.topics.isdisjoint(EVENTS)
+    # Road works may well put off a market that the notice mentions.
+    return "itself" if is_the_event or (is_named and WORKS not in announced.topics) else "unknown"
+
+
+def _subject_of_reopening(nouns: list[Word], announced: Announcement) -> Subject:
+    """Whether what is said to be back, a street or a supply, is what the notice closed or cut."""
+    is_closed, is_cut = "closure" in announced.topics, not announced.topics.isdisjoint(UTILITIES)
+    if nouns[-1].has("road"):
+        return "other" if is_cut and not is_closed else "itself"
+    if not nouns[-1].has("supply"):
+        return "other"
+    services = _services(nouns)
+    return (
+        "unknown"
+        if is_closed or (services and is_cut and services.isdisjoint(announced.topics))
+        else "itself"
+    )
+
+
+def _is_disruption(noun: Word) -> bool:
+    return noun.has("itself") or not (noun.has("other") or _DISRUPTIONS.isdisjoint(noun.topics))
+
+
+def _services(nouns: list[Word]) -> frozenset[str]:
+    return _SERVICES.intersection(topic for noun in nouns for topic in noun.topics)
+
+
+# JOINED: Whether the place that an update names is one that the notice has.
+
+
+def is_same_place(said: Place, planned: Place, language: NoticeWords) -> bool:
+    """Whether two places are one, however they are spelt. A street stands for any part of it."""
+    if isinstance(said, Crossing) and isinstance(planned, Crossing):
+        one, other = (_name_words(f"{each.street} {each.cross}", language) for each in (said, planned))
+        return one == other
+    one, other = street_name(said, language), street_name(planned, language)
+    if not (one and other and (one <= other or other <= one)):
+        return False
+    if type(said) is type(planned) and isinstance(said, Section | Address):
+        return _name_words(said.label, language) == _name_words(planned.label, language)
+    return True
+
+
+def street_name(place: Place, language: NoticeWords) -> frozenset[str]:
+    """The words that tell a place's street from others: "oak", of "Oak Street between 1st and 2nd"."""
+    return _name_words(getattr(place, "street", "") or place.label, language)
+
+
+def _name_words(text: str, language: NoticeWords) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower())) - language.street_words

@@ -1,0 +1,217 @@
+"""An update is what one clause changes: its kind, the places and days that it is about, and the new ones."""
+
+from itertools import takewhile
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin.notices.rules.clauses import Clause, Word, any_has
+from tocsin.notices.rules.roles import AFFECTED
+from tocsin.notices.rules.scan import WORKS, Mention
+from tocsin.notices.times.statements import Statement
+
+Span = tuple[int, int]
+Kind = Literal["cancelled", "postponed", "moved", "extended", "reopened", "reinstated", "unclear"]
+
+_ORDINALS = {"first": 0, "second": 1, "third": 2, "final": -1}
+
+
+class Update(Struct, kw_only=True):
+    """One change to a notice. With no `places`, `days` or `ordinal`, it applies to the whole notice."""
+
+    kind: Kind
+    span: Span  # its clause
+    change_spans: list[Span] = []  # the words of the clause that do not describe what was planned
+    places: list[Mention] = []
+    names: frozenset[str] = frozenset()  # its other words, one of which may be a street's short name
+    days: list[Statement] = []
+    ordinal: int | None = None  # "the second date"
+    new_times: list[Statement] = []
+    new_places: list[Mention] = []
+    is_earlier: bool = False  # brought forward, shortened or finished early
+    is_later: bool = False  # put off; or reinstated in so many words, and not merely "going ahead"
+    # "Repairs are complete" and a bare "rescheduled" may leave the notice's dates standing.
+    is_inconclusive: bool = False
+    is_said_undated: bool = False  # "until further notice", so a new date further down is an older one
+
+
+def update_of(clause: Clause, is_banner: bool) -> Update | None:
+    """What a clause would change, were it a fact about the notice."""
+    verb, core = clause.verb, clause.core
+    if clause.promises_a_date:  # in "a new date will be set by Friday", Friday is no day of the work
+        span = _span([verb, *clause.after])
+        return Update(kind="postponed", span=span, change_spans=[span], is_later=True)
+    before, after = core[: core.index(verb)], core[core.index(verb) + 1 :]
+    new = _new_times(clause, before, after)
+    moved_to = [] if new else _new_places(clause, after)
+    kind = ("moved" if verb.has("moved") else "unclear") if moved_to else _kind(clause, new)
+    if kind is None or (kind in ("cancelled", "postponed") and _gives_working_hours(verb, after)):
+        return None
+    is_title = any(word.has("place") or word.is_content for word in after)
+    if is_banner and is_title and kind in ("cancelled", "postponed"):
+        return Update(kind=kind, span=_span([verb]), change_spans=[_span([verb])])
+    if clause.is_bracketed and not new:
+        return _bracketed_update(kind, verb, before)
+    old = [word for word in core if word not in new and word not in moved_to]
+    stamps = [word for index, word in enumerate(before) if any_has(before[:index][-2:], "update")]
+    described = [word for word in old if word.has("place", "time")]
+    has_subject = any(word.can_be_subject for word in clause.before)
+    news = [verb, *new, *(word for word in clause.after if has_subject and word not in described)]
+    is_earlier = any_has([verb, *after], "earlier")
+    is_undated = verb.has("undated") and not (new or clause.is_future or any_has(after, "no_date"))
+    is_timeless = clause.is_ending and not (clause.is_past or any_has(core, "now")) and bool(clause.subject)
+    is_unsure_end = (verb.has("completed") or is_timeless) and not is_earlier
+    return Update(
+        kind=kind,
+        span=_span([*_update_label(clause.preceding), *clause.before, verb, *clause.after, *new]),
+        change_spans=[_span([word]) for word in news],
+        places=_mentions(old),
+        names=frozenset(word.text for word in old if word.is_content and not word.tags),
+        days=[said for said in _statements([w for w in old if w not in stamps]) if said.days or said.clocks],
+        ordinal=next((number for tag, number in _ORDINALS.items() if any_has(before, tag)), None),
+        new_times=_statements(new) if kind != "postponed" else [],
+        new_places=_mentions(moved_to),
+        is_earlier=is_earlier,
+        is_later=verb.has("postponed", "later", "resumed") or any_has(core, "after_all"),
+        is_inconclusive=is_unsure_end or is_undated or any_has(after[:1], "origin"),
+        is_said_undated=any(said.is_open_end for said in _statements(core))
+        or any_has(after, "no_date", "again"),
+    )
+
+
+def implied_update(words: list[Word]) -> Update | None:
+    """The update in words with a time and no verb of change: "Until Friday", "Water is back by six"."""
+    at = next((index for index, word in enumerate(words) if word.statement), None)
+    if at is None:
+        return None
+    clause = Clause(words, at)
+    nouns, core = clause.subject, clause.core
+    times = _statements(core)
+    new = [said for said in times if not said.is_superseded] or times
+    is_plain = not any(word.is_content for word in core) or any(AFFECTED in word.topics for word in core)
+    goes_on = any_has(core, "continuing", "prolonging") and gives_only_a_last_day(core)
+    is_named = not nouns or any_has(nouns, "supply", "road") or AFFECTED in nouns[-1].topics
+    is_own = any_has(nouns, "itself", "pronoun") or (is_named and (is_plain or new[0].is_ending))
+    is_own |= goes_on and any_has(core, "itself", "supply", "road", "place")
+    is_unsure = any_has(clause.before, "negation") or (any_has(core, "modal") and not new[0].is_ending)
+    if not is_own or is_unsure or any_has(core, "other", "condition") or new[0].is_past:
+        return None
+    return Update(
+        kind="extended" if new[0].role == "end" or new[0].is_open_end else "moved",
+        span=_span(words),
+        change_spans=[(said.start, said.end) for said in new],
+        places=_mentions(core),
+        days=[said for said in times if said not in new],
+        new_times=new,
+    )
+
+
+def gives_only_a_last_day(words: list[Word]) -> bool:
+    """Whether the words say until which day something lasts, and not when it begins."""
+    times = [said for said in _statements(words) if not said.length]
+    return (
+        any(said.days for said in times) and times[0].role == "end" and all(s.role != "start" for s in times)
+    )
+
+
+def _kind(clause: Clause, new: list[Word]) -> Kind | None:
+    verb, times = clause.verb, _statements(new)
+    if clause.is_ending:
+        return "reopened"
+    if verb.has("cancelled"):
+        return "moved" if times else "cancelled"
+    if verb.has("reinstated", "resumed"):
+        return "reinstated"
+    if verb.has("paused") and any(not said.is_open_end for said in _statements(clause.after)):
+        return "unclear" if clause.is_past and any_has(clause.subject[-1:], "itself") else None
+    if not times:
+        is_undated = verb.has("undated") and not clause.is_label
+        if (
+            verb.has("postponed", "paused")
+            or is_undated
+            or (verb.has("moved") and any_has(clause.core, "no_date"))
+        ):
+            return "postponed"
+        is_stated = clause.is_past or verb.has("later")
+        is_vague = verb.has("moved", "extended") and is_stated and any_has(clause.subject[-1:], "itself")
+        return "unclear" if is_vague else None
+    first = times[0]
+    is_open = first.is_open_end
+    if verb.has("extended") or any_has([verb, *clause.subject], "end"):
+        return "extended"
+    if verb.has("redated") and (first.role == "end" or is_open):
+        return "postponed" if is_open and verb.has("noun") else "extended"
+    is_a_month = any(last.is_month_end for _, last in first.days)  # "until April" names no day
+    return "postponed" if is_open or is_a_month else "moved"
+
+
+def _new_times(clause: Clause, before: list[Word], after: list[Word]) -> list[Word]:
+    """The times that a verb leads to, with the word that introduces them."""
+    verb = clause.verb
+    if verb.has("cancelled"):  # "will not take place on Monday but on Friday"
+        is_corrected = any_has(clause.following[:1], "break") and not any(
+            w.is_content for w in clause.following
+        )
+        is_corrected &= not any(word.is_finite or word.has("place", "negation") for word in clause.following)
+        return [word for word in clause.following if word.statement] if is_corrected else []
+    if verb.has("instead"):
+        return [] if any_has(after, "time") else [word for word in before if word.statement]
+    timed = [word for word in after if word.statement]
+    # All of them are superseded where a later sentence moves the time again.
+    current = [word for word in timed if word.statement and not word.statement.is_superseded] or timed
+    is_free = verb.has("redated") or clause.is_ending or (verb.has("moved") and clause.is_label)
+    for word in current:
+        lead = [w for w in after[: after.index(word)] if not w.has("determiner", "pronoun", "mark")]
+        lead = [w for w in lead if w in current or not w.statement]
+        # "Rescheduled the work for Friday" gives a new day, and "the work planned for Friday" the old one.
+        objects = [w for w in lead if w.can_be_subject]
+        is_close = all(verb.has("moved") and (w.has("itself") or WORKS in w.topics) for w in objects)
+        is_close &= not any_has(lead, "planned")
+        is_led = any_has(lead[-1:], "towards") and (is_close or not clause.is_label)
+        is_led |= is_close and any_has(lead[-1:], "towards_close", "now")
+        (said,) = _statements([word])
+        is_plain = bool(said.length) or said.is_open_end or (verb.has("extended") and len(said.clocks) == 2)
+        if is_led or is_free or (is_close and is_plain):
+            return lead[-1:] * is_led + current[current.index(word) :]
+    return []
+
+
+def _new_places(clause: Clause, after: list[Word]) -> list[Word]:
+    is_led = any_has([word for word in after if not word.has("filler")][:1], "towards")
+    is_moved = clause.verb.has("moved", "extended") and any_has(clause.subject[-1:], "itself")
+    return [word for word in after if word.mention] if is_led and is_moved else []
+
+
+def _gives_working_hours(verb: Word, after: list[Word]) -> bool:
+    """Whether the clause only limits the hours, as "will not take place on Sundays" does."""
+    times = [said for said in _statements(after) if not said.is_open_end]
+    is_limited = any_has(after, "limit") or any(s.weekdays or s.part or s.role == "end" for s in times)
+    is_hourly = any(said.clocks for said in times) and not any(said.days for said in times)
+    return verb.has("limitable", "paused") and (is_limited or is_hourly)
+
+
+def _bracketed_update(kind: Kind, verb: Word, before: list[Word]) -> Update:
+    """The update in "(cancelled)", which is about the last place before it and any day after that."""
+    nearer = _statements(list(takewhile(lambda word: not word.mention, reversed(before))))
+    days = [replace(said, days=said.days[-1:]) for said in nearer if said.days]
+    span = _span([verb])
+    return Update(kind=kind, span=span, change_spans=[span], places=_mentions(before)[-1:], days=days[:1])
+
+
+def _update_label(lead: list[Word]) -> list[Word]:
+    """The words before a clause, if they are only an "Update, March 5:"."""
+    is_stamp = any_has(lead[-1:], "mark") and not any(word.is_content or word.has("place") for word in lead)
+    return lead if is_stamp else []
+
+
+def _span(words: list[Word]) -> Span:
+    return min(word.start for word in words), max(word.end for word in words)
+
+
+def _statements(words: list[Word]) -> list[Statement]:
+    return [word.statement for word in words if word.statement]
+
+
+def _mentions(words: list[Word]) -> list[Mention]:
+    return list(dict.fromkeys(w.mention for w in words if w.mention and w.mention.role != "bearing"))

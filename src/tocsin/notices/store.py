@@ -1,0 +1,392 @@
+"""The tables of documents, notices and incidents in `state.sqlite`."""
+
+import hashlib
+import math
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import shapely
+from msgspec.structs import replace
+
+from tocsin._core.clock import DAY, HOUR, MINUTE, Span, to_datetime
+from tocsin._core.sqlite import Connection, Database
+from tocsin.errors import NotFoundError
+from tocsin.notices.document import SourceDocument
+from tocsin.notices.incidents import REACH, Incident
+from tocsin.notices.notice import Notice
+from tocsin.notices.periods import FOREVER
+from tocsin.notices.shapes import in_degrees, quality_of
+from tocsin.streets.places import Box
+
+# No look-alikes, so that an id can be read out.
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
+
+
+def connect(directory: Path) -> Database:
+    return Database(directory / "state.sqlite", "notices", Path(__file__).with_name("migrations"))
+
+
+class Rehearsal:
+    """Stands in for the database within one transaction that is never committed."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        yield self._db
+
+    reading = writing
+
+
+Store = Database | Rehearsal
+
+
+@contextmanager
+def rehearsal(database: Store) -> Iterator[Rehearsal]:
+    """Whatever is written within the block is seen there, and nowhere else."""
+    with database.writing() as db:
+        yield Rehearsal(db)
+        db.rollback()
+
+
+def new_id() -> str:
+    """Begins with a letter, so that no spreadsheet takes it for a number."""
+    return secrets.choice(_ALPHABET[8:]) + "".join(secrets.choice(_ALPHABET) for _ in range(7))
+
+
+# JOINED: The documents as they came, and which of them are due to be read.
+
+
+MAX_ATTEMPTS = 16
+
+Why = Literal["new", "revised", "again"]
+
+_decode_document = msgspec.json.Decoder(SourceDocument).decode
+
+
+class StoredDocument(NamedTuple):
+    key: int
+    city: str
+    version: int
+    due_at: int | None
+    why: Why
+    content: SourceDocument
+
+
+def insert_document(db: Connection, city: str, document: SourceDocument, now: int) -> int:
+    """Stores a new document as due. It may have the id of another, if their publishers are not known."""
+    if not document.published:
+        document = replace(document, published=to_datetime(now), is_dated=False)
+    others = len(documents_with_id(db, city, document))
+    id = f"{document.id}\n{others}" if others else document.id  # no id holds a line break
+    sql = "INSERT INTO notice_documents (city, source, id, body, due_at, why) VALUES (?, ?, ?, ?, ?, 'new')"
+    key = db.execute(sql, [city, document.source, id, msgspec.json.encode(document), now]).lastrowid or 0
+    record_version(db, key, document)
+    return key
+
+
+def update_document(db: Connection, old: StoredDocument, document: SourceDocument, now: int) -> None:
+    """Stores a new version as due. One with no date keeps the date that it had."""
+    if not document.published:
+        document = replace(document, published=old.content.published, is_dated=old.content.is_dated)
+    db.execute("UPDATE notice_documents SET body = ? WHERE key = ?", [msgspec.json.encode(document), old.key])
+    for version in (old.content, document):
+        record_version(db, old.key, version)
+    make_due(db, old.key, now, "revised")
+
+
+def record_version(db: Connection, key: int, version: SourceDocument) -> None:
+    """Notes that a document has had this content, so that it is known if it is added again."""
+    assert version.published
+    row = [version.digest, key, int(version.published.timestamp())]
+    db.execute("INSERT OR IGNORE INTO notice_versions VALUES (?, ?, ?)", row)
+
+
+def documents_with_content(db: Connection, city: str, document: SourceDocument) -> list[tuple[int, datetime]]:
+    """The documents of its source that have or had its content, each with that version's date."""
+    rows = db.execute(
+        """SELECT key, published_epoch_s FROM notice_versions CROSS JOIN notice_documents ON key = document
+           WHERE digest = ? AND city = ? AND source = ? ORDER BY published_epoch_s DESC LIMIT 100""",
+        [document.digest, city, document.source],
+    )
+    return [(key, to_datetime(int(published))) for key, published in rows]
+
+
+def documents_with_id(db: Connection, city: str, document: SourceDocument) -> list[int]:
+    sql = "SELECT key FROM notice_documents WHERE city = ? AND source = ? AND id BETWEEN ? AND ? ORDER BY key"
+    return [key for (key,) in db.execute(sql, [city, document.source, document.id, f"{document.id}\n~"])]
+
+
+def find_document(db: Connection, city: str, source: str, id: str) -> int | None:
+    sql = "SELECT key FROM notice_documents WHERE city = ? AND source = ? AND id = ?"
+    return next((key for (key,) in db.execute(sql, [city, source, id])), None)
+
+
+def documents_of_source(db: Connection, source: str) -> list[int]:
+    return [key for (key,) in db.execute("SELECT key FROM notice_documents WHERE source = ?", [source])]
+
+
+def rename_source(db: Connection, key: int, name: str) -> None:
+    body = msgspec.json.encode(replace(get_document(db, key).content, source=name))
+    db.execute("UPDATE notice_documents SET source = ?, body = ? WHERE key = ?", [name, body, key])
+
+
+def get_document(db: Connection, key: int) -> StoredDocument:
+    sql = "SELECT city, version, due_at, why, body FROM notice_documents WHERE key = ?"
+    city, version, due_at, why, body = db.execute(sql, [key]).fetchone()
+    return StoredDocument(key, city, version, due_at, why, _decode_document(body))
+
+
+def due_documents(db: Connection, now: int) -> list[int]:
+    return [key for (key,) in db.execute("SELECT key FROM notice_documents WHERE due_at <= ?", [now])]
+
+
+def make_due(db: Connection, key: int, now: int, why: Why) -> None:
+    """A revision that has not been read yet stays one."""
+    db.execute(
+        """UPDATE notice_documents SET due_at = :now, why = :why, attempts = 0, version = version + 1
+           WHERE key = :key AND (:why = 'revised' OR why != 'revised' OR due_at IS NULL)""",
+        {"key": key, "now": now, "why": why},
+    )
+
+
+def retry_later(db: Connection, key: int, now: int) -> None:
+    """After a minute, then doubling up to six hours, for some two days."""
+    db.execute(
+        """UPDATE notice_documents SET due_at = ? + min(? << attempts, ?), why = 'again',
+               attempts = attempts + 1
+           WHERE key = ? AND due_at IS NULL AND attempts < ?""",
+        [now, MINUTE, 6 * HOUR, key, MAX_ATTEMPTS],
+    )
+
+
+def claim_document(db: Connection, document: StoredDocument) -> bool:
+    """Marks it as read. False if it has changed, or somebody else has read it, since it was fetched."""
+    sql = "UPDATE notice_documents SET due_at = NULL, version = version + 1 WHERE key = ? AND version = ?"
+    return db.execute(sql, [document.key, document.version]).rowcount == 1
+
+
+# JOINED: The `notices` table.
+
+
+LENDERS_TRIED = 20
+MAX_NEAR = 500
+
+_decode_notice = msgspec.json.Decoder(Notice).decode
+
+
+class ConflictError(Exception):
+    """Somebody else has saved the notice since it was read. The transaction must not commit."""
+
+
+def save_notice(db: Connection, notice: Notice) -> None:
+    span, is_through = notice.span, notice.next_step is None
+    may_lend = (
+        is_through
+        and not notice.updates
+        and not notice.unplaced
+        and not notice.ready
+        and quality_of(notice.shapes) >= 2
+    )
+    notice.version += 1
+    row = {
+        "id": notice.id,
+        "version": notice.version,
+        "document": notice.document,
+        "city": notice.city,
+        "incident": notice.link and notice.link.incident_id,
+        "is_through": is_through,
+        "is_doubtful": bool(notice.doubts),
+        "is_follow_up": notice.is_follow_up,
+        "lends": _places_digest(notice) if may_lend else None,
+        "start_epoch_s": int(span.start.timestamp()),
+        "end_epoch_s": int(span.until.timestamp()),
+        "body": msgspec.json.encode(notice),
+    }
+    if notice.version == 1:
+        sql = f"INSERT INTO notices ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+    else:
+        changed = ", ".join(f"{name} = :{name}" for name in row if name not in ("id", "document", "city"))
+        sql = f"UPDATE notices SET {changed} WHERE id = :id AND version = :version - 1"
+    if not db.execute(sql, row).rowcount:
+        raise ConflictError
+
+
+def delete_notice(db: Connection, id: str) -> None:
+    db.execute("DELETE FROM notices WHERE id = ?", [id])
+
+
+def get_notice(db: Connection, id: str) -> Notice:
+    for notice in _where(db, "id = ?", [id]):
+        return notice
+    raise NotFoundError(f"there is no notice {id[:40]!r}; `tocsin notices list` shows them")
+
+
+def existing_notices(db: Connection, ids: Sequence[str]) -> list[Notice]:
+    return [notice for id in ids for notice in _where(db, "id = ?", [id])]
+
+
+def notices_of_document(db: Connection, key: int) -> list[Notice]:
+    return list(_where(db, "document = ? ORDER BY key", [key]))
+
+
+def notices_of_incident(db: Connection, id: str) -> list[Notice]:
+    return list(_where(db, "incident = ? ORDER BY key", [id]))
+
+
+def notices_near(
+    db: Connection, city: str, box: Box, since: int, *, follow_ups: bool = False
+) -> Iterator[Notice]:
+    """The notices, or only the follow-ups, of the incidents that touch a box and last until that time."""
+    rows = db.execute(
+        f"""SELECT notices.body FROM incident_boxes CROSS JOIN incidents USING (key)
+                CROSS JOIN notices ON incident = incidents.id {"AND is_follow_up" * follow_ups}
+            WHERE east >= ? AND north >= ? AND west <= ? AND south <= ? AND last_day >= ?
+                AND incidents.city = ? ORDER BY notices.key DESC LIMIT ?""",
+        [*box, since / DAY, city, MAX_NEAR],
+    )
+    return (_decode_notice(body) for (body,) in rows)
+
+
+def unfinished_documents(db: Connection) -> list[int]:
+    """The documents that have a notice with steps left."""
+    return sorted({key for (key,) in db.execute("SELECT document FROM notices WHERE NOT is_through")})
+
+
+def notices_with_same_places(db: Connection, notice: Notice) -> Iterator[Notice]:
+    start, end = notice.span.start.timestamp(), notice.span.until.timestamp()
+    where = (
+        "lends = ? AND end_epoch_s > ? AND start_epoch_s < ? AND document != ? ORDER BY end_epoch_s LIMIT ?"
+    )
+    return _where(db, where, [_places_digest(notice), start, end, notice.document, LENDERS_TRIED])
+
+
+def list_notices(db: Connection, city: str | None, span: Span, *, doubtful: bool) -> Iterator[Notice]:
+    where = "end_epoch_s >= ? AND start_epoch_s < ?"
+    where += " AND city = ?" * bool(city) + " AND is_doubtful" * doubtful
+    return _where(db, f"{where} ORDER BY key DESC", [*span, city] if city else span)
+
+
+def count_to_review(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT city, count(*) FROM notices WHERE is_doubtful GROUP BY city"))
+
+
+def _where(db: Connection, condition: str, parameters: Sequence[Any]) -> Iterator[Notice]:
+    return (
+        _decode_notice(body)
+        for (body,) in db.execute(f"SELECT body FROM notices WHERE {condition}", parameters)
+    )
+
+
+def _places_digest(notice: Notice) -> bytes:
+    named = sorted({msgspec.json.encode(site.place) for site in notice.sites})
+    return hashlib.blake2b(b"\n".join([notice.city.encode(), *named]), digest_size=16).digest()
+
+
+# JOINED: The `incidents` table, and its index over space and time.
+
+
+GLOBE: Box = (-180, -90, 180, 90)
+MAX_CANDIDATES = 500
+SLACK = 2 * DAY
+
+_METRES_A_DEGREE = 110_500
+
+_decode_incident = msgspec.json.Decoder(Incident).decode
+
+
+def save_incident(db: Connection, incident: Incident) -> None:
+    (key,) = db.execute(
+        """INSERT INTO incidents (id, city, city_wide, body) VALUES (?, ?, ?, ?)
+           ON CONFLICT (id) DO UPDATE SET city_wide = excluded.city_wide, body = excluded.body
+           RETURNING key""",
+        [incident.id, incident.city, incident.is_city_wide, msgspec.json.encode(incident)],
+    ).fetchone()
+    west, south, east, north = _box(incident) if incident.shapes and not incident.is_city_wide else GLOBE
+    until = FOREVER if incident.status == "postponed" else incident.span.until  # its new date may come late
+    days = (moment.timestamp() / DAY for moment in (incident.span.start, until))
+    db.execute(
+        "REPLACE INTO incident_boxes VALUES (?, ?, ?, ?, ?, ?, ?)", [key, west, east, south, north, *days]
+    )
+
+
+def delete_incident(db: Connection, id: str) -> None:
+    db.execute("DELETE FROM incident_boxes WHERE key = (SELECT key FROM incidents WHERE id = ?)", [id])
+    db.execute("DELETE FROM incidents WHERE id = ?", [id])
+
+
+def redirect_incident(db: Connection, old: str, new: str) -> None:
+    """Makes the id of an incident that is gone lead to the one that took its notices."""
+    db.execute("UPDATE incident_redirects SET new = ? WHERE new = ?", [new, old])
+    db.execute("REPLACE INTO incident_redirects VALUES (?, ?)", [old, new])
+
+
+def current_incident_id(db: Connection, id: str) -> str:
+    return next((new for (new,) in db.execute("SELECT new FROM incident_redirects WHERE old = ?", [id])), id)
+
+
+def get_incident(db: Connection, id: str) -> Incident:
+    for (body,) in db.execute("SELECT body FROM incidents WHERE id = ?", [id]):
+        return _decode_incident(body)
+    raise NotFoundError(f"there is no incident {id[:40]!r}; `tocsin incidents` shows them")
+
+
+def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
+    """Those near it in space and time. The parts of one document were told apart already."""
+    span = Span(int(notice.span.start.timestamp()) - SLACK, int(notice.span.until.timestamp()) + SLACK)
+    found = _within(
+        db,
+        box_around(notice, REACH),
+        span,
+        "city = ? AND city_wide = ? AND NOT EXISTS (SELECT 1 FROM notices INDEXED BY notices_by_document"
+        " WHERE document = ? AND incident = incidents.id)",
+        [notice.city, notice.is_city_wide, notice.document],
+    )
+    return list(islice((each for each in found if each.status != "withdrawn"), MAX_CANDIDATES))
+
+
+def box_around(notice: Notice, metres: float) -> Box:
+    """The box that holds a notice with that margin. A notice with no shapes may be anywhere."""
+    west, south, east, north = _box(notice) if notice.shapes and not notice.is_city_wide else GLOBE
+    up = metres / _METRES_A_DEGREE
+    across = up / max(math.cos(math.radians(max(abs(south), abs(north)))), 0.01)
+    return west - across, south - up, east + across, north + up
+
+
+def list_incidents(db: Connection, city: str | None, box: Box, span: Span) -> Iterator[Incident]:
+    """The index is a little generous, so the caller checks the times."""
+    return (each for each in _within(db, box, span, "coalesce(city = ?, true)", [city]) if each.notice_count)
+
+
+def incident_bodies(db: Connection, since: int, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """Ids and stored forms, unread, of those that last until that time and of the named ones."""
+    return db.execute(
+        """SELECT id, body FROM incidents WHERE key IN (
+               SELECT key FROM incident_boxes WHERE last_day >= ?
+               UNION SELECT key FROM incidents WHERE id IN (SELECT value FROM json_each(?))) ORDER BY key""",
+        [since / DAY, msgspec.json.encode(ids).decode()],
+    )
+
+
+def _within(
+    db: Connection, box: Box, span: Span, where: str, parameters: Sequence[Any]
+) -> Iterator[Incident]:
+    rows = db.execute(
+        f"""SELECT body FROM incident_boxes CROSS JOIN incidents USING (key)
+            WHERE east >= ? AND north >= ? AND west <= ? AND south <= ? AND last_day >= ? AND first_day <= ?
+                AND {where} ORDER BY key DESC""",
+        [*box, span.start / DAY, span.end / DAY, *parameters],
+    )
+    return (_decode_incident(body) for (body,) in rows)
+
+
+def _box(drawn: Incident | Notice) -> Box:
+    west, south, east, north = shapely.total_bounds(in_degrees(drawn.shapes)).tolist()
+    return west, south, east, north

@@ -1,0 +1,427 @@
+"""A schedule: days and hours that belong together, however many statements it took to give them."""
+
+from calendar import day_name, monthrange
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date, timedelta
+from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin.notices.times.grammar import weekdays_of
+from tocsin.notices.times.statements import Statement
+from tocsin.notices.times.tokens import EVERY_DAY, Clock, Day, Length
+
+# JOINED: Gives a partly stated day its date.
+
+
+_WEEK = timedelta(7)
+_PAST_WEIGHT = 3  # notices look ahead: a day behind counts as three ahead when a year is chosen
+
+
+class Calendar:
+    """The dates of one text. Problems collect in `problems`."""
+
+    def __init__(self, today: date) -> None:
+        self.today = self._latest = today
+        self.problems: list[str] = []
+        self._stated: dict[int, date] = {}
+
+    def expect(self, days: Iterable[Day]) -> None:
+        """A bare "Saturday" means the Saturday that the text gives a date, even further on."""
+        for day in dict.fromkeys(days):
+            if day.month and day.day and (found := self._dated(day, self.today)) and found >= self.today:
+                self._stated.setdefault(found.weekday(), found)
+
+    def date_of(
+        self, day: Day, *, after: date | None = None, near: date | None = None, past: bool = False
+    ) -> date | None:
+        """`after` starts the range that this day ends; `near` is a date beside it that has a year."""
+        if day.month or day.is_month_end:
+            found = self._checked(day, after or near or self.today, after, past)
+        elif day.offset is not None:
+            found = ((after or self._latest) if day.is_next_day else self.today) + timedelta(day.offset)
+        elif day.weekday is None:
+            found = self._by_number(day.day, after)
+        else:
+            found = self._by_weekday(day, after, past)
+        if found:
+            found -= timedelta(day.is_eve)
+            self._latest = found
+            if day.month and found >= self.today:
+                self._stated[found.weekday()] = found
+        return found
+
+    def remember(self, first: date, last: date) -> None:
+        """A bare weekday after a range of up to a week lies within it."""
+        if self.today <= first < last < first + _WEEK:
+            days = (first + timedelta(step) for step in range((last - first).days + 1))
+            self._stated.update((day.weekday(), day) for day in days)
+
+    def _checked(self, day: Day, pivot: date, after: date | None, past: bool) -> date | None:
+        found = self._dated(day, pivot, after, past)
+        if not found:
+            self.problems.append(f"Month {day.month} has no day {day.day}, so that date was left out.")
+        elif day.weekday is not None and found.weekday() != day.weekday:
+            other = day.is_swappable and self._dated(replace(day, month=day.day, day=day.month), pivot, after)
+            named = day_name[day.weekday]
+            if other and other.weekday() == day.weekday:
+                self.problems.append(f"{found} is not a {named}, so the date was read as {other}.")
+                return other
+            self.problems.append(f"The notice says {named}, but {found} is a {day_name[found.weekday()]}.")
+        return found
+
+    def _dated(self, day: Day, pivot: date, after: date | None = None, past: bool = False) -> date | None:
+        if day.year:
+            return _date(day.year, day)
+        if not day.month:
+            day = replace(day, month=pivot.month)
+        if (soon := _date(pivot.year, day)) and 0 <= (soon - pivot).days < 183:
+            return soon
+
+        def distance(candidate: date) -> tuple[bool, int]:
+            ahead = (candidate - pivot).days
+            weight = 1 if past else _PAST_WEIGHT
+            # An end that falls a little before its start is a slip, not a range of almost a year.
+            is_barred = bool(after) and ahead < -31
+            return is_barred, max(ahead, -ahead * weight)
+
+        candidates = sorted(
+            filter(None, (_date(pivot.year + step, day) for step in (-1, 0, 1))), key=distance
+        )
+        agreeing = (c for c in candidates[:2] if c.weekday() == day.weekday and -183 < (c - pivot).days < 330)
+        return next(agreeing, candidates[0] if candidates else None)
+
+    def _by_number(self, number: int, after: date | None) -> date:
+        """The first such day of a month, counting from a little before the dates that the text states."""
+        start = after or max(self.today, min(self._stated.values(), default=self.today) - 2 * _WEEK)
+        return next(day for step in range(63) if (day := start + timedelta(step)).day == max(1, number))
+
+    def _by_weekday(self, day: Day, after: date | None, past: bool) -> date:
+        weekday, today = day.weekday or 0, self.today
+        if after:
+            return _next(after, weekday)
+        coming = _next(today, weekday)
+        if day.day:
+            return next((d for d in (coming + _WEEK * n for n in range(-1, 9)) if d.day == day.day), coming)
+        if past or day.weeks == -1:
+            return coming - _WEEK if coming > today or day.weeks == -1 else coming
+        if day.until_weekday is not None and day.weeks != 1 and today.weekday() > weekday:
+            return today  # this weekend, said on its Sunday
+        if day.weeks == 1:
+            return today + timedelta(7 - today.weekday() + weekday)
+        if day.weeks == 0:
+            return coming
+        if weekday in self._stated:
+            return self._stated[weekday]
+        return _next(self._latest, weekday) if self._latest > today + _WEEK else coming
+
+
+def _next(start: date, weekday: int) -> date:
+    return start + timedelta((weekday - start.weekday()) % 7)
+
+
+def _date(year: int, day: Day) -> date | None:
+    if not (1900 <= year < 2200 and 1 <= day.month <= 12):
+        return None
+    length = monthrange(year, day.month)[1]
+    number = length if day.is_month_end else day.day
+    return date(year, day.month, number) if 1 <= number <= length else None
+
+
+Range = tuple[date, date]
+
+
+class Schedule(Struct, kw_only=True, eq=False):
+    sentence: int
+    spans: list[tuple[int, int]] = []
+    days: list[Range] = []
+    last: date | None = None  # an end given apart from the start
+    opens: Clock | None = None
+    closes: Clock | None = None
+    length: Length | None = None
+    weekdays: frozenset[int] | None = None  # given when it repeats
+    skipped: list[Range] = []
+    part: str = ""
+    has_hours: bool = False  # the two clocks came as a pair, so they hold for each day
+    has_named_days: bool = False  # its days are bare weekdays, which may turn out to select from a range
+    is_vague: bool = False  # "next week"
+    is_continuous: bool = False
+    is_onward: bool = False  # "from Monday", not "on Monday"
+    is_open: bool = False
+    ends_with_event: bool = False
+    ends_in_morning: bool = False  # so its last night begins on the day before `last`
+    has_same_hours: bool = False
+    is_past: bool = False
+
+    @property
+    def has_clock(self) -> bool:
+        return bool(self.opens or self.closes)
+
+    @property
+    def has_start(self) -> bool:
+        return bool(self.days or self.opens)
+
+    @property
+    def has_end(self) -> bool:
+        return bool(self.closes or self.last or self.length or self.is_range)
+
+    @property
+    def last_day(self) -> date | None:
+        return self.last or (self.days[-1][1] if self.days else None)
+
+    @property
+    def is_range(self) -> bool:
+        return bool(self.days) and self.last_day != self.days[0][0]
+
+
+def schedules_of(
+    said: list[Statement], sentence: int, calendar: Calendar, before: Schedule | None
+) -> Iterator[Schedule]:
+    """The schedules of one sentence. A statement joins the one before it unless it contradicts it."""
+    years = (day for statement in said for pair in statement.days for day in pair if day.year)
+    near = next((found for day in years if (found := Calendar(calendar.today).date_of(day))), None)
+    current = Schedule(sentence=sentence)
+    previous = None
+    for index, statement in enumerate(said):
+        following = said[index + 1] if index + 1 < len(said) else None
+        is_end = _is_end(statement, previous, following, current)
+        if is_end:
+            statement.role = "end"
+        started = current if current.days else before
+        after = started.days[0][0] if started and started.days and is_end else None
+        days = _dates(statement, calendar, after, near)
+        if statement.days and not days:
+            continue
+        if not _add(current, statement, days):
+            yield current
+            before, current = current, Schedule(sentence=sentence)
+            _add(current, statement, days)
+        current.spans.append((statement.start, statement.end))
+        previous = statement
+    if current.spans:
+        yield current
+
+
+def _is_end(
+    statement: Statement, previous: Statement | None, following: Statement | None, current: Schedule
+) -> bool:
+    if statement.role or not previous:
+        return statement.role == "end" or (not statement.role and statement.link == "t")
+    link, goes_on = statement.link, following is not None and following.link in ("", ",", "f", ",f")
+    if len(statement.clocks) == 2 or len(statement.days) > 1:
+        return False
+    if link.lstrip(",") == "t" or (link.endswith("t") and current.is_onward and not current.closes):
+        return True
+    if "&x" in link and current.opens and not current.closes and not statement.is_after_place:
+        return bool(statement.clocks or (goes_on and following and following.clocks))  # off at 9 and on at 5
+    if link == "-":  # between two moments, unless it only sets a clock apart from its day
+        return bool(current.days and current.opens and not current.closes) or (
+            bool(statement.clocks) and goes_on and bool(following and following.days)
+        )
+    if previous.role == "end":  # the other half of the same moment
+        is_missing = not (current.last if statement.days else current.closes)
+        return is_missing and (link in ("", ",", "-") or set(link) == {"x"})
+    if statement.clocks and link in ("", ",") and previous.days:
+        return previous.days[-1][0] is not previous.days[-1][1] and not current.weekdays
+    if statement.days and len(previous.clocks) == 2 and link in ("", ","):  # Friday 10 pm to 5 am Saturday
+        is_single = (
+            len(current.days) == 1 and not current.is_range and statement.days[0][0] is statement.days[0][1]
+        )
+        return is_single and not (goes_on and following and len(following.clocks) == 2)
+    return False
+
+
+def _dates(statement: Statement, calendar: Calendar, after: date | None, near: date | None) -> list[Range]:
+    found: list[Range] = []
+    for first, last in statement.days:
+        listed = found[-1][1] if found and not first.month else None
+        start = calendar.date_of(first, after=after or listed, near=near, past=statement.is_past)
+        end = start if last is first else calendar.date_of(last, after=start)
+        if end and last.until_weekday is not None:
+            end = calendar.date_of(Day(weekday=last.until_weekday), after=end)
+        if start and end:
+            calendar.remember(start, end)
+            found.append((start, start if statement.is_one_night else end))
+    return found
+
+
+def _add(schedule: Schedule, statement: Statement, days: list[Range]) -> bool:
+    """Fills in what the statement says; False, and no change, if the schedule already says otherwise."""
+    is_within = bool(days and schedule.days) and schedule.days[0][0] < days[0][0] <= (
+        schedule.last_day or days[0][0]
+    )
+    if statement.role == "except" or (is_within and statement.link.endswith("Xx")):
+        _exclude(schedule, statement, days)
+    elif days:
+        return _add_days(schedule, statement, days)
+    elif statement.clocks:
+        return _add_clocks(schedule, statement)
+    elif statement.weekdays:
+        if schedule.weekdays not in (None, EVERY_DAY) and schedule.has_hours:
+            return statement.weekdays == EVERY_DAY
+        schedule.weekdays = statement.weekdays & (schedule.weekdays or EVERY_DAY) or statement.weekdays
+    else:
+        schedule.length = schedule.length or statement.length
+        schedule.part = schedule.part or statement.part.replace("night", "evening")
+        schedule.is_open |= statement.symbol == "O"
+        schedule.ends_with_event |= statement.symbol == "F"
+        schedule.is_continuous |= statement.symbol == "A"
+        schedule.has_same_hours |= statement.symbol == "="
+    return True
+
+
+def _exclude(schedule: Schedule, statement: Statement, days: list[Range]) -> None:
+    if weekdays := statement.weekdays or _named_days(statement):
+        schedule.weekdays = (schedule.weekdays or EVERY_DAY) - weekdays
+    else:
+        schedule.skipped += days
+
+
+def _named_days(statement: Statement) -> frozenset[int]:
+    sets = [
+        weekdays_of(first, last) if first.offset is None else frozenset() for first, last in statement.days
+    ]
+    return frozenset().union(*sets) if all(sets) else frozenset()
+
+
+def _add_days(schedule: Schedule, statement: Statement, days: list[Range]) -> bool:
+    named = _named_days(statement)
+    if statement.role == "end":
+        if schedule.last not in (None, days[-1][1]) and not statement.is_revision:
+            return False
+        if schedule.has_named_days and schedule.is_range and not named:  # Monday to Friday, until 30 June
+            schedule.weekdays, schedule.days = weekdays_in(schedule.days), []
+        schedule.last = days[-1][1]
+        schedule.ends_in_morning = statement.days[-1][1].part == "morning"
+        schedule.has_hours &= not (statement.link in ("", ",") and schedule.weekdays is None)
+        return True
+    is_long = schedule.is_range or schedule.is_onward or schedule.length or schedule.last
+    if named and len(named) > 1 and is_long and not schedule.has_named_days and not schedule.weekdays:
+        schedule.weekdays = named
+        return True
+    if schedule.is_vague and not schedule.has_hours:
+        pass
+    elif (
+        schedule.has_named_days
+        and not named
+        and (schedule.is_range or days[0][0].weekday() in weekdays_in(schedule.days))
+    ):
+        schedule.weekdays = weekdays_in(schedule.days) if schedule.is_range else schedule.weekdays
+    elif (schedule.days and schedule.days != days) or (schedule.last and schedule.last < days[0][0]):
+        return False
+    schedule.days, schedule.has_named_days = days, bool(named)
+    schedule.is_vague = statement.days[0][0].until_weekday is not None
+    schedule.part = statement.days[0][0].part or schedule.part
+    schedule.is_onward |= statement.role == "start"
+    schedule.is_past |= statement.is_past
+    return True
+
+
+def weekdays_in(days: list[Range]) -> frozenset[int]:
+    return frozenset().union(
+        *(weekdays_of(Day(weekday=a.weekday()), Day(weekday=b.weekday())) for a, b in days)
+    )
+
+
+def _add_clocks(schedule: Schedule, statement: Statement) -> bool:
+    if len(statement.clocks) == 2:
+        if schedule.has_clock:
+            return False
+        schedule.opens, schedule.closes = statement.clocks
+        schedule.has_hours = True
+    elif statement.role == "end":
+        if schedule.closes and not statement.is_revision:
+            return False
+        schedule.closes = statement.clocks[0]
+    elif schedule.opens or (schedule.closes and schedule.days):
+        return False
+    else:
+        schedule.opens = statement.clocks[0]
+        schedule.is_onward |= statement.role == "start" and (not schedule.days or "S" in statement.link)
+        schedule.is_past |= statement.is_past
+    return True
+
+
+# JOINED: From a text's statements to its schedules. A later sentence may add to an earlier one, as with an end.
+
+
+Subjects = Mapping[int, frozenset[object]]  # for each sentence that has affected places, what they are
+_MERGE_REACH = 3  # how many schedules back a sentence may add to
+
+
+def merge_schedules(
+    said: list[Statement], sentence_of: Callable[[int], int], calendar: Calendar, subjects: Subjects
+) -> list[Schedule]:
+    said = _current(said)
+    calendar.expect(day for statement in said for pair in statement.days for day in pair)
+    schedules: list[Schedule] = []
+    dated = None
+    groups = [(key, list(group)) for key, group in groupby(said, lambda each: sentence_of(each.start))]
+    if groups and _is_new_end(groups[0][1]):  # an update on top of the old text amends what follows it
+        groups.append(groups.pop(0))
+    for sentence, statements in groups:
+        is_revision = any(statement.is_revision for statement in statements)
+        for new in schedules_of(statements, sentence, calendar, dated):
+            reach = 1 if new.opens and not new.days else _MERGE_REACH
+            recent = (
+                s for s in schedules[: -reach - 1 : -1] if is_revision or not are_rivals(s, new, subjects)
+            )
+            if old := next((s for s in recent if _agree(s, new, is_revision)), None):
+                _take_in(old, new, is_revision)
+            else:
+                schedules.append(new)
+                dated = new if new.days else dated
+    return schedules
+
+
+def _is_new_end(said: list[Statement]) -> bool:
+    return all(statement.is_revision and statement.role == "end" for statement in said)
+
+
+def are_rivals(first: Schedule, second: Schedule, subjects: Subjects) -> bool:
+    """Whether each speaks of places of its own."""
+    a, b = subjects.get(first.sentence), subjects.get(second.sentence)
+    return bool(a and b and not (a <= b or b <= a))
+
+
+def _current(said: list[Statement]) -> list[Statement]:
+    """Without what is superseded, unless nothing takes its place: work put off a day keeps its hours."""
+    current = [statement for statement in said if not statement.is_superseded]
+    has_clocks = any(statement.clocks for statement in current)
+    if not any(statement.days for statement in current):
+        return [s for s in said if not (s.is_superseded and s.clocks and has_clocks)]
+    hours = [replace(statement, link="x") for statement in said if len(statement.clocks) == 2]
+    return current if has_clocks else current + hours[:1]
+
+
+def _agree(old: Schedule, new: Schedule, is_revision: bool) -> bool:
+    """Whether `new` only adds what `old` lacks."""
+    if new.has_hours or (new.opens and old.opens):
+        return False
+    if new.has_start and (old.has_hours or (old.sentence == new.sentence and not is_revision)):
+        return False
+    if new.days and not (old.days or old.has_clock or old.last or old.length):
+        return False
+    first_days = {schedule.days[0][0] for schedule in (old, new) if schedule.days}
+    if len(first_days) > 1 or any(s.last and s.last < day for s in (old, new) for day in first_days):
+        return False
+    is_other_day = new.last not in (None, old.last_day) and (old.last or old.is_range)
+    is_other_clock = new.closes and old.closes not in (None, new.closes)
+    return is_revision or not (is_other_day or is_other_clock)
+
+
+def _take_in(old: Schedule, new: Schedule, is_revision: bool) -> None:
+    if is_revision and new.length and old.last_day and new.length.unit in ("days", "weeks"):
+        old.last = old.last_day + timedelta(**{new.length.unit: new.length.count})
+    if not old.is_range:
+        old.days = new.days or old.days
+    old.last, old.opens, old.closes = new.last or old.last, new.opens or old.opens, new.closes or old.closes
+    old.length, old.weekdays = old.length or new.length, old.weekdays or new.weekdays
+    old.is_continuous |= new.is_continuous
+    old.is_onward |= new.is_onward
+    old.is_open |= new.is_open
+    old.ends_with_event |= new.ends_with_event
+    old.ends_in_morning |= new.ends_in_morning
+    old.skipped += new.skipped
+    old.spans += new.spans

@@ -1,1 +1,0 @@
-"""The whole data directory as one archive, and back."""

@@ -1,0 +1,358 @@
+"""One UTC day in two texts: what was covered, and what was recorded. They are never merged."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from tocsin._core.clock import DAY, Span, to_datetime, to_epoch
+from tocsin._core.llm import Model
+from tocsin.errors import ModelError
+from tocsin.geo import countries
+from tocsin.signals.record import ATTENTION, CHATTER_SOURCES, EVENT_KINDS
+from tocsin.signals.selection import Selection
+from tocsin.signals.store.database import Transaction
+from tocsin.signals.store.events import where_counted
+
+# JOINED: What a digest is written from. No link, key or position is among it.
+
+
+# A list of what is allowed, so that a new source or a plug-in stays at home until someone decides otherwise.
+SENDABLE = ("gdelt", "noaa", "ioda", "usgs", "gdacs")
+TOP_COUNTRIES = 12
+MAX_ROWS = 40
+MAX_TEXT = 200  # characters
+
+_LINK = re.compile(r"(?i)(?:\b[a-z]+://|\bwww\.|\b[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}/)\S*")
+
+
+class Headline(Struct):
+    country: str | None
+    domain: str
+    title: str
+
+
+class Entry(Struct):
+    country: str | None
+    kind: str
+    source: str
+    label: str
+    severity: float | None
+    occurrences: int
+
+
+class Totals(Struct):
+    records: int
+    records_by_source: dict[str, int]
+    counted_only: list[str]  # the sources that are in the two fields above, and in no other
+    first_time: str | None
+    last_time: str | None
+    top_countries: dict[str, int]
+
+
+class Attention(Totals):
+    articles: int
+    outlets: int
+    headlines: list[Headline]
+
+
+class Events(Totals):
+    records_by_kind: dict[str, int]
+    entries: list[Entry]
+
+
+class Facts(Struct):
+    day_utc: date
+    media_attention: Attention
+    event_data: Events
+
+
+def _span_of(day: date) -> Span:
+    start = to_epoch(day.isoformat())
+    return Span(start, start + DAY)
+
+
+def count_records(db: Transaction, day: date) -> tuple[int, int, int]:
+    """The day's numbers of attention and of event records, and when the latest of them was stored."""
+    return db.frame(
+        """SELECT count(*) FILTER (kind = $1), count(*) FILTER (kind != $1),
+                  coalesce(max(ingested_at_epoch_s), 0)
+           FROM events WHERE ts_epoch_s >= $2 AND ts_epoch_s < $3 AND repeat_of IS NULL""",
+        [ATTENTION, *_span_of(day)],
+    ).row(0)
+
+
+def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_sent: bool) -> Facts:
+    """Facts that stay on this machine total more sources. Only sendable rows are ever quoted."""
+    attention = Selection(_span_of(day), kinds=(ATTENTION,))
+    events = Selection(_span_of(day), kinds=EVENT_KINDS)
+    # Chatter counts posts about a place, which do not add up with articles from it.
+    scope: dict[str, Any] = {"sources": SENDABLE} if is_sent else {"hidden_sources": CHATTER_SOURCES}
+    news, detailed = replace(attention, **scope), replace(events, **scope)
+    ((articles, outlets),) = _rows(db, _NEWS, news)
+    return Facts(
+        day,
+        Attention(
+            **_totals(db, attention, news, titles),
+            articles=articles,
+            outlets=outlets,
+            headlines=_headlines(db, replace(attention, sources=SENDABLE)),
+        ),
+        Events(
+            **_totals(db, events, detailed, titles),
+            records_by_kind=_counts(db, "kind", detailed),
+            entries=_entries(db, replace(events, sources=SENDABLE), titles),
+        ),
+    )
+
+
+_NEWS = """SELECT coalesce(sum(article_count), 0)::BIGINT,
+                  (SELECT count(DISTINCT outlet)
+                   FROM (SELECT unnest(from_json(outlet_domains, '["VARCHAR"]')) AS outlet FROM chosen))
+           FROM chosen"""
+
+# The countries take turns, each with its most repeated title first, or one country would fill the list.
+_HEADLINES = f"""
+    FROM (SELECT arg_min(country_iso, id) AS country, arg_min(outlet_domains, id) AS outlets, headline,
+                 count(*) AS copies
+          FROM chosen WHERE headline IS NOT NULL GROUP BY headline)
+    SELECT country, coalesce(from_json(outlets, '["VARCHAR"]')[1], ''), headline
+    ORDER BY row_number() OVER (PARTITION BY country ORDER BY copies DESC, hash(headline)),
+             sum(copies) OVER (PARTITION BY country) DESC, country
+    LIMIT {MAX_ROWS}"""
+
+# The sources take turns, or GDELT's thousands would crowd out an earthquake.
+_ENTRIES = f"""
+    FROM (SELECT country_iso, kind, source, headline, round(severity::DOUBLE, 2) AS severity,
+                 count(*) AS times
+          FROM chosen WHERE headline IS NOT NULL GROUP BY ALL)
+    ORDER BY row_number() OVER (PARTITION BY source
+                                ORDER BY times DESC, severity DESC NULLS LAST, headline, country_iso, kind),
+             times DESC, source
+    LIMIT {MAX_ROWS}"""
+
+
+def _totals(
+    db: Transaction, whole: Selection, detailed: Selection, titles: Mapping[str, str]
+) -> dict[str, Any]:
+    by_source, in_detail = _counts(db, "source", whole), _counts(db, "source", detailed)
+    by_country = [
+        (name, n) for code, n in _counts(db, "country_iso", detailed).items() if (name := _country_name(code))
+    ]
+    (times,) = _rows(db, "SELECT min(ts_epoch_s) AS first, max(ts_epoch_s) AS last FROM chosen", detailed)
+    first, last = (None if time is None else f"{to_datetime(time):%H:%M}" for time in times)
+    return {
+        "records": sum(by_source.values()),
+        "records_by_source": {titles.get(source, source): n for source, n in by_source.items()},
+        "counted_only": [titles.get(source, source) for source in by_source if source not in in_detail],
+        "first_time": first,
+        "last_time": last,
+        "top_countries": dict(by_country[:TOP_COUNTRIES]),
+    }
+
+
+def _headlines(db: Transaction, selection: Selection) -> list[Headline]:
+    rows = _rows(db, _HEADLINES, selection)
+    return [
+        Headline(_country_name(code), _without_links(domain.removeprefix("www.")), _without_links(title))
+        for code, domain, title in rows
+    ]
+
+
+def _entries(db: Transaction, selection: Selection, titles: Mapping[str, str]) -> list[Entry]:
+    return [
+        Entry(_country_name(code), kind, titles[source], _without_links(label), severity, times)
+        for code, kind, source, label, severity, times in _rows(db, _ENTRIES, selection)
+    ]
+
+
+def _counts(db: Transaction, column: str, selection: Selection) -> dict[str, int]:
+    """The commonest first."""
+    return dict(_rows(db, f"SELECT {column}, count(*) FROM chosen GROUP BY 1 ORDER BY 2 DESC, 1", selection))
+
+
+def _rows(db: Transaction, query: str, selection: Selection) -> Iterable[Any]:
+    where, parameters = where_counted(selection)
+    return db.frame(f"WITH chosen AS (FROM events WHERE {where}) {query}", parameters).rows()
+
+
+def _country_name(code: str) -> str | None:
+    return countries.names().get(code)
+
+
+def _without_links(text: str) -> str:
+    """A title may quote a link, and may be of any length."""
+    return " ".join(_LINK.sub(" ", text[: 2 * MAX_TEXT]).split())[:MAX_TEXT]
+
+
+# JOINED: The two texts without a model. No news headline is quoted, since it may name people.
+
+
+TEMPLATE = "template"
+_TEMPLATE_COUNTRIES = 6
+_TEMPLATE_LABELS = 4  # for each source
+
+_KINDS = {"other": "of another kind"}
+
+
+def _attention_text(facts: Attention) -> str:
+    if not facts.records:
+        return "No news coverage or chatter is stored for this day. That does not mean that there was none."
+    sentences = []
+    if news := {name: n for name, n in facts.records_by_source.items() if name not in facts.counted_only}:
+        outlets = f" from {quantity(facts.outlets, 'outlet')}" if facts.outlets else ""
+        sentences.append(
+            f"The day's coverage is {quantity(facts.articles, 'article')}{outlets}{_hours(facts)}. "
+            f"{_sources(news)}"
+        )
+        sentences.append(_countries(facts))
+        if "GDELT" in news:
+            sentences.append("GDELT files an article under its publisher's country, whatever it is about.")
+    chatter = [
+        f"{name} has {quantity(facts.records_by_source[name], 'record')}" for name in facts.counted_only
+    ]
+    return _paragraphs(
+        sentences,
+        [f"{_listed(chatter)} of chatter, each a count of posts on one place and topic." if chatter else ""],
+        ["These figures measure attention. They are not evidence that anything happened."],
+    )
+
+
+def _events_text(facts: Events) -> str:
+    if not facts.records:
+        return "No event records are stored for this day. That does not mean that nothing happened."
+    kinds = [f"{n:,} {_KINDS.get(kind, kind)}" for kind, n in facts.records_by_kind.items()]
+    opening = f"The day has {quantity(facts.records, 'event record')}{_hours(facts)}: {_listed(kinds)}."
+    return _paragraphs(
+        [opening, _sources(facts.records_by_source), _countries(facts)],
+        *([_labels(source, facts.entries)] for source in facts.records_by_source),
+        [
+            "GDELT's records are machine-coded from news text. They are often misplaced, "
+            "and one incident can give many."
+            if "GDELT" in facts.records_by_source
+            else ""
+        ],
+    )
+
+
+def _hours(facts: Totals) -> str:
+    """Says when the records cover only part of the day. A source that gives bare dates has one time."""
+    return (
+        ""
+        if facts.first_time == facts.last_time
+        else f", timed from {facts.first_time} to {facts.last_time} UTC"
+    )
+
+
+def _sources(counts: Mapping[str, int]) -> str:
+    if len(counts) == 1:
+        return f"The source is {next(iter(counts))}."
+    return f"The sources are {_with_counts(counts.items())}."
+
+
+def _countries(facts: Totals) -> str:
+    top = list(facts.top_countries.items())
+    if not top:
+        return ""
+    lead = (
+        "The countries with the most records are" if len(top) > _TEMPLATE_COUNTRIES else "Records by country:"
+    )
+    return f"{lead} {_with_counts(top[:_TEMPLATE_COUNTRIES])}."
+
+
+def _labels(source: str, entries: Iterable[Entry]) -> str:
+    counts = Counter[str]()
+    for entry in entries:
+        if entry.source == source:
+            counts[_tidy(entry.label)] += entry.occurrences
+    labels = [
+        f"“{label}”{f' ({n:,} records)' if n > 1 else ''}"
+        for label, n in counts.most_common(_TEMPLATE_LABELS)
+    ]
+    return (
+        f"From {source}{', among others' if len(counts) > _TEMPLATE_LABELS else ''}: {'; '.join(labels)}."
+        if labels
+        else ""
+    )
+
+
+def _tidy(label: str) -> str:
+    """GDELT writes "Dublin, Dublin, Ireland", and "Kenya (general)" where it knows no region."""
+    action, dash, place = label.partition(" — ")
+    parts = dict.fromkeys(part for part in place.split(", ") if not part.endswith("(general)"))
+    return f"{action}{dash}{', '.join(parts) or place}"
+
+
+def _with_counts(counts: Iterable[tuple[str, int]]) -> str:
+    return _listed([f"{name} ({n:,})" for name, n in counts])
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def quantity(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _paragraphs(*paragraphs: list[str]) -> str:
+    return "\n\n".join(filter(None, (" ".join(filter(None, sentences)) for sentences in paragraphs)))
+
+
+# JOINED: From facts to the two texts, by a model or from the template.
+
+
+class Texts(msgspec.Struct, forbid_unknown_fields=True):
+    media_attention: str
+    event_data: str
+
+
+def write_from_template(facts: Facts) -> Texts:
+    return Texts(_attention_text(facts.media_attention), _events_text(facts.event_data))
+
+
+def write_with_model(model: Model, facts: Facts) -> Texts:
+    instructions = Path(__file__).with_name("instructions.md").read_text("utf-8")
+    # As JSON, so that no title can end its own string and pose as something else.
+    said = model.ask(instructions, msgspec.json.encode(facts).decode(), Texts)
+    attention, events = said.media_attention.strip(), said.event_data.strip()
+    if (facts.media_attention.records and not attention) or (facts.event_data.records and not events):
+        raise ModelError("the model left a text blank; try again, or choose another under [model]")
+    # Whatever a model says of a part without records is invented.
+    return Texts(
+        attention if facts.media_attention.records else _attention_text(facts.media_attention),
+        events if facts.event_data.records else _events_text(facts.event_data),
+    )
+
+
+# JOINED: The digests that have been written, one a day.
+
+
+class Digest(msgspec.Struct, frozen=True):
+    day_utc: date
+    model: str
+    generated_at_epoch_s: int
+    media_attention: str
+    event_data: str
+    attention_records: int
+    event_records: int
+
+
+def load(db: Transaction, day: date) -> Digest | None:
+    rows = db.frame("FROM daily_digest WHERE day_utc = ?", [day]).to_dicts()
+    return Digest(**rows[0]) if rows else None
+
+
+def save(db: Transaction, digest: Digest) -> None:
+    db.run("DELETE FROM daily_digest WHERE day_utc = ?", [digest.day_utc])
+    db.run("INSERT INTO daily_digest VALUES (?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(digest))
+
+
+def saved_days(db: Transaction) -> list[date]:
+    return db.frame("SELECT day_utc FROM daily_digest")["day_utc"].to_list()

@@ -1,0 +1,251 @@
+"""Records as independent reports, by stream, place and bucket."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tocsin._core.clock import DAY, Span
+from tocsin.signals import record
+from tocsin.signals.selection import Selection
+from tocsin.signals.sources.codebooks import EXTRACTS
+from tocsin.signals.sources.gdelt import articles
+from tocsin.signals.sources.gdelt.events import NAME as GDELT
+from tocsin.signals.sources.gdelt.streams import TRANSLATED
+from tocsin.signals.store import coverage, totals
+from tocsin.signals.store.coverage import DATA_SET
+from tocsin.signals.store.database import Transaction
+from tocsin.signals.store.events import BUCKET_START, DAY_START, where_counted
+from tocsin.signals.views.listings import cell_as_text
+from tocsin.signals.views.places import LOCATION, with_area
+
+SUBJECTS_KEPT = 32
+# Of all subjects together, at about 100 bytes each. The last range asked for stays, however large.
+ROWS_KEPT = 1_000_000
+
+CLASS = f"CASE WHEN kind = '{record.ATTENTION}' THEN 'attention' ELSE 'events' END"
+# Rows with one link are one report. So are the copies of a wire story, whose links carry the same words.
+REPORT = """CASE WHEN urls = '[]' THEN hash(id)
+    WHEN source != 'gdelt' THEN hash(urls)
+    ELSE hash(coalesce(nullif(regexp_extract(urls, '(?:-[a-z0-9]+){5}[a-z0-9-]*'), ''), urls)) END"""
+POSTS = f"""CASE WHEN kind = '{record.ATTENTION}' AND starts_with(themes, '["chatter"')
+    THEN article_count ELSE 1 END"""
+# An event known only to its month or year is dated on the first day, where it must not look like a burst.
+IS_DATED = """NOT contains(themes, '"uncertain_date"')"""
+IS_POINT = f"location_precision IN {record.POINT_PRECISIONS}"
+
+_COARSE_LOCATION = ", ".join(f"CASE WHEN NOT {IS_POINT} THEN {name} END AS {name}" for name in LOCATION)
+
+
+@dataclass
+class ReportCounter:
+    """Remembers its counts, so that a scan after new data reads only the days that have changed."""
+
+    # For each subject: a checksum of each day's records, and the counts of those days.
+    _kept: dict[Selection, tuple[pl.DataFrame, pl.DataFrame]] = field(default_factory=dict)
+
+    def count(self, db: Transaction, selection: Selection) -> pl.DataFrame:
+        """By `data_set`, `class`, `place` (a cell or an area) and `bucket`, for a selection of one source.
+
+        Gives `reports`, how many of them are `dated` without a time, and the `first` and `last` time.
+        """
+        where, parameters = where_counted(selection)
+        days = db.frame(
+            f"""SELECT {DAY_START} AS day, count(*) AS records,
+                    bit_xor(hash(id, ts_epoch_s, h3_cell, ingested_at_epoch_s)) AS checksum
+                FROM events WHERE {where} GROUP BY day ORDER BY day""",
+            parameters,
+        )
+        subject = replace(selection, hidden_sources=()).during(0, 0)
+        is_kept = subject in self._kept
+        known, old = self._kept.pop(subject) if is_kept else (days.clear(), _count(db, subject))
+        stale = days.join(known, on=days.columns, how="anti", maintain_order="left")
+        parts = [old.join(days.join(known, on=days.columns), on="day", how="semi")]
+        for run in totals.group_days(stale.select("day", "records")):
+            fresh = _count(db, selection.during(run.start, min(run.end, selection.span.end)))
+            parts.append(fresh.join(stale, on="day", how="semi"))
+        counts = pl.concat(parts)
+        # Other days stay too, or a look at the past would make the next look at the present start afresh.
+        others = [frame.join(days, on="day", how="anti") for frame in (known, old)]
+        if others[1].height > ROWS_KEPT // 2:
+            others = [frame.clear() for frame in others]
+        self._kept[subject] = pl.concat([days, others[0]]), pl.concat([counts, others[1]])
+        self._forget()
+        return counts
+
+    def _forget(self) -> None:
+        """The oldest subjects go first, but one that holds little stays, being cheap to keep."""
+        for subject, (_, counts) in list(self._kept.items())[:-1]:
+            rows = sum(each.height for _, each in self._kept.values())
+            is_large = counts.height > ROWS_KEPT // SUBJECTS_KEPT
+            if len(self._kept) > SUBJECTS_KEPT or (is_large and rows > ROWS_KEPT):
+                del self._kept[subject]
+
+
+def _count(db: Transaction, selection: Selection) -> pl.DataFrame:
+    where, parameters = where_counted(selection)
+    rows = db.frame(
+        f"""WITH reports AS (
+                SELECT {DATA_SET} AS data_set, {CLASS} AS class, {_COARSE_LOCATION},
+                    CASE WHEN {IS_POINT} THEN h3_cell END AS h3_cell, {DAY_START} AS day, {REPORT} AS report,
+                    min(ts_epoch_s) AS ts_epoch_s, max({POSTS}) AS posts
+                FROM (FROM events WHERE {where} AND {IS_DATED}) GROUP BY ALL)
+            SELECT * EXCLUDE (report, ts_epoch_s, posts), {BUCKET_START} AS bucket,
+                sum(posts)::BIGINT AS reports,
+                sum(posts * (ts_epoch_s % {DAY // 2} = 0)::INTEGER)::BIGINT AS dated,
+                min(ts_epoch_s) AS first, max(ts_epoch_s) AS last
+            FROM reports GROUP BY ALL""",
+        parameters,
+    )
+    by_place = with_place(rows).group_by("data_set", "class", "place", "day", "bucket")
+    return by_place.agg(pl.sum("reports", "dated"), pl.min("first"), pl.max("last"))
+
+
+def with_place(rows: pl.DataFrame) -> pl.DataFrame:
+    """A coarse record belongs to its area, never to the cell at the area's middle."""
+    is_coarse = pl.col("location_precision").is_in(record.COARSE_PRECISIONS).fill_null(False)
+    placed = [rows.filter(~is_coarse).with_columns(place=cell_as_text("h3_cell"))]
+    if (coarse := rows.filter(is_coarse)).height:
+        placed.append(with_area(coarse).rename({"area": "place"}))
+    return pl.concat(placed)
+
+
+def is_cell(place: pl.Expr) -> pl.Expr:
+    """The id of an area begins with its country's code, and that of a cell with a digit."""
+    return place.str.starts_with("8")
+
+
+# JOINED: Each stream's counts as an array of time by place, beside how much of that time was covered.
+
+
+Floats = NDArray[np.floating]
+Integers = NDArray[np.integer]
+
+# A day is always judged by a model that began learning on the same earlier day, whatever range is asked
+# for. So history is measured from fixed fortnights and years.
+FORTNIGHT = 14 * DAY
+YEAR = 26 * FORTNIGHT
+SHORT_HISTORY = 28 * DAY
+# A source with fewer records than this in its long history needs all of them, and can afford them.
+SPARSE_RECORDS = 100_000
+DATED_SHARE = 0.9
+
+
+class Stream(NamedTuple):
+    """Records whose volume and coverage rise and fall together."""
+
+    source: str
+    data_set: str  # one of the user's tables; empty for other sources
+    class_: str
+
+
+@dataclass(frozen=True)
+class StreamCounts:
+    stream: Stream
+    start: int  # a midnight
+    step: int  # a bucket, or a day where records have only dates
+    judged: Span  # what comes before is only history
+    places: pl.Series  # sorted
+    reports: Floats  # by step and place, in whole days
+    covered: Floats  # by step, from 0 to 1
+
+    @property
+    def steps_a_day(self) -> int:
+        return DAY // self.step
+
+
+def count_streams(db: Transaction, selection: Selection, counter: ReportCounter) -> Iterator[StreamCounts]:
+    """Tallies whose judged spans hold the selection's, and may begin earlier."""
+    for source in totals.by_source(db, selection):
+        of_source = replace(selection, sources=(source,))
+        if not (runs := _history_starts(db, source, selection.span)):
+            continue
+        whole = of_source.during(min(runs), selection.span.end)
+        counts, spans = counter.count(db, whole), coverage.of_source(db, source, whole.span)
+        for (data_set, class_), rows in sorted(
+            counts.partition_by("data_set", "class", as_dict=True).items()
+        ):
+            stream = Stream(source, data_set, class_)
+            own = spans.filter(pl.col("data_set") == data_set)
+            if source == GDELT:
+                own = own.filter((pl.col("feed") == articles.FEED) == (class_ == "attention"))
+            for start, judged in runs.items():
+                within = rows.filter(pl.col("bucket").is_between(start, judged.end, "left"))
+                if within.height:
+                    yield from _stream_counts(stream, start, judged, within, own)
+
+
+def _history_starts(db: Transaction, source: str, span: Span) -> dict[int, Span]:
+    """For each day on which history begins, the span that it serves."""
+    past = Selection(sources=(source,)).during(span.start - 2 * YEAR, span.end)
+    days, records = totals.by_day(db, past).to_numpy().T
+    before = np.append(0, records.cumsum())
+    runs: dict[int, Span] = {}
+    for fortnight in np.unique(days[days >= span.start // FORTNIGHT * FORTNIGHT] // FORTNIGHT * FORTNIGHT):
+        start = fortnight // YEAR * YEAR - YEAR
+        if np.diff(before[days.searchsorted([start, fortnight])]) > SPARSE_RECORDS:
+            start = fortnight - SHORT_HISTORY
+        first = runs[start].start if start in runs else int(fortnight)
+        runs[int(start)] = Span(first, min(int(fortnight) + FORTNIGHT, span.end))
+    return runs
+
+
+def _stream_counts(
+    stream: Stream, start: int, judged: Span, rows: pl.DataFrame, spans: pl.DataFrame
+) -> Iterator[StreamCounts]:
+    is_dated = rows["dated"].sum() >= DATED_SHARE * int(rows["reports"].sum())
+    step = DAY if is_dated else record.BUCKET
+    edges = np.arange(start, judged.widened(DAY).end + 1, step)
+    covered = _share_covered(spans, edges, judged.end)
+    if is_dated:
+        covered = np.ceil(covered)
+    else:
+        # A feed may bring records from before it was asked, and those have no covered time to answer to.
+        rows = rows.filter(_is_covered(spans, rows["first"]) & _is_covered(spans, rows["last"]))
+
+    places = rows["place"].unique().sort()
+    reports = np.zeros((len(covered), len(places)), np.float32)
+    at = ((rows["bucket"] - start) // step).to_numpy(), places.search_sorted(rows["place"]).to_numpy()
+    np.add.at(reports, at, rows["reports"].to_numpy())
+
+    def tally(shares: Floats, span: Span) -> Iterator[StreamCounts]:
+        if len(places) and shares.any() and span.start < span.end:
+            first = int(shares.nonzero()[0][0]) * step // DAY * (DAY // step)
+            kept = (reports * (shares > 0)[:, None])[first:]
+            yield StreamCounts(stream, start + first * step, step, span, places, kept, shares[first:])
+
+    def is_covered_by(feeds: pl.Expr) -> NDArray[np.bool_]:
+        return _share_covered(spans.filter(feeds), edges, judged.end) > 0
+
+    # Translated news is about other places, so times with and without it cannot stand for each other.
+    is_translated = is_covered_by(pl.col("feed") == TRANSLATED.feed)
+    is_worldwide = is_covered_by(~pl.col("feed").str.ends_with(EXTRACTS))
+    yield from tally(covered * (is_worldwide & ~is_translated), judged)
+    yield from tally(covered * is_translated, judged)
+    # An extract of a few countries may be judged by the world's past, but is no past for the world.
+    if len(steps := (covered * ~is_worldwide).nonzero()[0]):
+        first, end = int(edges[steps[0]]) // DAY * DAY, int(edges[steps[-1] + 1])
+        own = Span(max(judged.start, first), min(judged.end, end))
+        yield from tally(covered * (~is_translated & (edges[:-1] < end)), own)
+
+
+def _share_covered(spans: pl.DataFrame, edges: Integers, end: int) -> Floats:
+    return np.diff(_seconds_covered(spans, np.minimum(edges, end))) / np.diff(edges)
+
+
+def _is_covered(spans: pl.DataFrame, times: pl.Series) -> pl.Series:
+    return pl.Series(
+        _seconds_covered(spans, times.to_numpy() + 1) > _seconds_covered(spans, times.to_numpy())
+    )
+
+
+def _seconds_covered(spans: pl.DataFrame, until: Integers) -> Floats:
+    if spans.is_empty():
+        return np.zeros(len(until))
+    corners = coverage.merge_spans(spans).to_numpy().ravel()
+    gained = np.diff(corners, prepend=corners[0]) * (np.arange(len(corners)) % 2)
+    seconds: Floats = np.interp(until, corners, gained.cumsum()).round()
+    return seconds

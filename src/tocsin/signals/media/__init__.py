@@ -1,1 +1,0 @@
-"""Finds videos of a place when a person asks. Neither the question nor a hit is ever stored or logged."""

@@ -1,0 +1,305 @@
+"""Writes the store in the layout, taking from an earlier version the dates that are as they were."""
+
+import io
+import logging
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, dataclass, field
+from itertools import count
+
+import msgspec
+import polars as pl
+
+from tocsin._core.clock import ALL_TIME, DAY, Span
+from tocsin._core.storage import Storage
+from tocsin.errors import StoreError
+from tocsin.signals import scoring
+from tocsin.signals.selection import Selection
+from tocsin.signals.snapshots import layout
+from tocsin.signals.snapshots.layout import BUCKETS, EVENTS, LATEST, MANIFEST, Contents, Manifest, Part, Table
+from tocsin.signals.store import buckets, coverage, events, totals
+from tocsin.signals.store.database import Transaction
+
+# Raise it when the same store would give other files, so that no older ones are taken over.
+FORMAT = 3
+
+# Most of their time is spent waiting for a disk or a bucket.
+_THREADS = 8
+_LOOK_BACK = scoring.BASELINE_DAYS * DAY
+_TIME_COLUMN = {EVENTS: "ts_epoch_s", BUCKETS: "bucket_start"}
+_ORDER = {EVENTS: ("ts_epoch_s", "id"), BUCKETS: ("h3_cell", "bucket_start")}
+
+
+@dataclass(frozen=True)
+class Sizes:
+    events: int
+    buckets: int
+    baselines: int
+
+
+@dataclass(frozen=True)
+class Writer:
+    db: Transaction
+    visible: Selection
+    put: Callable[[str, bytes], None]  # stores a file, by its path inside the snapshot
+    earlier: Contents = field(default_factory=Contents)
+    take_over: Callable[[str], bool] = lambda path: False  # from the earlier version, unless it is gone
+    # The digest of the file that each stamp gave last time. Stamps are never published: one that
+    # changed while its file did not would tell on which date a hidden record came.
+    digests: dict[str, str] = field(default_factory=dict)
+
+    def write(self, now: int) -> Sizes:
+        days = totals.by_day(self.db, self.visible)
+        spans = coverage.observed(self.db, self.visible)
+        stamped = _stamps(days["day"].to_list(), totals.stamps(self.db), spans, self.visible)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            parts = {table: self._table(table, days, stamped[table], pool) for table in (EVENTS, BUCKETS)}
+        self.digests.clear()
+        self.digests.update(
+            (stamped[table][day], part.digest) for table in parts for day, part in parts[table].items()
+        )
+        where, parameters = self.visible.where("start_epoch_s")
+        contents = Contents(
+            parts,
+            self._extent(),
+            dict(totals.by_theme(self.db, self.visible).iter_rows()),
+            layout.pack_coverage(self.db.frame(f"FROM coverage WHERE {where}", parameters)),
+        )
+        baselines = buckets.baselines(self.db, self.visible, now).select(layout.BASELINE_SCHEMA.names())
+        footer = {layout.CONTENTS_KEY: msgspec.json.encode(contents).decode()}
+        self.put(
+            layout.BASELINES,
+            _parquet(baselines.cast(layout.BASELINE_SCHEMA).sort("h3_cell", "tod_bucket"), footer),
+        )
+        rows = {table: sum(part.rows for part in of_table.values()) for table, of_table in parts.items()}
+        return Sizes(rows[EVENTS], rows[BUCKETS], baselines.height)
+
+    def _table(
+        self, table: Table, days: pl.DataFrame, stamped: dict[int, str], pool: ThreadPoolExecutor
+    ) -> dict[int, Part]:
+        if days.is_empty():  # DuckDB refuses a pattern that matches no file
+            self.put(layout.part_path(table, 0), _parquet(layout.SCHEMAS[table].to_frame()))
+        known = {day: self.digests.get(stamp) for day, stamp in stamped.items()}
+        same = {day: part for day, part in self.earlier.of(table).items() if part.digest == known.get(day)}
+        taken = pool.map(self.take_over, [layout.part_path(table, day) for day in same])
+        parts = {day: part for (day, part), is_there in zip(same.items(), taken, strict=True) if is_there}
+
+        def store(day: int, rows: pl.DataFrame) -> tuple[int, Part]:
+            return day, self._store(table, day, rows)
+
+        storing: Iterator[tuple[int, Part]] = iter(())
+        for run in _runs(days, list(parts)):
+            by_day = self._read(table, run)  # while the run before is being stored
+            parts.update(storing)
+            storing = pool.map(store, by_day, by_day.values())
+        parts.update(storing)
+        return dict(sorted(parts.items()))
+
+    def _read(self, table: Table, run: Span) -> dict[int, pl.DataFrame]:
+        read = events.read_as_stored if table == EVENTS else buckets.read
+        rows = read(self.db, self.visible.during(*run)).select(layout.SCHEMAS[table].names())
+        by_day = rows.group_by(pl.col(_TIME_COLUMN[table]).floordiv(DAY).mul(DAY).alias("day"))
+        return {day: of_day for (day,), of_day in by_day}
+
+    def _store(self, table: Table, day: int, rows: pl.DataFrame) -> Part:
+        path = layout.part_path(table, day)
+        data = _parquet(rows.cast(layout.SCHEMAS[table]).sort(_ORDER[table]))
+        part = Part(rows.height, len(data), layout.digest(data))
+        # A new stamp says only that the date may have changed.
+        if not (part == self.earlier.of(table).get(day) and self.take_over(path)):
+            self.put(path, data)
+        return part
+
+    def _extent(self) -> Span | None:
+        first = totals.oldest_time(self.db, self.visible)
+        last = totals.newest_time(self.db, ALL_TIME.end, self.visible)
+        return None if first is None or last is None else Span(first, last + 1)
+
+
+def intact_parts(storage: Storage, version: str | None) -> Contents:
+    """The parts of an earlier version that nobody has replaced or cut short since."""
+    contents = (version and layout.contents(storage, version)) or Contents()
+    parts = {}
+    for table, written in contents.parts.items():
+        listed = layout.by_day(storage.sizes(f"{version}/{table}"))
+        parts[table] = {
+            day: part for day, part in written.items() if listed.get(day) == {layout.PART: part.size}
+        }
+    return Contents(parts)
+
+
+def _stamps(
+    days: list[int], stored: dict[int, str], spans: pl.DataFrame, visible: Selection
+) -> dict[Table, dict[int, str]]:
+    """A date's records depend on that date. Its scores depend on the 28 before, and on their gaps."""
+
+    rows = spans.rows()
+
+    def stamp(*inputs: object) -> str:
+        return layout.digest(msgspec.json.encode([FORMAT, visible.hidden_sources, *inputs]))
+
+    def of_scores(place: int, day: int) -> str:
+        sampled = days[bisect_left(days, day - _LOOK_BACK) : place + 1]
+        start = day - _LOOK_BACK
+        seen = [
+            (feed, max(first, start), min(end, day))
+            for feed, first, end in rows
+            if first < day and end > start
+        ]
+        return stamp([stored[each] for each in sampled], seen)
+
+    return {
+        EVENTS: {day: stamp(stored[day]) for day in days},
+        BUCKETS: {day: of_scores(place, day) for place, day in enumerate(days)},
+    }
+
+
+def _runs(days: pl.DataFrame, done: list[int]) -> Iterator[Span]:
+    """Spans that fit in memory, and hold all the days but those that are done."""
+    is_done = pl.col("day").is_in(pl.Series(done, dtype=pl.Int64).implode())
+    left = days.with_columns(stretch=is_done.cum_sum()).filter(~is_done)
+    for stretch in left.partition_by("stretch", include_key=False):
+        yield from totals.group_days(stretch)
+
+
+def _parquet(rows: pl.DataFrame, footer: dict[str, str] | None = None) -> bytes:
+    buffer = io.BytesIO()
+    rows.rechunk().write_parquet(buffer, compression="zstd", metadata=footer)
+    return buffer.getvalue()
+
+
+# JOINED: The versions under a root: publishing a new one, and pruning the old.
+# JOINED: There is no lock, since a bucket has none. LATEST moves only forward, by compare-and-swap, so
+# JOINED: nothing older than the version it names can ever be named, and all of that is safe to delete.
+
+
+log = logging.getLogger(__name__)
+
+# In a version while it is being written. It holds its publisher's name.
+CLAIM = ".claim"
+
+# In the order of their removal: without its manifest, a version no longer passes for whole.
+_OURS = (MANIFEST, layout.BASELINES, layout.EVENTS, layout.BUCKETS, CLAIM)
+
+
+class OvertakenError(StoreError):
+    """Another publisher named a later version while this one was being written."""
+
+
+def publish(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, millis: int) -> Manifest:
+    """`write` fills the version of that name. One `publisher` must not publish twice at once."""
+    names, latest = _names(storage), layout.version_in(storage.read(LATEST)) or "v0"
+    _remove_abandoned(storage, [name for name in names if name != latest], publisher)
+    # Later than every other, even if the clock has been set back.
+    first = max(millis, *(int(name[1:]) + 1 for name in [*names, latest]))
+    name = _claim(storage, (f"v{number:013}" for number in count(first)), publisher)
+    try:
+        with _complete_or_remove(storage, name):
+            manifest = Manifest(name, millis // 1000, *astuple(write(name)))
+            storage.write(f"{name}/{MANIFEST}", msgspec.json.encode(manifest))
+    except StoreError:
+        _check_not_overtaken(storage, name, storage.read(LATEST))  # the other may have cleared this one away
+        raise
+    _set_latest(storage, name)
+    return manifest
+
+
+def export(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, now: int) -> tuple[str, Sizes]:
+    """The same, for a snapshot that nothing names or prunes."""
+    names = _names(storage, layout.EXPORT)
+    _remove_abandoned(storage, names, publisher)
+    free = (name for name in map(layout.export_name, count(now)) if name not in names)
+    with _complete_or_remove(storage, name := _claim(storage, free, publisher)):
+        return name, write(name)
+
+
+def prune(storage: Storage, keep_last: int, grace_seconds: int, now: int) -> None:
+    """Removes debris, and the versions past `keep_last` that were replaced `grace_seconds` ago or more."""
+    with _logging_errors():
+        if not (latest := layout.latest(storage)):
+            return
+        kept, replaced_at = 0, now
+        for name in reversed([name for name in _names(storage) if name <= latest]):
+            manifest = layout.manifest(storage, name)
+            is_in_grace = grace_seconds and now - replaced_at < grace_seconds
+            if name == latest or (manifest and (kept < keep_last or is_in_grace)):
+                kept += 1
+            else:
+                with _logging_errors():
+                    remove(storage, name)
+            if manifest:
+                replaced_at = manifest.published_at_epoch_s
+
+
+def remove(storage: Storage, name: str) -> None:
+    """Only what Tocsin writes there. Anybody else's file stays, and the folder with it."""
+    entries = storage.names(name)
+    for ours in _OURS:
+        for entry in entries:
+            if entry == ours or entry.startswith(f".{ours}."):  # the latter is a write cut short
+                storage.remove(f"{name}/{entry}")
+    if not entries:
+        storage.remove(f"{name}/{CLAIM}")  # takes the empty folder along
+
+
+def _names(storage: Storage, pattern: re.Pattern[str] = layout.VERSION) -> list[str]:
+    return [name for name in storage.names() if pattern.fullmatch(name)]
+
+
+def _remove_abandoned(storage: Storage, names: list[str], publisher: bytes) -> None:
+    """Before anything is written, because what a killed run left may be what fills the disk."""
+    for name in names:
+        with _logging_errors():
+            if storage.read(f"{name}/{CLAIM}") == publisher:
+                remove(storage, name)
+
+
+def _claim(storage: Storage, candidates: Iterator[str], publisher: bytes) -> str:
+    for name in candidates:
+        if storage.swap(f"{name}/{CLAIM}", None, publisher):
+            if storage.read(f"{name}/{layout.BASELINES}") is None:
+                break
+            storage.remove(f"{name}/{CLAIM}")  # another publisher has just finished under this name
+    return name
+
+
+@contextmanager
+def _complete_or_remove(storage: Storage, name: str) -> Iterator[None]:
+    """Afterwards the claimed folder is whole and durable, or gone."""
+    try:
+        yield
+        storage.remove(f"{name}/{CLAIM}")
+        storage.sync(name)
+    except BaseException:
+        with suppress(StoreError):
+            remove(storage, name)
+        raise
+
+
+def _set_latest(storage: Storage, name: str) -> None:
+    # A swap that reports a fault may have happened all the same, so then the version must stay.
+    while layout.version_in(current := storage.read(LATEST)) != name:
+        try:
+            _check_not_overtaken(storage, name, current)
+        except OvertakenError:
+            with _logging_errors():
+                remove(storage, name)
+            raise
+        if storage.swap(LATEST, current, name.encode()):
+            return
+
+
+def _check_not_overtaken(storage: Storage, name: str, latest: bytes | None) -> None:
+    if (layout.version_in(latest) or "") > name:
+        raise OvertakenError(f"another Tocsin is publishing to {storage}; give each a root of its own")
+
+
+@contextmanager
+def _logging_errors() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        log.warning("%s", error)

@@ -1,0 +1,93 @@
+"""Bluesky's search of posts. It mostly needs a login, so one is used whenever an app password is set."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
+
+from tocsin._core.clock import Span, to_datetime
+from tocsin._core.http import Http
+from tocsin.documents import JSON_ERRORS
+from tocsin.errors import FeedError, RateLimitError, RefusedError, RejectedError, StatusError
+from tocsin.signals.sources import replies
+from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD, BlueskyOptions
+
+PAGE = 100  # the most that it gives, and without a login there is no second page
+
+_MAX_REPLY = 8 * 2**20
+_CHECK = f"Check {HANDLE} and {PASSWORD}."
+
+
+class _Session(msgspec.Struct):
+    token: Annotated[str, msgspec.Meta(pattern=r"\A[!-~]+\Z")] = msgspec.field(name="accessJwt")
+
+
+class PostSearch:
+    def __init__(self, options: BlueskyOptions) -> None:
+        self._options = options
+        self._token = ""  # kept in memory, since an account may log in only 300 times a day
+
+    def latest(self, words: str, span: Span, deadline: float) -> tuple[list[Any], bool]:
+        """The newest posts, and whether it took a login to see them."""
+        since, until = (f"{to_datetime(edge):%Y-%m-%dT%H:%M:%SZ}" for edge in span)
+        params = {"q": words, "sort": "latest", "limit": str(PAGE), "since": since, "until": until}
+        with Http() as http:
+
+            def ask(token: str) -> tuple[list[Any], bool]:
+                server = self._options.account_url if token else self._options.search_url
+                body = http.get(
+                    _method(server, "app.bsky.feed.searchPosts"),
+                    params=params,
+                    headers={"Authorization": f"Bearer {token}"} if token else None,
+                    limit=_MAX_REPLY,
+                    timeout=_left(deadline),
+                )
+                return replies.received(body, "Bluesky", "posts"), bool(token)
+
+            if not all(_credentials()):
+                try:
+                    return ask("")
+                except RefusedError:
+                    cure = f"Set {HANDLE} and {PASSWORD}, then start Tocsin again."
+                    raise RefusedError("Bluesky demands a login to search", cure=cure) from None
+            if self._token:
+                with suppress(RefusedError, RejectedError):  # an expired token gets 400
+                    return ask(self._token)
+            self._token = self._log_in(http, deadline)
+            try:
+                return ask(self._token)
+            except RefusedError:
+                raise RefusedError("Bluesky refuses the search even with a login", cure=_CHECK) from None
+
+    def _log_in(self, http: Http, deadline: float) -> str:
+        handle, password = _credentials()
+        url = _method(self._options.account_url, "com.atproto.server.createSession")
+        login = {"identifier": handle.removeprefix("@"), "password": password}
+        try:
+            body = http.post_json(url, login, headers={}, timeout=_left(deadline))
+            return msgspec.json.decode(body, type=_Session).token
+        except StatusError as error:
+            if error.status == 429:
+                raise RateLimitError("Bluesky limits the number of logins") from None
+            if error.status in (400, 401, 403):
+                raise RefusedError("Bluesky does not accept the app password", cure=_CHECK) from None
+            raise
+        except JSON_ERRORS:
+            raise FeedError(
+                "Bluesky's answer to the login is of no use",
+                cure="Check account_url under [sources.bluesky] in tocsin.toml.",
+            ) from None
+
+
+def _credentials() -> list[str]:
+    return [os.environ.get(name, "").strip() for name in (HANDLE, PASSWORD)]
+
+
+def _method(server: str, name: str) -> str:
+    return f"{server.rstrip('/')}/xrpc/{name}"
+
+
+def _left(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0.1)

@@ -1,0 +1,282 @@
+"""The heat layer: hexagons for records with a point, outlines for those known only by country or region."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import polars as pl
+import polars_h3
+
+from tocsin.geo import weather_areas
+from tocsin.signals import record, scoring, warnings
+from tocsin.signals.selection import Selection
+from tocsin.signals.store import coverage, events, totals
+from tocsin.signals.store import warnings as stored
+from tocsin.signals.store.database import Transaction
+from tocsin.signals.views.listings import as_time, cell_as_text, id_as_text
+from tocsin.signals.views.places import LOCATION, describe_area, describe_cell, with_area
+from tocsin.signals.warnings import SOURCE as WEATHER
+from tocsin.signals.warnings import Message, Part
+
+# JOINED: Weather alerts on the map: how many each state has, and what ground they cover there.
+
+
+MAX_POLYGONS = 200  # in one state; beyond that their counties are drawn, of which there are only so many
+
+
+@dataclass
+class _StateAlerts:
+    """Some of the alerts of one state. A watch and its warning have one id here."""
+
+    ids: set[int] = field(default_factory=set)
+    outlined: set[int] = field(default_factory=set)  # those whose ground is known
+    parts: list[Part] = field(default_factory=list)
+
+    def add(self, id: int, part: Part | None) -> None:
+        """Count an alert, with a part of its area if there is one."""
+        self.ids.add(id)
+        if part and (part.message.polygon or weather_areas.boxes(part.codes)):
+            self.outlined.add(id)
+            self.parts.append(part)
+
+    def geometry(self) -> dict[str, Any] | None:
+        """Give the ground that they cover together, as GeoJSON."""
+        drawn = [part for part in self.parts if part.message.polygon]
+        polygons = frozenset(part.ground.wkb for part in drawn) if len(drawn) <= MAX_POLYGONS else frozenset()
+        coded = (part for part in self.parts if not (polygons and part.message.polygon))
+        return _union(frozenset(code for part in coded for code in part.codes), polygons)
+
+
+def _alerts_by_area(
+    db: Transaction, selection: Selection
+) -> tuple[dict[str, _StateAlerts], dict[str, _StateAlerts]]:
+    """Give, by area, all the alerts that were issued, and those that are not cancelled there.
+
+    A cancellation after the end of the selection is not yet known.
+    """
+    records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
+    chains = warnings.chains(stored.known_before(db, records, selection.span.end))
+    issued, standing = (
+        defaultdict[str, _StateAlerts](_StateAlerts),
+        defaultdict[str, _StateAlerts](_StateAlerts),
+    )
+    for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
+        chain = chains.get(id, [])
+        for alerts, parts in ((issued, _issued(chain)), (standing, warnings.parts(chain))):
+            for area, part in _by_state(parts, own_area) if chain else [(own_area, None)]:
+                alerts[area].add(repeat_of or id, part)
+    return dict(issued), dict(standing)
+
+
+def alert_areas(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
+    """Give the `id` and the `area` for each state that one of these records names."""
+    area = pl.col("state").replace_strict(weather_areas.region_ids(), default=None, return_dtype=pl.String)
+    return stored.states(db, records).select("id", area=area).drop_nulls()
+
+
+def _issued(chain: Iterable[Message]) -> Iterator[Part]:
+    return (Part(each, frozenset(each.codes), each.ends) for each in chain if not each.is_ending)
+
+
+def _by_state(parts: Iterable[Part], own_area: str) -> Iterator[tuple[str, Part]]:
+    """Divide the parts at the borders of states. One that names no county lies in its record's area."""
+    for part in parts:
+        if not part.codes:
+            yield own_area, part
+        for state in {code[:2] for code in part.codes}:
+            codes = frozenset(code for code in part.codes if code.startswith(state))
+            yield weather_areas.region_ids()[state], part._replace(codes=codes)
+
+
+@lru_cache(512)
+def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> dict[str, Any] | None:
+    import numpy as np
+    import shapely
+
+    counties = weather_areas.outline(codes).simplify(weather_areas.GRID)
+    ground = shapely.union_all([counties, *shapely.from_wkb(sorted(polygons))])
+    # Where a polygon only touches a county, cutting it leaves a line.
+    pieces = [each for each in shapely.get_parts(ground) if each.area]
+    if not pieces:
+        return None
+    rounded = shapely.transform(shapely.MultiPolygon(pieces), lambda corners: np.round(corners, 3))
+    return msgspec.json.decode(shapely.to_geojson(rounded), type=dict[str, Any])
+
+
+def _only_alerts(selection: Selection) -> Selection:
+    is_wanted = warnings.SOURCE in (selection.sources or [warnings.SOURCE])
+    return replace(selection, sources=(warnings.SOURCE if is_wanted else "",))
+
+
+BUSIEST = 10
+
+
+class Mode(StrEnum):
+    EVENTS = "events"
+    ATTENTION = "attention"
+    OUTLETS = "outlets"
+    DIVERGENCE = "divergence"
+
+
+@dataclass(frozen=True)
+class Heat:
+    cells: list[dict[str, Any]]
+    areas: list[dict[str, Any]]
+    alerts: list[dict[str, Any]]
+    busiest: list[dict[str, Any]]
+
+
+def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> Heat:
+    points = replace(selection, precisions=record.POINT_PRECISIONS)
+    coarse = replace(selection, precisions=record.COARSE_PRECISIONS)
+    issued, standing = _alerts_by_area(db, coarse)
+    others = replace(coarse, hidden_sources=(*coarse.hidden_sources, WEATHER))
+    if mode in (Mode.EVENTS, Mode.ATTENTION):
+        by_cell = _counts(db, points, ("h3_cell",))
+        counts = [(id, len(alerts.ids)) for id, alerts in issued.items()]
+        warned = pl.DataFrame(counts, {"area": pl.String, "event_count": pl.Int64}, orient="row")
+        by_area = pl.concat([with_area(_counts(db, others, LOCATION)), warned], how="diagonal")
+    else:
+        by_cell, by_area = _peaks(db, points, "h3_cell"), _peaks(db, others, "area")
+
+    weight = {Mode.EVENTS: "event_count", Mode.ATTENTION: "attention_count"}.get(mode, "distinct_outlets")
+    parent = polars_h3.cell_to_parent(pl.col("h3_cell").cast(pl.UInt64), resolution)
+    focus = pl.col("h3_cell").sort_by(weight, "h3_cell").last().alias("focus")
+    hexagons = _with_values(by_cell.with_columns(cell=parent), "cell", mode, focus)
+    shaded = [_area(id, value=value) for id, value in _with_values(by_area, "area", mode).iter_rows()]
+    for area in shaded:
+        if mode is Mode.EVENTS and (alerts := issued.get(area["id"])) and (ground := alerts.geometry()):
+            area["alerted"] = {"value": len(alerts.outlined), "geometry": ground}
+
+    return Heat(
+        cells=hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus")).to_dicts(),
+        areas=shaded,
+        alerts=[
+            _area(id, count=len(each.ids), geometry=each.geometry()) for id, each in sorted(standing.items())
+        ],
+        busiest=[] if mode is Mode.DIVERGENCE else _busiest(_with_values(by_cell, "h3_cell", mode), shaded),
+    )
+
+
+def divergence() -> pl.Expr:
+    """The rank of peak attention less the rank of peak unrest, among places that have both classes."""
+    has_both = (pl.col("event_count") > 0) & (pl.col("attention_count") > 0)
+
+    def rank(score: str) -> pl.Expr:
+        return (pl.when(has_both).then(score).rank("average") - 1) / (has_both.sum().cast(pl.Int64) - 1).clip(
+            1
+        )
+
+    return rank("attention_score") - rank("unrest_score")
+
+
+def _counts(db: Transaction, selection: Selection, by: tuple[str, ...]) -> pl.DataFrame:
+    where, parameters = events.where_counted(selection)
+    return db.frame(
+        f"SELECT {', '.join(by)}, {events.COUNTS} FROM events WHERE {where} GROUP BY ALL", parameters
+    )
+
+
+def _peaks(db: Transaction, selection: Selection, place: str) -> pl.DataFrame:
+    """The stored buckets mix points with centres of areas, so these are measured afresh."""
+    peaks = []
+    for span in totals.chunks(db, selection) or [selection.span]:
+        records = events.read_counted(
+            db, selection.during(*span), {*scoring.FIELDS, *(LOCATION if place == "area" else [place])}
+        )
+        buckets = scoring.measure(with_area(records) if place == "area" else records, place)
+        peaks.append(buckets.group_by(place).agg(pl.exclude("bucket_start", "feed").max()))
+    return pl.concat(peaks).group_by(place).max()
+
+
+def _with_values(figures: pl.DataFrame, place: str, mode: Mode, *more: pl.Expr) -> pl.DataFrame:
+    places = figures.group_by(place)
+    if mode is Mode.DIVERGENCE:
+        peaks = places.agg(pl.max("event_count", "attention_count", "attention_score", "unrest_score"), *more)
+        return peaks.select(
+            place, divergence().alias("value"), *(each.meta.output_name() for each in more)
+        ).sort(place)
+    value = {
+        Mode.EVENTS: pl.sum("event_count"),
+        Mode.ATTENTION: pl.sum("attention_count"),
+        Mode.OUTLETS: pl.max("distinct_outlets"),
+    }[mode]
+    return places.agg(value.alias("value"), *more).filter(pl.col("value") > 0).sort(place)
+
+
+def _area(id: str, **figures: object) -> dict[str, Any]:
+    area = describe_area(id)
+    return {"id": id, "name": area.name, "precision": area.precision, **figures}
+
+
+def _busiest(cells: pl.DataFrame, shaded: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    ranked: list[dict[str, Any]] = []
+    for cell, value in cells.sort("value", descending=True, maintain_order=True).head(BUSIEST).iter_rows():
+        where = describe_cell(cell)
+        ranked.append(
+            {
+                "cell": f"{cell:x}",
+                "area": None,
+                "name": where.name,
+                "value": value,
+                "lat": where.lat,
+                "lon": where.lon,
+            }
+        )
+    for entry in sorted(shaded, key=lambda entry: -entry["value"])[:BUSIEST]:
+        where = describe_area(entry["id"])
+        ranked.append(
+            {
+                "cell": None,
+                "area": entry["id"],
+                "name": where.name,
+                "value": entry["value"],
+                "lat": where.lat,
+                "lon": where.lon,
+            }
+        )
+    return sorted(ranked, key=lambda entry: -entry["value"])[:BUSIEST]
+
+
+# JOINED: The records that may be drawn as points.
+
+
+MAX_MARKERS = 100_000
+
+
+def markers(db: Transaction, selection: Selection) -> pl.DataFrame:
+    """One row: the total, and a list for each field of the newest markers."""
+    where, parameters = replace(selection, precisions=record.POINT_PRECISIONS).where()
+    total = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
+    newest = f"ORDER BY ts_epoch_s DESC, id LIMIT {MAX_MARKERS}" if total > MAX_MARKERS else ""
+    rows = db.frame(
+        f"""SELECT id, lat, lon, kind, source, severity, location_precision AS precision, ts_epoch_s AS time
+            FROM events WHERE {where} {newest}""",
+        parameters,
+    )
+    return rows.sort("time", "id").with_columns(id_as_text).select(pl.all().implode(), total=total)
+
+
+# JOINED: Records by six hours and kind, and the time that was covered at all.
+
+
+def timeline(
+    db: Transaction, selection: Selection, switched_on: Sequence[str], now: int
+) -> dict[str, list[dict[str, Any]]]:
+    where, parameters = events.where_counted(selection)
+    counts = ", ".join(f"count(*) FILTER (kind = '{kind}') AS {kind}" for kind in record.KINDS)
+    buckets = db.frame(
+        f"""SELECT {events.BUCKET_START} AS start, {counts}
+            FROM events WHERE {where} GROUP BY start ORDER BY start""",
+        parameters,
+    )
+    lapses = coverage.lapses(db, selection, switched_on, now)
+    return {
+        "buckets": buckets.with_columns(as_time("start")).to_dicts(),
+        "covered": coverage.covered(db, selection).with_columns(as_time("start"), as_time("end")).to_dicts(),
+        "lapses": lapses.with_columns(as_time("start"), as_time("end")).to_dicts(),
+    }

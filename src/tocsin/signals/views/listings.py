@@ -1,0 +1,113 @@
+"""Records, buckets and the log as users see them: ids and cells as text, times as times."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+import polars_h3
+
+from tocsin.errors import NotFoundError
+from tocsin.signals import record
+from tocsin.signals.selection import Selection
+from tocsin.signals.store import buckets, events, log, totals
+from tocsin.signals.store.database import Transaction
+
+# A coarse record has no geometry: its coordinates are only the middle of an area.
+RECORD_GEOMETRY = pl.when(record.is_point).then(
+    pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
+)
+
+id_as_text = pl.col("id").reinterpret(signed=False).cast(pl.String)
+
+
+def cell_as_text(column: str) -> pl.Expr:
+    return polars_h3.int_to_str(pl.col(column).cast(pl.UInt64)).alias(column)
+
+
+def as_time(column: str) -> pl.Expr:
+    return (pl.col(column) * 1_000_000).cast(pl.Datetime("us", "UTC"))
+
+
+def list_events(db: Transaction, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
+    """Oldest first, in at least one frame. `newest` keeps only that many of the last rows."""
+
+    def read(chunk: Selection) -> pl.DataFrame:
+        return format_records(events.read(db, chunk).sort("ts_epoch_s", "source", "source_event_id"))
+
+    return _in_chunks(db, selection, read, newest)
+
+
+def list_buckets(db: Transaction, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
+    def read(chunk: Selection) -> pl.DataFrame:
+        return buckets.read(db, chunk).select(
+            cell_as_text("h3_cell"),
+            as_time("bucket_start"),
+            "event_count",
+            "attention_count",
+            "article_count",
+            "source_count",
+            "distinct_outlets",
+            "attention_score",
+            "unrest_score",
+            "spike_score",
+            "combined_score",
+            "baseline",
+            "spike_cold_start",
+        )
+
+    return _in_chunks(db, selection, read, newest)
+
+
+def list_log(db: Transaction, newest: int | None = None) -> pl.DataFrame:
+    return log.failures(db, newest).select(
+        as_time("ts_epoch_s").alias("time"), "source", "reason", "raw_excerpt"
+    )
+
+
+def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
+    where, parameters = selection.where()
+    bits = id - 2**64 if id >= 2**63 else id
+    sql = f"SELECT {events.columns(events.ALL_FIELDS)} FROM events WHERE id = ? AND {where}"
+    found = db.frame(sql, [bits, *parameters])
+    if found.is_empty():
+        raise NotFoundError(f"there is no record {id}")
+    return format_records(found)
+
+
+def format_records(records: pl.DataFrame) -> pl.DataFrame:
+    times = ("ts_epoch_s", "ingested_at_epoch_s")
+    fields = [
+        name for field in record.LISTED_FIELDS for name in (times if field == "ts_epoch_s" else [field])
+    ]
+    return (
+        records.select(fields)
+        .with_columns(id_as_text, cell_as_text("h3_cell"), *map(as_time, times))
+        .rename({"ts_epoch_s": "ts_utc", "ingested_at_epoch_s": "ingested_at"})
+    )
+
+
+def cell_geometry() -> pl.Expr:
+    """A bucket's hexagon. One on the antimeridian runs past 180°, so that it stays in one piece."""
+    corners = polars_h3.cell_to_boundary(polars_h3.str_to_int("h3_cell"))
+    lat, lon = pl.element().list.get(0), pl.element().list.get(1)
+    unwrapped = pl.when((lon.max() - lon.min() > 180) & (lon < 0)).then(lon + 360).otherwise(lon)
+    ring = pl.concat_list(corners, corners.list.head(1)).list.eval(pl.concat_list(unwrapped, lat))
+    return pl.struct(
+        type=pl.lit("Polygon"),
+        coordinates=ring.implode().over(pl.int_range(pl.len()), mapping_strategy="group_to_rows"),
+    )
+
+
+def _in_chunks(
+    db: Transaction, selection: Selection, read: Callable[[Selection], pl.DataFrame], newest: int | None
+) -> Iterator[pl.DataFrame]:
+    # With nothing stored in it, reading the span is quick and gives the columns.
+    spans = totals.chunks(db, selection) or [selection.span]
+    if newest is None:
+        yield from (read(selection.during(*span)) for span in spans)
+        return
+    found: list[pl.DataFrame] = []
+    for span in reversed(spans):
+        found.insert(0, read(selection.during(*span)))
+        if sum(frame.height for frame in found) >= newest:
+            break
+    yield pl.concat(found).tail(newest)

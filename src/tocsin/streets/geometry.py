@@ -1,0 +1,102 @@
+"""A flat map of one city. A position on it is a complex number: metres east, plus metres north times i."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
+
+from tocsin.streets.places import Box, Geometry
+
+Pairs = NDArray[np.float64]
+_Shape = TypeVar("_Shape", bound=BaseGeometry)
+
+
+class Plane:
+    def __init__(self, bounds: Box) -> None:
+        west, south, east, north = bounds
+        self._lon, self._lat = (west + east) / 2, (south + north) / 2
+        self._east, self._north = 111_320 * math.cos(math.radians(self._lat)), 111_130
+        self._corners = self.position(*surroundings(bounds)[:2]), self.position(*surroundings(bounds)[2:])
+
+    def covers(self, at: complex) -> bool:
+        low, high = self._corners
+        return low.real <= at.real <= high.real and low.imag <= at.imag <= high.imag
+
+    def position(self, lon: float, lat: float) -> complex:
+        return complex((lon - self._lon) * self._east, (lat - self._lat) * self._north)
+
+    def to_metres(self, degrees: Pairs) -> Pairs:
+        return (degrees - (self._lon, self._lat)) * (self._east, self._north)
+
+    def to_degrees(self, metres: Pairs) -> Pairs:
+        return np.round(metres / (self._east, self._north) + (self._lon, self._lat), 6)
+
+    def flatten(self, shape: _Shape) -> _Shape:
+        return shapely.transform(shape, self.to_metres)
+
+    def geojson(self, shape: BaseGeometry) -> Geometry:
+        return as_geojson(shapely.transform(shape, self.to_degrees))
+
+    def points(self, positions: Iterable[complex]) -> Geometry:
+        return _one_or_many("Point", self._coordinates(positions))
+
+    def lines(self, paths: Iterable[Iterable[complex]]) -> Geometry:
+        return _one_or_many("LineString", [self._coordinates(path) for path in paths])
+
+    def _coordinates(self, positions: Iterable[complex]) -> list[list[float]]:
+        lon, lat, east, north = self._lon * 1e6, self._lat * 1e6, 1e6 / self._east, 1e6 / self._north
+        return [[round(at.real * east + lon) / 1e6, round(at.imag * north + lat) / 1e6] for at in positions]
+
+
+def as_geojson(shape: BaseGeometry) -> Geometry:
+    return msgspec.json.decode(shapely.to_geojson(shape), type=Geometry)
+
+
+def positions_of(shape: BaseGeometry) -> list[complex]:
+    return [complex(x, y) for x, y in shapely.get_coordinates(shape).tolist()]
+
+
+def point(at: complex) -> shapely.Point:
+    return shapely.Point(at.real, at.imag)
+
+
+def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
+    if len(parts) == 1:
+        return {"type": kind, "coordinates": parts[0]}
+    return {"type": f"Multi{kind}", "coordinates": parts}
+
+
+def surroundings(box: Box) -> Box:
+    """A city's box and some twenty kilometres round it, since its street data may cover only its middle."""
+    west, south, east, north = box
+    return west - 0.25, south - 0.2, east + 0.25, north + 0.2
+
+
+# JOINED: Scribbles, whose crossings grow as the square of their points, and with them the cost of any geometry.
+
+
+MAX_NEIGHBOURS = 50  # segments whose boxes meet a segment's own, on average; a real outline has three
+
+_PAIRS_AT_ONCE = 4_000_000
+
+
+def is_tangled(shape: BaseGeometry) -> bool:
+    if shapely.get_num_coordinates(shape) <= MAX_NEIGHBOURS or not shapely.get_dimensions(shape):
+        return False
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    is_area = shapely.get_dimensions(parts) == 2
+    lines = np.concatenate([parts[~is_area], shapely.get_rings(parts[is_area])])
+    points, line = shapely.get_coordinates(lines, return_index=True)
+    is_segment = (line[1:] == line[:-1]) & (points[1:] != points[:-1]).any(axis=1)
+    segments = np.asarray(shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[is_segment]))
+    tree, pairs, step = shapely.STRtree(segments), 0, _PAIRS_AT_ONCE // len(points) + 1
+    for start in range(0, len(segments), step):
+        pairs += tree.query(segments[start : start + step]).shape[1]
+        if pairs > MAX_NEIGHBOURS * len(segments):
+            return True
+    return False

@@ -1,0 +1,158 @@
+"""Sorts features with OpenStreetMap's tags into a city's streets, addresses and sites."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+import msgspec
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from tocsin.errors import InputError
+from tocsin.streets.names import DOUBTFUL, Names
+from tocsin.streets.places import Box
+from tocsin.streets.store import CityData, Houses, Profile, Site, SiteKind, StreetData, normalise_code
+from tocsin.streets.words import StreetWords
+
+Tags = Mapping[str, str]
+Feature = tuple[Tags, BaseGeometry]
+
+MAX_NAME = 1000  # characters; OpenStreetMap allows 255
+DISTRICTS = ("borough", "suburb", "quarter", "neighbourhood", "village", "hamlet")
+PARKS = ("park", "garden", "stadium")
+SCHOOLS: dict[str, SiteKind] = {"school": "school", "kindergarten": "kindergarten"}
+
+_NOT_STREETS = {"proposed", "platform", "bus_stop", "corridor", "elevator", "raceway", "abandoned", "razed"}
+_ALIASES = ("alt_name", "official_name", "short_name", "old_name", "loc_name")
+_ESTATE_KEYS = ("addr:place", "addr:neighbourhood", "addr:quarter", "addr:suburb")
+
+
+def is_street(tags: Tags) -> bool:
+    """Whether a way is a line even if it closes on itself."""
+    return "highway" in tags and tags.get("area") != "yes"
+
+
+class CityBuilder:
+    def __init__(self, language: StreetWords, code: str) -> None:
+        self.language, self._code = language, code
+        self._ways: dict[str, list[tuple[str, BaseGeometry]]] = defaultdict(list)
+        self._aliases: dict[str, set[str]] = defaultdict(set)
+        self._houses: dict[str, Houses] = defaultdict(lambda: defaultdict(list))
+        self._sites: list[Site] = []
+
+    @property
+    def has_streets(self) -> bool:
+        return bool(self._ways)
+
+    def add_all(self, features: Iterable[Feature]) -> None:
+        for tags, shape in features:
+            name = " ".join((tags.get(f"name:{self._code}") or tags.get("name", "")).split())
+            if len(name) > MAX_NAME:
+                raise InputError(
+                    f"the name {name[:30]!r}… is over the limit of {MAX_NAME:,} characters; shorten it"
+                )
+            if name and "highway" in tags and isinstance(shape, shapely.LineString | shapely.MultiLineString):
+                self._add_way(name, tags, shape)
+            elif name:
+                self._add_named(name, tags, shape)
+            if "addr:housenumber" in tags or "building" in tags:
+                self._add_building(name, tags, shape)
+
+    def add_site(self, kind: SiteKind, name: str, code: str, shape: BaseGeometry) -> None:
+        self._sites.append(Site(kind, name, normalise_code(code) if kind != "stop" else code, shape.wkb))
+
+    def bounds(self) -> Box:
+        lines = [line for ways in self._ways.values() for _, line in ways]
+        west, south, east, north = shapely.total_bounds(lines).tolist()
+        return west, south, east, north
+
+    def finish(self, name: str, timezone: str, bounds: Box | None = None) -> CityData:
+        """Build the city. Its extent is that of its streets, unless `bounds` gives another."""
+        houses = self._houses_by_street()
+        streets, first = [], 0
+        ways = [way for street in sorted(self._ways) for way in self._ways[street]]
+        for street in sorted({*self._ways, *houses}):
+            last = first + len(self._ways.get(street, ()))
+            aliases = sorted(self._aliases[street] - {street, ""})
+            streets.append(
+                StreetData(street, aliases, (first, last), msgspec.msgpack.encode(houses.get(street, {})))
+            )
+            first = last
+        counts = {"street": len(self._ways), "address": sum(map(len, houses.values()))}
+        counts |= Counter(str(site.kind) for site in self._sites)
+        lines = [line for _, line in ways]
+        return CityData(
+            Profile(name, timezone, self._code, bounds or self.bounds(), counts),
+            None,
+            streets,
+            [kind for kind, _ in ways],
+            np.asarray(shapely.get_num_coordinates(lines), "<i4").tobytes(),
+            np.asarray(shapely.get_coordinates(lines), "<f8").tobytes(),
+            self._sites,
+        )
+
+    def _add_way(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
+        if tags["highway"] in _NOT_STREETS or "platform" in (
+            tags.get("railway"),
+            tags.get("public_transport"),
+        ):
+            return
+        lines = shape.geoms if isinstance(shape, shapely.MultiLineString) else [shape]
+        self._ways[name] += [(tags["highway"], line) for line in lines]
+        for key in ("name", *_ALIASES):
+            self._aliases[name].update(alias.strip() for alias in tags.get(key, "").split(";"))
+
+    def _add_named(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
+        is_area = shapely.get_dimensions(shape) == 2
+        if tags.get("place") == "square" or (is_area and tags.get("highway") == "pedestrian"):
+            self.add_site("square", name, "", shape)
+        elif tags.get("leisure") in PARKS:
+            self.add_site("park", name, "", shape)
+        elif tags.get("place") in DISTRICTS or (is_area and _is_part_of_a_city(tags)):
+            self.add_site("district", name, "", shape)
+        elif tags.get("highway") == "bus_stop" or tags.get("railway") == "tram_stop":
+            self.add_site("stop", name, tags.get("ref", ""), shape.centroid)
+        elif (kind := SCHOOLS.get(tags.get("amenity", ""))) and (
+            number := re.search(r"\b\d{1,3}(?!\d)", name)
+        ):
+            self.add_site(kind, name, number[0], shape.representative_point())
+
+    def _add_building(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
+        street, numbers = tags.get("addr:street", "").strip(), tags.get("addr:housenumber", "")
+        estate = next((tags[key] for key in _ESTATE_KEYS if key in tags), "")
+        if street and self.language.families.get(next(iter(self.language.keys(street)), "")) == "district":
+            street, estate = "", street
+        block = self._block_number(name) or self._block_number(numbers)
+        if block or (numbers and estate and not street):
+            self.add_site("block", estate, block or numbers, shape.representative_point())
+        elif numbers and street:
+            centre = shape.centroid
+            for number in re.split("[;,]", numbers):
+                self._houses[street][normalise_code(number)].append((centre.x, centre.y))
+
+    def _block_number(self, label: str) -> str:
+        """The 66 of "бл. 66"."""
+        keys = () if label.isdigit() else self.language.keys(label)
+        is_block = (
+            len(keys) == 2 and "block" in self.language.phrases.get(keys[0], ()) and keys[1][0].isdigit()
+        )
+        return keys[1] if is_block else ""
+
+    def _houses_by_street(self) -> dict[str, Houses]:
+        """Addresses often spell a street otherwise than its ways do."""
+        streets = list(self._ways)
+        strays = self._houses.keys() - self._ways.keys()
+        names = Names(self.language, (("street", n, [name]) for n, name in enumerate(streets) if strays))
+        merged: dict[str, Houses] = defaultdict(lambda: defaultdict(list))
+        for street, houses in self._houses.items():
+            matches = names.match(self.language.keys(street)) if street in strays else []
+            best = {entry.number for entry in matches if entry.cost == matches[0].cost < DOUBTFUL}
+            for number, positions in houses.items():
+                merged[streets[min(best)] if len(best) == 1 else street][number] += positions
+        return merged
+
+
+def _is_part_of_a_city(tags: Tags) -> bool:
+    is_ward = tags.get("boundary") == "administrative" and tags.get("admin_level") in ("9", "10", "11")
+    return is_ward or tags.get("landuse") == "residential"

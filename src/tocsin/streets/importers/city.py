@@ -1,0 +1,263 @@
+"""From map files, or from Overpass, to a stored city."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+from zoneinfo import available_timezones
+
+import msgspec
+import shapely
+from msgspec.structs import replace
+
+from tocsin.config import Options
+from tocsin.errors import InputError, NotFoundError, StoreError
+from tocsin.streets import store, words
+from tocsin.streets.geometry import surroundings
+from tocsin.streets.importers import axes, geojson, gtfs, osm, overpass
+from tocsin.streets.importers.builder import CityBuilder
+from tocsin.streets.places import Box
+from tocsin.streets.store import CityData, Site
+
+# JOINED: The layers that a city has from files of their own. They outlast a new import of its streets.
+
+
+NAMES = ("boundary", "districts", "stops", "parcels")
+
+
+@dataclass
+class Layers:
+    boundary: bytes | None = None  # WKB
+    sites: dict[str, list[Site]] = field(default_factory=dict)  # by the layer's name
+
+    @classmethod
+    def of(cls, city: CityData, fresh: CityData | None = None) -> tuple[Self, CityData]:
+        """Takes a city apart into its layers and what came with its streets.
+
+        `fresh` is a new import of its streets, which helps where the city does not record its layers.
+        """
+        if city.layers is None:
+            sites, rest = _inferred(city.sites, fresh.sites if fresh else [])
+        else:
+            sites = {name: city.sites[start:end] for name, (start, end) in city.layers.items()}
+            rest = city.sites[: len(city.sites) - sum(map(len, sites.values()))] + city.replaced_stops
+        return cls(city.boundary, sites), replace(
+            city, boundary=None, sites=rest, layers={}, replaced_stops=[]
+        )
+
+    def names(self) -> list[str]:
+        return [name for name in NAMES if (self.boundary if name == "boundary" else self.sites.get(name))]
+
+    def shapes(self, name: str) -> list[bytes]:
+        return [self.boundary or b""] if name == "boundary" else [site.shape for site in self.sites[name]]
+
+    def drop(self, name: str) -> None:
+        if name == "boundary":
+            self.boundary = None
+        self.sites.pop(name, None)
+
+    def bounds(self, streets: Box) -> Box:
+        """The box round the streets and the boundary."""
+        outline = shapely.from_wkb(self.boundary)
+        west, south, east, north = shapely.total_bounds([shapely.box(*streets), outline]).tolist()
+        return west, south, east, north
+
+    def on(self, streets: CityData) -> CityData:
+        """A city of these streets and layers. A layer of stops takes the place of the streets' own stops."""
+        replaced = [site for site in streets.sites if site.kind == "stop"] if "stops" in self.sites else []
+        sites = [site for site in streets.sites if not (replaced and site.kind == "stop")]
+        ranges = {}
+        for name, layer in self.sites.items():
+            ranges[name] = len(sites), len(sites) + len(layer)
+            sites += layer
+        counts = {kind: streets.profile.counts[kind] for kind in ("street", "address")}
+        counts |= Counter(str(site.kind) for site in sites)
+        profile = replace(streets.profile, counts=counts, bounds=self.bounds(streets.street_bounds))
+        return replace(
+            streets,
+            profile=profile,
+            boundary=self.boundary,
+            sites=sites,
+            layers=ranges,
+            replaced_stops=replaced,
+        )
+
+
+def _inferred(sites: list[Site], surveyed: list[Site]) -> tuple[dict[str, list[Site]], list[Site]]:
+    """Separates the sites of a city from the first release, which appended districts, parcels and then stops.
+
+    A district that the new streets bring too came with the old ones.
+    """
+    rest, layers = list(sites), {}
+    for name, kind in (("stops", "stop"), ("parcels", "parcel"), ("districts", "district")):
+        tail: list[Site] = []
+        while rest and rest[-1].kind == kind:
+            tail.append(rest.pop())
+        tail.reverse()
+        if kind == "stop" and any(site.kind == kind for site in rest):  # a layer would have replaced those
+            rest += tail
+        elif tail:
+            layers[name] = tail
+    spare = Counter(site.name for site in surveyed if site.kind == "district")
+    spare -= Counter(site.name for site in rest if site.kind == "district")
+    districts: list[Site] = []
+    for site in layers.pop("districts", []):
+        (rest if spare[site.name] > 0 else districts).append(site)
+        spare[site.name] -= 1
+    return layers | ({"districts": districts} if districts else {}), rest
+
+
+log = logging.getLogger(__name__)
+
+_PRESETS = Path(__file__).with_name("presets")
+
+
+class CitySpec(Options, frozen=True):
+    """What a city is made of. `streets` is a file; without one, `area` is downloaded."""
+
+    timezone: str = ""
+    language: str = ""
+    streets: Path | None = None
+    area: str = ""
+    boundary: Path | None = None
+    districts: Path | None = None
+    stops: Path | None = None
+    parcels: Path | None = None
+    crs: str = ""
+    name_properties: tuple[str, ...] = ()
+    overpass: tuple[str, ...] = overpass.SERVERS
+    drop: tuple[str, ...] = ()  # the names of layers that the city is to lose
+
+
+def preset(name: str) -> CitySpec:
+    known = {path.stem: path for path in _PRESETS.glob("*.toml")}
+    if name.lower() not in known:
+        raise InputError(f"there is no preset {name!r}; choose from {', '.join(sorted(known))}")
+    return msgspec.toml.decode(known[name.lower()].read_bytes(), type=CitySpec)
+
+
+class Added(NamedTuple):
+    profile: store.Profile
+    kept: list[str]  # what the city had before, and was not given again
+
+
+def add_city(data: Path, name: str, recipe: CitySpec) -> Added:
+    """Stores a city. One of that name keeps whatever the recipe does not give, and all of it on an error."""
+    name = store.path_of(data, name).parent.name
+    has_streets = bool(recipe.streets or recipe.area)
+    old = _stored(data, name)
+    if not old and not has_streets:
+        raise InputError(
+            f"there is no city called {name} to change, and a new city needs streets; "
+            "give --streets FILE, or --area to download them"
+        )
+    if old:
+        settings = {"timezone": old.profile.timezone, "language": old.profile.language, "crs": old.crs}
+        recipe = replace(recipe, **{key: getattr(recipe, key) or value for key, value in settings.items()})
+        recipe = replace(
+            recipe, name_properties=tuple(dict.fromkeys(recipe.name_properties + old.name_properties))
+        )
+    timezone = _timezone(recipe.timezone)
+    if not recipe.language:
+        raise InputError("the language of the city's notices is needed; add --language, such as en or bg")
+    code = recipe.language.lower().replace("_", "-").partition("-")[0]
+    survey = CityBuilder(words.load_street_words(code, data), code)
+    reader = geojson.Reader(recipe.crs, recipe.name_properties, code, survey.language.pack.letters)
+    if old and not has_streets:
+        layers, streets = Layers.of(old)
+    else:
+        _add_streets(survey, recipe, reader, timezone)
+        streets = survey.finish(name, timezone)
+        layers = Layers.of(old, streets)[0] if old else Layers()
+    kept = _keep_layers(layers, recipe, streets.street_bounds)
+    _add_layers(layers, recipe, reader, streets.street_bounds)
+    city = layers.on(streets)
+    profile = replace(city.profile, timezone=timezone, language=code)
+    store.save(data, replace(city, profile=profile, crs=recipe.crs, name_properties=recipe.name_properties))
+    return Added(profile, kept if has_streets else ["streets", *kept])
+
+
+def _stored(data: Path, name: str) -> store.CityData | None:
+    """The city as it is, unless there is none or it is damaged."""
+    try:
+        return store.load(data, name)
+    except NotFoundError:
+        return None
+    except StoreError:
+        log.warning("The earlier %s cannot be read, so nothing of it is kept.", name)
+        return None
+
+
+def _timezone(name: str) -> str:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() not in zones:
+        fault = f"{name!r} is not a time zone" if name else "the city's time zone is needed"
+        raise InputError(f"{fault}; give --timezone a name such as Europe/Sofia or America/Toronto")
+    return zones[name.lower()]
+
+
+def _add_streets(survey: CityBuilder, recipe: CitySpec, reader: geojson.Reader, timezone: str) -> None:
+    with _blaming(recipe.streets or recipe.area):
+        if not recipe.streets:
+            survey.add_all(overpass.download(recipe.area, recipe.overpass))
+        elif osm.format_of(recipe.streets):
+            survey.add_all(osm.read(recipe.streets))
+        else:
+            tags, shapes = reader.streets(recipe.streets)
+            survey.add_all(zip(tags, axes.near_zone(shapes, timezone), strict=True))
+        if not survey.has_streets:
+            raise InputError("no named streets were found there; check that it covers the city's roads")
+
+
+def _keep_layers(layers: Layers, recipe: CitySpec, streets: Box) -> list[str]:
+    """Removes the layers that the recipe drops or gives again, and returns the names of the others."""
+    for name in recipe.drop:
+        if getattr(recipe, name):
+            raise InputError(f"--{name} and --drop {name} contradict each other; leave one out")
+        if name not in layers.names():
+            held = ", ".join(layers.names()) or "none"
+            raise InputError(f"the city has no {name} from a file to drop; its layers are: {held}")
+    for name in layers.names():
+        if name in recipe.drop or getattr(recipe, name):
+            layers.drop(name)
+        elif not shapely.intersects(
+            shapely.from_wkb(layers.shapes(name)), shapely.box(*surroundings(streets))
+        ).any():
+            raise InputError(
+                f"the earlier {name} would be far from these streets; give --{name} or --drop {name}"
+            )
+    return layers.names()
+
+
+def _add_layers(layers: Layers, recipe: CitySpec, reader: geojson.Reader, streets: Box) -> None:
+    if recipe.boundary:
+        with _blaming(recipe.boundary):
+            layers.boundary = shapely.union_all(axes.near_box(reader.outlines(recipe.boundary), streets)).wkb
+    files: dict[store.SiteKind, Path | None] = {"district": recipe.districts, "parcel": recipe.parcels}
+    for kind, path in files.items():
+        if path:
+            with _blaming(path):
+                labels, shapes = reader.labelled(path, kind)
+                layers.sites[f"{kind}s"] = [
+                    store.Site(
+                        kind,
+                        *((label, "") if kind == "district" else ("", store.normalise_code(label))),
+                        shape.wkb,
+                    )
+                    for label, shape in zip(labels, axes.near_box(shapes, streets), strict=True)
+                ]
+    if recipe.stops:
+        with _blaming(recipe.stops):
+            found = gtfs.read(recipe.stops, layers.bounds(streets))
+            layers.sites["stops"] = [store.Site("stop", name, code, shape.wkb) for code, name, shape in found]
+
+
+@contextmanager
+def _blaming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

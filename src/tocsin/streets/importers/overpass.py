@@ -1,0 +1,198 @@
+"""The client of Overpass (https://wiki.openstreetmap.org/wiki/Overpass_API)."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import msgspec
+import shapely
+from msgspec import Struct
+from shapely.geometry.base import BaseGeometry
+
+from tocsin._core.http import Http
+from tocsin.documents import JSON_ERRORS, decode
+from tocsin.errors import FeedError, InputError, RateLimitError
+from tocsin.streets.importers.builder import DISTRICTS, PARKS, SCHOOLS, Feature, is_street
+
+SERVERS = ("https://overpass-api.de/api/interpreter", "https://overpass.private.coffee/api/interpreter")
+# Seconds between rounds of the servers. The public ones are often busy for a minute or more.
+WAITS = (5, 15, 30, 60)
+WAIT_WHEN_LIMITED = 30  # the public server blocks those who come back sooner after a 429
+MAX_REPLY = 512 * 2**20
+
+_BUSY = re.compile("in time|timed out|too busy")
+_PASSING = (429, 502, 503, 504)
+_BAD_QUERY = 400
+_LONGEST_RETRY_AFTER = 120
+_TIMEOUTS_ENDURED = 4
+
+
+class _Position(Struct, gc=False):
+    lon: float
+    lat: float
+
+
+class Element(Struct, gc=False):
+    type: str
+    id: int = 0
+    tags: dict[str, str] = {}
+    lon: float | None = None
+    lat: float | None = None
+    center: _Position | None = None
+    geometry: list[_Position | None] = []
+    members: "list[Element]" = []
+
+
+class _Reply(Struct):
+    elements: list[Element]
+    remark: str = ""
+
+
+class QueryError(FeedError):
+    """The query is at fault, so no other server would do better."""
+
+
+def run_query(
+    http: Http,
+    servers: Sequence[str],
+    query: str,
+    seconds: int,
+    timeout: int,
+    sleep: Callable[[float], None],
+    waits: Sequence[float] = WAITS,
+) -> list[Element]:
+    """Ask the servers in turn until one answers, and the busy ones again after each of `waits`.
+
+    A server may work on the query for `seconds`, and is waited for until `timeout`.
+    """
+    form, headers = {"data": f"[out:json][timeout:{seconds}];{query}"}, {"Accept": "application/json"}
+    deadline = time.monotonic() + _TIMEOUTS_ENDURED * timeout + sum(waits)
+    faults: dict[str, FeedError] = {}
+    for wait in (*waits, None):
+        for server in servers:
+            try:
+                return _elements(
+                    http.post_form(server, form, headers=headers, limit=MAX_REPLY, timeout=timeout)
+                )
+            except FeedError as error:
+                if isinstance(error, QueryError) or error.status == _BAD_QUERY:
+                    raise QueryError(str(error)) from None
+                faults[server] = error
+                # At once, since the next query begins with this server again, whichever answers this one.
+                if isinstance(error, RateLimitError):
+                    sleep(min(error.retry_after or WAIT_WHEN_LIMITED, _LONGEST_RETRY_AFTER))
+        servers = [server for server in servers if _is_busy(faults[server])]
+        if wait is None or not servers or time.monotonic() > deadline:
+            break
+        sleep(wait)
+    raise FeedError("; ".join(map(str, faults.values())))
+
+
+def features(elements: Iterable[Element]) -> Iterator[Feature]:
+    return ((each.tags, shape) for each in elements if (shape := _shape(each)) and not shape.is_empty)
+
+
+def _is_busy(error: FeedError) -> bool:
+    return error.status in _PASSING or _BUSY.search(str(error)) is not None
+
+
+def _elements(body: bytes) -> list[Element]:
+    """Errors come under status 200 too: in XML or HTML, or as a remark beside a part of the data."""
+    try:
+        reply = msgspec.json.decode(body, type=_Reply)
+    except JSON_ERRORS:
+        found = re.search(r"(?:<remark>|Error</strong>:)([^<]*)", decode(body[:10_000]))
+        reply = _Reply([], found[1] if found else "error: the reply is not JSON")
+    if "error" in reply.remark.lower():
+        is_final = re.search("(parse|static) error", reply.remark)
+        raise (QueryError if is_final else FeedError)(" ".join(reply.remark.split())[:200])
+    return reply.elements
+
+
+def _shape(element: Element) -> BaseGeometry | None:
+    if element.center:
+        return shapely.Point(element.center.lon, element.center.lat)
+    if element.lon is not None and element.lat is not None:
+        return shapely.Point(element.lon, element.lat)
+    paths = ([(at.lon, at.lat) for at in way.geometry if at] for way in element.members or [element])
+    lines = shapely.MultiLineString([path for path in paths if len(path) > 1])
+    return lines if element.type == "way" and is_street(element.tags) else shapely.build_area(lines)
+
+
+# JOINED: All that Overpass has of a city.
+
+
+PAUSE = 0.5  # seconds between queries
+QUERY_SECONDS = 300
+MAX_DEGREES = 2
+
+# One query each, which keeps the replies small. Addresses need no outline.
+_PARTS = (
+    (["way[highway][name]"], "geom"),
+    (
+        [
+            f'nwr[place~"^(square|{"|".join(DISTRICTS)})$"][name]',
+            f'nwr[leisure~"^({"|".join(PARKS)})$"][name]',
+            f'nwr[amenity~"^({"|".join(SCHOOLS)})$"][name]',
+            'relation[boundary=administrative][admin_level~"^(9|10|11)$"][name]',
+            "wr[landuse=residential][name]",
+            "node[highway=bus_stop][name]",
+            "node[railway=tram_stop][name]",
+        ],
+        "geom",
+    ),
+    (['nwr["addr:housenumber"][!amenity][!leisure][!place]', "wr[building][name][!amenity]"], "tags center"),
+)
+
+
+def download(
+    area: str, servers: Sequence[str], sleep: Callable[[float], None] = time.sleep
+) -> Iterator[Feature]:
+    """`area` is a box, "W,S,E,N", or the name of one administrative area."""
+    with Http() as http:
+
+        def ask(query: str) -> list[Element]:
+            try:
+                return run_query(http, servers, query, QUERY_SECONDS, QUERY_SECONDS + 30, sleep)
+            except QueryError as error:
+                raise FeedError(f"Overpass refused the query: {error}; check --area and --overpass") from None
+            except FeedError as error:
+                raise FeedError(
+                    f"Overpass gave no data: {error}; try later, or give --streets an extract"
+                ) from None
+
+        within = _box(area) or _named_area(area, ask)
+        for selectors, detail in _PARTS:
+            sleep(PAUSE)
+            query = f"({''.join(f'{each}({within});' for each in selectors)});out {detail};"
+            yield from features(ask(query))
+
+
+def _box(area: str) -> str:
+    if not re.fullmatch(r"[-+\d.,\s]+", area) or area.strip().isdecimal():
+        return ""
+    try:
+        west, south, east, north = map(float, area.split(","))
+    except ValueError:
+        raise InputError("a box is four numbers; write W,S,E,N in degrees") from None
+    if not (0 < east - west <= MAX_DEGREES and 0 < north - south <= MAX_DEGREES and max(-south, north) <= 90):
+        raise InputError(f"write the box as W,S,E,N, at most {MAX_DEGREES} degrees each way")
+    return f"{south},{west},{north},{east}"
+
+
+def _named_area(area: str, ask: Callable[[str], list[Element]]) -> str:
+    """Many cities share a name, and downloading them all as one would be wrong."""
+    if not area.strip().isdecimal():
+        name = json.dumps(area.strip(), ensure_ascii=False)
+        found = ask(f"relation[boundary=administrative][name={name}];out tags center;")
+        if len(found) != 1:
+            choices = "; ".join(
+                f"{each.id} at {each.center.lat:.1f}, {each.center.lon:.1f}"
+                for each in found[:8]
+                if each.center
+            )
+            fault = f"several areas have that name ({choices})" if found else "no area has that local name"
+            raise InputError(f"{fault}; give --area a relation's number, or a box as W,S,E,N")
+        area = str(found[0].id)
+    return f"area:{3_600_000_000 + int(area)}"

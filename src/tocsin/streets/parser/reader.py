@@ -1,0 +1,293 @@
+"""Reads a text once from left to right, and joins each extent to the street that it is about."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from tocsin.streets.graph import Network, Sites
+from tocsin.streets.parser import identifiers
+from tocsin.streets.parser.extents import Extent, Extents
+from tocsin.streets.parser.lists import Lists
+from tocsin.streets.parser.mentions import Mention, Mentions
+from tocsin.streets.parser.text import Text
+from tocsin.streets.places import Block, Crossing, District, FoundPlace, Landmark, Place, Section, Street
+
+# JOINED: Which street an extent is about, when other words stand between them.
+
+
+_REACH = 80  # tokens from a street to an extent of it
+_CLOSE = 8  # the same, for a form that could be something else
+
+
+@dataclass
+class Subject:
+    """Streets named together, which a later extent may narrow."""
+
+    streets: list[Mention]
+    slots: list[int | None]  # where each is listed as a whole street
+    is_open: bool = True  # no extent has narrowed it yet
+
+    @property
+    def after(self) -> int:
+        return self.streets[-1].after
+
+
+class Subjects:
+    """The last few streets that the text has named."""
+
+    def __init__(
+        self, text: Text, mentions: Mentions, extents: Extents, lists: Lists, network: Network
+    ) -> None:
+        self._text, self._mentions, self._extents = text, mentions, extents
+        self._lists, self._network = lists, network
+        self._recent: list[Subject] = []
+
+    @property
+    def latest(self) -> Subject | None:
+        return self._recent[-1] if self._recent else None
+
+    def add(self, subject: Subject) -> None:
+        self._recent = [*self._recent[-2:], subject]
+
+    def of(self, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool) -> Subject | None:
+        """The street that an extent is about: first by the map, then by the wording alone."""
+        is_pair = len(extent.limits) == 2
+        following, is_explicit = self._street_after(extent)
+        later = Subject([following], [None]) if following else None
+        if following and is_explicit:
+            is_plain = is_pair and following.is_marked and not self.is_waiting(at)
+            if is_plain or self.meets(following, extent):
+                return later
+        for subject in reversed(self._recent):
+            if self._fits(subject, at, extent, is_adjacent and subject is self.latest, is_introduced):
+                return subject
+        if not is_pair or not is_introduced:
+            return None
+        if following and self.meets(following, extent):
+            return later
+        return next((each for each in reversed(self._recent) if self._is_presumed(each, at, extent)), None)
+
+    def is_waiting(self, at: int) -> bool:
+        latest = self.latest
+        return bool(latest and latest.is_open and latest.streets[-1].is_marked and self._is_close(latest, at))
+
+    def meets(self, street: Mention, extent: Extent) -> bool:
+        crosses = [limit.end.street for limit in extent.limits if limit.mention]
+        return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
+
+    def _fits(
+        self, subject: Subject, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool
+    ) -> bool:
+        """Whether the map says that the street is the extent's, or nothing stands between them."""
+        street, limits = subject.streets[-1], extent.limits
+        if at - subject.after > _REACH:
+            return False
+        if len(limits) == 2:
+            is_firm = is_introduced and all(limit.is_firm for limit in limits)
+            is_plain = is_firm or any(limit.end.metres for limit in limits)
+            return (is_plain and is_adjacent and street.is_marked) or self.meets(street, extent)
+        if not subject.is_open or not (is_adjacent or self._is_close(subject, at)):
+            return False
+        if extent.is_point and self._lists.opens_crossing(limits[0].mention) and not is_adjacent:
+            return False
+        is_aside = extent.is_point and self._text.keys[subject.after] == ","
+        is_plain = is_adjacent and street.is_marked and limits[0].is_firm and not is_aside
+        return is_plain or self.meets(street, extent)
+
+    def _is_presumed(self, subject: Subject, at: int, extent: Extent) -> bool:
+        """Whether the wording alone makes it so, though the map does not bear it out."""
+        text, street = self._text, subject.streets[-1]
+        sentences = text.sentences[at] - text.sentences[subject.after - 1]
+        is_next_line = subject.is_open and sentences == 1 and at - subject.after < _CLOSE
+        if not street.is_marked or at - subject.after > _REACH or (sentences and not is_next_line):
+            return False
+        named = [
+            limit for limit in extent.limits if limit.is_firm or (limit.mention and limit.mention.is_known)
+        ]
+        return bool(named) or (
+            subject.is_open and bool(text.word(at, "between")) and self._is_close(subject, at)
+        )
+
+    def _is_close(self, subject: Subject, at: int) -> bool:
+        text = self._text
+        if at - subject.after > _CLOSE or text.sentences[at] != text.sentences[subject.after - 1]:
+            return False
+        return not any(text.next_in_list(between) for between in range(subject.after, at))
+
+    def _street_after(self, extent: Extent) -> tuple[Mention | None, bool]:
+        """ "Between A and B on Oak Street", or less plainly "Between A and B, Oak Street is closed"."""
+        text = self._text
+        start = text.word(text.past(extent.after, ","), "on")
+        for at in [start] if start else range(extent.after, extent.after + _CLOSE):
+            if text.sentences[at] != text.sentences[extent.after - 1]:
+                break
+            mention = self._mentions.at(at)
+            if mention and mention.family == "street" and (mention.is_marked or mention.is_known):
+                own = self._extents.at(mention.after, is_adjacent=True)
+                return (None, False) if own and len(own.limits) == 2 else (mention, bool(start))
+        return None, False
+
+
+def find_places(source: str, network: Network, sites: Sites) -> list[FoundPlace]:
+    return _Reader(Text(source, network.names), network, sites).read()
+
+
+class _Reader:
+    def __init__(self, text: Text, network: Network, sites: Sites) -> None:
+        self._text, self._network, self._sites = text, network, sites
+        self._mentions = Mentions(text, network.names)
+        self._extents = Extents(text, self._mentions)
+        self._lists = Lists(text, self._mentions, network)
+        self._found: list[FoundPlace | None] = []
+        self._subjects = Subjects(text, self._mentions, self._extents, self._lists, network)
+
+    def read(self) -> list[FoundPlace]:
+        text, language, vocabulary = self._text, self._text.language, self._network.names.vocabulary
+        at = 0
+        while at < text.length:
+            token, key = text.tokens[at], text.keys[at]
+            may_name = token.kind != "word" or token.is_capital or text.has_no_capitals or key in vocabulary
+            if key not in language.openers and (not may_name or (token.kind == "mark" and key != '"')):
+                at += 1
+            else:
+                at = self._step(at) or at + 1
+        return _with_estates(sorted(filter(None, self._found), key=lambda found: found.start), text.source)
+
+    def _step(self, at: int) -> int:
+        text = self._text
+        token = text.tokens[at]
+        if read := identifiers.read(text, self._sites, at) or self._lists.introduced(at):
+            return self._keep(read)
+        if after := self._extent(at) or self._bare_ends(at):
+            return after
+        if token.is_capital and (read := identifiers.stop_named_first(text, self._sites, at)):
+            return self._keep(read)
+        if mention := self._mentions.at(at):
+            return self._names(mention)
+        return self._keep(read) if (read := self._lists.numbers_then_street(at)) else 0
+
+    def _keep(self, read: identifiers.Read) -> int:
+        self._found += read[0]
+        return read[1]
+
+    def _names(self, mention: Mention) -> int:
+        if read := self._lists.street_then_numbers(mention):
+            return self._keep(read)
+        members = self._lists.starting_with(mention)
+        if read := self._lists.as_one_place(members):
+            return self._keep(read)
+        slots: list[int | None] = []
+        for member in members:
+            is_place = self._lists.stands_alone(member, members)
+            slots.append(len(self._found) if is_place else None)
+            if is_place:
+                self._found.append(self._text.found(_whole(member), (member.first, member.after)))
+        last = members[-1]
+        is_named = (
+            last.is_marked or last.is_known or self._text.word(last.after, "between", "from", "with", "at")
+        )
+        if is_named and (last.family in ("street", "square") or not last.is_marked):
+            self._subjects.add(Subject(members, slots))
+            at = self._text.past(self._text.past(last.after, ",:-"), "(")
+            return self._extent(at, is_adjacent=True) or last.after
+        return last.after
+
+    def _extent(self, at: int, *, is_adjacent: bool = False) -> int:
+        if not (extent := self._extents.at(at, is_adjacent=is_adjacent)):
+            return 0
+        is_pair = len(extent.limits) == 2
+        is_introduced = self._text.word(at, "between", "from", "at", "for")
+        if subject := self._subjects.of(at, extent, is_adjacent, bool(is_introduced)):
+            return self._narrow(subject, at, extent)
+        if is_pair:
+            return self._orphan(at, extent) if is_introduced else 0
+        start = extent.limits[0]
+        if start.end.metres and start.is_firm and not self._lists.opens_crossing(start.mention):
+            return self._keep(([self._text.found(_part("", extent), (at, extent.after))], extent.after))
+        return 0
+
+    def _bare_ends(self, at: int) -> int:
+        """ "Oak Street closed 1st Avenue to 2nd Avenue". Two streets that meet would be a route instead."""
+        subject = self._subjects.latest
+        if not (subject and self._subjects.is_waiting(at) and self._mentions.at(at)):
+            return 0
+        extent = self._extents.at(at, is_adjacent=True)
+        if not extent or len(extent.limits) < 2 or not self._subjects.meets(subject.streets[-1], extent):
+            return 0
+        is_route = self._network.meet(*(limit.end.street for limit in extent.limits))
+        return 0 if is_route else self._narrow(subject, at, extent)
+
+    def _orphan(self, at: int, extent: Extent) -> int:
+        """Two ends and no street that the city knows: they must not pass for whole streets."""
+        start, end = (limit.end for limit in extent.limits)
+        is_enough = any if self._text.word(at, "between") else all
+        if not is_enough(limit.is_firm for limit in extent.limits) or (start.number and not end.street):
+            return 0
+        if (start.number or end.number) and start.street not in ("", end.street):
+            return 0
+        latest = self._subjects.latest
+        if latest and latest.after == at and latest.after - latest.streets[-1].first > 1:
+            return self._narrow(latest, at, extent)
+        self._found.append(
+            self._text.found(_part(end.street if start.number else "", extent), (at, extent.after))
+        )
+        return extent.after
+
+    def _narrow(self, subject: Subject, at: int, extent: Extent) -> int:
+        text, last = self._text, subject.streets[-1]
+        is_own = subject.is_open and (last.first > at or text.sentences[at] == text.sentences[last.after - 1])
+        for street, slot in zip(subject.streets, subject.slots, strict=True):
+            if street is last or (len(extent.limits) == 2 and self._subjects.meets(street, extent)):
+                ranges = [(street.first, street.after)] if is_own else []
+                self._found.append(text.found(_part(street.name, extent), *ranges, (at, extent.after)))
+                if slot is not None and is_own:
+                    self._found[slot] = None
+        subject.is_open = False
+        return self._more_crossings(last, extent) if extent.is_point else max(extent.after, last.after)
+
+    def _more_crossings(self, street: Mention, extent: Extent) -> int:
+        """ "Oak Street at 1st, 2nd and 3rd"."""
+        after = max(extent.after, street.after)
+        while (at := self._text.next_in_list(after)) and (
+            cross := self._mentions.at(self._text.skip(at, "at"))
+        ):
+            if self._extents.at(cross.after, is_adjacent=True) or not self._network.meet(
+                street.name, cross.name
+            ):
+                break
+            self._found.append(
+                self._text.found(Crossing(street.name, cross.name), (cross.first, cross.after))
+            )
+            after = cross.after
+        return after
+
+
+def _whole(mention: Mention) -> Place:
+    if mention.family == "street":
+        return Street(mention.name)
+    return District(mention.name) if mention.family == "district" else Landmark(mention.name)
+
+
+def _part(street: str, extent: Extent) -> Place:
+    start, end = (limit.end if limit else None for limit in (extent.start, extent.end))
+    if extent.is_point and start:
+        return Crossing(street, start.street, start.metres, start.direction)
+    return Section(street, start, end)
+
+
+def _with_estates(found: list[FoundPlace], source: str) -> list[FoundPlace]:
+    """A block is in the district named straight after it, else in the last one named before."""
+    estate, blocks = "", dict[int, str]()
+    for position, each in enumerate(found):
+        if isinstance(each.place, Block):
+            blocks[position] = each.place.number
+            found[position] = replace(each, place=Block(each.place.number, estate))
+            continue
+        if isinstance(each.place, District):
+            between = source[found[position - 1].end : each.start] if blocks else ""
+            is_theirs = blocks and len(between) < 12 and (not estate or set(between).isdisjoint(",;.\n"))
+            for earlier, number in blocks.items() if is_theirs else ():
+                found[earlier] = replace(found[earlier], place=Block(number, each.place.name))
+            estate = "" if is_theirs else each.place.name
+        blocks = {}
+    return found

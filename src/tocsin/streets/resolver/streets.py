@@ -1,0 +1,166 @@
+"""Whole streets, and the land that streets enclose."""
+
+import re
+from itertools import combinations
+from typing import NamedTuple
+
+import shapely
+
+from tocsin.streets.geometry import point
+from tocsin.streets.graph import LONGEST_GAP, Network, Road, Way, clusters, length_of, mean
+from tocsin.streets.names import DOUBTFUL
+from tocsin.streets.places import Address, Area, Result
+from tocsin.streets.resolver.results import approximate, graded, likeliest, no_street, unplaced, width_of
+from tocsin.streets.store import normalise_code
+
+MOST_SIDES = 20
+
+_SHORTEST_SIDE = 5
+_LARGEST_AREA = 25e6  # square metres
+
+
+def whole(network: Network, name: str) -> list[Result]:
+    cost, roads = likeliest(network, name)
+    results = [of_ways(network, piece) for road in roads for piece in road.pieces]
+    return [graded(each, cost, name, each.properties["street"]) for each in results] or unplaced(
+        no_street(network, name)
+    )
+
+
+def of_ways(network: Network, ways: list[Way]) -> Result:
+    names = sorted({way.name for way in ways})
+    widest = max(ways, key=lambda way: len(way.path))
+    properties = {"feature_type": "street", "street": " / ".join(names), "width_m": width_of(widest.kind)}
+    return Result(network.plane.lines(way.path for way in ways), 2, len(names) > 1, "", properties)
+
+
+def enclosed(network: Network, area: Area) -> list[Result]:
+    if not 3 <= len(area.streets) <= MOST_SIDES:
+        return unplaced(f"an area needs from 3 to {MOST_SIDES} streets around it")
+    sides = {name: [road for road in likeliest(network, name)[1] if road] for name in area.streets}
+    outlines = [shapely.union_all([road.shape for road in roads]) for roads in sides.values() if roads]
+    missing = [no_street(network, name) for name, roads in sides.items() if not roads]
+    properties = {"feature_type": "area", "streets": list(area.streets)}
+    is_doubtful = any(likeliest(network, name)[0] >= DOUBTFUL for name in sides)
+    faces = [
+        face
+        for face in shapely.get_parts(shapely.polygonize([shapely.union_all(outlines)]))
+        if (shapely.length(shapely.intersection(face.boundary, outlines)) > _SHORTEST_SIDE).all()
+    ]
+    if faces and not missing:
+        return [Result(network.plane.geojson(face), 2, is_doubtful, "", properties) for face in faces]
+    corners = [
+        point(junction.centre)
+        for name, other in combinations(sides, 2)
+        for road in sides[name]
+        for junction in network.crossings(road, other)[1]
+    ]
+    hull = shapely.MultiPoint(corners).convex_hull
+    if not 0 < hull.area < _LARGEST_AREA:
+        return unplaced("; ".join(missing) or "the streets do not enclose an area")
+    result = Result(network.plane.geojson(hull), 2, is_doubtful, "", properties)
+    if not missing and len(corners) == len(sides):
+        return [result]
+    return [
+        approximate(result, "; ".join([*missing, "the area is drawn between the crossings that were found"]))
+    ]
+
+
+# JOINED: House numbers and their ranges.
+
+
+_ONE_BUILDING = 150  # metres between the entrances and shops that share a number
+_LONGEST_INTERPOLATION = 400
+_SHORT_STREET = 1000
+
+
+class House(NamedTuple):
+    at: complex
+    is_surveyed: bool
+
+
+def locate(network: Network, road: Road, number: str) -> list[House]:
+    """Where the data has the number, else between its nearest neighbours, on its own side if possible."""
+    houses, wanted = network.houses(road), _value(number)
+    if known := houses.get(normalise_code(number)):
+        return [House(mean(group), True) for group in clusters(known, _ONE_BUILDING)]
+    if wanted is None:
+        return []
+    numbered = _numbered(houses)
+    if same := [at for value, at in numbered if value == wanted]:
+        return [House(mean(group), False) for group in clusters(same, _ONE_BUILDING)]
+    for among in ([house for house in numbered if house[0] % 2 == wanted % 2], numbered):
+        lower, higher = [h for h in among if h[0] < wanted], [h for h in among if h[0] > wanted]
+        if lower and higher:
+            (low, a), (high, b) = lower[-1], higher[0]
+            if abs(a - b) <= _LONGEST_INTERPOLATION:
+                return [House(a + (b - a) * (wanted - low) / (high - low), False)]
+    return []
+
+
+def address(network: Network, place: Address) -> list[Result]:
+    cost, roads = likeliest(network, place.street)
+    if not roads:
+        return unplaced(no_street(network, place.street))
+    find = _range if place.last else _single
+    results = [result for road in roads for result in find(network, road, place)]
+    numbers = "-".join(filter(None, (place.number, place.last)))
+    reason = f"the city's data has no number {numbers} on {place.street}"
+    if not results:
+        pieces = [piece for road in roads for piece in road.pieces]
+        if not pieces or any(sum(length_of(way.path) for way in piece) > _SHORT_STREET for piece in pieces):
+            return unplaced(reason)
+        results = [
+            approximate(of_ways(network, piece), f"{reason}, so all of it is shown") for piece in pieces
+        ]
+    return [graded(result, cost, place.street, result.properties["street"]) for result in results]
+
+
+def _single(network: Network, road: Road, place: Address) -> list[Result]:
+    return [
+        Result(
+            network.plane.points([at]), 3 if is_surveyed else 2, properties=_named(network, road, at, place)
+        )
+        for at, is_surveyed in locate(network, road, place.number)
+    ]
+
+
+def _range(network: Network, road: Road, place: Address) -> list[Result]:
+    """The street from the first house of the range to the last."""
+    low, high = sorted(_value(number) or 0 for number in (place.number, place.last))
+    first, last = (locate(network, road, str(number)) for number in (low, high))
+    inside = [at for value, at in _numbered(network.houses(road)) if low <= value <= high]
+    points = [house.at for house in first] + inside + [house.at for house in last]
+    results = []
+    for group in map(set, clusters(points, LONGEST_GAP)):
+        start, end = (next(at for at in order if at in group) for order in (points, reversed(points)))
+        properties = _named(network, road, start, place)
+        route = road.route(road.locate(start), road.locate(end)) if road else None
+        if route and route.cost > 1:
+            properties["width_m"] = width_of(road.way_at(road.locate(start)).kind)
+            result = Result(network.plane.lines([list(dict.fromkeys(route.path))]), 2, properties=properties)
+        else:
+            result = Result(network.plane.points({start, end}), 2, properties=properties)
+        results.append(
+            result if first and last else approximate(result, "the city's data has only some of the numbers")
+        )
+    return results
+
+
+def _named(network: Network, road: Road, at: complex, place: Address) -> dict[str, object]:
+    is_one = len(road.streets) == 1 or not road
+    street = network.name_of(road.streets[0]) if is_one else road.way_at(road.locate(at)).name
+    return {
+        "feature_type": "pin",
+        "street": street,
+        "address": Address(street, place.number, place.last).label,
+    }
+
+
+def _numbered(houses: dict[str, list[complex]]) -> list[tuple[int, complex]]:
+    pairs = ((_value(number), at) for number, positions in houses.items() for at in positions)
+    return sorted(((value, at) for value, at in pairs if value is not None), key=lambda pair: pair[0])
+
+
+def _value(number: str) -> int | None:
+    return int(digits[0]) if (digits := re.search(r"\d{1,9}", number)) else None

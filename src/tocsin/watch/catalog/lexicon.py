@@ -1,0 +1,239 @@
+"""Text becomes terms: owners, degrees and subjects, each under one name however it was written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tocsin._core.spelling import fold
+from tocsin.config import Options, read_toml
+from tocsin.watch.catalog.records import Program
+
+# JOINED: The words that matching knows: the user's files, then the bundled ones. See docs/reference/catalogs.md.
+
+
+BUNDLED = Path(__file__).parent / "data"
+USER_FOLDER = "matching"
+SAMPLE = 100
+
+Lines = tuple[str, ...]  # each a list of names with commas between them
+
+
+class Vocabulary(Options, frozen=True):
+    owners: Lines = ()
+    subjects: Lines = ()
+    related: Lines = ()
+    degrees: dict[str, Lines] = msgspec.field(default_factory=dict)
+    usual_level: str = ""
+    divisions: Lines = ()
+    qualifiers: Lines = ()
+    places: Lines = ()
+    filler: Lines = ()
+    legal_forms: Lines = ()
+    connectives: Lines = ()
+
+
+def load_vocabulary(programs: Sequence[Program], directory: Path | None) -> Vocabulary:
+    """Universities are left out for other catalogs, where "Rice" and "Master" are plain words."""
+    own = sorted((directory / USER_FOLDER).glob("[!.]*.toml")) if directory else []
+    files = [_read(path) for path in (*own, BUNDLED / "general.toml")]
+    academic = [_read(BUNDLED / "universities.toml"), _read(BUNDLED / "degrees.toml")]
+    return _merged(files + academic if _is_academic(programs, _merged(academic)) else files)
+
+
+def _is_academic(programs: Sequence[Program], academic: Vocabulary) -> bool:
+    """An entry has a degree, or most of a sample belong to a university or are named as degrees."""
+    forms = set(map(fold, names(*academic.legal_forms)))
+    schools = {frozenset(fold(name).split()) - forms - {"of"} for name in names(*academic.owners)}
+    degrees = {fold(name) for lines in academic.degrees.values() for name in names(*lines) if len(name) > 1}
+    sample = programs[:: len(programs) // SAMPLE + 1]
+    words = [(frozenset(fold(each.owner).split()), set(fold(each.name).split())) for each in sample]
+    count = sum(bool(owner in schools or owner & forms or name & degrees) for owner, name in words)
+    return any(program.degree for program in programs) or 2 * count > len(sample)
+
+
+def names(*lines: str) -> list[str]:
+    return [name.strip() for line in lines for name in re.split("[,\uff0c]", line) if fold(name)]
+
+
+def _read(path: Path) -> Vocabulary:
+    return read_toml(path, Vocabulary, "docs/reference/catalogs.md")
+
+
+def _merged(files: Iterable[Vocabulary]) -> Vocabulary:
+    whole = msgspec.structs.asdict(Vocabulary())
+    for file in files:
+        for field, value in msgspec.structs.asdict(file).items():
+            if field == "degrees":
+                whole[field] |= {level: whole[field].get(level, ()) + lines for level, lines in value.items()}
+            elif field == "usual_level":
+                whole[field] = whole[field] or value
+            else:
+                whole[field] += value
+    return Vocabulary(**whole)
+
+
+CODE_LENGTH = 4
+
+Phrase = tuple[str, ...]
+Owners = dict[Phrase, list[str]]  # who goes by each name
+
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"\d+|[{_CJK}]|[^\s\d{_CJK}]+")
+_POSSESSIVE_OR_DOT = re.compile(r"['\u2019]s\b|(?<=\w{3})\.(?=\w{3})")
+_PLUS, _SHARP = re.compile(r"(?<=[\w+])\+(?![^\W_])"), re.compile(r"(?<=\b\w)#")
+
+
+class Degree(NamedTuple):
+    level: str
+    kind: str  # empty where only the level is said
+
+
+class Term(NamedTuple):
+    word: str
+    initials: str = ""
+    owners: tuple[str, ...] = ()  # those that go by this name, the likeliest first
+    degree: Degree | None = None
+
+
+class Lexicon:
+    def __init__(self, vocabulary: Vocabulary, programs: Sequence[Program]) -> None:
+        self._connectives = {fold(name) for name in names(*vocabulary.connectives)}
+        self._phrases: dict[Phrase, tuple[Term, ...]] = {}
+        self._prefixes: dict[str, Degree] = {}
+        self._owner_of: dict[tuple[str, str], str] = {}
+        self.usual_level = vocabulary.usual_level
+        self.filler = self._add_words(vocabulary.filler)
+        self.legal_forms = self._add_words(vocabulary.legal_forms)
+        self.divisions = self._add_words(vocabulary.divisions)
+        self.qualifiers = self._add_words(vocabulary.qualifiers)
+        # Not as phrases, which would keep Michigan from standing for its university.
+        self.places = {word for phrase in self._spellings(*vocabulary.places) for word in phrase}
+        self.subjects = self._add_subjects(vocabulary.subjects)
+        self._add_degrees(vocabulary)
+        self._add_owners(vocabulary, programs)
+        self._starts = {phrase[:end] for phrase in self._phrases for end in range(1, len(phrase) + 1)}
+        self.related: dict[str, set[str]] = defaultdict(set)
+        for line in vocabulary.related:
+            group = {term.word for name in names(line) for term in self.read(name)}
+            for word in group:
+                self.related[word] |= group - {word}
+
+    def read(self, text: str) -> list[Term]:
+        """The longest known phrase wins, so Penn State is never Penn."""
+        words, start = self._split(text), 0
+        terms: list[Term] = []
+        while start < len(words):
+            end, size, found = start + 1, 1, None
+            while end <= len(words) and (phrase := words[start:end]) in self._starts:
+                if phrase in self._phrases:
+                    size, found = end - start, self._phrases[phrase]
+                end += 1
+            terms += found or [Term(words[start], words[start][0])]
+            start += size
+        return terms
+
+    def owner_of(self, program: Program) -> str:
+        return self._owner_of.get((program.owner, program.owner_name), "")
+
+    def is_idle(self, word: str) -> bool:
+        return word in self.filler and word not in self.subjects
+
+    def unglued(self, word: str) -> Iterator[tuple[str, Degree]]:
+        """The ways to read a code such as MSDH as a subject behind a degree."""
+        for prefix, degree in self._prefixes.items():
+            if word.startswith(prefix) and 2 <= len(word) - len(prefix) <= CODE_LENGTH:
+                yield word.removeprefix(prefix), degree
+
+    def _split(self, text: str) -> Phrase:
+        text = _SHARP.sub(" sharp ", _PLUS.sub(" plus ", _POSSESSIVE_OR_DOT.sub(" ", text)))
+        return tuple(word for word in _WORD.findall(fold(text)) if word not in self._connectives)
+
+    def _spellings(self, *lines: str) -> list[Phrase]:
+        return list(filter(None, map(self._split, names(*lines))))
+
+    def _add_words(self, lines: Iterable[str]) -> set[str]:
+        phrases = self._spellings(*lines)
+        self._phrases |= {phrase: (Term("".join(phrase), _initials(phrase)),) for phrase in phrases}
+        return set(map("".join, phrases))
+
+    def _add_subjects(self, lines: Sequence[str]) -> set[str]:
+        subjects = set()
+        for spellings in filter(None, map(self._spellings, reversed(lines))):
+            # A user's line joins the bundled one with which it shares a name.
+            known = (term.word for each in spellings for term in self._phrases.get(each, ()))
+            word = next((word for word in known if word in subjects), "".join(spellings[0]))
+            subjects.add(word)
+            for phrase in spellings:
+                is_code = phrase == (word,) and len(word) <= CODE_LENGTH
+                self._phrases[phrase] = (Term(word, word if is_code else _initials(phrase)),)
+                self.qualifiers.update(part for part in phrase if part.isascii())
+        return subjects
+
+    def _add_degrees(self, vocabulary: Vocabulary) -> None:
+        codes = {p[0]: t for p, t in self._phrases.items() if len(p) == 1 and t[0].word in self.subjects}
+        for level, lines in vocabulary.degrees.items():
+            for spellings in filter(None, map(self._spellings, lines)):
+                kind = "".join(spellings[0])
+                degree = Degree(level, "" if kind == level else kind)
+                for phrase in spellings:
+                    if len(phrase[0]) > 1 or not phrase[0].isascii():  # a bare M is only ever a prefix
+                        self._phrases[phrase] = (Term(kind, degree=degree),)
+                    if len(phrase) == 1 and phrase[0].isascii():
+                        self._prefixes[phrase[0]] = degree
+        # Shorter prefixes first: MSECE is an MS in ECE, not an MSE in CE.
+        for prefix, degree in sorted(self._prefixes.items(), key=lambda item: len(item[0])):
+            for code, terms in codes.items():
+                self._phrases.setdefault((prefix + code,), (Term(prefix, degree=degree), *terms))
+
+    def _add_owners(self, vocabulary: Vocabulary, programs: Sequence[Program]) -> None:
+        """A name is first the catalog's, then the vocabulary's, and only then derived."""
+        listed, derived = self._listed(vocabulary.owners)
+        given: Owners = defaultdict(list)
+        for code, full in dict.fromkeys((program.owner, program.owner_name) for program in programs):
+            if name := self._split(full or code):
+                known = listed.get(name) or derived.get(name) or [" ".join(name)]
+                self._owner_of[code, full] = known[0]
+                for phrase in filter(None, (self._split(code), name)):
+                    given[phrase].append(known[0])
+        derived |= self._derived(given)
+        clear = {phrase for phrase, owners in derived.items() if len(set(owners)) == 1}
+        for phrase in {*given, *listed, *(clear - self._phrases.keys())}:
+            owners = [*given.get(phrase, ()), *listed.get(phrase, ())] or derived[phrase]
+            term = Term("".join(phrase), _initials(phrase), tuple(dict.fromkeys(owners)))
+            self._phrases[phrase] = (term,)
+
+    def _listed(self, lines: Sequence[str]) -> tuple[Owners, Owners]:
+        """The owners by their listed and derived names. A user's line may extend a bundled one."""
+        listed: Owners = defaultdict(list)
+        derived: Owners = defaultdict(list)
+        for spellings in filter(None, map(self._spellings, reversed(lines))):
+            owner = (listed.get(spellings[0]) or derived.get(spellings[0]) or [" ".join(spellings[0])])[0]
+            for phrase in spellings:
+                listed[phrase].insert(0, owner)
+            for phrase in self._derived({each: [owner] for each in spellings}):
+                derived[phrase].insert(0, owner)
+        return listed, derived
+
+    def _derived(self, owners: Owners) -> Owners:
+        """Simon Fraser University is also SFU and Simon Fraser; the University of Chicago, UChicago."""
+        derived: Owners = defaultdict(list)
+        for phrase, named in owners.items():
+            core = tuple(word for word in phrase if word not in self.legal_forms)
+            forms = [core, ("".join(phrase),), ("".join(core),)]
+            if len(phrase) > 2:
+                forms.append((_initials(phrase),))
+            if len(core) == 1 < len(phrase):
+                letter = next(word[0] for word in phrase if word in self.legal_forms)
+                forms += [(letter + core[0],), (letter, *core)]
+            for form in filter(any, forms):
+                derived[form] += named
+        return derived
+
+
+def _initials(phrase: Phrase) -> str:
+    return "".join(word[0] for word in phrase)

@@ -1,0 +1,129 @@
+"""Reads RSS and Atom feeds as links."""
+
+import io
+import re
+import time
+from collections import Counter
+from functools import partial
+from typing import Any, NamedTuple
+
+import feedparser
+from httpx import codes
+
+from tocsin._core.confinement import ResourceLimits, run_confined
+from tocsin._core.http import Reply
+from tocsin.errors import InputError, StatusError, TocsinError
+from tocsin.formats import html
+from tocsin.formats.text import tidy
+from tocsin.watch.crawler import content
+from tocsin.watch.crawler.content import Link
+from tocsin.watch.crawler.navigation import MAX_LIST_PAGES
+from tocsin.watch.crawler.session import Session
+
+MAX_FEED = 8 * 2**20
+CAP = ResourceLimits(seconds=30)
+ACCEPT = {
+    "Accept": "application/rss+xml, application/atom+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"
+}
+
+_SMALL = 2**15  # characters, of which the worst cost little more than a process would
+_ROOT = re.compile(r"<(?:\w++:)?(?:rss|feed|RDF)[\s>]")
+_DECLARATION = re.compile(r"""<!ENTITY\s++(\w++)\s++(["'])((?:&#\w++;|[^&<>"']){0,100}+)\2""")
+_ENTITY = re.compile(r"&(\w++);")
+_ENDING = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
+_REFERENCE = re.compile(r"&#(\d{5,}|[xX][0-9a-fA-F]{4,});?")
+_CUT_SHORT = re.compile(r"(?im)(?:…|\.\.\.)\]?$|\[(?:…|\.\.\.)\]|\b(?:read more|continue reading)\b")
+
+
+class Feed(NamedTuple):
+    links: dict[str, Link]
+    next_page: str  # its `rel=next`
+    fault: str = ""  # why one of its further pages could not be read
+
+
+def open_feed(visit: Session, first: Reply, *, are_pages_read: bool) -> Feed:
+    """Gather the entries of a feed's first pages. Those beyond the limit are taken for its archive."""
+    links, following, _ = feed = read_page(first, are_pages_read)
+    for number in range(2, MAX_LIST_PAGES + 1):
+        if not following:
+            break
+        try:
+            more, following, _ = read_page(visit.get(following, ACCEPT), are_pages_read)
+        except TocsinError as error:
+            # Some feeds name a next page on their last one too.
+            is_end = isinstance(error, StatusError) and error.status == codes.NOT_FOUND
+            fault = "" if is_end else f"page {number} of the feed could not be read: {error}"
+            return Feed(links, feed.next_page, fault)
+        fresh = {name: link for name, link in more.items() if name not in links}
+        if not fresh or len(links) + len(fresh) > html.MAX_LINKS:
+            break
+        links = links | fresh
+    return Feed(links, feed.next_page)
+
+
+def read_page(reply: Reply, are_pages_read: bool) -> Feed:
+    _check_size(len(reply.body))
+    text = _REFERENCE.sub(_character, _without_prolog(content.text_of(reply)).strip())
+    job = partial(_entries, text, reply.url, are_pages_read)
+    return job() if len(text) <= _SMALL else run_confined(job, CAP, "the feed", "watch a shorter one")
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FEED:
+        raise InputError(f"the feed is over the limit of {MAX_FEED // 2**20} MiB; watch a shorter one")
+
+
+def _without_prolog(text: str) -> str:
+    """The parser sees no declaration, so it expands and fetches nothing. Short, plain ones are spelt out."""
+    if not (root := _ROOT.search(text)):
+        return ""
+    declared = {name: value for name, _, value in _DECLARATION.findall(text, 0, root.start())}
+    body = text[root.start() :]
+    _check_size(len(body) + sum(len(declared.get(name, "")) for name in _ENTITY.findall(body)))
+    return _ENTITY.sub(lambda used: declared.get(used[1], used[0]), body)
+
+
+def _entries(text: str, url: str, are_pages_read: bool) -> Feed:
+    # Anything but a stream would be taken for a file's name.
+    stream, headers = io.BytesIO(text.encode()), {"content-type": "application/xml; charset=utf-8"}
+    feed = feedparser.parse(stream, response_headers=headers, sanitize_html=False)
+    if not feed.get("version") or (feed.bozo and not _ENDING.search(text)):
+        raise InputError("this is not a whole RSS or Atom feed; if it stays so, check the address")
+    links = [_link(entry, url, are_pages_read) for entry in feed.entries]
+    names = [entry.get("id") or link.url for entry, link in zip(feed.entries, links, strict=True)]
+    uses = Counter(names)
+    named = {
+        name if name and uses[name] == 1 else f"{name}#{link.title} {link.published}".strip(): link
+        for name, link in zip(names, links, strict=True)
+        if link.url or link.text
+    }
+    following = (each.get("href", "") for each in feed.feed.get("links", ()) if each.get("rel") == "next")
+    return Feed(named, content.address(url, next(following, "")))
+
+
+def _character(found: re.Match[str]) -> str:
+    """Some sites write an emoji as the references of its two halves, which the parser cannot take."""
+    code = int(f"0{found[1]}", 16) if found[1][0] in "xX" else int(found[1][:12])
+    return "" if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF else found[0]
+
+
+def _link(entry: Any, base: str, are_pages_read: bool) -> Link:
+    """An entry that is only a headline or a teaser stands for its page."""
+    href = entry.get("link", "")
+    is_bare_id = href == entry.get("id") and not entry.get("links") and "://" not in href
+    url = "" if is_bare_id else content.address(base, href)
+    title = " ".join(_text(entry.get("title_detail")).split())
+    body = _text(entry.content[0] if entry.get("content") else entry.get("summary_detail"))
+    is_teaser = not entry.get("content") and (not body or _CUT_SHORT.search(body))
+    moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
+    published = time.strftime("%Y-%m-%dT%H:%M:%SZ", moment) if moment else ""
+    text = "" if url and (are_pages_read or is_teaser) else f"{title}\n\n{body}".strip()
+    return Link(url, title, published, text, (title,) if title and not text else ())
+
+
+def _text(detail: Any) -> str:
+    if not detail or not detail.value:
+        return ""
+    # Feeds call a text HTML even where its line breaks are all the layout it has.
+    markup = detail.value if "<" in detail.value else detail.value.replace("\n", "<br>")
+    return html.read(markup, "body").text if "html" in detail.type else tidy(detail.value)

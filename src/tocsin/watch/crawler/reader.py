@@ -1,0 +1,121 @@
+"""Web sources: a page, a list of pages, a feed, or a list of items in JSON."""
+
+import re
+
+from httpx import codes
+
+from tocsin._core import clock as times
+from tocsin._core.http import Http
+from tocsin.formats import html
+from tocsin.watch.crawler import content, edits, fingerprints, items, navigation, options, sofia
+from tocsin.watch.crawler.pages import Pages
+from tocsin.watch.crawler.session import Pace, Session
+from tocsin.watch.listing import Entry, Gone, Known, Listing
+from tocsin.watch.source import Source
+
+__all__ = ["Crawler", "Pace"]
+
+# These words only spare a list that was empty from the start its fault. Nothing is removed by them.
+_NONE_LISTED = re.compile(
+    r"(?i)\bnothing (?:was )?found|\b(?:no|no hay|keine|aucune?|няма) (?:\w+ ){0,2}"
+    r"(?:notice|advisor|alert|closure|outage|disruption|announcement|result|item|post|news|works"
+    r"|aviso|noticia|meldung|bekanntmachung|eintr|ergebnis|avis|actualit|résultat|съобщени|новини|резултат|обяв)"
+)
+
+
+class Crawler:
+    """The reader of every web source."""
+
+    def __init__(
+        self, http: Http, pace: Pace, clock: times.Clock = times.now, *, offline: bool = False
+    ) -> None:
+        self._http, self._pace, self._clock, self._is_offline = http, pace, clock, offline
+
+    def __call__(self, source: Source, known: Known) -> Listing:
+        chosen, now = options.web_options(source), self._clock()
+        visit = Session(self._http, self._pace, source.url, chosen.delay, self._is_offline, chosen.referer)
+        if source.type == "json":
+            return _of_items(visit, source, known, now)
+        selector = source.selector if source.type != "list" else ""
+        pages = Pages(visit, source, known, chosen.page_selector or selector, now)
+        if source.type == "page":
+            return Listing([pages.single()], is_complete=True)
+        if source.type == "list":
+            return _of_list(visit, source, known, pages)
+        return _of_feed(visit, source, known, pages, are_pages_read=bool(chosen.page_selector or selector))
+
+
+def _of_feed(visit: Session, source: Source, known: Known, pages: Pages, *, are_pages_read: bool) -> Listing:
+    from tocsin.watch.crawler import feeds  # its parser is slow to import
+
+    reply = visit.get(source.url, fingerprints.parse(known.version).conditions | feeds.ACCEPT)
+    if reply.status == codes.NOT_MODIFIED:
+        return _as_last_listed(known, pages)
+    feed = feeds.open_feed(visit, reply, are_pages_read=are_pages_read)
+    version = (
+        "" if feed.next_page else fingerprints.of_reply(reply).version
+    )  # it says nothing of further pages
+    return Listing(pages.follow(feed.links), version=version, fault=feed.fault)
+
+
+def _as_last_listed(known: Known, pages: Pages) -> Listing:
+    return Listing(pages.follow(pages.as_last_listed(), is_modified=False), version=known.version)
+
+
+def _of_list(visit: Session, source: Source, known: Known, pages: Pages) -> Listing:
+    """A list with no links is sound only if it looks as it did when it had some, or says that it is empty."""
+    reply = visit.get(source.url, fingerprints.parse(known.version).conditions)
+    if reply.status == codes.NOT_MODIFIED:
+        return _as_last_listed(known, pages)
+    links, index, is_single, fault = navigation.open_list(visit, reply, source.selector)
+    heading = fingerprints.text_digest(re.sub(r"\d", "", index.heading))
+    old_heading, _, old_scripts = known.look.partition(" ")
+    has_new_scripts = index.scripts > int(old_scripts or index.scripts)
+    is_blocked = has_new_scripts or index.has_obstacle or any(map(edits.is_waiting, index.lines))
+    looks_different = old_heading not in ("", heading) or (is_blocked and not links)
+    # A list that looks different is lost even if a sidebar still links to its notices.
+    menu = () if links or looks_different else {content.address(reply.url, to) for to, _ in index.all_links}
+    entries = pages.follow(links, index.lines, looks_different=looks_different, menu=menu)
+    had_links = bool(known.look) or any(
+        fingerprints.stored(known, path).is_listed for path in known.documents
+    )
+    may_be_empty = any(index.lines) if had_links else any(map(_NONE_LISTED.search, index.lines))
+    if not links and (looks_different or not may_be_empty):
+        fault = _why_no_links(index, source)
+    is_sound = not (fault or pages.is_list_lost)
+    return Listing(
+        entries,
+        version=fingerprints.of_reply(reply).version if is_single and is_sound else "",
+        look=f"{heading} {index.scripts}" if is_sound else "",
+        fault=fault,
+    )
+
+
+def _why_no_links(index: html.IndexPage, source: Source) -> str:
+    if source.selector and index.all_links and not index.scripts:
+        return f"the selector {source.selector!r} finds no links; check it against the page"
+    if index.scripts:
+        return "the list has no links, probably because a script draws it; if so, watch its feed or its data"
+    return "the list has no links; unless it is merely empty or down for now, check its address"
+
+
+def _of_items(visit: Session, source: Source, known: Known, now: int) -> Listing:
+    chosen, ignored = options.web_options(source), options.ignored_lines(source)
+    reply = visit.get(items.first_address(source.url), fingerprints.parse(known.version).conditions)
+    if reply.status == codes.NOT_MODIFIED:
+        return Listing(version=known.version)
+    version, lifted = fingerprints.of_reply(reply).version, list[Entry]()
+    match chosen.layout:
+        case "sofia-heating":
+            found = sofia.heating(content.text_of(reply))
+        case "sofia-power":
+            found, version = sofia.power(visit, reply.url, content.text_of(reply)), ""
+        case "sofia-weather":
+            day, found = sofia.weather(content.text_of(reply))
+            lifted = [] if found else [Gone(day)]
+        case _:
+            found, is_whole = items.read_all_pages(visit, reply, chosen.items)
+            version = version if is_whole else ""  # one page's validators say nothing of the others
+    entries = items.entries(items.documents(found, chosen, ignored, source.url), chosen, known, now)
+    # The forecast moves on to tomorrow while today's warning still holds.
+    return Listing([*entries, *lifted], chosen.layout != "sofia-weather", version)
