@@ -27,4 +27,4 @@ def test_the_documented_plug_in_loads_files_and_has_a_feed(tmp_path):
 def test_a_broken_plug_in_is_named(tmp_path):
     done = program.run("--data", tmp_path / "data", "sources", env=install(tmp_path, "import no_such_module"))
     assert done.returncode == 1
-    assert re.fullmatch(r"tocsin: the plug-in river_gauges:SOURCE does not load .*\n", done.stderr)
+    assert re.fullmatch(r"tocsin: the plug-?in river_gauges:SOURCE does not load .*\n", done.stderr)

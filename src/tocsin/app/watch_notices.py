@@ -155,13 +155,13 @@ def _is_announced_anew(handed: PendingDocument, notices: Notices) -> bool:
 
     An edit that leaves the places and times of a current notice as they were is no new announcement.
     """
-    source, notices = handed.source, CityNotices(lambda: notices)
+    source, reader = handed.source, CityNotices(lambda: notices)
     found = notices.of_document(source.city, source.name, str(handed.document_id))
     standing = (notice for notice in found if not notice.is_withdrawn or _went_with_its_source(notice))
     earlier = "\n\n".join(notice.part.text for notice in standing)
-    old, new = (notices.gist(source.city, text, notices.clock()) for text in (earlier, handed.text))
+    old, new = (reader.gist(source.city, text, notices.clock()) for text in (earlier, handed.text))
     is_same = bool(old.places & new.places) and old.periods == new.periods
-    return not is_same or (not new.is_update and notices.is_over(source, handed.document_id))
+    return not is_same or (not new.is_update and reader.is_over(source, handed.document_id))
 
 
 def _of_item(handed: PendingDocument, city: City) -> Row:

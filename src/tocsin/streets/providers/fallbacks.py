@@ -51,6 +51,27 @@ class Fallbacks:
         places = [found.place for found in city.find_places(text)]
         return as_feature(text, places, self.complete(city, places, city.resolve(places)))
 
+    @property
+    def enabled(self) -> dict[str, tuple[str, ...]]:
+        """The names of the geocoders that each city uses."""
+        return {city: options.use for city, options in self._options.items()}
+
+    def check(self, city: City, name: str) -> None:
+        """Send one of a city's geocoders a sample query, past the cache, and raise what it raises."""
+        import tempfile
+
+        from tocsin.streets import words
+        from tocsin.streets.providers import chain
+        from tocsin.streets.providers.client import CachingClient
+        from tocsin.streets.providers.geocoder import Lookup
+
+        with tempfile.TemporaryDirectory(prefix="tocsin-") as empty:
+            client = CachingClient(Path(empty), self._clock, self._sleep)
+            options = self._options[city.name.lower()]
+            chain.try_out(
+                Lookup(city, words.load_street_words(city.language, self._data), options, client, ()), name
+            )
+
     @cached_property
     def _asker(self) -> "CachingClient":
         from tocsin.streets.providers.client import CachingClient

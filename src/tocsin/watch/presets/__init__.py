@@ -31,6 +31,15 @@ def names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
+def city_settings(name: str) -> dict[str, Any]:
+    """Return the settings that `city add --preset NAME` starts from."""
+    if name.lower() != "sofia":
+        raise InputError(f"there is no preset {name!r}; choose from sofia")
+    return dict(
+        msgspec.toml.decode((_FOLDER.parents[1] / "streets/importing/presets/sofia.toml").read_bytes())
+    )
+
+
 def load(name: str) -> Preset:
     if name.lower() not in names():
         raise InputError(f"there is no preset {name!r}; choose from {', '.join(names())}")

@@ -59,10 +59,8 @@ def acknowledge_all(site: CurrentSite, through: int, source: str = "") -> Respon
 @router.get("/watch/sources")
 def sources_page(request: Request, site: CurrentSite) -> Response:
     monitor, notices = site.workspace.monitor, site.workspace.notices
-    notices = {row["name"]: len(notices.of_source(row["name"])) for row in monitor.sources() if row["city"]}
-    return _page(
-        request, site, "sources", cities=notices.cities.names(), held=monitor.held(), notices=notices
-    )
+    counts = {row["name"]: len(notices.of_source(row["name"])) for row in monitor.sources() if row["city"]}
+    return _page(request, site, "sources", cities=notices.cities.names(), held=monitor.held(), notices=counts)
 
 
 @router.post("/parts/watch/preview", dependencies=[NOT_IN_DEMO])
