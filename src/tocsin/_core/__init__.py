@@ -1,1 +1,1 @@
-"""JOINED: say what this package holds."""
+"""Plumbing that every part uses: HTTP, retries, SQLite, the clock, file storage and the model client."""
