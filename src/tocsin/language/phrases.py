@@ -1,4 +1,4 @@
-"""Finding a language pack's phrases in a text."""
+"""A matcher for the phrases of a language pack, and the views of a text that it searches."""
 
 import re
 from collections import defaultdict
@@ -12,13 +12,15 @@ _NOT_LETTER = re.compile(r"[^\w ]|[\d_]")
 
 
 class Cue(Struct, frozen=True):
+    """A phrase that was found in a text, with the tags under which the pack lists it."""
+
     start: int
     end: int
     tags: frozenset[str]
 
 
 class Phrases:
-    """Phrases under tags. `(a|b|)` is a choice, and a final `*` stands for any ending."""
+    """Finds tagged phrases. In a pattern, `(a|b|)` is a choice and a final `*` stands for any ending."""
 
     def __init__(self, patterns: Mapping[str, Iterable[str]]) -> None:
         tags = defaultdict(set)
@@ -29,7 +31,7 @@ class Phrases:
         self._automaton = AhoCorasick(list(tags))
 
     def find(self, view: str) -> list[Cue]:
-        """The phrases in `letters(text)`. Of two that overlap, the earlier wins, and then the longer."""
+        """Find the phrases in `letters(text)`. Of two that overlap, the earlier wins, then the longer."""
         matches = self._automaton.find_matches_as_indexes(view, overlapping=True)
         cues, reached = [], 0
         for start, minus_end, index in sorted([(start, -end, index) for index, start, end in matches]):
@@ -40,6 +42,7 @@ class Phrases:
 
 
 def spell_out(patterns: Iterable[str]) -> Iterator[str]:
+    """Yield every phrase that the patterns stand for: "sep(t|)" is "sept" and "sep"."""
     for pattern in patterns:
         if choice := _CHOICE.search(pattern):
             before, after = pattern[: choice.start()], pattern[choice.end() :]
@@ -49,17 +52,17 @@ def spell_out(patterns: Iterable[str]) -> Iterator[str]:
 
 
 def lower(text: str) -> str:
-    """Lower case of the same length, so that offsets hold."""
+    """Return the text in lower case and at the same length, so that offsets still hold."""
     return text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "I").lower()
 
 
 def letters(text: str) -> str:
-    """The text's lower-case letters, with spaces for all else and one more space at each end."""
+    """Return the text's letters in lower case, with spaces for all else and one more space at each end."""
     return f" {_NOT_LETTER.sub(' ', lower(text))} "
 
 
 def overwrite(text: str, spans: Iterable[tuple[int, int]], filler: str) -> str:
-    """The text with the spans filled in, so that what was read as one thing is not read as another."""
+    """Fill in spans of a text, so that what was read as one thing is not read again as another."""
     pieces: list[str] = []
     reached = 0
     for start, end in sorted(spans):

@@ -1,0 +1,50 @@
+"""The names of months and weekdays in any language, from the Unicode CLDR by way of Babel.
+
+Babel is imported on first use, because most commands never need it.
+"""
+
+from datetime import date
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+Width = Literal["wide", "abbreviated"]
+
+
+def month_names(language: str, width: Width = "wide") -> list[list[str]]:
+    """Return the lower-case forms of each month's name, January first. An unknown language has none."""
+    locale = _locale(language)
+    tables = [locale.months[use][width] for use in ("format", "stand-alone")] if locale else []
+    return [_distinct([table[month] for table in tables]) for month in range(1, 13)]
+
+
+def weekday_names(language: str, width: Width = "wide") -> list[list[str]]:
+    """Return the lower-case forms of each weekday's name, Monday first. An unknown language has none."""
+    locale = _locale(language)
+    tables = [locale.days[use][width] for use in ("format", "stand-alone")] if locale else []
+    return [_distinct([table[weekday] for table in tables]) for weekday in range(7)]
+
+
+def format_day(day: date, pattern: str, language: str) -> str:
+    """Write a day by a CLDR pattern such as "EEE d MMM". An unknown language gets English names."""
+    from babel.dates import format_date
+
+    return format_date(day, pattern, _locale(language) or "en")
+
+
+@cache
+def _locale(language: str) -> "Locale | None":
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return Locale.parse(language)
+    except (UnknownLocaleError, ValueError):
+        return None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    # Some languages abbreviate a month to its number, which is no name.
+    plain = (name.lower().rstrip(".") for name in names if any(map(str.isalpha, name)))
+    return list(dict.fromkeys(plain))

@@ -1,0 +1,128 @@
+"""The tables of a language pack, in which every key is optional. See docs/reference/language-packs.md."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+# Words of these roles join names, and so are not part of one unless the city says so.
+JoiningRole = Literal[
+    "between", "and", "from", "to", "on", "in", "at", "with", "of", "for", "past",
+    "article", "filler", "crossing"
+]  # fmt: skip
+NamingRole = Literal["number", "hundred", "block", "stop", "code", "parcel", "school", "kindergarten"]
+StreetRole = Literal[JoiningRole, NamingRole, "dead_end", "area", "same", "counted"]
+Direction = Literal["N", "NE", "E", "SE", "S", "SW", "W", "NW"]
+PhraseTable = dict[str, list[str]]
+
+# The keys of `time.words` that hold the names of months and weekdays.
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+EVERY_WEEKDAY = tuple(f"every_{weekday}" for weekday in WEEKDAYS)
+
+NO_MATCH = "(?!)"  # a regular expression for a pack that lists no words of some kind
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression ({error.msg})") from None
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
+    """Tables compare by identity, so that what is compiled from a pack can be cached under it."""
+
+
+class StreetTypes(_Table, frozen=True):
+    """The words that say what kind of place a name is, such as "street" or "park"."""
+
+    first: list[str] = []
+    last: list[str] = []
+    weak: list[str] = []
+    plurals: dict[str, str] = {}
+    square: str = ""
+    park: str = ""
+    venue: str = ""
+    district: str = ""
+    implied: str = ""
+    confused: str = ""
+
+
+class StreetTable(_Table, frozen=True):
+    """How a language names places."""
+
+    letters: str = ""
+    types: StreetTypes = StreetTypes()
+    words: dict[StreetRole, list[str]] = {}
+    directions: dict[Direction, str] = {}
+    metres: dict[str, float] = {}
+    number_follows: bool = False
+    by_surname: bool = False
+    parcel_pattern: str = NO_MATCH
+    ordinal_endings: str = ""
+    ordinals: str = ""
+    synonyms: list[str] = []
+    titles: str = ""
+    modifiers: str = ""
+    hints: str = ""
+    months: str = ""
+    calendar: str = ""
+    ordinary: str = ""
+
+    def __post_init__(self) -> None:
+        for pattern in (f"[{self.letters or 'a'}]", self.parcel_pattern, *self.ordinal_endings.split()):
+            _compile(pattern)
+
+
+class WordTable(_Table, frozen=True):
+    """The small words by which a language is recognised and a text is cut into sentences."""
+
+    common: str = ""
+    glue: str = ""
+    joints: str = ""
+    titles: str = ""
+    abbreviations: str = ""
+    streets: str = ""
+    links: list[str] = []
+    issuers: list[str] = []
+
+    def __post_init__(self) -> None:
+        if not all(_compile(pattern).groups for pattern in self.issuers):
+            raise ValueError("each pattern needs a group in brackets, which is the issuer's name")
+
+
+class TimeTable(_Table, frozen=True):
+    """How a language writes days, hours and lengths of time."""
+
+    month_first_zones: list[str] = []
+    twelve_hour_clock: bool = False
+    ordinal: str = ""
+    before_day: list[str] = []
+    counts: dict[str, int | float] = {}
+    words: PhraseTable = {}
+    # These give the names in calendar order. The loader moves them into `words`.
+    months: list[str] = []
+    weekdays: list[str] = []
+    each_weekday: list[str] = []
+
+    def __post_init__(self) -> None:
+        _compile(self.ordinal)
+
+
+class Pack(_Table, frozen=True):
+    """One language: the bundled pack, if there is one, with the additions of a data directory."""
+
+    english_alerts: bool = False
+    model_hint: str = ""
+    streets: StreetTable = StreetTable()
+    words: WordTable = WordTable()
+    time: TimeTable = TimeTable()
+    roles: PhraseTable = {}
+    topics: PhraseTable = {}
+    signs: PhraseTable = {}
+    status: PhraseTable = {}
+    alerts: dict[str, str] = {}
