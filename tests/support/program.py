@@ -1,36 +1,72 @@
-"""The real program, as a process."""
+"""Runs the real program in a process of its own.
 
+Importing Tocsin and its libraries takes longer than most commands do, so a process is forked from one
+that has done the imports. A test that sets a PYTHON* variable, or uses `COMMAND`, gets a new interpreter.
+"""
+
+import atexit
 import json
+import multiprocessing
 import os
 import re
+import runpy
+import signal
 import subprocess
 import sys
+import tempfile
 import threading
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "tocsin"]
 
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["tests.support.preload"])
+
 
 def environment(extra=None):
-    return {name: value for name, value in os.environ.items() if not name.startswith("TOCSIN_")} | (
-        extra or {}
-    )
+    """Return this process's environment without Tocsin's own variables, and with `extra`."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TOCSIN_")}
+    return inherited | (extra or {})
 
 
-def run(*words, env=None):
-    command = [*COMMAND, *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment(env), timeout=60)
+def start(*words, env=None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE):
+    """Start `tocsin WORDS`, and return it as a `Popen` or its like. A stream may also be an open file."""
+    words = list(map(str, words))
+    if any(name.startswith("PYTHON") for name in env or {}):
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        return subprocess.Popen([*COMMAND, *words], text=True, env=environment(env), **streams)
+    return Fork(words, environment(env), stdin, stdout, stderr)
+
+
+def run(*words, env=None, input=""):
+    """Run `tocsin WORDS` to its end, with `input` (text or bytes) on stdin."""
+    with tempfile.TemporaryFile() as stdin, _text_file() as stdout, _text_file() as stderr:
+        stdin.write(input.encode() if isinstance(input, str) else input)
+        stdin.seek(0)
+        with start(*words, env=env, stdin=stdin, stdout=stdout, stderr=stderr) as process:
+            try:
+                status = process.wait(60)
+            finally:
+                process.kill()
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(words, status, stdout.read(), stderr.read())
 
 
 def rows(*words):
+    """Run a command that must succeed, and return the rows that it prints."""
     done = run(*words, "--format", "jsonl")
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 class Server:
+    """A command that listens on a free port. `log` collects the lines of its stderr."""
+
     def __init__(self, *words, env=None):
-        command = [*COMMAND, *map(str, words), "--port", "0"]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment(env))
+        self.process = start(*words, "--port", "0", env=env)
         self.log = []
         for line in self.process.stderr:
             self.log.append(line)
@@ -48,3 +84,82 @@ class Server:
         self._reader.join()
         self.process.stderr.close()
         return status
+
+
+class Fork:
+    """A forked run of the program, with the part of `subprocess.Popen`'s interface that the tests use."""
+
+    def __init__(self, words, env, stdin, stdout, stderr):
+        self.args = words
+        ends = [_open_stream(stream) for stream in (stdin, stdout, stderr)]
+        _, self.stdout, self.stderr = (ours for ours, _ in ends)
+        self._process = _FORKS.Process(
+            target=_main, args=(words, env, Path.cwd(), [theirs for _, theirs in ends])
+        )
+        self._process.start()
+        self.pid = self._process.pid
+        for _, theirs in ends:
+            theirs.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for pipe in filter(None, (self.stdout, self.stderr)):
+            pipe.close()
+        self.wait()
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
+    def terminate(self):
+        self._process.terminate()
+
+    def kill(self):
+        self._process.kill()
+
+
+def _text_file():
+    return tempfile.TemporaryFile("w+", encoding="utf-8")
+
+
+def _open_stream(stream):
+    """Return our end of it, if it is a pipe, and the child's, in the form that multiprocessing can send."""
+    if stream == subprocess.PIPE:
+        reading, writing = os.pipe()
+        return os.fdopen(reading, encoding="utf-8"), Connection(writing)
+    return None, Connection(
+        os.open(os.devnull, os.O_RDWR) if stream == subprocess.DEVNULL else os.dup(stream.fileno())
+    )
+
+
+def _main(words, env, cwd, streams):
+    for number, stream in enumerate(streams):
+        os.dup2(stream.fileno(), number)
+        stream.close()
+    sys.stdin = os.fdopen(0, encoding="utf-8")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    time.tzset()
+    tempfile.tempdir = None
+    sys.argv = ["tocsin", *words]
+    try:
+        runpy.run_module("tocsin", run_name="__main__")
+    finally:
+        atexit._run_exitfuncs()
