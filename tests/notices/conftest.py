@@ -16,11 +16,11 @@ from tocsin.notices.listings import NoticeFilter
 PUBLISHED = datetime.fromisoformat("2025-03-03T07:00-05:00")
 
 
-class Office:
-    """A desk in the invented town."""
+class Millbrook:
+    """The notices of the invented town, with shorthand for adding and listing them."""
 
     def __init__(self, notices):
-        self.notices, self.pipeline = notices, notices.pipeline
+        self.app, self.pipeline = notices, notices.pipeline
 
     def add(self, text, id=None, **fields):
         document = SourceDocument(**{"id": id or text, "text": text, "published": PUBLISHED} | fields)
@@ -35,13 +35,13 @@ class Office:
         """Adds a text as a person does, and gives what became of its notices."""
         data = json.dumps(row | {"text": text}) if row else text
         taken = files.read(
-            Document("pasted", data.encode()), self.notices.cities.get("town"), published=published
+            Document("pasted", data.encode()), self.app.cities.get("town"), published=published
         )
-        (added,) = self.notices.add("town", taken.documents, revises=revises, pasted=pasted, dry_run=dry_run)
+        (added,) = self.app.add("town", taken.documents, revises=revises, pasted=pasted, dry_run=dry_run)
         return added
 
     def correct(self, notice, **fields):
-        return self.notices.correct(notice.id, corrections.parse(fields))
+        return self.app.correct(notice.id, corrections.parse(fields))
 
     def timetable(self):
         """What is on the map: each place's first word, with its days and hours."""
@@ -54,24 +54,24 @@ class Office:
         )
 
     def notices(self, **options):
-        return list(self.notices.notices(NoticeFilter(), **options))
+        return list(self.app.notices(NoticeFilter(), **options))
 
     def incidents(self, **chosen):
-        return list(self.notices.incidents(NoticeFilter(**chosen)))
+        return list(self.app.incidents(NoticeFilter(**chosen)))
 
 
 @pytest.fixture
-def open_office(tmp_path, clock):
+def open_millbrook(tmp_path, clock):
     town.add(tmp_path)
     with ExitStack() as opened:
 
         def open_one(config=""):
             (tmp_path / "tocsin.toml").write_text(config)
-            return Office(opened.enter_context(Notices(tmp_path, clock)))
+            return Millbrook(opened.enter_context(Notices(tmp_path, clock)))
 
         yield open_one
 
 
 @pytest.fixture
-def office(open_office):
-    return open_office()
+def millbrook(open_millbrook):
+    return open_millbrook()

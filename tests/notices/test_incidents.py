@@ -22,11 +22,11 @@ def incident_of(notice):
     return notice.link.incident_id
 
 
-def test_two_tellings_of_one_cut_are_one_incident(office):
-    first = office.one(cut(), source="utility")
+def test_two_tellings_of_one_cut_are_one_incident(millbrook):
+    first = millbrook.one(cut(), source="utility")
     retold = "Heads up: no water March 4, 9:00-18:00, on Oak St from 2nd Ave to 4th Ave."
-    second = office.one(retold, source="council")
-    (incident,) = office.incidents()
+    second = millbrook.one(retold, source="council")
+    (incident,) = millbrook.incidents()
     assert incident_of(first) == incident_of(second) == incident.id
     assert (incident.sources, incident.notice_count) == (("utility", "council"), 2)
     assert (len(incident.shapes), incident.span.end.hour) == (1, 18)
@@ -42,92 +42,92 @@ def test_two_tellings_of_one_cut_are_one_incident(office):
         "The spring parade closes Oak Street between 2nd Avenue and 4th Avenue on Tuesday from 9 am to 5 pm.",
     ],
 )
-def test_another_district_utility_week_or_subject_is_another_incident(office, other):
-    first, second = office.one(cut()), office.one(other)
+def test_another_district_utility_week_or_subject_is_another_incident(millbrook, other):
+    first, second = millbrook.one(cut()), millbrook.one(other)
     assert incident_of(first) != incident_of(second)
     assert "geometryReuse" not in [entry.step for entry in second.process] or "Oak" in other
 
 
-def test_a_nearby_street_joins_without_leaving_the_map_and_incidents_do_not_creep(office):
+def test_a_nearby_street_joins_without_leaving_the_map_and_incidents_do_not_creep(millbrook):
     streets = ["Oak", "Elm", "Main", "Pine"]  # 200 m apart
-    made = [office.one(cut(f"{name} Street between 2nd Avenue and 4th Avenue")) for name in streets]
+    made = [millbrook.one(cut(f"{name} Street between 2nd Avenue and 4th Avenue")) for name in streets]
     assert len({incident_of(notice) for notice in made[:3]}) == 1
     assert incident_of(made[3]) != incident_of(made[0])
-    assert sorted(len(incident.shapes) for incident in office.incidents()) == [1, 3]
+    assert sorted(len(incident.shapes) for incident in millbrook.incidents()) == [1, 3]
 
 
-def test_the_same_named_places_lend_their_shapes(office):
-    first, second = office.one(cut()), office.one(f"Reminder. {cut()}")
+def test_the_same_named_places_lend_their_shapes(millbrook):
+    first, second = millbrook.one(cut()), millbrook.one(f"Reminder. {cut()}")
     trail = {entry.step: entry.summary for entry in second.process}
     assert (trail["geometryReuse"]["from_notice"], "geocoding" in trail) == (first.id, False)
     assert second.shapes[0].geometry == first.shapes[0].geometry
 
 
-def test_only_a_strictly_better_shape_replaces_the_first(open_office):
-    office = open_office("[notices.trust]\nutility = 1.0")
-    first = office.one(cut())
+def test_only_a_strictly_better_shape_replaces_the_first(open_millbrook):
+    millbrook = open_millbrook("[notices.trust]\nutility = 1.0")
+    first = millbrook.one(cut())
     line = town.line([(200, 5), (600, 5)])
     drawn = Ready(features=(line,), categories=first.categories, periods=first.stated_periods)
-    office.one(cut(), source="blog", ready=drawn)
-    assert [shape.notice_id for shape in office.incidents()[0].shapes] == [first.id]
-    best = office.one(cut(), source="utility", ready=drawn)
-    assert [shape.notice_id for shape in office.incidents()[0].shapes] == [best.id]
+    millbrook.one(cut(), source="blog", ready=drawn)
+    assert [shape.notice_id for shape in millbrook.incidents()[0].shapes] == [first.id]
+    best = millbrook.one(cut(), source="utility", ready=drawn)
+    assert [shape.notice_id for shape in millbrook.incidents()[0].shapes] == [best.id]
 
 
-def test_city_wide_notices_meet_only_each_other(office):
+def test_city_wide_notices_meet_only_each_other(millbrook):
     wide = [
-        office.one(f"{lead}Water will be off citywide on Tuesday from 9 am to 5 pm.")
+        millbrook.one(f"{lead}Water will be off citywide on Tuesday from 9 am to 5 pm.")
         for lead in ("", "Note: ")
     ]
-    assert incident_of(wide[0]) == incident_of(wide[1]) != incident_of(office.one(cut()))
+    assert incident_of(wide[0]) == incident_of(wide[1]) != incident_of(millbrook.one(cut()))
 
 
-def test_a_later_cancellation_calls_the_incident_off(office):
-    office.one(cut())
+def test_a_later_cancellation_calls_the_incident_off(millbrook):
+    millbrook.one(cut())
     later = datetime.fromisoformat("2025-03-03T15:00-05:00")
-    office.one(f"Cancelled: {cut()}", published=later)
-    assert [incident.status for incident in office.incidents()] == ["cancelled"]
-    assert office.incidents(moment=Moment.UPCOMING) == []
+    millbrook.one(f"Cancelled: {cut()}", published=later)
+    assert [incident.status for incident in millbrook.incidents()] == ["cancelled"]
+    assert millbrook.incidents(moment=Moment.UPCOMING) == []
 
 
 @pytest.mark.parametrize("id", ["oak", "elm", "a notice of its own"])
-def test_a_cancellation_spares_the_other_streets_of_the_incident(office, id):
+def test_a_cancellation_spares_the_other_streets_of_the_incident(millbrook, id):
     texts = {"oak": cut(), "elm": cut("Elm Street between 2nd Avenue and 4th Avenue")}
     for name, text in texts.items():
-        office.one(text, name)
+        millbrook.one(text, name)
     later = datetime.fromisoformat("2025-03-03T15:00-05:00")
-    office.one(f"Cancelled: {texts.get(id, cut())}", id, published=later)
-    (incident,) = office.incidents()
+    millbrook.one(f"Cancelled: {texts.get(id, cut())}", id, published=later)
+    (incident,) = millbrook.incidents()
     assert incident.status == "active"
     assert [shape.label[:3] for shape in incident.shapes] == ["Oak" if id == "elm" else "Elm"]
 
 
-def test_a_cancellation_spares_the_day_before(office):
+def test_a_cancellation_spares_the_day_before(millbrook):
     tuesday, wednesday = cut(), cut(when="on Wednesday from 9 am to 5 pm")
-    office.one(tuesday), office.one(wednesday, "second")
-    office.one(f"Cancelled: {wednesday}", "second")
-    (incident,) = office.incidents()
+    millbrook.one(tuesday), millbrook.one(wednesday, "second")
+    millbrook.one(f"Cancelled: {wednesday}", "second")
+    (incident,) = millbrook.incidents()
     assert (incident.status, [period.start.day for period in incident.periods]) == ("active", [4])
 
 
-def test_a_persons_split_and_merge_outlast_reprocessing(office):
-    near, twin = office.one(cut()), office.one(cut(), "twin")
-    far = office.one(cut("Farm Road"))
-    alone = office.notices.split(twin.id)
-    merged = office.notices.merge([incident_of(near), incident_of(far)])
-    list(office.pipeline.read_again(notice.document for notice in (near, twin, far)))
-    assert {incident.id: incident.notice_count for incident in office.incidents()} == {alone: 1, merged: 2}
-    assert office.notices.notice(twin.id).process[0].summary == {"incident_id": alone, "action": "split"}
+def test_a_persons_split_and_merge_outlast_reprocessing(millbrook):
+    near, twin = millbrook.one(cut()), millbrook.one(cut(), "twin")
+    far = millbrook.one(cut("Farm Road"))
+    alone = millbrook.app.split(twin.id)
+    merged = millbrook.app.merge([incident_of(near), incident_of(far)])
+    list(millbrook.pipeline.read_again(notice.document for notice in (near, twin, far)))
+    assert {incident.id: incident.notice_count for incident in millbrook.incidents()} == {alone: 1, merged: 2}
+    assert millbrook.app.notice(twin.id).process[0].summary == {"incident_id": alone, "action": "split"}
     with pytest.raises(InputError, match="no other"):
-        office.notices.split(twin.id)
+        millbrook.app.split(twin.id)
 
 
-def test_a_notice_corrected_to_far_away_leaves_its_incident(office):
-    first, second = office.one(cut()), office.one(cut(), "twin")
-    moved = office.notices.correct(second.id, corrections.parse({"places": ["Farm Road"]}))
+def test_a_notice_corrected_to_far_away_leaves_its_incident(millbrook):
+    first, second = millbrook.one(cut()), millbrook.one(cut(), "twin")
+    moved = millbrook.app.correct(second.id, corrections.parse({"places": ["Farm Road"]}))
     assert incident_of(moved) != incident_of(first)
-    office.notices.correct(first.id, corrections.parse({"relevant": False}))
-    assert [(incident.id, incident.notice_count) for incident in office.incidents()] == [
+    millbrook.app.correct(first.id, corrections.parse({"relevant": False}))
+    assert [(incident.id, incident.notice_count) for incident in millbrook.incidents()] == [
         (incident_of(moved), 1)
     ]
 
@@ -143,11 +143,11 @@ def test_a_notice_corrected_to_far_away_leaves_its_incident(office):
         ("2025-03-06T00:00-05:00", set()),
     ],
 )
-def test_now_today_and_upcoming_follow_the_periods_in_the_citys_zone(office, clock, now, expected):
-    office.one(cut(when="on March 4 and 5, from 9 am to 5 pm each day"))
+def test_now_today_and_upcoming_follow_the_periods_in_the_citys_zone(millbrook, clock, now, expected):
+    millbrook.one(cut(when="on March 4 and 5, from 9 am to 5 pm each day"))
     clock.now = to_epoch(now)
     assert {
-        moment for moment in ("now", "today", "upcoming") if office.incidents(moment=Moment(moment))
+        moment for moment in ("now", "today", "upcoming") if millbrook.incidents(moment=Moment(moment))
     } == expected
 
 
@@ -177,9 +177,9 @@ def test_an_outlier_is_uncertain_and_far_from_others_that_agree(spots, dropped):
         ("Postponed until further notice.", []),
     ],
 )
-def test_what_one_publisher_calls_off_leaves_the_others_telling_too(office, clock, text, timetable):
+def test_what_one_publisher_calls_off_leaves_the_others_telling_too(millbrook, clock, text, timetable):
     clock.now = to_epoch("2025-03-03T20:00")
     for source in ("utility", "radio"):
-        office.one(cut(when="on March 4 and 5, from 9 am to 5 pm each day"), "page", source=source)
-    office.one(text, "page", source="utility")
-    assert office.timetable() == timetable
+        millbrook.one(cut(when="on March 4 and 5, from 9 am to 5 pm each day"), "page", source=source)
+    millbrook.one(text, "page", source="utility")
+    assert millbrook.timetable() == timetable

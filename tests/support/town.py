@@ -30,6 +30,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from tocsin.streets import store
 from tocsin.streets.city import City
 from tocsin.streets.importers.city import CitySpec, add_city
 
@@ -144,8 +147,8 @@ def files(folder, language="en"):
 
 
 def add(data, language="en", name="town"):
-    with tempfile.TemporaryDirectory() as folder:
-        add_city(Path(data), name, CitySpec(TIMEZONES[language], language, **files(folder, language)))
+    imported = _imported(language)
+    store.save(Path(data), replace(imported, profile=replace(imported.profile, name=name.lower())))
     return City.open(Path(data), name)
 
 
@@ -153,6 +156,13 @@ def add(data, language="en", name="town"):
 def city(language="en"):
     with tempfile.TemporaryDirectory() as data:
         return add(data, language)
+
+
+@cache
+def _imported(language):
+    with tempfile.TemporaryDirectory() as folder:
+        add_city(Path(folder), "town", CitySpec(TIMEZONES[language], language, **files(folder, language)))
+        return store.load(Path(folder), "town")
 
 
 def _feature(kind, coordinates, tags):

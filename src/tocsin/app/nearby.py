@@ -1,4 +1,4 @@
-"""A resident's feeds: a city's incidents round one place, worked out on each request from the URL alone."""
+"""A resident's subscription to the incidents around one place. It is kept in its URL, and is not stored."""
 
 import math
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class Match:
 
     @property
     def reach(self) -> float:
-        """How far it extends from its middle, in metres."""
+        """How far the place extends from its centre, in metres."""
         return float(shapely.minimum_bounding_radius(Plane(self.shape.bounds).flatten(self.shape)))
 
 
@@ -68,7 +68,7 @@ class Subscription:
     def at(
         cls, city: City, lat: float, lon: float, radius: int, category: CommaSeparated, around: str = ""
     ) -> "Subscription":
-        """Reads what a feed's URL holds. Among namesakes, `around` means the one nearest to the point."""
+        """Build one from the fields of a feed's URL. `around` means the namesake nearest to the point."""
         west, south, east, north = surroundings(city.bounds)
         if not (west <= lon <= east and south <= lat <= north):
             raise InputError(f"{lat:g}, {lon:g} is not in {city.name}; give the latitude first")
@@ -81,7 +81,7 @@ class Subscription:
     def of_address(
         cls, city: City, address: str, choice: int | None, radius: int, category: CommaSeparated
     ) -> "Subscription":
-        """Raises AmbiguousError if the address fits several places and `choice` numbers none of them."""
+        """Build one from an address. Raise AmbiguousError unless it is one place or `choice` picks one."""
         found = matches(city, address)
         if len(found) > 1 and not (choice and choice <= len(found)):
             raise AmbiguousError(address, [each.name for each in found], "give its number as choice")
@@ -91,7 +91,7 @@ class Subscription:
         return replace(cls.at(city, lat, lon, radius, category), around=around, match=match)
 
     def zone(self) -> tuple[Zone, BaseGeometry]:
-        """It takes incidents alone, so no restricted source can ever be in it."""
+        """Return it as a zone with its outline. It takes only incidents, so no restricted source is in it."""
         area: Circle | Polygon = Circle(self.lat, self.lon, self.radius)
         outline = shapes.circle(self.lat, self.lon, self.radius)
         if self.around and self.match:
@@ -110,7 +110,7 @@ class Subscription:
         return zone, outline
 
     def feature(self, root: str, incidents: int) -> dict[str, Any]:
-        """Describes it in GeoJSON, with the addresses of its feeds under `root`."""
+        """Describe it as a GeoJSON Feature, with the URLs of its feeds under `root`."""
         query = {"lat": self.lat, "lon": self.lon, "radius": self.radius, "around": self.around}
         query["category"] = ",".join(self.categories)
         path = f"{root}/feeds/cities/{quote(self.city.name)}"
@@ -130,7 +130,7 @@ class Subscription:
 
 
 def matches(city: City, address: str) -> list[Match]:
-    """The place that an address means, or each of its namesakes. Raises InputError if there is none."""
+    """Return the place that an address means, or each of its namesakes. Raise InputError if there is none."""
     if namesakes := city.namesakes(address):
         return _told_apart(
             city, [Match(_own_name(each) or address, _shape(each.geometry)) for each in namesakes]
@@ -144,7 +144,7 @@ def matches(city: City, address: str) -> list[Match]:
 
 
 def locate(city: City, address: str) -> tuple[float, float, str]:
-    """The latitude and longitude of an address that is one point, and the address as it was understood."""
+    """Return the latitude, longitude and matched name of an address that is one point."""
     match, *others = matches(city, address)
     if others:
         raise AmbiguousError(
@@ -166,7 +166,7 @@ def _own_name(result: Result) -> str:
 
 
 def _told_apart(city: City, namesakes: list[Match]) -> list[Match]:
-    """Where the names are alike, adds each one's district or else the side on which it lies."""
+    """Add a district, or else a compass side, to namesakes whose names are alike."""
     middle = shapely.MultiPoint([each.point for each in namesakes]).centroid
 
     def side(at: shapely.Point) -> str:
@@ -184,7 +184,7 @@ def _told_apart(city: City, namesakes: list[Match]) -> list[Match]:
 
 
 def _place_words(city: City, address: str) -> str:
-    """The part of an address that names its place, so that a flat or a surname stays out of the URL."""
+    """Return only the words that name the place, so that a flat or a surname stays out of the URL."""
     found = city.find_places(address)
     words = address[min(each.start for each in found) : max(each.end for each in found)]
     is_same = [each.place for each in city.find_places(words)] == [each.place for each in found]

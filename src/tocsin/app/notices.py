@@ -19,7 +19,7 @@ from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
-from tocsin.notices.pipeline import follow_ups, links, versions
+from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.runner import Added, Pipeline
 from tocsin.streets.city import Cities
 from tocsin.streets.places import Box
@@ -106,14 +106,14 @@ class Notices:
         revises: str | None = None,
         pasted: bool = False,
         dry_run: bool = False,
-        hurried: bool = False,
+        defer_model: bool = False,
     ) -> Iterator[list[Added]]:
         """Adds documents or, with `revises`, revises that notice. Gives what became of each document."""
         if dry_run:
-            return self.pipeline.rehearse(city, given, revises=revises, pasted=pasted)
+            return self.pipeline.dry_run(city, given, revises=revises, pasted=pasted)
         if revises:
-            return iter([self.pipeline.revise(city, revises, given, hurried=hurried)])
-        return self.pipeline.add(city, given, pasted=pasted, hurried=hurried)
+            return iter([self.pipeline.revise(city, revises, given, defer_model=defer_model)])
+        return self.pipeline.add(city, given, pasted=pasted, defer_model=defer_model)
 
     def correct(self, id: str, edit: corrections.Edit) -> Notice:
         notice = self.notice(id)
@@ -121,12 +121,13 @@ class Notices:
         edit, updated = corrections.located(edit, notice, city, self._fallbacks), set()
         with self._database.writing() as db:
             notice = store.get_notice(db, id)
-            corrections.apply(notice, edit, city, times.to_datetime(self.clock()))
+            if corrections.apply(notice, edit, city, times.to_datetime(self.clock())):
+                steps.requeue(notice)
             if edit.revises:
                 updated = follow_ups.release(db, notice)
                 updated |= follow_ups.attach(db, notice, [store.get_notice(db, edit.revises)])
             store.save_notice(db, notice)
-        list(self.pipeline.work([notice.document, *updated], hurried=True))
+        list(self.pipeline.work([notice.document, *updated], defer_model=True))
         return self.notice(id)
 
     def of_source(self, source: str) -> list[Notice]:
@@ -148,7 +149,7 @@ class Notices:
             for notice in (store.get_notice(db, each.id) for each in found):
                 store.save_notice(db, versions.withdrawn(notice, "operator"))
         cities = self.cities.names()
-        list(self.pipeline.work({each.document for each in found if each.city in cities}, hurried=True))
+        list(self.pipeline.work({each.document for each in found if each.city in cities}, defer_model=True))
         return len(found)
 
     def rename_source(self, old: str, new: str) -> None:
@@ -177,7 +178,7 @@ class Notices:
                 raise InputError("this text has no place of its own; mark it irrelevant instead")
             notice.is_follow_up = False
             id = links.split(db, notice, times.to_datetime(self.clock()))
-        list(self.pipeline.work(updated, hurried=True))
+        list(self.pipeline.work(updated, defer_model=True))
         return id
 
     def choices(self, notice: Notice) -> list[Notice]:

@@ -107,15 +107,15 @@ def _status(each: "Notice | Incident") -> str:
 
 
 def _notes(notice: "Notice") -> str:
-    doubts = notice.doubts[:_PLACES_SHOWN]
+    review_reasons = notice.review_reasons[:_PLACES_SHOWN]
     if notice.revises:
-        return " ".join([f"It revises {', '.join(notice.revises)}.", *doubts])
+        return " ".join([f"It revises {', '.join(notice.revises)}.", *review_reasons])
     changes = [change.text for revision in notice.revisions[-1:] for change in revision.changes]
     if not notice.is_relevant:
-        return " ".join(doubts or changes) or "Not about a disruption."
+        return " ".join(review_reasons or changes) or "Not about a disruption."
     status = _status(notice)
     is_unsaid = status == "stale" or (status != "active" and not changes)
-    return " ".join([f"It is {status}."] * is_unsaid + changes + doubts)
+    return " ".join([f"It is {status}."] * is_unsaid + changes + review_reasons)
 
 
 def _outcome(added: "Added", shown: "Notice") -> str:
@@ -124,7 +124,7 @@ def _outcome(added: "Added", shown: "Notice") -> str:
     if added.outcome != "revised":
         return "Already there."
     changes = [change.text for change in added.changes] or ["Its times and places are as they were."]
-    return " ".join(["Revised.", *changes, *shown.doubts[:_PLACES_SHOWN]])
+    return " ".join(["Revised.", *changes, *shown.review_reasons[:_PLACES_SHOWN]])
 
 
 def _table(rows: list[dict[str, str]]) -> None:

@@ -1,4 +1,4 @@
-"""Which outline a coarsely placed record shades: its first-level region or its country."""
+"""Countries and first-level regions as areas, and the area that a coarsely placed record shades."""
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -32,6 +32,7 @@ class Area:
 
 
 def describe(area_id: str) -> Area | None:
+    """Return the country or region with this id, or None."""
     return _areas().get(area_id)
 
 
@@ -66,10 +67,10 @@ def _with_countries(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _regions(rows: pl.DataFrame) -> pl.DataFrame:
-    """`row` and `id`, for the rows whose region can be told.
+    """Return `row` and `id` for the rows whose region can be told.
 
-    Natural Earth has wrong and repeated codes, and providers have misplaced points, so where a label
-    is known the two must agree. A label that is not known leaves the position to decide.
+    Natural Earth has wrong and repeated codes, and providers have misplaced points, so where a label is known
+    the two must agree. A label that is not known leaves the position to decide.
     """
     if rows.is_empty():
         return pl.DataFrame(schema={"row": pl.Int64, "id": pl.String})
@@ -105,13 +106,13 @@ def _among(rows: pl.DataFrame) -> pl.Expr:
 
 @lru_cache(maxsize=20_000)
 def _key(label: str) -> str:
-    """One key for "Kano", "Kano State" and "State of Kano"."""
+    """Return one key for "Kano", "Kano State" and "State of Kano"."""
     return "".join(word for word in fold(label).split() if word not in _KINDS_OF_REGION)
 
 
 @cache
 def _labels() -> pl.DataFrame:
-    """Every code and name of every region, and of the smaller units that were merged into it."""
+    """Return every code and name of every region, and of the smaller units that were merged into it."""
     labels = pl.concat_list("name", "other_names", "part_names", "iso_codes", "fips_codes", "postal")
     rows = bundle.regions().select("country", "id", "postal", labels.list.drop_nulls()).iter_rows()
     keys = {

@@ -1,4 +1,4 @@
-"""Where the files written by scripts/build_geography.py are, and the tables among them."""
+"""The bundled tables of regions and cities. docs/reference/geography.md lists their columns."""
 
 from functools import cache
 from pathlib import Path
@@ -13,12 +13,12 @@ BBox = tuple[float, float, float, float]
 
 @cache
 def regions() -> pl.DataFrame:
-    """First-level regions; docs/reference/geography.md lists the columns."""
+    """Return the first-level regions."""
     return pl.read_parquet(DATA / "regions.parquet")
 
 
 def populated_regions() -> pl.DataFrame:
-    """Those that are not also countries. Their cities' `population` ranks them well enough."""
+    """Return the regions that are not also countries, with the `population` of their cities."""
     urban = cities().group_by(id="region").agg(pl.col("population").sum())
     return (
         regions()
@@ -29,5 +29,5 @@ def populated_regions() -> pl.DataFrame:
 
 @cache
 def cities() -> pl.DataFrame:
-    """Cities, the biggest first; docs/reference/geography.md lists the columns."""
+    """Return the cities, the biggest first."""
     return pl.read_parquet(DATA / "cities.parquet")

@@ -1,4 +1,4 @@
-"""Countries by code and by name. Every ingest imports this, so it stays clear of geometry."""
+"""Countries by code and by name. Every ingest imports this module, so it imports no geometry library."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from tocsin.geo.bundle import DATA
 
 @cache
 def table() -> pl.DataFrame:
-    """One row for each country: iso3, iso2, numeric, fips, name, lat, lon, population and more.
+    """Return one row for each country: iso3, iso2, numeric, fips, name, lat, lon, population and more.
 
     Codes that a country lacks are null, such as Kosovo's `numeric`.
     """
@@ -20,25 +20,25 @@ def table() -> pl.DataFrame:
 
 @cache
 def iso3_by_fips() -> dict[str, str]:
-    """FIPS 10-4 as GDELT uses it, retired codes included. Seas are absent."""
+    """Map the FIPS 10-4 codes that GDELT uses, retired ones included, to alpha-3 codes. Seas are absent."""
     rows = table().select("iso3", "fips", "other_fips").iter_rows()
     return {code: country for country, fips, others in rows if fips for code in (fips, *others)}
 
 
 @cache
 def names() -> dict[str, str]:
-    """The common English name for each alpha-3 code."""
+    """Map each alpha-3 code to the country's common English name."""
     return dict(table().select("iso3", "name").iter_rows())
 
 
 @cache
 def positions() -> dict[str, tuple[float, float]]:
-    """Latitude and longitude for each alpha-3 code."""
+    """Map each alpha-3 code to a latitude and a longitude."""
     return {code: (lat, lon) for code, lat, lon in table().select("iso3", "lat", "lon").iter_rows()}
 
 
 def iso3(text: str) -> str | None:
-    """The country with this alpha-3 code, alpha-2 code or English name, in any case, accents or not."""
+    """Return the alpha-3 code for a code or an English name, ignoring case and accents, or None."""
     return _iso3_by_key().get(_key(text))
 
 

@@ -1,4 +1,4 @@
-"""The bundled outlines, and finding the polygon that holds a point."""
+"""The bundled outlines of countries and regions, and an index that finds the polygon at a point."""
 
 import gzip
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ COAST_REACH = 0.1
 
 
 class PolygonIndex:
-    """Polygons by the `id` among their properties. They are in WGS84 and cut at ±180°, as RFC 7946 asks."""
+    """An index of GeoJSON polygons, in WGS84 and cut at ±180°, that have an `id` property."""
 
     def __init__(self, features: Iterable[Mapping[str, Any]]) -> None:
         features = list(features)
@@ -37,21 +37,21 @@ class PolygonIndex:
         shapely.prepare(self._parts)
 
     def at(self, lat: float, lon: float, reach: float = 0) -> str | None:
-        """The polygon holding the point, else the nearest within `reach` degrees."""
+        """Return the id of the polygon that holds the point, or of the nearest within `reach` degrees."""
         found = self.holding([lat], [lon])
         if found.is_empty() and reach:
             found = self.near([lat], [lon], reach)
         return found["id"][0] if found.height else None
 
     def holding(self, lats: ArrayLike, lons: ArrayLike) -> pl.DataFrame:
-        """`row` and `id` for each polygon that holds a point; where they overlap, the smallest first."""
+        """Return `row` and `id` for each polygon that holds a point, the smallest first."""
         x, y = _wrapped(lons), np.asarray(lats, dtype=float)
         rows, parts = self._tree.query(shapely.points(x, y))
         inside = shapely.intersects_xy(self._parts[parts], x[rows], y[rows])
         return self._pairs(rows[inside], parts[inside], order=parts[inside])
 
     def near(self, lats: ArrayLike, lons: ArrayLike, reach: float) -> pl.DataFrame:
-        """`row` and `id` for each polygon within `reach` degrees of a point, the nearest first."""
+        """Return `row` and `id` for each polygon within `reach` degrees of a point, the nearest first."""
         x, y = _wrapped(lons), np.asarray(lats, dtype=float)
         rows, parts = self._tree.query(shapely.box(x - reach, y - reach, x + reach, y + reach))
         distances = shapely.distance(self._parts[parts], shapely.points(x[rows], y[rows]))
@@ -64,13 +64,13 @@ class PolygonIndex:
 
 
 def _wrapped(lons: ArrayLike) -> np.ndarray:
-    """A map panned around the world reports longitudes such as 190."""
+    """Wrap longitudes such as 190, which a map reports when it is panned around the world."""
     x = np.asarray(lons, dtype=float)
     return np.where(np.abs(x) > 180, (x + 180) % 360 - 180, x)
 
 
 def path(layer: Layer) -> Path:
-    """A gzipped GeoJSON FeatureCollection, fit to send to a browser as it is."""
+    """Return the path of a layer's gzipped FeatureCollection, which can be sent to a browser as it is."""
     return DATA / f"{layer}.geojson.gz"
 
 
@@ -80,12 +80,12 @@ def index(layer: Layer) -> PolygonIndex:
 
 
 def country_at(lat: float, lon: float) -> str | None:
-    """The alpha-3 code of the country at a point or just ashore of it; None at sea."""
+    """Return the alpha-3 code of the country at or just beside a point, or None at sea."""
     return index("countries").at(lat, lon, reach=COAST_REACH)
 
 
 def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
-    """`country_at` for many points. Null also where a position is missing."""
+    """Apply `country_at` to many points. The result is also null where a position is missing."""
     countries, rows = index("countries"), pl.DataFrame({"lat": lats, "lon": lons})
     left, found = rows.filter(pl.all_horizontal(pl.all().is_finite())).unique(), []
     for search in (countries.holding, partial(countries.near, reach=COAST_REACH)):

@@ -1,4 +1,4 @@
-"""Finding countries, regions and cities by name, for the map's search box."""
+"""The search for countries, regions and cities by name, for the map's search box."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +23,7 @@ _LATER_WORD_PENALTY = 1.5
 
 @dataclass(frozen=True)
 class Place:
-    """`area` and `bbox` are those of a country or region; a city has neither."""
+    """A search result. A country or a region has an `area` and a `bbox`, and a city has neither."""
 
     name: str
     context: str
@@ -35,7 +35,7 @@ class Place:
 
 
 def search(text: str, limit: int = 8) -> list[Place]:
-    """Places with a name, or a later word of one, that starts with the text; the best first.
+    """Return the places with a name, or a later word of one, that starts with the text, the best first.
 
     A region or country may follow: "Paris, Texas", "Paris TX", "paris, fr".
     """
@@ -50,7 +50,7 @@ def search(text: str, limit: int = 8) -> list[Place]:
 
 
 def name_of_cell(cell: int) -> Place | None:
-    """The biggest city inside an H3 resolution-3 cell."""
+    """Return the biggest city inside an H3 cell of resolution 3."""
     number = _biggest_by_cell().get(cell)
     return None if number is None else _place(number)
 
@@ -93,7 +93,7 @@ def _places() -> pl.DataFrame:
 
 @cache
 def _names() -> pl.DataFrame:
-    """One row for each spelling of each place."""
+    """Return one row for each spelling of each place."""
     size = pl.col("population").fill_null(0).clip(lower_bound=1_000).log10()
     places = _places().with_columns(score=size + pl.col("type").replace_strict(_TYPE_BONUS))
     others = places.with_columns(pl.col("score") - _OTHER_NAME_PENALTY, name="other_names").explode("name")
@@ -107,7 +107,7 @@ def _names() -> pl.DataFrame:
 
 @cache
 def _wider_names() -> pl.DataFrame:
-    """The names and codes by which a country or region can narrow a search."""
+    """Return the names and codes by which a country or region can narrow a search."""
     codes = pl.concat(
         [
             countries.table().select(area="iso3", key="iso3"),

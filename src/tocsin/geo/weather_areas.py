@@ -22,7 +22,7 @@ TERRITORIES = {"60": "AS", "64": "FM", "66": "GU", "68": "MH", "69": "MP", "70":
 
 
 def is_known(code: str) -> bool:
-    """Say whether a county or a zone has an outline here."""
+    """Return whether a county or a zone has an outline here."""
     return code in _rows()
 
 
@@ -34,25 +34,25 @@ def county_of(same: str) -> str | None:
 
 @cache
 def region_ids() -> dict[str, str]:
-    """Give the id of each state's and territory's region, by its two letters."""
+    """Return the id of each state's and territory's region, by its two letters."""
     return dict(bundle.regions().filter(country="USA").select("postal", "id").iter_rows())
 
 
 @lru_cache(2048)
 def outline(codes: frozenset[str]) -> "BaseGeometry":
-    """Give the ground that these counties and zones cover together. An unknown code adds none."""
+    """Return the ground that these counties and zones cover together. An unknown code adds none."""
     import shapely
 
     return shapely.union_all([polygon for code in _expanded(codes) for polygon in _polygons(code)])
 
 
 def boxes(codes: Iterable[str]) -> list[bundle.BBox]:
-    """Give the bounds of each known county and zone. In the Aleutians, longitudes go on below -180°."""
+    """Return the bounds of each known county and zone. In the Aleutians, longitudes go on below -180°."""
     return [_box(code) for code in _expanded(frozenset(codes))]
 
 
 def enclosing(boxes: Sequence[bundle.BBox]) -> bundle.BBox | None:
-    """Give the smallest box that holds all of these, or None if there are none."""
+    """Return the smallest box that holds all of these, or None if there are none."""
     if not boxes:
         return None
     wests, souths, easts, norths = zip(*boxes, strict=True)
@@ -71,7 +71,7 @@ def _box(code: str) -> bundle.BBox:
 
 
 def _expanded(codes: frozenset[str]) -> list[str]:
-    """Give the known codes among these, with a whole state as its counties."""
+    """Return the known codes among these, with a whole state as its counties."""
     counties = tuple(f"{code}C" for code in codes if len(code) == 2)
     within = [code for code in _rows() if code.startswith(counties)] if counties else []
     return sorted({*filter(is_known, codes), *within})
@@ -86,7 +86,7 @@ def _polygons(code: str) -> list["BaseGeometry"]:
 
 
 def _corners(code: str) -> list[list[Any]]:
-    """Give the rings of each polygon, which are stored as steps east and north on the grid."""
+    """Return the rings of each polygon, which are stored as steps east and north on the grid."""
     import numpy as np
 
     polygons = _table()["polygons"][_rows()[code]].to_list()

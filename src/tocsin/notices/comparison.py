@@ -1,4 +1,4 @@
-"""Whether two notices are about the same place, the same subject, or the same announcement."""
+"""Tests of whether two notices have the same place, the same subject or the same announcement."""
 
 from rapidfuzz import fuzz
 
@@ -25,20 +25,21 @@ def share_a_place(one: Notice, other: Notice, plane: Plane) -> bool:
 
 
 def share_a_subject(one: Notice, other: Notice) -> bool:
-    """A notice that speaks only of "the work", or has no category, may be about anything."""
+    """Return whether two notices may have one subject. "The work", or no category, fits any."""
     mine, theirs = ({*each.categories} - {_ANY_WORK} for each in (one, other))
     return not are_other_utilities(one, other) and (not mine or not theirs or bool(mine & theirs))
 
 
 def are_other_utilities(one: Notice, other: Notice) -> bool:
+    """Return whether the two are about different utilities, such as water and electricity."""
     mine, theirs = (UTILITIES.intersection(each.categories) for each in (one, other))
     return bool(mine and theirs and not mine & theirs)
 
 
 def has_taken_place(old: Notice, new: Notice) -> bool:
-    """Whether the old notice was over when the new one was published or, if they read the same, had begun.
+    """Return whether the old notice was over when the new one was published.
 
-    "No water tomorrow" on two days running announces two cuts.
+    If their texts are the same it need only have begun: "No water tomorrow" on two days running is two cuts.
     """
     is_repeated = old.part.text == new.part.text and not new.ready
     since = old.span.start if is_repeated else old.span.until
@@ -46,7 +47,7 @@ def has_taken_place(old: Notice, new: Notice) -> bool:
 
 
 def is_another_announcement(old: Notice, new: Notice, plane: Plane) -> bool:
-    """Whether a text that took the place of an earlier one announces something else, and is no edit of it."""
+    """Return whether a text that replaced an earlier one announces something else."""
     is_other_time = _are_at_other_times(old, new)
     if _are_apart(old, new, plane):
         return is_other_time or not share_a_subject(old, new)
@@ -56,9 +57,9 @@ def is_another_announcement(old: Notice, new: Notice, plane: Plane) -> bool:
 
 
 def is_next_version(old: Notice, new: Notice, plane: Plane, *, is_same_origin: bool) -> bool:
-    """Whether a text that has another's id, and no source, is its next version and no other publisher's.
+    """Return whether a text with no source is a new version of the notice that has its id.
 
-    `is_same_origin` says that both came from one host or one file.
+    It may instead be another publisher's. `is_same_origin` says that both came from one host or one file.
     """
     issuers = {each.part.issuer.casefold() for each in (old, new)} - {"", NO_SOURCE}
     if len(issuers) > 1 and not is_same_origin:
@@ -92,7 +93,7 @@ def _is_fragment(notice: Notice) -> bool:
 
 
 def _wording(notice: Notice) -> str:
-    """Its text without its places and times."""
+    """Return the notice's text without its places and times."""
     text = notice.part.text
     for mark in reversed(notice.extraction.marks):
         if mark.kind != "aside":

@@ -1,8 +1,8 @@
-"""What a person types to correct a notice, and what it does to it."""
+"""The operator's corrections to a notice: parsing them, checking them and applying them."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta, tzinfo
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -10,10 +10,8 @@ from msgspec.structs import asdict, replace
 from rapidfuzz import fuzz, utils
 
 from tocsin.errors import InputError
-from tocsin.notices import own_periods
-from tocsin.notices.notice import CORRECTION, Entry, Notice, Status
-from tocsin.notices.periods import local
-from tocsin.notices.pipeline import steps
+from tocsin.notices.notice import CORRECTION, AuditEntry, Correction, Notice, Status
+from tocsin.notices.periods import coincide, local
 from tocsin.notices.reader import MAX_CATEGORIES, Category, Extraction, Period, Site
 from tocsin.streets.city import City
 from tocsin.streets.places import Place
@@ -24,9 +22,11 @@ YEARS = range(1970, 2200)
 FIELDS = ("relevant", "categories", "places", "periods", "city_wide", "status")
 UNDO: dict[str, object] = dict.fromkeys(FIELDS)
 
+_T = TypeVar("_T")
+
 
 class GivenPeriod(Struct, frozen=True):
-    """Times without an offset are in the city's zone."""
+    """A period as the operator gives it. Times without an offset are in the city's zone."""
 
     start: datetime
     end: datetime | None = None
@@ -35,7 +35,7 @@ class GivenPeriod(Struct, frozen=True):
 
 
 class Edit(Struct, forbid_unknown_fields=True):
-    """An absent field stays as it is, and null hands it back to the reader."""
+    """A request to correct a notice. An absent field stays as it is, and null undoes its correction."""
 
     relevant: bool | UnsetType | None = UNSET
     categories: Annotated[tuple[Category, ...], Meta(max_length=MAX_CATEGORIES)] | UnsetType | None = UNSET
@@ -49,7 +49,7 @@ class Edit(Struct, forbid_unknown_fields=True):
 
 
 def period_of(text: str) -> GivenPeriod:
-    """Reads START/END in ISO 8601, with an optional @PLACE. A bare date as the end means that day's end."""
+    """Parse START/END in ISO 8601, with an optional @PLACE. A bare date as the end means that day's end."""
     interval, has_place, place = text.partition("@")
     start, _, end = (part.strip() for part in interval.partition("/"))
     try:
@@ -60,6 +60,7 @@ def period_of(text: str) -> GivenPeriod:
 
 
 def parse(given: object) -> Edit:
+    """Convert a mapping of fields to an Edit, and raise InputError if it is not one."""
     try:
         return msgspec.convert(given, Edit)
     except msgspec.ValidationError as error:
@@ -67,7 +68,7 @@ def parse(given: object) -> Edit:
 
 
 def located(edit: Edit, notice: Notice, city: City, fallbacks: Fallbacks) -> Edit:
-    """Turns the edit's words into places. A new place that is misspelt or cannot be drawn is refused."""
+    """Turn the edit's words into places, and refuse a new place that is misspelt or cannot be drawn."""
     if not edit.places:
         return edit
     places = tuple(dict.fromkeys(place for each in edit.places for place in _places(each, city)))
@@ -87,65 +88,79 @@ def located(edit: Edit, notice: Notice, city: City, fallbacks: Fallbacks) -> Edi
     return replace(edit, places=places)
 
 
-def apply(notice: Notice, edit: Edit, city: City, now: datetime) -> None:
-    """Takes an edit from `located`, and leaves the notice with the steps that it must take again."""
+def apply(notice: Notice, edit: Edit, city: City, now: datetime) -> bool:
+    """Apply an edit that `located` has checked, and return whether the notice must be placed again."""
     if edit.reviewed is not UNSET:
         notice.is_reviewed = edit.reviewed
     given = {name: value for name, value in asdict(edit).items() if value is not UNSET and name in FIELDS}
     if not given:
-        return
+        return False
     now, changes = local(now, city.timezone), dict(given)
     notice.begin_revision("operator")
-    if given.keys() & {"places", "periods", "status"}:
+    is_place_or_time = bool(given.keys() & {"places", "periods", "status"})
+    if is_place_or_time:
         changes = _as_updated(notice) | changes
         if edit.periods and "status" not in given and notice.correction.status == "postponed":
             changes["status"] = None  # it has its new date
         if "status" in given:
             changes["reopened_at"] = now if edit.status == "reopened" else None
         changes |= _places_and_periods(notice, edit, changes, city)
-    fix = notice.correction = replace(notice.correction, **changes)
-    if given.keys() & {"places", "periods", "status"}:
-        overrules = (fix.places, fix.periods, fix.status) != (None, None, None)
+    correction = notice.correction = replace(notice.correction, **changes)
+    if is_place_or_time:
+        overrules = (correction.places, correction.periods, correction.status) != (None, None, None)
         notice.updates = tuple(replace(each, precedes_correction=overrules) for each in notice.updates)
-    steps.take_again(notice)
     notice.errors = [problem for problem in notice.errors if notice.is_waiting and problem.type == "error"]
-    notice.process.append(Entry(CORRECTION, now, {"fields": list(given)}))
+    notice.process.append(AuditEntry(CORRECTION, now, {"fields": list(given)}))
+    return True
+
+
+def carried_over(correction: Correction, read: Extraction, zone: tzinfo) -> Correction:
+    """Fit what is left of a correction to the extraction of a newer text."""
+    if correction.places is None and correction.periods is None:
+        return replace(correction, own_periods=None)
+    sites = read.sites if correction.places is None else _with_places(read.sites, correction.places)
+    if correction.periods is not None:
+        pairs = _with_periods(sites, read.periods, correction.periods, zone)
+        sites = _as_sites([site.place for site in sites], pairs)
+    return replace(correction, own_periods=sites)
 
 
 def _as_updated(notice: Notice) -> dict[str, Any]:
-    """The corrected fields as later updates have left them, since the new correction comes after those."""
-    fix, read = notice.correction, notice.current
+    """Return the corrected fields as later updates have left them, for a new correction to build on."""
+    correction, read = notice.correction, notice.current
     if all(update.precedes_correction for update in notice.updates):
         return {}
     return {
-        "places": None if fix.places is None else tuple(site.place for site in read.sites),
-        "periods": None if fix.periods is None else read.periods,
-        "own_periods": None if fix.own_periods is None else read.sites,
-    } | ({} if fix.status == notice.status else {"status": None, "reopened_at": None})
+        "places": None if correction.places is None else tuple(site.place for site in read.sites),
+        "periods": None if correction.periods is None else read.periods,
+        "own_periods": None if correction.own_periods is None else read.sites,
+    } | ({} if correction.status == notice.status else {"status": None, "reopened_at": None})
 
 
 def _places_and_periods(notice: Notice, edit: Edit, changes: dict[str, Any], city: City) -> dict[str, Any]:
-    """The corrected periods, and which of them each place has."""
+    """Return the corrected periods, and which of them each place has."""
     # A status that hides the periods must not make the correction lose them.
-    fix = replace(notice.correction, status=None, reopened_at=None)
-    read = notice.updated or fix.applied_to(notice.extraction)
+    correction = replace(notice.correction, status=None, reopened_at=None)
+    read = notice.updated or correction.applied_to(notice.extraction)
     if edit.places is None or edit.periods is None:
         periods = tuple(_period(each, city) for each in edit.periods) if edit.periods else None
-        left = replace(fix, **{name: changes[name] for name in ("places", "periods") if name in changes})
+        left = replace(
+            correction, **{name: changes[name] for name in ("places", "periods") if name in changes}
+        )
         left = replace(left, periods=periods) if edit.periods else left
-        left = own_periods.carried_over(left, notice.extraction, city.timezone)
+        left = carried_over(left, notice.extraction, city.timezone)
         return {"periods": left.periods, "own_periods": left.own_periods}
     if edit.places is UNSET and edit.periods is UNSET:
         return {}
     places = [site.place for site in read.sites] if edit.places is UNSET else changes["places"]
-    sites = own_periods.with_places(read.sites, places)
+    sites = _with_places(read.sites, places)
     if edit.periods is UNSET:
-        if fix.periods and sites and all(site.periods for site in sites):
+        if correction.periods and sites and all(site.periods for site in sites):
             kept = {period for site in sites for period in site.periods}
             return {"own_periods": sites, "periods": tuple(sorted(kept, key=lambda each: each.start))}
         return {"own_periods": sites}
     pairs = _owners(edit.periods, read, sites, city)
-    sites = own_periods.as_sites(places, pairs)
+    sites = _as_sites(places, pairs)
     if pairs and (timeless := next((site.place.label for site in sites if not site.periods), None)):
         raise InputError(f"{timeless} would be left with no time; give its period too, or take the place off")
     periods = tuple(sorted({period for period, _ in pairs}, key=lambda each: each.start))
@@ -155,12 +170,12 @@ def _places_and_periods(notice: Notice, edit: Edit, changes: dict[str, Any], cit
 def _owners(
     given: Sequence[GivenPeriod], read: Extraction, sites: Sequence[Site], city: City
 ) -> list[tuple[Period, Place | None]]:
-    """Pairs each given period with a place that it is for, or with None for all of them."""
+    """Pair each given period with a place that it is for, or with None for all of them."""
     old, new = [site.place for site in read.sites], [site.place for site in sites]
-    successors = {was: place for place, was in own_periods.replaced_places(old, new).items()}
+    successors = {was: place for place, was in _replaced_places(old, new).items()}
     by_name = {place.label: successors.get(place) for place in old} | {place.label: place for place in new}
     unnamed = [_period(each, city) for each in given if each.place is None]
-    pairs = own_periods.with_periods(sites, read.periods, unnamed, city.timezone)
+    pairs = _with_periods(sites, read.periods, unnamed, city.timezone)
     for each in given:
         if each.place == "":
             pairs.append((_period(each, city), None))
@@ -206,3 +221,56 @@ def _period(given: GivenPeriod, city: City) -> Period:
     if period.end and period.end <= period.start:
         raise InputError("a period must end after it starts")
     return period
+
+
+def _replaced_places(old: Sequence[Place], new: Sequence[Place]) -> dict[Place, Place]:
+    """Map each new place to the old one that it replaces: itself, or the most alike that is gone."""
+    return _paired(old, new, lambda a, b: fuzz.ratio(a.label, b.label, processor=utils.default_process))
+
+
+def _with_places(sites: Sequence[Site], places: Sequence[Place]) -> tuple[Site, ...]:
+    """Give each place the periods of the site that it replaces. A new one lasts as long as the notice."""
+    own = {site.place: site.periods for site in sites}
+    was = _replaced_places(list(own), places)
+    return tuple(Site(place, own[was[place]] if place in was else ()) for place in places)
+
+
+def _with_periods(
+    sites: Sequence[Site], old: Sequence[Period], new: Sequence[Period], zone: tzinfo
+) -> list[tuple[Period, Place | None]]:
+    """Pair each new period with the places of the old one that it replaces. None means every place."""
+
+    def nearness(one: Period, other: Period) -> float:
+        is_same_day = one.start.astimezone(zone).date() == other.start.astimezone(zone).date()
+        return is_same_day + coincide([one], [other]) + (one.start == other.start)
+
+    was = _paired(old, new, nearness)
+    if len(old) != len(new):  # with as many as before, a period on another day is one that has moved
+        was = {period: former for period, former in was.items() if nearness(period, former)}
+
+    def owners(period: Period) -> Sequence[Place | None]:
+        if not any(was.get(period) in site.periods for site in sites):
+            return [None]
+        return [site.place for site in sites if not site.periods or was[period] in site.periods]
+
+    return [(period, place) for period in new for place in owners(period)]
+
+
+def _as_sites(places: Sequence[Place], pairs: Sequence[tuple[Period, Place | None]]) -> tuple[Site, ...]:
+    return tuple(
+        Site(place, tuple(dict.fromkeys(period for period, owner in pairs if owner in (place, None))))
+        for place in places
+    )
+
+
+def _paired(old: Sequence[_T], new: Sequence[_T], score: Callable[[_T, _T], float]) -> dict[_T, _T]:
+    """Map new items to old ones: equal ones first, then the best scores, then the rest in order."""
+    pairs = {each: each for each in set(old) & set(new)}
+    gone = [each for each in old if each not in pairs]
+    options = [(one, other) for one in new if one not in pairs for other in gone]
+    taken = set()
+    for one, other in sorted(options, key=lambda option: -score(*option)):
+        if one not in pairs and other not in taken:
+            pairs[one] = other
+            taken.add(other)
+    return pairs

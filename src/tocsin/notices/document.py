@@ -1,4 +1,4 @@
-"""What a publisher issued, before anything is read out of it."""
+"""A document as its publisher issued it, before any notice is read out of it."""
 
 import re
 from datetime import datetime
@@ -15,7 +15,7 @@ NO_SOURCE = "manual"
 
 
 class Ready(Struct, frozen=True, kw_only=True):
-    """What a document brings when its publisher has drawn it already. It skips reading and geocoding."""
+    """The shapes, times and status that a publisher gives as data, which need no reading or geocoding."""
 
     features: tuple[dict[str, Any], ...] = ()  # valid GeoJSON, in WGS84
     categories: tuple[Category, ...] = ()
@@ -29,7 +29,7 @@ class Ready(Struct, frozen=True, kw_only=True):
 
 
 class SourceDocument(Struct, frozen=True, kw_only=True):
-    """Within a city and a source, the same `id` with other content is a revision of the document."""
+    """The input of the pipeline. Within a city and a source, a repeated `id` is a revision."""
 
     id: str
     text: str  # plain or markdown, with the title as its first line
@@ -45,6 +45,6 @@ class SourceDocument(Struct, frozen=True, kw_only=True):
 
     @property
     def digest(self) -> bytes:
-        """A hash of what it says, whatever its date, letter case, spacing and punctuation."""
+        """A hash of the content that ignores the date, letter case, spacing and punctuation."""
         words = re.findall(r"\w+", self.text.casefold())
         return blake2b(msgspec.json.encode([words, self.ready]), digest_size=16).digest()

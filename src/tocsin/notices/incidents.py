@@ -1,4 +1,8 @@
-"""An incident is no more than its notices taken together, so it can always be built again from them."""
+"""Incidents: how one is built from its notices, and whether a new notice belongs to one.
+
+An incident is the real-world thing that one or more notices describe. It holds nothing that they do not, so
+it can always be rebuilt from them. Nothing here reads or writes the store.
+"""
 
 import math
 import re
@@ -13,7 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.notices.comparison import UTILITIES
-from tocsin.notices.notice import Detail, Notice, Signals, Status
+from tocsin.notices.notice import Detail, Notice, Similarity, Status
 from tocsin.notices.periods import Timespan, coincide, extent, overlap, union
 from tocsin.notices.reader import Category, Period
 from tocsin.notices.revisions import Author
@@ -22,8 +26,15 @@ from tocsin.streets.geometry import Plane
 
 _DETAILS: tuple[Detail, ...] = ("partly_cancelled", "rescheduled")
 
+MAX_DISTANCE = 500  # metres
+SURE_SCORE = 0.70  # from this score a notice joins an incident
+MIN_SCORE = 0.55  # from this one it joins if a model agrees
+REUSE_SCORE = 0.75  # from this one it reuses an earlier notice's shapes
+
 
 class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The places, times and status of one or more notices, taken together."""
+
     id: str
     city: str
     status: Status
@@ -34,10 +45,10 @@ class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_city_wide: bool
     sources: tuple[str, ...]
     notice_count: int = 1
-    confidence: float = 1  # of its weakest link
+    confidence: float = 1  # the lowest score with which a notice joined it
     embedding: bytes = b""
-    trust: float  # in its best source
-    published: datetime  # its newest notice
+    trust: float  # that of its most trusted source
+    published: datetime  # that of its newest notice
     detail: Detail | None = None  # where it says more than `status`
     changed_by: Author = "publisher"  # who made the latest change
     changed_at: datetime | None = None  # None if it was stored in format 1 and has not changed since
@@ -52,17 +63,31 @@ class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return extent(self.periods) if self.periods else Timespan(self.published, self.published)
 
 
+@dataclass(frozen=True)
+class Match:
+    """An incident to which a notice may belong."""
+
+    incident: Incident
+    signals: Similarity
+    metres: float
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it needs no second opinion. With no category in common, only a model may join them."""
+        return self.signals.score >= SURE_SCORE and self.signals.category > 0
+
+
 def build_incident(id: str, notices: Sequence[Notice]) -> Incident:
-    """It is what still stands of its notices. Only when nothing does is it cancelled or withdrawn."""
+    """Build an incident from its notices. It is active while any part of any of them is."""
     own = [notice for notice in notices if not notice.revises] or notices  # the others are in their updates
     issued = sorted([notice for notice in own if notice.status != "withdrawn"] or own, key=_order)
-    standing = _standing(issued)
-    status = "active" if standing else issued[-1].status
-    first, *rest = standing or (issued[-1:] if status in ("postponed", "reopened") else issued)
-    details = {notice.status_detail for notice in standing}
+    active = _still_active(issued)
+    status = "active" if active else issued[-1].status
+    first, *rest = active or (issued[-1:] if status in ("postponed", "reopened") else issued)
+    details = {notice.status_detail for notice in active}
     if (
         any(notice.status == "cancelled" for notice in issued)
-        and standing
+        and active
         and _order(first) < _order(issued[-1])
     ):
         details.add("partly_cancelled")
@@ -92,21 +117,8 @@ def build_incident(id: str, notices: Sequence[Notice]) -> Incident:
     )
 
 
-def emptied(incident: Incident, last: Notice) -> Incident:
-    """What is kept when its last notice leaves, so that links to it still answer. The words are not kept."""
-    return replace(
-        incident,
-        status="withdrawn",
-        detail=None,
-        text="",
-        notice_count=0,
-        changed_by=last.changed_by,
-        changed_at=last.finalized_at,
-    )
-
-
 def joined(incident: Incident, notice: Notice) -> Incident:
-    """Leaves the status as it is: what a cancellation does, only `of` can tell."""
+    """Add an active notice to an incident. Only `build_incident` can change the status."""
     is_trusted = notice.trust >= incident.trust or not incident.embedding
     return replace(
         incident,
@@ -125,6 +137,51 @@ def joined(incident: Incident, notice: Notice) -> Incident:
     )
 
 
+def emptied(incident: Incident, last: Notice) -> Incident:
+    """Return an incident whose last notice has left. It is kept without its text, so that links work."""
+    return replace(
+        incident,
+        status="withdrawn",
+        detail=None,
+        text="",
+        notice_count=0,
+        changed_by=last.changed_by,
+        changed_at=last.finalized_at,
+    )
+
+
+def best_match(notice: Notice, candidates: Iterable[Incident], plane: Plane) -> Match | None:
+    """Return the candidate that is most like the notice, or None if none is close enough."""
+    matches = (_compare(notice, incident, plane) for incident in candidates)
+    return max(filter(None, matches), key=lambda match: match.signals.score, default=None)
+
+
+def reusable_notice(notice: Notice, with_same_places: Iterable[Notice]) -> Notice | None:
+    """Return an earlier notice so similar that its shapes can be reused without geocoding."""
+
+    def score(other: Notice) -> float:
+        time, category = overlap(notice.span, other.span), _jaccard(notice.categories, other.categories)
+        return (
+            0.45 * time + 0.20 * category + 0.35 * _text_similarity(notice, other.part.text, other.embedding)
+        )
+
+    return next((other for other in with_same_places if score(other) >= REUSE_SCORE), None)
+
+
+def distance(shapes: Sequence[Shape], others: Sequence[Shape], plane: Plane) -> float:
+    """Return the metres to the nearest of the other shapes.
+
+    It is infinite if all shapes of one notice are out of range, so that an incident cannot creep across town.
+    """
+    if not (shapes and others):
+        return math.inf
+    gaps = shapely.distance(shapely.geometrycollections(in_metres(shapes, plane)), in_metres(others, plane))
+    by_notice: dict[str, float] = {}
+    for shape, gap in zip(others, gaps.tolist(), strict=True):
+        by_notice[shape.notice_id] = min(gap, by_notice.get(shape.notice_id, math.inf))
+    return min(by_notice.values()) if max(by_notice.values()) <= MAX_DISTANCE else math.inf
+
+
 def _text(notice: Notice) -> str:
     return notice.summary + notice.text.removeprefix(notice.part.text) if notice.summary else notice.text
 
@@ -134,23 +191,23 @@ def _changed_at(notice: Notice) -> datetime:
 
 
 def _order(notice: Notice) -> tuple[datetime, datetime]:
-    """An edited page keeps its date, so an edit that calls something off counts from its own time."""
+    """Return a sort key. An edited page keeps its date, so a cancelling edit counts from when it was made."""
     is_edited = notice.revisions and (notice.status != "active" or _ended(notice))
     return max(notice.published, _changed_at(notice)) if is_edited else notice.published, notice.created_at
 
 
-def _standing(oldest_first: Sequence[Notice]) -> list[Notice]:
-    standing: list[Notice] = []
+def _still_active(oldest_first: Sequence[Notice]) -> list[Notice]:
+    active: list[Notice] = []
     for notice in oldest_first:
         if (ended := _ended(notice)) or notice.status in ("cancelled", "postponed", "reopened"):
-            standing = [left for each in standing if (left := _left_of(each, notice, ended))]
+            active = [left for each in active if (left := _left_of(each, notice, ended))]
         if notice.status == "active":
-            standing.append(notice)
-    return standing
+            active.append(notice)
+    return active
 
 
 def _ended(notice: Notice) -> Sequence[Period | Timespan]:
-    """The times that a notice calls off or has moved away from."""
+    """Return the periods that a notice calls off or has moved away from."""
     if notice.status in ("cancelled", "reopened"):
         return notice.periods
     moves = (change for each in notice.revisions for change in each.changes if change.kind == "moved")
@@ -161,7 +218,7 @@ def _ended(notice: Notice) -> Sequence[Period | Timespan]:
 
 
 def _left_of(notice: Notice, later: Notice, ended: Sequence[Period | Timespan]) -> Notice | None:
-    """What a later notice leaves of an earlier one. It spares the next street and the next day."""
+    """Return the places and periods of a notice that a later one does not end, or None if it ends all."""
 
     def spared(periods: tuple[Timespan, ...]) -> tuple[Timespan, ...]:
         return tuple(each for each in periods if ended and not coincide([each], ended))
@@ -180,16 +237,16 @@ def _left_of(notice: Notice, later: Notice, ended: Sequence[Period | Timespan]) 
     return replace(notice, shapes=tuple(shapes), periods=periods) if shapes else None
 
 
-def _best_shapes(held: tuple[Shape, ...], offered: tuple[Shape, ...]) -> tuple[Shape, ...]:
-    """Where two notices draw the same spot, only a strictly better shape replaces the first.
+def _best_shapes(existing: tuple[Shape, ...], incoming: tuple[Shape, ...]) -> tuple[Shape, ...]:
+    """Merge two lists of shapes. Where both draw one spot, only a better shape replaces the first.
 
-    A place that only the later one names is added, so that no affected street drops off the map.
+    A place that only the later list names is added, so that no affected street drops off the map.
     """
-    if not (held and offered):
-        return held or offered
-    plane = _plane_at(held)
-    old, new = in_metres(held, plane), in_metres(offered, plane)
-    kept, added = dict(enumerate(held)), dict(enumerate(offered))
+    if not (existing and incoming):
+        return existing or incoming
+    plane = _plane_at(existing)
+    old, new = in_metres(existing, plane), in_metres(incoming, plane)
+    kept, added = dict(enumerate(existing)), dict(enumerate(incoming))
     for n, o in shapely.STRtree(old).query(new, "dwithin", SAME_PLACE).T.tolist():
         if n not in added or o not in kept:
             continue
@@ -212,74 +269,27 @@ def _covers(wide: shapely.Geometry, narrow: shapely.Geometry) -> bool:
     return bool(shapely.covers(shapely.buffer(wide, SAME_PLACE), narrow))
 
 
-# JOINED: Whether a notice describes a known incident. Pure: it is given the candidates.
-
-
-REACH = 500  # metres
-SURE = 0.70
-WORTH_ASKING = 0.55
-LENDS_SHAPES = 0.75
-
-
-@dataclass(frozen=True)
-class Match:
-    incident: Incident
-    signals: Signals
-    metres: float
-
-    @property
-    def is_sure(self) -> bool:
-        """With no category in common, only a model may say that they are one."""
-        return self.signals.score >= SURE and self.signals.category > 0
-
-
-def best_match(notice: Notice, candidates: Iterable[Incident], plane: Plane) -> Match | None:
-    matches = (_compare(notice, incident, plane) for incident in candidates)
-    return max(filter(None, matches), key=lambda match: match.signals.score, default=None)
-
-
 def _compare(notice: Notice, incident: Incident, plane: Plane) -> Match | None:
     mine, theirs = (UTILITIES.intersection(each.categories) for each in (notice, incident))
-    at_best = Signals(
+    at_best = Similarity(
         location=1,
         time=overlap(notice.span, incident.span),
         category=_jaccard(notice.categories, incident.categories),
-        text=_likeness(notice, incident.text, incident.embedding),
+        text=_text_similarity(notice, incident.text, incident.embedding),
     )
-    if (mine and theirs and not mine & theirs) or at_best.score < WORTH_ASKING:
+    if (mine and theirs and not mine & theirs) or at_best.score < MIN_SCORE:
         return None
     metres = 0 if notice.is_city_wide else distance(notice.shapes, incident.shapes, plane)
-    signals = replace(at_best, location=1 - metres / REACH)
-    return Match(incident, signals, metres) if metres <= REACH and signals.score >= WORTH_ASKING else None
-
-
-def lender(notice: Notice, naming_the_same_places: Iterable[Notice]) -> Notice | None:
-    """An earlier notice so alike that its shapes can be taken without geocoding."""
-
-    def score(other: Notice) -> float:
-        time, category = overlap(notice.span, other.span), _jaccard(notice.categories, other.categories)
-        return 0.45 * time + 0.20 * category + 0.35 * _likeness(notice, other.part.text, other.embedding)
-
-    return next((other for other in naming_the_same_places if score(other) >= LENDS_SHAPES), None)
-
-
-def distance(shapes: Sequence[Shape], others: Sequence[Shape], plane: Plane) -> float:
-    """To the nearest of the others; endless if all of one notice's are out of reach, lest incidents creep."""
-    if not (shapes and others):
-        return math.inf
-    gaps = shapely.distance(shapely.geometrycollections(in_metres(shapes, plane)), in_metres(others, plane))
-    by_notice: dict[str, float] = {}
-    for shape, gap in zip(others, gaps.tolist(), strict=True):
-        by_notice[shape.notice_id] = min(gap, by_notice.get(shape.notice_id, math.inf))
-    return min(by_notice.values()) if max(by_notice.values()) <= REACH else math.inf
+    signals = replace(at_best, location=1 - metres / MAX_DISTANCE)
+    return Match(incident, signals, metres) if metres <= MAX_DISTANCE and signals.score >= MIN_SCORE else None
 
 
 def _jaccard(one: Sequence[str], other: Sequence[str]) -> float:
     return len({*one} & {*other}) / len({*one, *other}) if one or other else 1
 
 
-def _likeness(notice: Notice, text: str, embedding: bytes) -> float:
-    """The cosine of their embeddings or, without two of one length, of their sets of word stems."""
+def _text_similarity(notice: Notice, text: str, embedding: bytes) -> float:
+    """Return the cosine of the two embeddings or, if they are not comparable, of the sets of word stems."""
     if embedding and len(embedding) == len(notice.embedding):
         one, other = (np.frombuffer(vector, np.float32) for vector in (notice.embedding, embedding))
         return float(np.clip(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) or 1), 0, 1))

@@ -1,4 +1,4 @@
-"""Notices and incidents as the commands and the API give them."""
+"""Notices and incidents as rows and as GeoJSON, and the filter that chooses which are listed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ Row = dict[str, Any]
 
 
 class Moment(StrEnum):
+    """The choices of `--when`."""
+
     NOW = "now"
     TODAY = "today"
     UPCOMING = "upcoming"
@@ -36,7 +38,7 @@ class Moment(StrEnum):
 
 @dataclass(frozen=True)
 class NoticeFilter:
-    """An empty tuple allows everything. Any moment but `ALL` also leaves out what is called off."""
+    """Which notices or incidents to list. Any moment but `ALL` leaves out what is not active."""
 
     city: str | None = None
     moment: Moment = Moment.ALL
@@ -60,6 +62,7 @@ class NoticeFilter:
         return cls(city, Moment(moment), to_span(start, end), categories, split_commas(source))
 
     def window(self, now: int, zone: tzinfo) -> Span:
+        """Return the span of time that the filter means now, in a city's time zone."""
         midnight = datetime.combine(to_datetime(now).astimezone(zone).date(), time(), zone)
         start, end = {
             Moment.NOW: (now, now + 1),
@@ -79,7 +82,7 @@ class NoticeFilter:
         )
 
     def touches(self, periods: Iterable[Timespan], window: Span) -> bool:
-        """What is upcoming has a period that has not begun."""
+        """Return whether a period falls in the window. An upcoming one must not have begun."""
         for period in periods:
             start, end = period.start.timestamp(), period.until.timestamp()
             has_not_begun = start >= window.start
@@ -91,6 +94,7 @@ class NoticeFilter:
 
 
 def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
+    """Parse the names of categories, and raise InputError for an unknown one."""
     categories = tuple(word.lower() for word in split_commas(given))
     if unknown := set(categories) - {*CATEGORIES, *also_allowed}:
         raise InputError(f"{min(unknown)!r} is not a category; choose from {', '.join(CATEGORIES)}")
@@ -133,7 +137,7 @@ def notice_row(notice: Notice) -> Row:
         "marks": notice.extraction.marks,
         "reader": notice.reader,
         "waiting": notice.is_waiting,
-        "review": notice.doubts,
+        "review": notice.review_reasons,
         "correction": notice.correction,
         "link": notice.link,
         "errors": notice.errors,
@@ -170,17 +174,17 @@ def added_row(added: "Added") -> Row:
 
 
 def _timespan(each: Notice | Incident) -> Timespan:
-    """What is postponed has no periods. It shows the time that was planned, as what is cancelled does."""
+    """Return the span to show. What is postponed has no periods, and shows the time that was planned."""
     return each.postponed_from or each.span
 
 
 def is_stale(each: Notice | Incident) -> bool:
-    """Whether it states no end and is so old that it has probably ended."""
+    """Return whether it states no end and is so old that it has probably ended."""
     return each.status == "active" and each.span.is_stale(to_datetime(clock.now()))
 
 
 def title(each: Notice | Incident) -> str:
-    """Where it is or, where its shapes have no names, how its text begins."""
+    """Return the names of its places or, if they have none, the beginning of its text."""
     names = list(dict.fromkeys(filter(None, map(name_of, each.shapes))))
     if each.is_city_wide:
         return "The whole city"
@@ -192,6 +196,7 @@ def title(each: Notice | Incident) -> str:
 
 
 def name_of(shape: Shape) -> str:
+    """Return a shape's name for people, which is empty for a shape that the publisher drew."""
     if shape.properties.get("feature_type") == "ready":
         return ""
     return (
@@ -206,7 +211,7 @@ def as_geojson(rows: Iterable[Row]) -> Row:
 
 
 def _features(rows: Iterable[Row]) -> Iterator[Row]:
-    """A feature for each shape, with its row's main fields. A row with no shape has one with no geometry."""
+    """Yield a feature for each shape of each row, and one with no geometry for a row with no shape."""
     shared = (
         "id",
         "city",

@@ -1,4 +1,4 @@
-"""One announced disruption, with all that has been worked out about it so far."""
+"""A notice: one announced disruption, with everything that the pipeline has worked out about it."""
 
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
@@ -14,16 +14,16 @@ from tocsin.notices.revisions import Author, Facts, Revision, day
 from tocsin.notices.shapes import Shape
 from tocsin.streets.places import Place
 
-CORRECTION = "correction"  # the step of the audit trail that a person takes
+CORRECTION = "correction"  # the name of the operator's step in the audit trail
 
 # Only what is active goes ahead. A postponed notice has no new date yet, and a reopened one is over.
 Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn"]
 Detail = Literal[Status, "rescheduled", "partly_cancelled"]  # the last two are kinds of active
-Gravity = Literal["warning", "error", "exception"]
+Severity = Literal["warning", "error", "exception"]
 
 
-class Entry(Struct, frozen=True):
-    """A line of the audit trail."""
+class AuditEntry(Struct, frozen=True):
+    """One line of a notice's audit trail."""
 
     step: str
     timestamp: datetime
@@ -31,7 +31,7 @@ class Entry(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
-    type: Gravity
+    type: Severity
     text: str
 
 
@@ -41,7 +41,7 @@ class Unplaced(Struct, frozen=True):
 
 
 class Correction(Struct, frozen=True, omit_defaults=True):
-    """What a person says instead. None leaves a field to the reader."""
+    """The fields that the operator has corrected. A field that is None keeps what the reader found."""
 
     relevant: bool | None = None
     categories: tuple[Category, ...] | None = None
@@ -54,6 +54,7 @@ class Correction(Struct, frozen=True, omit_defaults=True):
     reopened_at: datetime | None = None
 
     def applied_to(self, read: Extraction) -> Extraction:
+        """Return the extraction with the corrected fields in place of its own."""
         if self.city_wide is not None:
             read = replace(read, city_wide=self.city_wide)
         if self.status and read.postponed:
@@ -101,11 +102,11 @@ class Update(Struct, frozen=True, omit_defaults=True):
     published: datetime
     notice_id: str = ""  # of the follow-up, if it came as a notice of its own
     precedes_correction: bool = False
-    end: datetime | None = None  # if it has no word of change, and only states an end
+    end: datetime | None = None  # set if the text only states an end, with no word of change
 
 
-class Signals(Struct, frozen=True):
-    """How alike a notice and an incident are, each from 0 to 1."""
+class Similarity(Struct, frozen=True):
+    """The similarity of a notice to an incident in four respects, each from 0 to 1."""
 
     location: float
     time: float
@@ -118,15 +119,19 @@ class Signals(Struct, frozen=True):
 
 
 class Link(Struct, frozen=True):
+    """A notice's membership of an incident."""
+
     incident_id: str
     confidence: float = 1
-    signals: Signals | None = None  # None for the notice that began the incident
+    signals: Similarity | None = None  # None for the notice that began the incident
     by_hand: bool = False
 
 
 class Notice(Struct, kw_only=True, omit_defaults=True):
+    """One announced disruption. It is stored as JSON, so its fields must keep their names."""
+
     id: str
-    version: int = 0  # as stored; whoever saves an older one has been overtaken
+    version: int = 0  # raised by each save, so that two workers cannot overwrite each other
     document: int
     document_id: str
     city: str
@@ -136,17 +141,17 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
     published: datetime
     created_at: datetime
     finalized_at: datetime | None = None
-    next_step: str | None = None  # None once it is through
+    next_step: str | None = None  # None once the pipeline has finished with it
 
-    # As read.
+    # What the reader found.
     part: Part
     ready: Ready | None = None
     reader: str = ""
     is_dated: bool = True  # if not, `published` is only the time at which it was stored
-    # What its document says in its place, if that is not its text. Empty if its document does not hold it.
+    # Its text in the document, if a pasted revision has replaced that. Empty if the document lacks it.
     in_document: str | None = None
     is_amendment: bool = False  # format 1 kept only the text of its last update, so it cannot be read again
-    is_waiting: bool = False  # for the model; the built-in reading stands in
+    is_waiting: bool = False  # for the language model; the built-in reading is shown meanwhile
     summary: str = ""
     embedding: bytes = b""  # float32
     read_categories: tuple[Category, ...] = ()
@@ -156,23 +161,23 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
     correction: Correction = Correction()
     is_reviewed: bool = False
 
-    # As worked out from all of that.
-    updated: Extraction | None = None  # if it has updates
+    # Derived from the reading, the updates and the correction.
+    updated: Extraction | None = None  # the extraction after the updates, if there are any
     periods: tuple[Timespan, ...] = ()
     shapes: tuple[Shape, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()
     link: Link | None = None
-    former_incident: str = ""  # it goes back to this one when it is on the map again
+    former_incident: str = ""  # the incident that it rejoins when it is on the map again
 
     is_follow_up: bool = False  # it came as news of something that was announced before
     revises: tuple[str, ...] = ()  # the notices of which it is an update
-    may_revise: tuple[str, ...] = ()  # those among which a person must choose
+    may_revise: tuple[str, ...] = ()  # the candidates, if the operator must choose
 
     is_withdrawn: bool = False
-    before: Facts | None = None  # while a revision is being read
-    revised_by: Author = "publisher"  # likewise
+    before: Facts | None = None  # its earlier state, while a revision is being read
+    revised_by: Author = "publisher"  # who made that revision
     revisions: tuple[Revision, ...] = ()
-    process: list[Entry] = []
+    process: list[AuditEntry] = []
     errors: list[Problem] = []
 
     @property
@@ -185,12 +190,12 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def text(self) -> str:
-        """Its own text, followed by its updates."""
+        """The notice's own text, followed by its updates."""
         return "\n\n".join([self.part.text, *(update.text for update in self.updates)])
 
     @property
     def current(self) -> Extraction:
-        """What holds now: the reading of its text, with its updates and its correction."""
+        """The places and times that hold now, after the updates and the correction."""
         return self.updated or self.correction.applied_to(self.extraction)
 
     @property
@@ -203,12 +208,12 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def sites(self) -> tuple[Site, ...]:
-        """A site with no periods of its own lasts as long as the notice."""
+        """The affected places. One with no periods of its own lasts as long as the notice."""
         return self.current.sites
 
     @property
     def span(self) -> Timespan:
-        """A notice that states no time is of the moment when it was published."""
+        """The time from its first start to its last end or, if it states none, the moment of publication."""
         return extent(self.periods) if self.periods else Timespan(self.published, self.published)
 
     @property
@@ -254,18 +259,18 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         return Facts(self.text, self.status, span, places, self.categories, self.periods, self.called_off)
 
     @property
-    def doubts(self) -> list[str]:
-        """Why a person should look at it."""
+    def review_reasons(self) -> list[str]:
+        """The reasons why the operator should review it, as sentences."""
         if self.is_reviewed or self.status == "withdrawn" or not self.finalized_at:
             return []
         if self.revises:
-            return self._faults()
+            return self._error_texts()
         if self.may_revise or (self.is_follow_up and not (self.sites or self.is_city_wide)):
-            return [self._question(), *self._faults()]
+            return [self._follow_up_question(), *self._error_texts()]
         if not self.is_relevant and self.part.doubt:
-            return [self.part.doubt, *self._faults()]
+            return [self.part.doubt, *self._error_texts()]
         if not self.is_relevant:
-            return ["It only points to an attachment."] if self.part.unreadable else self._faults()
+            return ["It only points to an attachment."] if self.part.unreadable else self._error_texts()
         if not self.categories and not self.ready:
             return ["No category fits it."]
         is_corrected = self.correction.places is not None or self.correction.periods is not None
@@ -283,33 +288,33 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
                 if shape.uncertain or (shape.quality < 2 and shape.reason)
             ),
             *(problems or [sentence for sentence, holds in lacks.items() if holds]),
-            *self._faults(),
+            *self._error_texts(),
         ]
 
     @property
     def is_read(self) -> bool:
-        """Whether its places and times have been extracted, which an early exit forgoes."""
+        """Whether its places and times have been extracted. An early exit skips that step."""
         return any(entry.step == "extractLocations" for entry in self.process)
 
     def timed(self, periods: Iterable[Period], zone: tzinfo) -> tuple[Timespan, ...]:
-        """Gives some of its periods as they are shown. An end that a text merely omits goes stale."""
+        """Convert periods to the time spans that are shown. An end that the text omits goes stale."""
         is_open = self.current.until_further_notice or self.ready
         return in_zone(periods, zone, None if is_open else freshness(self.categories))
 
     def begin_revision(self, by: Author = "publisher") -> None:
-        """Remembers how it stands, so that the last step can say what has changed."""
+        """Record the present state, so that the last step can list what has changed."""
         if self.finalized_at and (self.is_relevant or self.former_incident):
             self.before, self.revised_by = self.before or self.facts, by
 
-    def complain(self, gravity: Gravity, text: str) -> None:
-        if (problem := Problem(gravity, text)) not in self.errors:
+    def add_problem(self, severity: Severity, text: str) -> None:
+        if (problem := Problem(severity, text)) not in self.errors:
             self.errors.append(problem)
 
-    def _question(self) -> str:
+    def _follow_up_question(self) -> str:
         which = f": {' or '.join(self.may_revise)}" if self.may_revise else ""
         if not self.is_follow_up:
             return f"It may give an earlier notice its end. If it does, say which{which}."
         return f"It seems to change an earlier notice. Say which{which}."
 
-    def _faults(self) -> list[str]:
+    def _error_texts(self) -> list[str]:
         return [problem.text for problem in self.errors if problem.type != "warning"]

@@ -20,7 +20,7 @@ def is_open(notice: Notice) -> bool:
 
 
 def states_an_end(notice: Notice) -> bool:
-    """Whether a text is about one period that is under way and has an end."""
+    """Return whether a notice is about one period that is under way and has an end."""
     if notice.ready or notice.status_detail != "active" or len(notice.periods) != 1:
         return False
     (period,) = notice.periods
@@ -28,14 +28,14 @@ def states_an_end(notice: Notice) -> bool:
 
 
 def would_end(later: Notice, earlier: Notice) -> bool:
-    """Whether the later text states an end, and no start but the first day of the open notice."""
+    """Return whether the later text states an end, and no start but the first day of the open notice."""
     if not (states_an_end(later) and is_open(earlier) and earlier.span.start <= later.published):
         return False
     return later.span.start == later.published or later.span.start.date() == earlier.span.start.date()
 
 
 def with_end(read: Extraction, end: datetime) -> Extraction:
-    """Gives the open periods that end."""
+    """Give the open periods of an extraction that end."""
 
     def closed(periods: tuple[Period, ...]) -> tuple[Period, ...]:
         return tuple(Period(each.start, each.end or end) if each.start < end else each for each in periods)
@@ -45,7 +45,7 @@ def with_end(read: Extraction, end: datetime) -> Extraction:
 
 
 def names_another_cause(later: Notice, earlier: Notice, context: Context) -> bool:
-    """Whether the later text speaks of something that the earlier does not, such as a parade."""
+    """Return whether the later text speaks of something that the earlier does not, such as a parade."""
     known = earlier.text.casefold()
     return any(
         word.is_content

@@ -1,4 +1,4 @@
-"""When a disruption lasts: periods in the city's own offset."""
+"""The time spans of notices and incidents, in the city's own UTC offset."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -18,7 +18,7 @@ _CLOSURES = frozenset({"road-block", "traffic"})
 
 
 class Timespan(Struct, frozen=True):
-    """A period. With no `end` it is open: until further notice or, given `stale_at`, merely unstated."""
+    """A period as it is shown. With no `end` it lasts until further notice, or until it goes stale."""
 
     start: datetime
     end: datetime | None
@@ -47,7 +47,7 @@ class Timespan(Struct, frozen=True):
 def in_zone(
     periods: Iterable[Period], zone: tzinfo, fresh_for: timedelta | None = None
 ) -> tuple[Timespan, ...]:
-    """Sorts the periods and gives them the zone's offsets. With `fresh_for`, open ones go stale."""
+    """Sort the periods and give them the zone's offsets. With `fresh_for`, open ones go stale after that."""
 
     def convert(period: Period) -> Timespan:
         if period.end:
@@ -59,14 +59,14 @@ def in_zone(
 
 
 def freshness(categories: Sequence[str]) -> timedelta:
-    """How long a notice of these categories may be believed if it states no end."""
+    """Return how long a notice of these categories stays fresh if it states no end."""
     if _EVENTS.intersection(categories):
         return _EVENT
     return _OUTAGE if _OUTAGES.intersection(categories) and _CLOSURES.isdisjoint(categories) else _WORKS
 
 
 def coincide(these: Iterable[Period | Timespan], those: Sequence[Period | Timespan]) -> bool:
-    """Whether any of these periods shares time with any of those."""
+    """Return whether any of these periods shares time with any of those."""
     return any(
         one.start == other.start
         or (one.start < (other.end or FOREVER) and other.start < (one.end or FOREVER))
@@ -76,13 +76,13 @@ def coincide(these: Iterable[Period | Timespan], those: Sequence[Period | Timesp
 
 
 def local(moment: datetime, zone: tzinfo) -> datetime:
-    """With a fixed offset, since Python compares two times of one zone by the wall clock."""
+    """Give a time the zone's fixed offset, since Python compares times of one zone by the wall clock."""
     there = moment.astimezone(zone)
     return there.replace(tzinfo=timezone(there.utcoffset() or timedelta()))
 
 
 def union(periods: Iterable[Timespan]) -> tuple[Timespan, ...]:
-    """The same time, with overlapping periods as one."""
+    """Sort the periods, and join those that overlap."""
     joined: list[Timespan] = []
     for period in sorted(periods):
         if not joined or period.start > joined[-1].until:
@@ -93,14 +93,15 @@ def union(periods: Iterable[Timespan]) -> tuple[Timespan, ...]:
 
 
 def extent(periods: Iterable[Timespan]) -> Timespan:
+    """Return one span from the first start to the last end."""
     whole = union(periods)
     return replace(whole[-1], start=whole[0].start)
 
 
 def overlap(one: Timespan, other: Timespan) -> float:
-    """The time that they share, over the time that they span together.
+    """Return the time that two spans share, as a fraction of the time that they cover together.
 
-    An open period counts until a week after the later start, since any share of for ever is nothing.
+    An open span counts until a week after the later start, since any share of for ever is nothing.
     """
     start = max(one.start, other.start)
     ends = [each.end or min(each.until, start + timedelta(days=7)) for each in (one, other)]

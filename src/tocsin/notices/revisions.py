@@ -1,4 +1,4 @@
-"""What an edit of a document did to a notice, stated in fields."""
+"""The changes between two versions of a notice, such as a later end or an added street."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time, timedelta
@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 
 from tocsin.notices.periods import Timespan, coincide, union
 
-# Under this likeness, of 100, a part is another disruption and no edit of an earlier one.
+# Below this similarity, out of 100, a text is a new disruption and not an edit of an earlier one.
 SAME_PART = 60
 
 Kind = Literal[
@@ -31,16 +31,20 @@ Author = Literal["publisher", "operator"]
 
 
 class Facts(Struct, frozen=True):
+    """The fields of a notice that are compared before and after an edit."""
+
     text: str
     status: str
     span: Timespan | None
-    places: dict[str, str]  # each label's shape in short, by which a respelt name is known again
+    places: dict[str, str]  # the hash of each label's shape, so that a respelt name is not a new place
     categories: tuple[str, ...]
     periods: tuple[Timespan, ...] = ()
     called_off: tuple[str, ...] = ()  # the places and times that a partial cancellation took away
 
 
 class Change(Struct, frozen=True):
+    """One difference between two versions, with a sentence that describes it."""
+
     kind: Kind
     text: str
     before: Timespan | tuple[str, ...] | None = None
@@ -48,6 +52,8 @@ class Change(Struct, frozen=True):
 
 
 class Revision(Struct, frozen=True):
+    """All the changes that one edit made."""
+
     at: datetime
     changes: tuple[Change, ...]
     earlier_text: str
@@ -57,7 +63,7 @@ class Revision(Struct, frozen=True):
 def pair(
     old: Sequence[str], new: Sequence[str], may_pair: Callable[[int, int], bool] = lambda old, new: True
 ) -> dict[int, int]:
-    """For each new part that continues an old one, that one's position. The most alike pair first."""
+    """Map the index of each new text to that of the old text which it continues, the most alike first."""
     if len(old) == len(new) == 1:
         return {0: 0} if may_pair(0, 0) else {}
     likeness = process.cdist(new, old, scorer=fuzz.ratio, score_cutoff=SAME_PART)
@@ -71,6 +77,7 @@ def pair(
 
 
 def changes(old: Facts, new: Facts, by: Author = "publisher") -> Iterator[Change]:
+    """Yield the changes from the old version to the new one."""
     if new.status == "withdrawn" != old.status:
         yield Change("withdrawn", f"The {by} has withdrawn it.")
     elif new.status == "postponed" != old.status:
@@ -95,10 +102,10 @@ def changes(old: Facts, new: Facts, by: Author = "publisher") -> Iterator[Change
     elif old.span == new.span and union(old.periods) != union(new.periods):
         yield Change("moved", "Its days or hours have changed.")
     else:
-        yield from _of_time(old.span, new.span)
-    if added := _lacking(old, new):
+        yield from _time_changes(old.span, new.span)
+    if added := _places_lacking(old, new):
         yield Change("streets_added", f"Now also: {'; '.join(added)}.", after=added)
-    if removed := _lacking(new, old):
+    if removed := _places_lacking(new, old):
         yield Change("streets_removed", f"No longer: {'; '.join(removed)}.", before=removed)
     # A mere mention of "the work" adds that category.
     if old.categories and (set(old.categories) ^ set(new.categories)) - {"construction-and-repairs"}:
@@ -106,43 +113,53 @@ def changes(old: Facts, new: Facts, by: Author = "publisher") -> Iterator[Change
         yield Change("recategorised", text, old.categories, new.categories)
 
 
+def day(moment: datetime) -> str:
+    """Word a date as in "Tuesday 4 March"."""
+    return f"{moment:%A} {moment.day} {moment:%B}"
+
+
 def _days_lacking(these: Facts, those: Facts) -> str:
-    """The days, in words, on which only the second has a period."""
+    """Name the days on which `those` has a period and `these` has none."""
     days = [day(each.start) for each in those.periods if not coincide([each], these.periods)]
     return ", ".join(days[:3]) + (f" and {len(days) - 3} more" if days[3:] else "")
 
 
-def _lacking(these: Facts, those: Facts) -> tuple[str, ...]:
+def _places_lacking(these: Facts, those: Facts) -> tuple[str, ...]:
     shapes = set(these.places.values()) - {""}
     return tuple(
         name for name, shape in those.places.items() if name not in these.places and shape not in shapes
     )
 
 
-def _of_time(old: Timespan | None, new: Timespan | None) -> Iterator[Change]:
+def _time_changes(old: Timespan | None, new: Timespan | None) -> Iterator[Change]:
     if new is None or (old and (new.start, new.end) == (old.start, old.end)):
         return
     if old is None:
-        yield Change("moved", f"Now from {_said(new.start)}, ending {_end(new)}.", old, new)
+        yield Change("moved", f"Now from {_day_and_time(new.start)}, ending {_end(new)}.", old, new)
     elif new.start == old.start:
         is_longer = new.end is None or (old.end is not None and new.end > old.end)
         text = f"Now ends {_end(new)}" + (f", not {_end(old)}." if old.end else ".")
         yield Change("extended" if is_longer else "shortened", text, old, new)
     else:
         ending = "" if new.end == old.end else f", and ends {_end(new)}"
-        yield Change("moved", f"Now starts {_said(new.start)}, not {_said(old.start)}{ending}.", old, new)
+        yield Change(
+            "moved",
+            f"Now starts {_day_and_time(new.start)}, not {_day_and_time(old.start)}{ending}.",
+            old,
+            new,
+        )
 
 
 def _end(span: Timespan) -> str:
     if span.end is None:
         return "at no stated time"
     is_midnight = span.end.time() == time()
-    return _said(span.end - timedelta(days=1)).replace("00:00", "24:00") if is_midnight else _said(span.end)
+    return (
+        _day_and_time(span.end - timedelta(days=1)).replace("00:00", "24:00")
+        if is_midnight
+        else _day_and_time(span.end)
+    )
 
 
-def day(moment: datetime) -> str:
-    return f"{moment:%A} {moment.day} {moment:%B}"
-
-
-def _said(moment: datetime) -> str:
+def _day_and_time(moment: datetime) -> str:
     return f"{day(moment)} at {moment:%H:%M}"

@@ -1,4 +1,4 @@
-"""What a notice puts on the map, and the clean-up of it."""
+"""The shapes that a notice puts on the map, and comparisons between them."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -15,12 +15,15 @@ from tocsin.notices.periods import Timespan, union
 from tocsin.streets.geometry import Plane
 from tocsin.streets.places import Geometry
 
-SAME_PIN = 50  # metres
+# Distances, in metres.
+SAME_PIN = 50
 SAME_PLACE = 30
-OUTLIER = 1000
+OUTLIER_DISTANCE = 1000
 
 
 class Shape(Struct, frozen=True, kw_only=True):
+    """One placed location, with the periods in which it is affected. `quality` is as in `places.Result`."""
+
     label: str
     geometry: Geometry
     quality: int
@@ -44,27 +47,32 @@ def in_metres(shapes: Iterable[Shape], plane: Plane) -> NDArray[np.object_]:
 
 
 def quality_of(shapes: Iterable[Shape]) -> int:
+    """Return the lowest quality among the shapes, or 0 if there are none."""
     return min((shape.quality for shape in shapes), default=0)
 
 
 def without_repeats(shapes: Sequence[Shape], plane: Plane) -> list[Shape]:
-    """A shape drawn before, or a pin beside an earlier one, only adds its times to that one."""
+    """Merge equal shapes, and pins that stand close together, into one that has all their periods."""
     first_of: dict[str, int] = {}
-    homes = [first_of.setdefault(shape.digest, n) for n, shape in enumerate(shapes)]
+    merged_into = [first_of.setdefault(shape.digest, n) for n, shape in enumerate(shapes)]
     pins = [n for n in first_of.values() if shapes[n].properties.get("feature_type") == "pin"]
     if len(pins) > 1:
         points = in_metres((shapes[n] for n in pins), plane)
         for one, other in sorted(shapely.STRtree(points).query(points, "dwithin", SAME_PIN).T.tolist()):
-            if one < other and homes[pins[one]] == pins[one] and homes[pins[other]] == pins[other]:
-                homes[pins[other]] = pins[one]
+            if (
+                one < other
+                and merged_into[pins[one]] == pins[one]
+                and merged_into[pins[other]] == pins[other]
+            ):
+                merged_into[pins[other]] = pins[one]
     groups: dict[int, list[Shape]] = {}
-    for shape, home in zip(shapes, homes, strict=True):
-        groups.setdefault(homes[home], []).append(shape)
-    return [group[0] if len(group) == 1 else _as_one(group) for group in groups.values()]
+    for shape, target in zip(shapes, merged_into, strict=True):
+        groups.setdefault(merged_into[target], []).append(shape)
+    return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
 
 def covered(shapes: Sequence[Shape], others: Sequence[Shape], plane: Plane) -> list[bool]:
-    """For each shape, whether most of it lies on the others. A street that only crosses them does not."""
+    """Return for each shape whether most of it lies on the others. A street that crosses them does not."""
     if not (shapes and others):
         return [False] * len(shapes)
     ground = shapely.union_all(shapely.buffer(in_metres(others, plane), SAME_PLACE))
@@ -73,17 +81,17 @@ def covered(shapes: Sequence[Shape], others: Sequence[Shape], plane: Plane) -> l
 
 
 def outliers(shapes: Sequence[Shape], plane: Plane) -> list[Shape]:
-    """Uncertain matches far from all the others, where at least two of those agree."""
+    """Return the uncertain shapes that are far from all others, if two of those others are close."""
     if len(shapes) < 3 or not any(shape.uncertain for shape in shapes):
         return []
     flat = in_metres(shapes, plane)
-    ones, others = shapely.STRtree(flat).query(flat, "dwithin", OUTLIER)
-    with_company = set(ones[ones != others].tolist())
-    lone = [shape for n, shape in enumerate(shapes) if with_company and n not in with_company]
+    ones, others = shapely.STRtree(flat).query(flat, "dwithin", OUTLIER_DISTANCE)
+    with_neighbours = set(ones[ones != others].tolist())
+    lone = [shape for n, shape in enumerate(shapes) if with_neighbours and n not in with_neighbours]
     return [s for s in lone if s.uncertain and s.properties.get("feature_type") != "cadastral_property"]
 
 
-def _as_one(group: list[Shape]) -> Shape:
+def _merged(group: list[Shape]) -> Shape:
     return replace(
         group[0],
         label="; ".join(dict.fromkeys(shape.label for shape in group)),

@@ -1,4 +1,4 @@
-"""The tables of documents, notices and incidents in `state.sqlite`."""
+"""The documents, notices and incidents in `state.sqlite`. Each function runs in the caller's transaction."""
 
 import hashlib
 import math
@@ -18,7 +18,7 @@ from tocsin._core.clock import DAY, HOUR, MINUTE, Span, to_datetime
 from tocsin._core.sqlite import Connection, Database
 from tocsin.errors import NotFoundError
 from tocsin.notices.document import SourceDocument
-from tocsin.notices.incidents import REACH, Incident
+from tocsin.notices.incidents import MAX_DISTANCE, Incident
 from tocsin.notices.notice import Notice
 from tocsin.notices.periods import FOREVER
 from tocsin.notices.shapes import in_degrees, quality_of
@@ -27,13 +27,43 @@ from tocsin.streets.places import Box
 # No look-alikes, so that an id can be read out.
 _ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
 
+MAX_ATTEMPTS = 16
 
-def connect(directory: Path) -> Database:
-    return Database(directory / "state.sqlite", "notices", Path(__file__).with_name("migrations"))
+Why = Literal["new", "revised", "again"]
+
+_decode_document = msgspec.json.Decoder(SourceDocument).decode
+
+MAX_REUSE_CANDIDATES = 20
+MAX_NEAR = 500
+
+_decode_notice = msgspec.json.Decoder(Notice).decode
+
+GLOBE: Box = (-180, -90, 180, 90)
+MAX_CANDIDATES = 500
+TIME_MARGIN = 2 * DAY
+
+_METRES_A_DEGREE = 110_500
+
+_decode_incident = msgspec.json.Decoder(Incident).decode
 
 
-class Rehearsal:
-    """Stands in for the database within one transaction that is never committed."""
+class StoredDocument(NamedTuple):
+    """A document with its key. `due_at` and `why` say when and why it is next to be read."""
+
+    key: int
+    city: str
+    version: int
+    due_at: int | None
+    why: Why
+    content: SourceDocument
+
+
+class ConflictError(Exception):
+    """Another worker has saved the notice since it was read, so the transaction must not commit."""
+
+
+class DryRun:
+    """A stand-in for the database that runs everything in one transaction, which is never committed."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
@@ -45,43 +75,29 @@ class Rehearsal:
     reading = writing
 
 
-Store = Database | Rehearsal
+Store = Database | DryRun
+
+
+def connect(directory: Path) -> Database:
+    """Open the tables of a data directory, and create or migrate them if need be."""
+    return Database(directory / "state.sqlite", "notices", Path(__file__).with_name("migrations"))
 
 
 @contextmanager
-def rehearsal(database: Store) -> Iterator[Rehearsal]:
-    """Whatever is written within the block is seen there, and nowhere else."""
+def dry_run(database: Store) -> Iterator[DryRun]:
+    """Yield a store whose writes are seen within the block, and are then rolled back."""
     with database.writing() as db:
-        yield Rehearsal(db)
+        yield DryRun(db)
         db.rollback()
 
 
 def new_id() -> str:
-    """Begins with a letter, so that no spreadsheet takes it for a number."""
+    """Return a random id. It begins with a letter, so that no spreadsheet takes it for a number."""
     return secrets.choice(_ALPHABET[8:]) + "".join(secrets.choice(_ALPHABET) for _ in range(7))
 
 
-# JOINED: The documents as they came, and which of them are due to be read.
-
-
-MAX_ATTEMPTS = 16
-
-Why = Literal["new", "revised", "again"]
-
-_decode_document = msgspec.json.Decoder(SourceDocument).decode
-
-
-class StoredDocument(NamedTuple):
-    key: int
-    city: str
-    version: int
-    due_at: int | None
-    why: Why
-    content: SourceDocument
-
-
 def insert_document(db: Connection, city: str, document: SourceDocument, now: int) -> int:
-    """Stores a new document as due. It may have the id of another, if their publishers are not known."""
+    """Store a new document, due to be read, and return its key. Unknown publishers may share an id."""
     if not document.published:
         document = replace(document, published=to_datetime(now), is_dated=False)
     others = len(documents_with_id(db, city, document))
@@ -93,7 +109,7 @@ def insert_document(db: Connection, city: str, document: SourceDocument, now: in
 
 
 def update_document(db: Connection, old: StoredDocument, document: SourceDocument, now: int) -> None:
-    """Stores a new version as due. One with no date keeps the date that it had."""
+    """Store a new version, due to be read. One with no date keeps the date that it had."""
     if not document.published:
         document = replace(document, published=old.content.published, is_dated=old.content.is_dated)
     db.execute("UPDATE notice_documents SET body = ? WHERE key = ?", [msgspec.json.encode(document), old.key])
@@ -103,14 +119,14 @@ def update_document(db: Connection, old: StoredDocument, document: SourceDocumen
 
 
 def record_version(db: Connection, key: int, version: SourceDocument) -> None:
-    """Notes that a document has had this content, so that it is known if it is added again."""
+    """Record that a document has had this content, so that it is recognised if it is added again."""
     assert version.published
     row = [version.digest, key, int(version.published.timestamp())]
     db.execute("INSERT OR IGNORE INTO notice_versions VALUES (?, ?, ?)", row)
 
 
 def documents_with_content(db: Connection, city: str, document: SourceDocument) -> list[tuple[int, datetime]]:
-    """The documents of its source that have or had its content, each with that version's date."""
+    """Return the key and date of each version from the same source with the same content."""
     rows = db.execute(
         """SELECT key, published_epoch_s FROM notice_versions CROSS JOIN notice_documents ON key = document
            WHERE digest = ? AND city = ? AND source = ? ORDER BY published_epoch_s DESC LIMIT 100""",
@@ -149,7 +165,7 @@ def due_documents(db: Connection, now: int) -> list[int]:
 
 
 def make_due(db: Connection, key: int, now: int, why: Why) -> None:
-    """A revision that has not been read yet stays one."""
+    """Mark a document to be read now. A revision that has not been read yet stays a revision."""
     db.execute(
         """UPDATE notice_documents SET due_at = :now, why = :why, attempts = 0, version = version + 1
            WHERE key = :key AND (:why = 'revised' OR why != 'revised' OR due_at IS NULL)""",
@@ -158,7 +174,7 @@ def make_due(db: Connection, key: int, now: int, why: Why) -> None:
 
 
 def retry_later(db: Connection, key: int, now: int) -> None:
-    """After a minute, then doubling up to six hours, for some two days."""
+    """Mark a document to be read again in a minute, then at doubling intervals of up to six hours."""
     db.execute(
         """UPDATE notice_documents SET due_at = ? + min(? << attempts, ?), why = 'again',
                attempts = attempts + 1
@@ -168,27 +184,15 @@ def retry_later(db: Connection, key: int, now: int) -> None:
 
 
 def claim_document(db: Connection, document: StoredDocument) -> bool:
-    """Marks it as read. False if it has changed, or somebody else has read it, since it was fetched."""
+    """Mark a document as read. Return False if another worker has changed or read it meanwhile."""
     sql = "UPDATE notice_documents SET due_at = NULL, version = version + 1 WHERE key = ? AND version = ?"
     return db.execute(sql, [document.key, document.version]).rowcount == 1
 
 
-# JOINED: The `notices` table.
-
-
-LENDERS_TRIED = 20
-MAX_NEAR = 500
-
-_decode_notice = msgspec.json.Decoder(Notice).decode
-
-
-class ConflictError(Exception):
-    """Somebody else has saved the notice since it was read. The transaction must not commit."""
-
-
 def save_notice(db: Connection, notice: Notice) -> None:
+    """Insert or update a notice, and raise ConflictError if another worker has saved it meanwhile."""
     span, is_through = notice.span, notice.next_step is None
-    may_lend = (
+    is_reusable = (
         is_through
         and not notice.updates
         and not notice.unplaced
@@ -203,9 +207,9 @@ def save_notice(db: Connection, notice: Notice) -> None:
         "city": notice.city,
         "incident": notice.link and notice.link.incident_id,
         "is_through": is_through,
-        "is_doubtful": bool(notice.doubts),
+        "is_doubtful": bool(notice.review_reasons),
         "is_follow_up": notice.is_follow_up,
-        "lends": _places_digest(notice) if may_lend else None,
+        "lends": _places_digest(notice) if is_reusable else None,
         "start_epoch_s": int(span.start.timestamp()),
         "end_epoch_s": int(span.until.timestamp()),
         "body": msgspec.json.encode(notice),
@@ -224,27 +228,27 @@ def delete_notice(db: Connection, id: str) -> None:
 
 
 def get_notice(db: Connection, id: str) -> Notice:
-    for notice in _where(db, "id = ?", [id]):
+    for notice in _select_notices(db, "id = ?", [id]):
         return notice
     raise NotFoundError(f"there is no notice {id[:40]!r}; `tocsin notices list` shows them")
 
 
 def existing_notices(db: Connection, ids: Sequence[str]) -> list[Notice]:
-    return [notice for id in ids for notice in _where(db, "id = ?", [id])]
+    return [notice for id in ids for notice in _select_notices(db, "id = ?", [id])]
 
 
 def notices_of_document(db: Connection, key: int) -> list[Notice]:
-    return list(_where(db, "document = ? ORDER BY key", [key]))
+    return list(_select_notices(db, "document = ? ORDER BY key", [key]))
 
 
 def notices_of_incident(db: Connection, id: str) -> list[Notice]:
-    return list(_where(db, "incident = ? ORDER BY key", [id]))
+    return list(_select_notices(db, "incident = ? ORDER BY key", [id]))
 
 
 def notices_near(
     db: Connection, city: str, box: Box, since: int, *, follow_ups: bool = False
 ) -> Iterator[Notice]:
-    """The notices, or only the follow-ups, of the incidents that touch a box and last until that time."""
+    """Yield the notices, or only the follow-ups, of the incidents in a box that last until `since`."""
     rows = db.execute(
         f"""SELECT notices.body FROM incident_boxes CROSS JOIN incidents USING (key)
                 CROSS JOIN notices ON incident = incidents.id {"AND is_follow_up" * follow_ups}
@@ -256,50 +260,31 @@ def notices_near(
 
 
 def unfinished_documents(db: Connection) -> list[int]:
-    """The documents that have a notice with steps left."""
+    """Return the keys of the documents that have a notice with steps left."""
     return sorted({key for (key,) in db.execute("SELECT document FROM notices WHERE NOT is_through")})
 
 
 def notices_with_same_places(db: Connection, notice: Notice) -> Iterator[Notice]:
+    """Yield the well-placed notices of other documents with the same places at that time."""
     start, end = notice.span.start.timestamp(), notice.span.until.timestamp()
     where = (
         "lends = ? AND end_epoch_s > ? AND start_epoch_s < ? AND document != ? ORDER BY end_epoch_s LIMIT ?"
     )
-    return _where(db, where, [_places_digest(notice), start, end, notice.document, LENDERS_TRIED])
-
-
-def list_notices(db: Connection, city: str | None, span: Span, *, doubtful: bool) -> Iterator[Notice]:
-    where = "end_epoch_s >= ? AND start_epoch_s < ?"
-    where += " AND city = ?" * bool(city) + " AND is_doubtful" * doubtful
-    return _where(db, f"{where} ORDER BY key DESC", [*span, city] if city else span)
-
-
-def count_to_review(db: Connection) -> dict[str, int]:
-    return dict(db.execute("SELECT city, count(*) FROM notices WHERE is_doubtful GROUP BY city"))
-
-
-def _where(db: Connection, condition: str, parameters: Sequence[Any]) -> Iterator[Notice]:
-    return (
-        _decode_notice(body)
-        for (body,) in db.execute(f"SELECT body FROM notices WHERE {condition}", parameters)
+    return _select_notices(
+        db, where, [_places_digest(notice), start, end, notice.document, MAX_REUSE_CANDIDATES]
     )
 
 
-def _places_digest(notice: Notice) -> bytes:
-    named = sorted({msgspec.json.encode(site.place) for site in notice.sites})
-    return hashlib.blake2b(b"\n".join([notice.city.encode(), *named]), digest_size=16).digest()
+def list_notices(db: Connection, city: str | None, span: Span, *, doubtful: bool) -> Iterator[Notice]:
+    """Yield the notices that touch a span of time, newest first."""
+    where = "end_epoch_s >= ? AND start_epoch_s < ?"
+    where += " AND city = ?" * bool(city) + " AND is_doubtful" * doubtful
+    return _select_notices(db, f"{where} ORDER BY key DESC", [*span, city] if city else span)
 
 
-# JOINED: The `incidents` table, and its index over space and time.
-
-
-GLOBE: Box = (-180, -90, 180, 90)
-MAX_CANDIDATES = 500
-SLACK = 2 * DAY
-
-_METRES_A_DEGREE = 110_500
-
-_decode_incident = msgspec.json.Decoder(Incident).decode
+def count_to_review(db: Connection) -> dict[str, int]:
+    """Return how many notices each city has on its review list."""
+    return dict(db.execute("SELECT city, count(*) FROM notices WHERE is_doubtful GROUP BY city"))
 
 
 def save_incident(db: Connection, incident: Incident) -> None:
@@ -323,7 +308,7 @@ def delete_incident(db: Connection, id: str) -> None:
 
 
 def redirect_incident(db: Connection, old: str, new: str) -> None:
-    """Makes the id of an incident that is gone lead to the one that took its notices."""
+    """Make the id of an incident that is gone lead to the one that took its notices."""
     db.execute("UPDATE incident_redirects SET new = ? WHERE new = ?", [new, old])
     db.execute("REPLACE INTO incident_redirects VALUES (?, ?)", [old, new])
 
@@ -339,11 +324,13 @@ def get_incident(db: Connection, id: str) -> Incident:
 
 
 def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
-    """Those near it in space and time. The parts of one document were told apart already."""
-    span = Span(int(notice.span.start.timestamp()) - SLACK, int(notice.span.until.timestamp()) + SLACK)
-    found = _within(
+    """Return the incidents near a notice in space and time, except those of its own document."""
+    span = Span(
+        int(notice.span.start.timestamp()) - TIME_MARGIN, int(notice.span.until.timestamp()) + TIME_MARGIN
+    )
+    found = _select_incidents(
         db,
-        box_around(notice, REACH),
+        box_around(notice, MAX_DISTANCE),
         span,
         "city = ? AND city_wide = ? AND NOT EXISTS (SELECT 1 FROM notices INDEXED BY notices_by_document"
         " WHERE document = ? AND incident = incidents.id)",
@@ -353,7 +340,7 @@ def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
 
 
 def box_around(notice: Notice, metres: float) -> Box:
-    """The box that holds a notice with that margin. A notice with no shapes may be anywhere."""
+    """Return the box that holds a notice with a margin. A notice with no shapes may be anywhere."""
     west, south, east, north = _box(notice) if notice.shapes and not notice.is_city_wide else GLOBE
     up = metres / _METRES_A_DEGREE
     across = up / max(math.cos(math.radians(max(abs(south), abs(north)))), 0.01)
@@ -361,12 +348,16 @@ def box_around(notice: Notice, metres: float) -> Box:
 
 
 def list_incidents(db: Connection, city: str | None, box: Box, span: Span) -> Iterator[Incident]:
-    """The index is a little generous, so the caller checks the times."""
-    return (each for each in _within(db, box, span, "coalesce(city = ?, true)", [city]) if each.notice_count)
+    """Yield incidents, newest first. The index is approximate, so the caller must check the times."""
+    return (
+        each
+        for each in _select_incidents(db, box, span, "coalesce(city = ?, true)", [city])
+        if each.notice_count
+    )
 
 
 def incident_bodies(db: Connection, since: int, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """Ids and stored forms, unread, of those that last until that time and of the named ones."""
+    """Yield the id and undecoded JSON of the incidents that last until `since` or are in `ids`."""
     return db.execute(
         """SELECT id, body FROM incidents WHERE key IN (
                SELECT key FROM incident_boxes WHERE last_day >= ?
@@ -375,7 +366,19 @@ def incident_bodies(db: Connection, since: int, ids: Sequence[str]) -> Iterator[
     )
 
 
-def _within(
+def _select_notices(db: Connection, condition: str, parameters: Sequence[Any]) -> Iterator[Notice]:
+    return (
+        _decode_notice(body)
+        for (body,) in db.execute(f"SELECT body FROM notices WHERE {condition}", parameters)
+    )
+
+
+def _places_digest(notice: Notice) -> bytes:
+    named = sorted({msgspec.json.encode(site.place) for site in notice.sites})
+    return hashlib.blake2b(b"\n".join([notice.city.encode(), *named]), digest_size=16).digest()
+
+
+def _select_incidents(
     db: Connection, box: Box, span: Span, where: str, parameters: Sequence[Any]
 ) -> Iterator[Incident]:
     rows = db.execute(

@@ -1,4 +1,4 @@
-"""The part of the migration from format 1 that needs the reader, and so cannot be SQL."""
+"""The part of the migration from store format 1 that needs the reader, and so cannot be SQL."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from tocsin.streets.city import Cities, City
 
 
 def settle_open_ends(database: Database, cities: Cities) -> None:
-    """Lets the stored notices that merely omit their end go stale. Those of a missing city stay open."""
+    """Let the stored notices that merely omit their end go stale. Those of a missing city stay open."""
     with database.reading() as db:
         waiting = db.execute("SELECT id, city FROM notices_to_upgrade").fetchall()
     for id, name in waiting:

@@ -1,4 +1,4 @@
-"""A stored city, opened for reading."""
+"""A stored city, opened for geocoding and for drawing its streets."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -26,10 +26,10 @@ _NEAR_STREET, _NEAR_CROSSING = 200, 60  # metres
 
 
 class City:
-    """Finds a city's places in text and puts them on the map. Threads may share one.
+    """Finds a city's places in text and puts them on the map. It is thread-safe.
 
-    Opening is quick, and indexes are built when first needed, so keep it open. It never changes:
-    see `Cities` for following `tocsin city add`.
+    Opening is quick, and indexes are built when first needed, so keep it open. It never changes; `Cities`
+    reopens a city that has been imported again.
     """
 
     def __init__(self, stored: store.CityData, pack: StreetWords) -> None:
@@ -44,7 +44,7 @@ class City:
 
     @classmethod
     def open(cls, data: Path, name: str) -> Self:
-        """Raises NotFoundError if the data directory has no such city."""
+        """Open a stored city, and raise NotFoundError if the data directory has no such city."""
         stored = store.load(data, name)
         return cls(stored, words.load_street_words(stored.profile.language, data))
 
@@ -58,44 +58,44 @@ class City:
         return sorted({site.name for site in self._stored.sites if site.kind == "district"})
 
     def find_places(self, text: str) -> list[FoundPlace]:
-        """Every place that the text names, in its order, be it a closure, a detour or a contact address.
+        """Return every place that the text names, in order, be it a closure, a detour or an address.
 
-        A cross street belongs to its section and is not listed again. What is written as a street
-        is found even if the city has no such street.
+        A cross street belongs to its section and is not listed again. What is written as a street is found
+        even if the city has no such street.
         """
         return find_places(text, self._network, self._sites)
 
     def resolve(self, places: Sequence[Place]) -> list[Result]:
-        """One result for each place. Pass a notice's places together, so that namesakes can be told apart."""
+        """Return a result for each place. Pass a notice's places together, to tell namesakes apart."""
         return self._resolver.resolve(places)
 
     def geocode(self, text: str) -> dict[str, Any]:
-        """All the places of a line of text as one GeoJSON Feature, as good as the worst of them."""
+        """Return all the places of a text as one GeoJSON Feature, with the lowest of their qualities."""
         places = [found.place for found in self.find_places(text)]
         return as_feature(text, places, self.resolve(places))
 
     def namesakes(self, text: str) -> list[Result]:
-        """Each reading of the first place in a text that fits several, unless its other places decide."""
+        """Return the results of the first place that fits several, unless the text's other places decide."""
         places = [found.place for found in self.find_places(text)]
         for place, result in zip(places, self.resolve(places), strict=True):
-            readings = [each for each in self._resolver.readings(place) if each.geometry]
+            readings = [each for each in self._resolver.candidates(place) if each.geometry]
             if len(readings) > 1 and (len(places) == 1 or not result.geometry):
                 return readings
         return []
 
     def nearest_district(self, point: shapely.Point) -> str:
-        """The name of the district at or nearest to a point in WGS84, or nothing if the city has none."""
+        """Return the name of the district nearest to a point in WGS84, or "" if the city has none."""
         districts = (site for site in self._stored.sites if site.kind == "district")
         nearest = min(districts, key=lambda site: shapely.from_wkb(site.shape).distance(point), default=None)
         return nearest.name if nearest else ""
 
     def unknown_streets(self, place: Place) -> list[str]:
-        """The street names in a place that the city does not have as they are written."""
+        """Return the street names in a place that the city does not have as they are written."""
         known = self._network.entries
         return [name for name in street_names(place) if not any(each.cost < DOUBTFUL for each in known(name))]
 
     def nearest_streets(self, name: str, most: int = 3) -> list[str]:
-        """The city's street names that are spelt most like this one, the best first."""
+        """Return the city's street names that are spelt most like this one, the best first."""
         names = sorted({street.name for street in self._stored.streets})
         alike = process.extract(
             name, names, scorer=fuzz.ratio, processor=self._bare, limit=most, score_cutoff=_ALIKE
@@ -106,7 +106,7 @@ class City:
         return list(dict.fromkeys([*guessed, *(each for each, _, _ in alike)]))[:most]
 
     def name_near(self, lat: float, lon: float) -> str:
-        """The crossing or else the street that is nearest to a position, or nothing if none is close."""
+        """Return the crossing, or else the street, that is nearest to a position, or "" if none is close."""
         at, network = self._plane.position(lon, lat), self._network
         point = shapely.Point(at.real, at.imag)
         distances = {
@@ -121,15 +121,15 @@ class City:
         return " & ".join([*names[:1], *islice(crossing, 1)])
 
     def streets(self, box: Box | None = None, zoom: float = 22, at_least: int = 0) -> dict[str, Any]:
-        """A FeatureCollection of the lines in a box, with `name` and OpenStreetMap's `class`.
+        """Return a FeatureCollection of the lines in a box, with `name` and OpenStreetMap's `class`.
 
-        The lower the map's zoom, the simpler the lines; side streets begin at 13.
-        Lesser ones, the longest first, make the count up to `at_least`.
+        The lower the map's zoom, the simpler the lines; side streets begin at 13. Lesser streets, the longest
+        first, make the count up to `at_least`.
         """
         return {"type": "FeatureCollection", "features": self._ways.draw(box or self.bounds, zoom, at_least)}
 
     def landmarks(self) -> dict[str, Any]:
-        """A FeatureCollection of parks, squares and districts' middles, with `name` and `class`."""
+        """Return a FeatureCollection of parks, squares and district centres, with `name` and `class`."""
         features = []
         for site in self._stored.sites:
             if site.kind in ("park", "square", "district"):
@@ -140,7 +140,7 @@ class City:
         return {"type": "FeatureCollection", "features": features}
 
     def _bare(self, name: str) -> str:
-        """A name without its type and quadrant, which most names share."""
+        """Strip a name of its type and quadrant, which most names share."""
         keys = self._language.keys(name)
         return self._network.names.parse(keys).key if keys else ""
 

@@ -1,4 +1,4 @@
-"""A flat map of one city. A position on it is a complex number: metres east, plus metres north times i."""
+"""Plane geometry for one city: its local projection, and helpers for Shapely and GeoJSON."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,8 +15,14 @@ from tocsin.streets.places import Box, Geometry
 Pairs = NDArray[np.float64]
 _Shape = TypeVar("_Shape", bound=BaseGeometry)
 
+MAX_NEIGHBOURS = 50  # segments whose boxes meet a segment's own, on average; a real outline has three
+
+_PAIRS_AT_ONCE = 4_000_000
+
 
 class Plane:
+    """A flat projection of one city. A position is `complex(metres east, metres north)`."""
+
     def __init__(self, bounds: Box) -> None:
         west, south, east, north = bounds
         self._lon, self._lat = (west + east) / 2, (south + north) / 2
@@ -24,6 +30,7 @@ class Plane:
         self._corners = self.position(*surroundings(bounds)[:2]), self.position(*surroundings(bounds)[2:])
 
     def covers(self, at: complex) -> bool:
+        """Return whether a position is in the city's surroundings."""
         low, high = self._corners
         return low.real <= at.real <= high.real and low.imag <= at.imag <= high.imag
 
@@ -37,9 +44,11 @@ class Plane:
         return np.round(metres / (self._east, self._north) + (self._lon, self._lat), 6)
 
     def flatten(self, shape: _Shape) -> _Shape:
+        """Project a shape from WGS84 to metres."""
         return shapely.transform(shape, self.to_metres)
 
     def geojson(self, shape: BaseGeometry) -> Geometry:
+        """Convert a shape in metres to GeoJSON in WGS84."""
         return as_geojson(shapely.transform(shape, self.to_degrees))
 
     def points(self, positions: Iterable[complex]) -> Geometry:
@@ -65,27 +74,14 @@ def point(at: complex) -> shapely.Point:
     return shapely.Point(at.real, at.imag)
 
 
-def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
-    if len(parts) == 1:
-        return {"type": kind, "coordinates": parts[0]}
-    return {"type": f"Multi{kind}", "coordinates": parts}
-
-
 def surroundings(box: Box) -> Box:
-    """A city's box and some twenty kilometres round it, since its street data may cover only its middle."""
+    """Widen a city's box by some twenty kilometres, since its street data may cover only its centre."""
     west, south, east, north = box
     return west - 0.25, south - 0.2, east + 0.25, north + 0.2
 
 
-# JOINED: Scribbles, whose crossings grow as the square of their points, and with them the cost of any geometry.
-
-
-MAX_NEIGHBOURS = 50  # segments whose boxes meet a segment's own, on average; a real outline has three
-
-_PAIRS_AT_ONCE = 4_000_000
-
-
 def is_tangled(shape: BaseGeometry) -> bool:
+    """Return whether a shape crosses itself so often that repairing it would take quadratic time."""
     if shapely.get_num_coordinates(shape) <= MAX_NEIGHBOURS or not shapely.get_dimensions(shape):
         return False
     parts = shapely.get_parts(shapely.get_parts(shape))
@@ -100,3 +96,9 @@ def is_tangled(shape: BaseGeometry) -> bool:
         if pairs > MAX_NEIGHBOURS * len(segments):
             return True
     return False
+
+
+def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
+    if len(parts) == 1:
+        return {"type": kind, "coordinates": parts[0]}
+    return {"type": f"Multi{kind}", "coordinates": parts}

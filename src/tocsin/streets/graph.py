@@ -1,4 +1,7 @@
-"""A city's streets by written name, and where they meet."""
+"""The street graph: a city's ways, the roads that they form, their junctions, and the sites beside them.
+
+Positions are complex numbers on the city's `Plane`, so `abs(a - b)` is a distance in metres.
+"""
 
 import heapq
 import itertools
@@ -21,22 +24,31 @@ from tocsin.streets.places import Box
 from tocsin.streets.store import CityData, Houses, Site, SiteKind, normalise_code
 from tocsin.streets.words import Keys, StreetWords
 
-# JOINED: One street as a graph: routing along it, and measuring off distances.
-
-
 # Ways of one name that are further apart than this are different streets.
 LONGEST_GAP = 1000
-_GAP_TOLL = 2  # a route jumps a gap only if going round is that many times longer
+_GAP_PENALTY = 2  # a route jumps a gap only if going round is that many times longer
+
+# The map's zoom from which a class of way is worth drawing.
+_FIRST_ZOOM = {"motorway": 0, "trunk": 0, "primary": 0, "secondary": 11, "tertiary": 12}
+_FIRST_ZOOM |= dict.fromkeys(("service", "footway", "path", "cycleway", "steps", "track"), 15)
+_OTHER_ZOOM = 13
+_DEGREES_PER_PIXEL = 360 / 512  # at zoom 0
+
+_JUNCTION_SIZE = 45  # the carriageways of divided roads cross within this many metres
+_NEAR_MISS = 30  # lines are often drawn to stop just short of each other
+_MOST_READINGS = 8
 
 
 class Way(NamedTuple):
+    """One line of the map data, with its street's name and its OpenStreetMap class."""
+
     name: str
     kind: str
     path: list[complex]
 
 
 class Spot(NamedTuple):
-    """A position, and the two vertices between which it lies."""
+    """A position on a road, and the two vertices between which it lies."""
 
     at: complex
     a: complex
@@ -49,6 +61,8 @@ class Route(NamedTuple):
 
 
 class Road:
+    """The ways of one name as a graph, for routing along them and measuring distances."""
+
     def __init__(self, streets: tuple[int, ...], ways: list[Way]) -> None:
         self.streets, self.ways = streets, ways
         self._way_at = {vertex: way for way in ways for vertex in way.path}
@@ -73,7 +87,7 @@ class Road:
 
     @cached_property
     def pieces(self) -> list[list[Way]]:
-        """The ways of each street that bears the name."""
+        """The ways of each separate street that bears the name."""
         labels, pieces = self._components(), defaultdict(list)
         for way in self.ways:
             if way.path[0] in labels:
@@ -84,7 +98,7 @@ class Road:
         return self._way_at[spot.a]
 
     def locate(self, at: complex) -> Spot:
-        """The nearest spot on the road."""
+        """Return the nearest spot on the road."""
         a, b = self._segments
         nearest: NDArray[np.complex128] = a + (b - a) * ((at - a) / (b - a)).real.clip(0, 1)
         best = np.abs(nearest - at).argmin()
@@ -94,10 +108,11 @@ class Road:
         return (a, b) in self._gaps
 
     def route(self, start: Spot, end: Spot, limit: float = math.inf) -> Route | None:
+        """Return the shortest route between two spots, or None if there is none within `limit` metres."""
         if {start.a, start.b} == {end.a, end.b}:
             return Route(abs(start.at - end.at), [start.at, end.at])
         came_from: dict[complex, complex | None] = {}
-        for cost, vertex in self._spread(start, end.at, came_from):
+        for cost, vertex in self._search(start, end.at, came_from):
             total = cost + abs(vertex - end.at)
             if total > limit:
                 break
@@ -110,13 +125,15 @@ class Road:
         return None
 
     def reach(self, start: Spot, metres: float) -> list[tuple[Spot, float]]:
-        """Where the road first gets so far away as the crow flies, or ends; and the metres it lacks."""
+        """Return where each branch gets `metres` away in a straight line, or ends, and any shortfall."""
         found, seen = [], set()
         stack = [(start.at, start.a, start.b), (start.at, start.b, start.a)]
         while stack:
             inside, vertex, previous = stack.pop()
             if abs(vertex - start.at) >= metres:
-                found.append((Spot(_leaving(start.at, metres, inside, vertex), previous, vertex), 0.0))
+                found.append(
+                    (Spot(_circle_crossing(start.at, metres, inside, vertex), previous, vertex), 0.0)
+                )
             elif vertex not in seen:
                 seen.add(vertex)
                 ahead = [other for other in self._edges[vertex] if other != previous]
@@ -125,10 +142,10 @@ class Road:
                     found.append((Spot(vertex, previous, vertex), metres - abs(vertex - start.at)))
         return found
 
-    def _spread(
+    def _search(
         self, start: Spot, goal: complex, came_from: dict[complex, complex | None]
     ) -> Iterator[tuple[float, complex]]:
-        """Vertices with the cost of getting there, the most promising first (A*)."""
+        """Yield vertices with the cost of getting there, the most promising first (A*)."""
         order = itertools.count()
         queue: list[tuple[float, int, float, complex, complex | None]] = []
 
@@ -157,7 +174,7 @@ class Road:
         return labels
 
     def _bridge_gaps(self) -> None:
-        """Joins each loose end to the nearest vertex of another part, and to the nearest one ahead of it."""
+        """Join each loose end to the nearest vertex of another part, and to the nearest one ahead of it."""
         labels = self._components()
         if len(set(labels.values())) < 2:
             return
@@ -171,32 +188,13 @@ class Road:
             for among in (distances, np.where(is_ahead, distances, np.inf)):
                 if (length := float(among.min())) <= LONGEST_GAP:
                     other = complex(vertices[among.argmin()])
-                    self._edges[tip][other] = self._edges[other][tip] = length * _GAP_TOLL
+                    self._edges[tip][other] = self._edges[other][tip] = length * _GAP_PENALTY
                     self._gaps |= {(tip, other), (other, tip)}
 
 
-def length_of(path: list[complex]) -> float:
-    return sum(abs(a - b) for a, b in itertools.pairwise(path))
-
-
-def _leaving(centre: complex, radius: float, inside: complex, outside: complex) -> complex:
-    """Where a segment crosses a circle."""
-    heading = (outside - inside) / abs(outside - inside)
-    offset = (centre - inside) / heading
-    return inside + heading * (offset.real + math.sqrt(max(radius**2 - offset.imag**2, 0)))
-
-
-# JOINED: All of a city's ways, by street and by position.
-
-
-# The map's zoom from which a class of way is worth drawing.
-_FIRST_ZOOM = {"motorway": 0, "trunk": 0, "primary": 0, "secondary": 11, "tertiary": 12}
-_FIRST_ZOOM |= dict.fromkeys(("service", "footway", "path", "cycleway", "steps", "track"), 15)
-_OTHER_ZOOM = 13
-_DEGREES_PER_PIXEL = 360 / 512  # at zoom 0
-
-
 class Ways:
+    """All of a city's ways, indexed by street and by position."""
+
     def __init__(self, stored: CityData, plane: Plane) -> None:
         self._stored, self._plane = stored, plane
         self._vertices = np.frombuffer(stored.vertices, "<f8").reshape(-1, 2)
@@ -204,7 +202,7 @@ class Ways:
         self._starts = np.concatenate([[0], np.cumsum(self._sizes)])
 
     def of_street(self, street: int) -> list[tuple[str, list[complex]]]:
-        """Each way's class, and its path on the plane."""
+        """Return the class and the path of each way of a street."""
         first, last = self._stored.streets[street].ways
         metres = self._plane.to_metres(self._vertices[self._starts[first] : self._starts[last]])
         path = metres.view(complex).ravel().tolist()
@@ -218,6 +216,7 @@ class Ways:
         return set(self._owners[self._tree.query(shapely.box(*corners.ravel()), "intersects")].tolist())
 
     def draw(self, box: Box, zoom: float, at_least: int = 0) -> list[dict[str, Any]]:
+        """Return GeoJSON features of the ways in a box that are worth drawing at a zoom."""
         ways = self._tree.query(shapely.box(*box))
         ways = ways[np.lexsort((self._owners[ways], -self._street_lengths[ways], self._first_zooms[ways]))]
         ways = np.sort(ways[: max(at_least, int((self._first_zooms[ways] <= zoom).sum()))])
@@ -254,12 +253,9 @@ class Ways:
         return np.array([_FIRST_ZOOM.get(kind, _OTHER_ZOOM) for kind in self._stored.classes])
 
 
-_JUNCTION_SIZE = 45  # the carriageways of divided roads cross within this many metres
-_NEAR_MISS = 30  # lines are often drawn to stop just short of each other
-_MOST_READINGS = 8
-
-
 class Reading(NamedTuple):
+    """A road that a written name may mean, with the cost of that match."""
+
     cost: float
     road: Road
 
@@ -271,6 +267,8 @@ class Junction(NamedTuple):
 
 
 class Network:
+    """Finds a city's roads by written name, and the junctions between them."""
+
     def __init__(self, stored: CityData, ways: Ways, plane: Plane, names: Names) -> None:
         self._stored, self.ways, self.plane, self.names = stored, ways, plane, names
         self.entries = lru_cache(2**14)(self._entries)
@@ -286,7 +284,7 @@ class Network:
         return any(self.crossings(reading.road, cross)[1] for reading in self.readings(street))
 
     def crossings(self, road: Road, cross: str) -> tuple[float, list[Junction]]:
-        """Of the streets of that name that the road meets, the likeliest one's cost and junctions."""
+        """Return the cost and junctions of the likeliest street of that name that the road meets."""
         best, found = 0.0, list[Junction]()
         for cost, other in self.readings(cross):
             if found and cost > best:
@@ -299,7 +297,7 @@ class Network:
         return self.names.match(self.names.language.keys(name))
 
     def _readings(self, name: str) -> list[Reading]:
-        """Likeliest first. With no quadrant given, East Burnside and West Burnside are one road."""
+        """Return the roads, likeliest first. With no quadrant given, East and West Burnside are one road."""
         entries = [entry for entry in self.entries(name) if entry.family == "street"]
         groups: dict[tuple[float, str, str], set[int]] = defaultdict(set)
         for entry in entries:
@@ -335,47 +333,9 @@ class Network:
         return [_junction(road, cross, group) for group in clusters(points, _JUNCTION_SIZE)]
 
 
-def clusters(points: list[complex], reach: float) -> list[list[complex]]:
-    groups: list[list[complex]] = []
-    for at in points:
-        near = [group for group in groups if any(abs(at - other) <= reach for other in group)]
-        groups = [group for group in groups if group not in near]
-        groups.append([at, *(other for group in near for other in group)])
-    return groups
-
-
-def mean(points: list[complex]) -> complex:
-    return sum(points) / len(points)
-
-
-def _near_misses(ending: Road, passing: Road) -> list[complex]:
-    """Where one road would meet another if it went on a little."""
-    if not ending.tips:
-        return []
-    distances = shapely.distance(shapely.points([(tip.real, tip.imag) for tip in ending.tips]), passing.shape)
-    near = (tip for tip, metres in zip(ending.tips, distances, strict=True) if 0.01 < metres <= _NEAR_MISS)
-    return [passing.locate(tip).at for tip in near]
-
-
-def _junction(road: Road, cross: Road, points: list[complex]) -> Junction:
-    """Points that follow each other along the road are on one carriageway."""
-    lanes: list[list[Spot]] = []
-    for spot in map(road.locate, points):
-        same = (lane for lane in lanes if road.route(lane[0], spot, 1.2 * abs(lane[0].at - spot.at) + 1))
-        if lane := next(same, None):
-            lane.append(spot)
-        else:
-            lanes.append([spot])
-    middles = [lane[0] if len(lane) == 1 else road.locate(mean([spot.at for spot in lane])) for lane in lanes]
-    centre = mean([spot.at for spot in middles])
-    way = cross.ways[0] if len(cross.streets) == 1 else cross.way_at(cross.locate(centre))
-    return Junction(centre, middles, way.name)
-
-
-# JOINED: A city's districts, squares, parks, stops, parcels, schools and blocks, by name or code.
-
-
 class Sites:
+    """A city's districts, squares, parks, stops, parcels, schools and blocks, indexed by name and by code."""
+
     def __init__(self, sites: list[Site], plane: Plane, language: StreetWords) -> None:
         self.all, self._plane = sites, plane
         self.kinds = {site.kind for site in sites}
@@ -389,7 +349,7 @@ class Sites:
         self.shape = lru_cache(2**10)(self._shape)
 
     def with_code(self, kind: SiteKind, code: str) -> list[Site]:
-        """Leading zeros count only where they tell two sites apart, since spreadsheets lose them."""
+        """Find sites by code. Spreadsheets lose leading zeros, so they count only to tell two sites apart."""
         sites = self._by_code.get((kind, normalise_code(code).lstrip("0")), [])
         return [site for site in sites if site.code == code] or sites
 
@@ -397,5 +357,54 @@ class Sites:
         return self._stops.get(keys, []) if keys else []
 
     def _shape(self, site: Site) -> BaseGeometry:
-        """On the plane."""
+        """Return a site's shape in metres."""
         return self._plane.flatten(shapely.from_wkb(site.shape))
+
+
+def length_of(path: list[complex]) -> float:
+    return sum(abs(a - b) for a, b in itertools.pairwise(path))
+
+
+def clusters(points: list[complex], reach: float) -> list[list[complex]]:
+    """Group the points that are within `reach` metres of each other, directly or through others."""
+    groups: list[list[complex]] = []
+    for at in points:
+        near = [group for group in groups if any(abs(at - other) <= reach for other in group)]
+        groups = [group for group in groups if group not in near]
+        groups.append([at, *(other for group in near for other in group)])
+    return groups
+
+
+def mean(points: list[complex]) -> complex:
+    return sum(points) / len(points)
+
+
+def _circle_crossing(centre: complex, radius: float, inside: complex, outside: complex) -> complex:
+    """Return where a segment crosses a circle."""
+    heading = (outside - inside) / abs(outside - inside)
+    offset = (centre - inside) / heading
+    return inside + heading * (offset.real + math.sqrt(max(radius**2 - offset.imag**2, 0)))
+
+
+def _near_misses(ending: Road, passing: Road) -> list[complex]:
+    """Return where one road would meet another if it went on a little."""
+    if not ending.tips:
+        return []
+    distances = shapely.distance(shapely.points([(tip.real, tip.imag) for tip in ending.tips]), passing.shape)
+    near = (tip for tip, metres in zip(ending.tips, distances, strict=True) if 0.01 < metres <= _NEAR_MISS)
+    return [passing.locate(tip).at for tip in near]
+
+
+def _junction(road: Road, cross: Road, points: list[complex]) -> Junction:
+    """Build a junction. Points that follow each other along the road are on one carriageway."""
+    lanes: list[list[Spot]] = []
+    for spot in map(road.locate, points):
+        same = (lane for lane in lanes if road.route(lane[0], spot, 1.2 * abs(lane[0].at - spot.at) + 1))
+        if lane := next(same, None):
+            lane.append(spot)
+        else:
+            lanes.append([spot])
+    middles = [lane[0] if len(lane) == 1 else road.locate(mean([spot.at for spot in lane])) for lane in lanes]
+    centre = mean([spot.at for spot in middles])
+    way = cross.ways[0] if len(cross.streets) == 1 else cross.way_at(cross.locate(centre))
+    return Junction(centre, middles, way.name)

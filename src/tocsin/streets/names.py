@@ -1,4 +1,4 @@
-"""Which of a city's names a written name may mean, and at what cost in doubt."""
+"""The index of a city's names. A match has a cost, which grows as it differs from what was written."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,17 +11,18 @@ from rapidfuzz.distance import OSA
 
 from tocsin.streets.words import Family, Keys, StreetWords
 
-OMITTED = 0.2  # a type, quadrant, title or given name is left out: no doubt, but a fuller match wins
+# The costs of a match.
+OMITTED = 0.2  # a type, quadrant, title or given name is left out; it is certain, but a fuller match wins
 DOUBTFUL = 1.0  # from here on a match is uncertain
-FAR_FETCHED = 2.0  # from here on it counts only if a cross street bears it out
+FAR_FETCHED = 2.0  # from here on it counts only if a cross street confirms it
 _IMPOSSIBLE = 4.0
 
 _LONGEST_ABBREVIATION = 5
-_LENGTH_FOR_TYPOS = (4, 11)  # one, two
+_LENGTH_FOR_TYPOS = (4, 11)  # the lengths from which one typo, and two, are allowed
 
 
 class Name(NamedTuple):
-    """ "Southeast Dr. King Street" is the words (king,) with a type, a direction and a title."""
+    """A parsed name. "Southeast Dr. King Street" is (king,) with a type, a direction and a title."""
 
     words: Keys
     type: str
@@ -30,11 +31,13 @@ class Name(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Without spaces, since Lake Shore is Lakeshore."""
+        """The words without spaces, since Lake Shore is Lakeshore."""
         return "".join(self.words)
 
 
 class Entry(NamedTuple):
+    """A street or a site that a written name may mean."""
+
     name: Name
     family: Family
     number: int  # of a street, or for the other families of a site
@@ -42,8 +45,10 @@ class Entry(NamedTuple):
 
 
 class Names:
+    """Matches written names to a city's streets, districts, squares and parks."""
+
     def __init__(self, language: StreetWords, named: Iterable[tuple[Family, int, list[str]]]) -> None:
-        """Each thing comes with its name and then its aliases."""
+        """Index each (family, number, spellings), where the spellings are a name and then its aliases."""
         self.language = language
         self.pairs: set[tuple[str, str]] = set()  # words that follow each other in some name
         self.vocabulary: set[str] = set()
@@ -89,11 +94,11 @@ class Names:
             )
 
     def _readings(self, keys: Keys) -> set[Name]:
-        """The Park of "SW Park" and the Hill of "Forest Hill" may or may not be types."""
+        """Parse a name both ways, since the Park of "SW Park" may or may not be a type."""
         return {self.parse(keys), self.parse(keys, has_type=False)} if keys else set()
 
     def _exact(self, keys: Keys) -> list[Entry]:
-        """Entries with the very same words, best first."""
+        """Return the entries with the very same words, the best first."""
         return self._ranked(
             (name, entry, 0)
             for name in self._readings(keys)
@@ -102,7 +107,7 @@ class Names:
         )
 
     def _match(self, keys: Keys) -> list[Entry]:
-        """Those, and unless one is beyond doubt, entries that differ by initials or a typo."""
+        """Return the exact entries and, unless one is certain, those that differ by initials or a typo."""
         exact = self.exact(keys)
         if not keys or (exact and exact[0].cost < DOUBTFUL):
             return exact
@@ -146,7 +151,7 @@ class Names:
         return DOUBTFUL if not own or {written, own} <= language.confused else FAR_FETCHED
 
     def _shortened(self, written: Name) -> Iterator[tuple[Name, Entry, float]]:
-        """Names of people: "G. S. Rakovski" and "Georgi Rakovski" for "Georgi Stoykov Rakovski"."""
+        """Match shortened personal names, such as "G. S. Rakovski" to "Georgi Stoykov Rakovski"."""
         *given, last = written.words
         by_surname = self.language.pack.by_surname
         for entry in self._by_last_word.get(last, ()):
@@ -167,7 +172,7 @@ class Names:
                 yield written, entry, DOUBTFUL if all(len(word) < 3 for word in given) else FAR_FETCHED
 
     def _unnumbered(self, written: Name) -> Iterator[tuple[Name, Entry, float]]:
-        """All of "Люлин" for "Люлин 3"."""
+        """Match a numbered district to the whole one, such as "Люлин 3" to "Люлин"."""
         if written.words[-1].isdigit():
             wider = self._by_key.get("".join(written.words[:-1]), ())
             yield from ((written, e, DOUBTFUL) for e in wider if e.family == "district" and e.cost < OMITTED)
@@ -187,12 +192,12 @@ class Names:
 
 
 def _edges(key: str) -> Keys:
-    """One typo leaves a name's beginning, its end or its stock of letters as it was."""
+    """Return a name's beginning, its end and its sorted letters. One typo leaves one of them unchanged."""
     return f"{key[:2]}<", f">{key[-2:]}", "".join(sorted(key))
 
 
 def _has_initials(one: list[str], other: list[str]) -> bool:
-    """Else "Old Forest Hill" would pass for "Forest Hill"."""
+    """Require an initial, or "Old Forest Hill" would pass for "Forest Hill"."""
     return one[0][0] == other[0][0] and any(len(word) == 1 for word in (*one, *other))
 
 

@@ -214,7 +214,7 @@ class Result(Struct, frozen=True):
 
 
 def street_names(place: Place) -> list[str]:
-    """Every street that a place names, its cross streets included."""
+    """Return every street that a place names, its cross streets included."""
     match place:
         case Section():
             return [place.street, *(end.street for end in (place.start, place.end) if end and end.street)]

@@ -1,4 +1,4 @@
-"""A city on disk: one file under DATA/cities/NAME/, so that one rename replaces all of it."""
+"""A city on disk. It is one file under DATA/cities/NAME/, so that one rename replaces all of it."""
 
 import re
 import shutil
@@ -31,6 +31,8 @@ _T = TypeVar("_T")
 
 
 class Profile(Struct, frozen=True):
+    """A city's settings and size, which can be read without the rest of its file."""
+
     name: str
     timezone: str
     language: str
@@ -39,7 +41,7 @@ class Profile(Struct, frozen=True):
 
 
 class Site(Struct, frozen=True, array_like=True, gc=False):
-    """Anything but a street. A block's `name` is its estate's."""
+    """Any place but a street. A block's `name` is that of its estate."""
 
     kind: SiteKind
     name: str
@@ -52,11 +54,13 @@ class StreetData(Struct, frozen=True, array_like=True, gc=False):
 
     name: str
     aliases: list[str]
-    ways: tuple[int, int]  # a range of `Stored.classes`
+    ways: tuple[int, int]  # a range of `CityData.classes`
     houses: bytes  # packed Houses, unpacked when first asked for
 
 
 class CityData(Struct, frozen=True):
+    """The whole content of a city's file."""
+
     profile: Profile
     boundary: bytes | None  # WKB
     streets: list[StreetData]
@@ -87,7 +91,7 @@ class _Head(Struct):
 
 
 def normalise_code(written: str) -> str:
-    """A house, block or parcel's number however it was typed: "12 A" is 12a, in either alphabet."""
+    """Normalise the number of a house, block or parcel: "12 A" becomes 12a, in either alphabet."""
     return "".join(written.lower().split()).translate(_LOOKALIKES)
 
 
@@ -98,7 +102,7 @@ def path_of(data: Path, name: str) -> Path:
 
 
 def names(data: Path) -> list[str]:
-    """Lists the cities, and also those whose file has been lost."""
+    """List the cities, including those whose file has been lost."""
     stored = {path.parent.name for path in data.glob(f"cities/*/{FILE}")}
     expected = {Path(name).parent.name for name in inventory.names(data) if name.endswith(f"/{FILE}")}
     return sorted(name for name in stored | expected if _NAME.fullmatch(name))
@@ -113,16 +117,15 @@ def load(data: Path, name: str) -> CityData:
 
 
 def verify(data: Path, name: str) -> None:
-    """Raises if the city's file is damaged."""
+    """Raise StoreError if the city's file is damaged."""
     load(data, name)
 
 
 def save(data: Path, city: CityData) -> None:
     path = path_of(data, city.profile.name)
     try:
-        inventory.add(
-            data
-        )  # without an inventory, a folder that a kill left empty would pass for a lost city
+        # Without an inventory, a folder that a kill left empty would pass for a lost city.
+        inventory.add(data)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             draft = Path(scratch, FILE)
@@ -184,7 +187,7 @@ def _trailer(content: bytes) -> bytes:
 
 
 def _check_shapes(city: CityData) -> None:
-    """Without a checksum, wrong bytes show only as parts that do not unpack or lie off the globe."""
+    """Check a file with no checksum, where damage shows as parts that do not unpack or lie off the globe."""
     sizes, vertices = np.frombuffer(city.sizes, np.int32), np.frombuffer(city.vertices).reshape(-1, 2)
     shapes = shapely.from_wkb([city.boundary, *(site.shape for site in city.sites)])
     for street in city.streets:

@@ -1,4 +1,4 @@
-"""How the pages word cities, times and a notice's text. The times given are in the city's zone already."""
+"""Template filters that word cities, times and a notice's text. Times must be in the city's zone already."""
 
 import re
 import textwrap
@@ -26,12 +26,12 @@ def moment(at: datetime) -> str:
 
 
 def dated(at: datetime) -> str:
-    """Midnight stands for a bare date."""
+    """Word a time, or only its day if it is midnight."""
     return day(at) if at.time() == time() else moment(at)
 
 
 def period(when: Timespan) -> str:
-    """Midnight at the end belongs to the day before it."""
+    """Word a span of time. Midnight at its end belongs to the day before."""
     start, end = when.start, when.end
     if end is None:
         return f"From {dated(start)}, {'with no stated end' if when.stale_at else 'until further notice'}"
@@ -49,7 +49,7 @@ def excerpt(text: str) -> str:
 
 
 def pieces(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str, Mark | None]]:
-    """All of the text, cut at its marks."""
+    """Cut a text at its marks, and yield each piece with its mark or None."""
     done = 0
     for mark in marks:
         if done <= mark.start < mark.end <= len(text):
@@ -60,7 +60,7 @@ def pieces(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str, Mark | None]
 
 
 def set_aside(text: str, marks: Sequence[Mark]) -> dict[str, list[str]]:
-    """The places that are named but not affected, by reason."""
+    """Return the places that a notice names but does not affect, grouped by the reason."""
     reasons: dict[str, dict[str, None]] = {}
     for words, mark in pieces(text, marks):
         if mark and mark.kind == "aside":

@@ -1,4 +1,4 @@
-"""From a file, in whichever format, to the documents that it holds."""
+"""The entry to intake: a file becomes documents, each with an id that is the same when it is added again."""
 
 import re
 from collections import Counter
@@ -19,16 +19,20 @@ from tocsin.notices.intake import formats, ready
 from tocsin.notices.intake.rows import Dates, Row, within_limit
 from tocsin.streets.city import City
 
-# JOINED: Rows become documents, each with an id that is the same the next time.
-
-
 MAX_LABEL = 2_000  # characters of an id, an address or a source's name
-MAX_WORDING = 64 * 2**20
+MAX_TOTAL_TEXT = 64 * 2**20
 
 _LINK = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 
+__all__ = ["Intake", "parse_published", "read", "read_all"]
+
+MAX_FILE = 64 * 2**20
+MAX_ROWS = 100_000
+
 
 class Intake(Struct, frozen=True):
+    """The documents of a file, and a message for each row that could not be read."""
+
     documents: list[SourceDocument]
     errors: list[str]  # one line for each row or feature that was left out
 
@@ -39,13 +43,59 @@ class _Draft(Struct, frozen=True):
     stated: datetime | None  # the row's own date
 
 
+def read(
+    document: Document, city: City, *, source: str = "manual", published: datetime | None = None
+) -> Intake:
+    """Read one file or archive. Raise InputError, which does not name the file, if nothing in it can be read.
+
+    `source` and `published` are for the notices that state none. `published` also overrides the metadata of a
+    page or a PDF.
+    """
+    members = documents.unpack(document, MAX_FILE)
+    if any(member.name.endswith(("(word/document.xml)", "(content.xml)")) for member in members):
+        raise InputError("word processors' files are not read; save it as PDF or text")
+    if sum(len(member.data) for member in members) > MAX_FILE:
+        raise InputError(f"the file is over the limit of {MAX_FILE // 2**20} MiB; split it")
+    found = (row for member in members for row in _rows(member, member.name.removeprefix(document.name)))
+    if len(rows := list(islice(found, MAX_ROWS + 1))) > MAX_ROWS:
+        raise InputError(f"the file is over the limit of {MAX_ROWS:,} notices; split it")
+    intake = assemble(rows, city, source, published)
+    if intake.errors and not intake.documents:
+        others = len(intake.errors) - 1
+        raise InputError(intake.errors[0] + (f" (nor could the other {others:,} be read)" if others else ""))
+    return intake
+
+
+def read_all(
+    files: Iterable[Document], city: City, *, source: str = "manual", published: datetime | None = None
+) -> Intake:
+    """Read several files. One that cannot be read gives an error with its name, and the others load."""
+    found, errors = [], []
+    for file in files:
+        try:
+            taken = read(file, city, source=source, published=published)
+        except InputError as error:
+            taken = Intake([], [str(error)])
+        found += [replace(each, file=file.name) for each in taken.documents]
+        errors += [f"{file.name}: {error}" for error in taken.errors]
+    return Intake(found, errors)
+
+
+def parse_published(text: str, city: City) -> datetime:
+    """Parse a date or a time. Without an offset it is in the city's zone, and a bare date is midnight."""
+    return Dates([text.strip()], city.timezone).get(text.strip()).at
+
+
 def assemble(rows: list[Row], city: City, source: str, published: datetime | None) -> Intake:
+    """Make a document of each row, and an error of each row that is not valid."""
     # Features inherit their collection's fields, so they can add up to far more than the file.
     if (
         sum(len(value) for row in rows for value in row.fields.values() if isinstance(value, str))
-        > MAX_WORDING
+        > MAX_TOTAL_TEXT
     ):
-        raise InputError(f"its notices together are over the limit of {MAX_WORDING:,} characters; split it")
+        raise InputError(
+            f"its notices together are over the limit of {MAX_TOTAL_TEXT:,} characters; split it"
+        )
     spans = (text for row in rows for span in ready.spans(row) for text in span)
     dates = Dates([*spans, *(_date_text(row) for row in rows)], city.timezone)
     drafts, errors = [], []
@@ -57,6 +107,18 @@ def assemble(rows: list[Row], city: City, source: str, published: datetime | Non
             faults = [str(error)]
         errors += [f"{row.where}: {fault}" if row.where else fault for fault in faults]
     return Intake(_identified(_merged(drafts)), errors)
+
+
+def _rows(member: Document, suffix: str) -> list[Row]:
+    """Return the rows of one member of an archive. `suffix` is what the archive added to its name."""
+    name = suffix.removeprefix(" (").removesuffix(")")
+    try:
+        rows = list(islice(formats.rows(Document(name, member.data) if name else member), MAX_ROWS + 1))
+    except InputError as error:
+        rows = [Row("", {}, fault=str(error))]
+    for row in rows:
+        row.where = f"{name} {row.where}".strip()
+    return rows
 
 
 def _date_text(row: Row) -> str:
@@ -72,7 +134,7 @@ def _draft(
     moment = dates.get(written) if written and not row.is_page else dates.find(written)
     stated = moment.at if moment else None
     published = (default or stated) if row.is_page else (stated or default)
-    drawn, faults = ready.of(row, dates, published, city.bounds)
+    drawn, faults = ready.from_row(row, dates, published, city.bounds)
     name, url = _label(row, "id"), _label(row, "url")
     document = SourceDocument(
         id=name or ("" if row.is_page else url),  # many sites give every page one canonical address
@@ -105,16 +167,16 @@ def _label(row: Row, name: str) -> str:
 
 
 def _merged(drafts: list[_Draft]) -> list[_Draft]:
-    """Features with one id and the same words and times are the pieces of one notice."""
+    """Join the features that have one id, text and time, since they are the pieces of one notice."""
     groups: dict[object, list[_Draft]] = {}
     for draft in drafts:
         document, drawn = draft.document, draft.document.ready
         facts = replace(drawn, features=(), problems=()) if drawn else None
         groups.setdefault(msgspec.json.encode(replace(document, ready=facts)), []).append(draft)
-    return [_as_one(group) for group in groups.values()]
+    return [_joined(group) for group in groups.values()]
 
 
-def _as_one(group: list[_Draft]) -> _Draft:
+def _joined(group: list[_Draft]) -> _Draft:
     first, drawings = group[0], [draft.document.ready for draft in group if draft.document.ready]
     if len(drawings) < 2:
         return first
@@ -125,7 +187,7 @@ def _as_one(group: list[_Draft]) -> _Draft:
 
 
 def _identified(drafts: list[_Draft]) -> list[SourceDocument]:
-    """A repeated id is a revision. A repeated address is only a page that lists several notices."""
+    """Give each document its id. A repeated id is a revision, but a repeated URL is a page of notices."""
     uses = Counter(draft.document.id for draft in drafts)
     documents = []
     for draft in drafts:
@@ -137,7 +199,7 @@ def _identified(drafts: list[_Draft]) -> list[SourceDocument]:
 
 
 def _fingerprint(draft: _Draft) -> str:
-    """The date counts, since "no water tomorrow" may be said twice."""
+    """Hash a document's content with its date, since "no water tomorrow" may be said twice."""
     drawn = draft.document.ready
     places = [feature["geometry"] for feature in drawn.features] if drawn else []
     moments = [
@@ -146,64 +208,3 @@ def _fingerprint(draft: _Draft) -> str:
     ]
     content = draft.document.text.split(), places, [at and at.timestamp() for at in moments]
     return sha256(msgspec.json.encode(content)).hexdigest()[:16]
-
-
-__all__ = ["Intake", "parse_published", "read", "read_all"]
-
-MAX_FILE = 64 * 2**20
-MAX_ROWS = 100_000
-
-
-def read(
-    document: Document, city: City, *, source: str = "manual", published: datetime | None = None
-) -> Intake:
-    """Raises InputError if nothing in the file can be read. No message names the file.
-
-    `source` and `published` are for the notices that state none. `published` also overrides the metadata
-    of a page or a PDF.
-    """
-    members = documents.unpack(document, MAX_FILE)
-    if any(member.name.endswith(("(word/document.xml)", "(content.xml)")) for member in members):
-        raise InputError("word processors' files are not read; save it as PDF or text")
-    if sum(len(member.data) for member in members) > MAX_FILE:
-        raise InputError(f"the file is over the limit of {MAX_FILE // 2**20} MiB; split it")
-    found = (row for member in members for row in _rows(member, member.name.removeprefix(document.name)))
-    if len(rows := list(islice(found, MAX_ROWS + 1))) > MAX_ROWS:
-        raise InputError(f"the file is over the limit of {MAX_ROWS:,} notices; split it")
-    intake = assemble(rows, city, source, published)
-    if intake.errors and not intake.documents:
-        others = len(intake.errors) - 1
-        raise InputError(intake.errors[0] + (f" (nor could the other {others:,} be read)" if others else ""))
-    return intake
-
-
-def read_all(
-    files: Iterable[Document], city: City, *, source: str = "manual", published: datetime | None = None
-) -> Intake:
-    """Each error names its file, and costs the others nothing."""
-    found, errors = [], []
-    for file in files:
-        try:
-            taken = read(file, city, source=source, published=published)
-        except InputError as error:
-            taken = Intake([], [str(error)])
-        found += [replace(each, file=file.name) for each in taken.documents]
-        errors += [f"{file.name}: {error}" for error in taken.errors]
-    return Intake(found, errors)
-
-
-def parse_published(text: str, city: City) -> datetime:
-    """A bare date is its midnight. It and a time without an offset are in the city's zone."""
-    return Dates([text.strip()], city.timezone).get(text.strip()).at
-
-
-def _rows(member: Document, suffix: str) -> list[Row]:
-    """`suffix` is what an archive added to the member's name."""
-    name = suffix.removeprefix(" (").removesuffix(")")
-    try:
-        rows = list(islice(formats.rows(Document(name, member.data) if name else member), MAX_ROWS + 1))
-    except InputError as error:
-        rows = [Row("", {}, fault=str(error))]
-    for row in rows:
-        row.where = f"{name} {row.where}".strip()
-    return rows

@@ -1,4 +1,4 @@
-"""Checks a publisher's geometry, and repairs what has only one sensible reading."""
+"""Checks of a publisher's geometry, with repairs where only one reading makes sense."""
 
 from functools import lru_cache
 from typing import Any
@@ -27,18 +27,19 @@ _KINDS = {kind.lower(): kind for kind in (*GEOMETRIES, "Feature")}
 
 
 def member(value: Any, name: str, default: Any = None) -> Any:
-    """Of an object, in any letter case."""
+    """Return a member of a JSON object, in whichever letter case it is written."""
     members = value.items() if isinstance(value, dict) else ()
     return next((inner for key, inner in members if key.strip().lower() == name), default)
 
 
 def kind_of(value: Any) -> str:
+    """Return the GeoJSON type of a feature or a geometry, or an empty string."""
     kind = member(value, "type")
     return _KINDS.get(kind.strip().lower(), "") if isinstance(kind, str) else ""
 
 
 def checked(feature: Any, crs: Any, city: Box) -> tuple[list[dict[str, Any]], list[str]]:
-    """Valid features in WGS84, and a sentence for each repair. A collection of geometries is taken apart."""
+    """Return valid features in WGS84, and a sentence for each repair. A GeometryCollection is taken apart."""
     given = member(feature, "geometry", feature)
     if given is None:
         return [], []
@@ -73,7 +74,7 @@ def _parsed(geometry: Any) -> BaseGeometry:
 
 
 def _flat(coordinates: list[Any]) -> list[Any]:
-    """Without heights and measures."""
+    """Drop heights and measures from coordinates."""
     return coordinates[:2] if isinstance(coordinates[0], float) else [_flat(each) for each in coordinates]
 
 
@@ -98,7 +99,7 @@ def _transformer(crs: str) -> Any:
 
 
 def _placed(shape: BaseGeometry, city: Box) -> tuple[BaseGeometry, bool]:
-    """Swaps the axes if only that brings the shape to the city. One that is merely elsewhere stays."""
+    """Swap the axes if only that brings the shape to the city. Also return whether they were swapped."""
     west, south, east, north = shape.bounds
     as_given, swapped = (west, south, east, north), (south, west, north, east)
     for box in (city, surroundings(city)):

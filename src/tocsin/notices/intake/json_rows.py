@@ -1,4 +1,4 @@
-"""Notices as JSON: one on each line, a list of them, a reply that wraps them, or GeoJSON."""
+"""The JSON formats: an object on each line, an array, an API reply that wraps an array, and GeoJSON."""
 
 import json
 import re
@@ -22,6 +22,7 @@ def is_json(text: str) -> bool:
 
 
 def rows(text: str) -> Iterator[Row]:
+    """Yield a row for each notice. In JSON Lines, a line that does not parse spoils only its own row."""
     try:
         values = list(_values(text))
     except (ValueError, RecursionError) as error:
@@ -39,7 +40,7 @@ def rows(text: str) -> Iterator[Row]:
 
 
 def embedded(value: Any) -> Any:
-    """A member that holds JSON as a string, as databases and spreadsheets store it."""
+    """Decode a value that holds JSON as a string, as databases and spreadsheets store it."""
     try:
         return _DECODER.decode(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -105,6 +106,7 @@ def _of_object(value: Any, where: str) -> Iterator[Row]:
 
 
 def of_fields(value: dict[str, Any], where: str) -> Row:
+    """Make a row of a flat record, which may have its geometry in a `geojson` field."""
     fields = fields_of(value)
     drawn = embedded(fields.pop("geojson", []))
     features = member(drawn, "features", drawn)
@@ -119,7 +121,7 @@ def _of_feature(feature: Any, where: str, crs: Any) -> Row:
 
 
 def _of_collection(collection: dict[str, Any], where: str) -> Iterator[Row]:
-    """One notice if it has a text and its features do not; else each feature is one."""
+    """Yield a row for each feature, or one for the collection if it has the text and they do not."""
     shared = fields_of(collection) | fields_of(member(collection, "properties"))
     features, crs = member(collection, "features"), member(collection, "crs")
     parts = [_of_feature(each, f"{where} feature {n}".strip(), crs) for n, each in enumerate(features, 1)]

@@ -1,4 +1,4 @@
-"""What a publisher has drawn and classified already."""
+"""The shapes, times, categories and status that a row gives as data rather than as prose."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from tocsin.streets.places import Box
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
 
 
-def of(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[Ready | None, list[str]]:
-    """None for a row that draws nothing. Also gives an error for each feature that was left out."""
+def from_row(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[Ready | None, list[str]]:
+    """Return a row's data, or None if it has no shape, and an error for each feature that was left out."""
     features, problems, errors = [], [], []
     for number, feature in enumerate(row.features, 1):
         try:
@@ -33,7 +33,7 @@ def of(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[R
     city_wide = as_flag(row.fields.get("city_wide"), False)
     if not features and not city_wide:
         return None, []
-    categories, unknown = _categories(_layers(row))
+    categories, unknown = _categories(_all_fields(row))
     periods = {_period(start, end, dates, published) for start, end in spans(row)}
     status = bare(str(row.fields.get("status")))
     return Ready(
@@ -50,8 +50,8 @@ def of(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[R
 
 
 def spans(row: Row) -> Iterator[tuple[str, str]]:
-    """Each stated start and end, as written."""
-    for fields in _layers(row):
+    """Yield each start and end that the row states, as written."""
+    for fields in _all_fields(row):
         listed = json_rows.embedded(fields.get("periods"))
         for span in map(fields_of, listed) if isinstance(listed, list) else [fields]:
             start, end = (_stated(span, name) for name in ("start", "end"))
@@ -62,7 +62,7 @@ def spans(row: Row) -> Iterator[tuple[str, str]]:
 
 
 def _stated(span: Fields, name: str) -> str:
-    """A date and a time of day may stand in two fields."""
+    """Return a start or an end, whose date and time of day may stand in two fields."""
     moment, day = str(span.get(name, "")).strip(), str(span.get(f"{name}_date", "")).strip()
     if _CLOCK.fullmatch(moment):
         day = day or str(span.get("start_date") or span.get("published", ""))
@@ -70,7 +70,7 @@ def _stated(span: Fields, name: str) -> str:
     return moment or day
 
 
-def _layers(row: Row) -> list[Fields]:
+def _all_fields(row: Row) -> list[Fields]:
     return [row.fields, *(fields_of(geometry.member(feature, "properties")) for feature in row.features)]
 
 
@@ -86,12 +86,14 @@ def _period(start: str, end: str, dates: Dates, published: datetime | None) -> P
     return Period(begins, ends)
 
 
-def _categories(layers: list[Fields]) -> tuple[tuple[Category, ...], list[str]]:
-    """A `type` may say anything, so only a `category` that is unknown is worth a remark."""
-    stated = [word for fields in layers for word in _words(fields.get("categories"))]
-    hinted = [word for fields in layers for word in _words(fields.get("kind"))]
-    known = dict.fromkeys(_meanings()[key] for key in map(bare, stated + hinted) if key in _meanings())
-    unknown = dict.fromkeys(word for word in stated if bare(word) not in _meanings())
+def _categories(all_fields: list[Fields]) -> tuple[tuple[Category, ...], list[str]]:
+    """Return the known categories and the unknown words. A `type` may say anything, so it is not reported."""
+    stated = [word for fields in all_fields for word in _words(fields.get("categories"))]
+    hinted = [word for fields in all_fields for word in _words(fields.get("kind"))]
+    known = dict.fromkeys(
+        _categories_by_word()[key] for key in map(bare, stated + hinted) if key in _categories_by_word()
+    )
+    unknown = dict.fromkeys(word for word in stated if bare(word) not in _categories_by_word())
     return tuple(known)[:MAX_CATEGORIES], list(unknown)[:MAX_CATEGORIES]
 
 
@@ -103,6 +105,6 @@ def _words(value: Any) -> list[str]:
 
 
 @cache
-def _meanings() -> dict[str, Category]:
+def _categories_by_word() -> dict[str, Category]:
     others = VOCABULARY["categories"]
     return {bare(word): category for category in CATEGORIES for word in (category, *others.get(category, ()))}

@@ -1,4 +1,4 @@
-"""One notice as its file gives it, with its fields under Tocsin's names."""
+"""The row that every input format produces, and the parsing of its fields and dates."""
 
 import math
 import re
@@ -22,77 +22,26 @@ VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text
 
 _NOTHING = frozenset({"", "-", "n/a", "nan", "nat", "none", "null"})
 
+_YEARS = range(1900, 3000)
+_LONGEST = 80
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:.*)?")
+# With dots and a whole year, the day comes first wherever that is written.
+_DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
+
 
 @dataclass
 class Row:
+    """One notice as its file gives it. `fields` has the names under [fields] in vocabulary.toml."""
+
     where: str  # for messages: "line 3"
     fields: Fields
-    features: list[Any] = field(default_factory=list)  # unchecked
+    features: list[Any] = field(default_factory=list)  # GeoJSON features or geometries, not yet checked
     crs: Any = None
     fault: str = ""  # why it could not be parsed
     is_page: bool = False  # its date and address are metadata, which nobody proofreads
 
     def text(self, name: str) -> str:
         return as_text(self.fields.get(name), name)
-
-
-@lru_cache(maxsize=1024)
-def bare(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
-def fields_of(given: Any) -> Fields:
-    """Of the names for one field, the best that has a value."""
-    if not isinstance(given, dict):
-        return {}
-    known = [(*_names()[bare(key)], value) for key, value in given.items() if bare(key) in _names()]
-    return {name: value for _, name, value in sorted(known, key=lambda each: -each[0]) if _is_stated(value)}
-
-
-def as_text(value: Any, name: str) -> str:
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        value = "\n".join(value)
-    elif isinstance(value, dict):  # as WordPress and most other APIs wrap a text
-        value = value.get("rendered", value.get("name", value))
-    if isinstance(value, dict | list | bool):
-        raise InputError(f"its {name} is not text; write it as a string")
-    if isinstance(value, float) and value.is_integer():  # a column with gaps makes 7 into 7.0
-        value = int(value)
-    return "" if value is None else tidy(within_limit(str(value)))
-
-
-def within_limit(text: str) -> str:
-    if len(text) > MAX_TEXT:
-        raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters; split it")
-    return text
-
-
-def as_flag(value: Any, default: bool) -> bool:
-    if value is None:
-        return default
-    return re.fullmatch(r"true|t|yes|y|1(\.0)?|да", str(value).strip(), re.IGNORECASE) is not None
-
-
-def _is_stated(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() not in _NOTHING
-    return value not in (None, [], {}) and not (isinstance(value, float) and math.isnan(value))
-
-
-@cache
-def _names() -> dict[str, tuple[int, str]]:
-    fields = VOCABULARY["fields"].items()
-    return {bare(alias): (rank, name) for name, aliases in fields for rank, alias in enumerate(aliases)}
-
-
-# JOINED: The times that a file states. One without an offset is in the city's zone.
-
-
-_YEARS = range(1900, 3000)
-_LONGEST = 80
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:.*)?")
-# With dots and a whole year, the day comes first wherever that is written.
-_DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
 
 
 class Moment(NamedTuple):
@@ -105,7 +54,7 @@ class Moment(NamedTuple):
 
 
 class Dates:
-    """A file's dates are read together, since one 25/03 tells what 04/03 means."""
+    """The dates of one file. They are parsed together, since one 25/03 tells what 04/03 means."""
 
     def __init__(self, texts: Iterable[str], zone: ZoneInfo) -> None:
         self._zone = zone
@@ -115,10 +64,12 @@ class Dates:
             self._read |= self._from_any_spelling(others)
 
     def find(self, text: str) -> Moment | None:
+        """Return the parsed time, or None if the text is not a date or is ambiguous."""
         moment = self._read.get(text)
         return moment if moment and moment.at.year in _YEARS and text not in self._unclear else None
 
     def get(self, text: str) -> Moment:
+        """Return the parsed time, and raise InputError if the text is not a date or is ambiguous."""
         if moment := self.find(text):
             return moment
         fault = "may begin with the day or the month" if text in self._unclear else "is not a date"
@@ -155,3 +106,54 @@ class Dates:
         at = to_datetime(epoch)
         at = at.replace(tzinfo=self._zone) if is_local else at.astimezone(self._zone)
         return Moment(at.replace(hour=0, minute=0) if is_day else at, is_day)
+
+
+@lru_cache(maxsize=1024)
+def bare(name: str) -> str:
+    """Reduce a name to its lower-case letters and digits."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def fields_of(given: Any) -> Fields:
+    """Rename a publisher's fields to Tocsin's. Of several names for one, the first with a value wins."""
+    if not isinstance(given, dict):
+        return {}
+    known = [(*_names()[bare(key)], value) for key, value in given.items() if bare(key) in _names()]
+    return {name: value for _, name, value in sorted(known, key=lambda each: -each[0]) if _is_stated(value)}
+
+
+def as_text(value: Any, name: str) -> str:
+    """Convert a field's value to tidy text. `name` is for the error message."""
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = "\n".join(value)
+    elif isinstance(value, dict):  # as WordPress and most other APIs wrap a text
+        value = value.get("rendered", value.get("name", value))
+    if isinstance(value, dict | list | bool):
+        raise InputError(f"its {name} is not text; write it as a string")
+    if isinstance(value, float) and value.is_integer():  # a column with gaps makes 7 into 7.0
+        value = int(value)
+    return "" if value is None else tidy(within_limit(str(value)))
+
+
+def within_limit(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters; split it")
+    return text
+
+
+def as_flag(value: Any, default: bool) -> bool:
+    if value is None:
+        return default
+    return re.fullmatch(r"true|t|yes|y|1(\.0)?|да", str(value).strip(), re.IGNORECASE) is not None
+
+
+def _is_stated(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() not in _NOTHING
+    return value not in (None, [], {}) and not (isinstance(value, float) and math.isnan(value))
+
+
+@cache
+def _names() -> dict[str, tuple[int, str]]:
+    fields = VOCABULARY["fields"].items()
+    return {bare(alias): (rank, name) for name, aliases in fields for rank, alias in enumerate(aliases)}

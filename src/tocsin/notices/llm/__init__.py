@@ -1,5 +1,1 @@
-"""Reading notices with a language model, whose answers count only where the notice bears them out."""
-
-from tocsin.notices.llm.reader import ModelReader, Verdict, is_same_event, summarise
-
-__all__ = ["ModelReader", "Verdict", "is_same_event", "summarise"]
+"""The reader that asks a language model. An answer counts only where the notice's text confirms it."""

@@ -1,4 +1,4 @@
-"""The three schemas. A list's items are checked one by one, so that a bad one does not cost the others."""
+"""The JSON schemas of the model's answers. They are sent to the model with these names and fields."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar
@@ -35,7 +35,7 @@ class Split(Struct):
 
 
 def split_schema(numbers: list[int]) -> Schema:
-    """Held to the sentences there are, or a small model repeats one number until it is cut off."""
+    """Bound the sentence numbers, or a small model repeats one number until it is cut off."""
     schema = schema_of(Split)
     parts = schema["properties"]["parts"]
     sentences = parts["items"]["properties"]["sentences"]
@@ -96,6 +96,7 @@ class Facts(Struct):
 
 
 def valid(items: list[Any], struct: type[T], problems: list[str]) -> Iterator[T]:
+    """Yield the valid items of a list, and add a problem for each of the others."""
     for item in items:
         try:
             yield msgspec.convert(_without_nulls(item), struct)
@@ -106,7 +107,7 @@ def valid(items: list[Any], struct: type[T], problems: list[str]) -> Iterator[T]
 
 
 def _without_nulls(item: object) -> object:
-    """Models that are not held to the schema write null for an empty value."""
+    """Drop the nulls that a model writes for empty values when it is not held to the schema."""
     return (
         {key: value for key, value in item.items() if value is not None} if isinstance(item, dict) else item
     )

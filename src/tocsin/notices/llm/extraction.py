@@ -1,4 +1,4 @@
-"""Gathers the model's answers about a notice's pieces into one extraction."""
+"""Checks of the model's places, times and status against the notice. What it does not state is left out."""
 
 import re
 from collections.abc import Iterable
@@ -21,25 +21,107 @@ from tocsin.notices.rules.words import language_of
 from tocsin.streets import places
 from tocsin.streets.places import Coordinates, End, Place
 
-# JOINED: From a model's mention to a place that is spelt entirely in the notice's own words.
+MAX_RECURRING_DAYS = 731
+OPEN_RECURRING_DAYS = 7
+
+_DAY = timedelta(1)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?")
+_LAST_YEAR = 2199
+
+_NOUNS = {"cancelled": "a cancellation", "postponed": "a postponement", "reopened": "its end"}
 
 
-class _UnfoundedError(Exception):
-    """Its message is a sentence for whoever reviews the notice."""
+class ExtractionBuilder:
+    """Collects the model's answers about the passages of one notice into one extraction."""
+
+    def __init__(self, text: str, context: Context) -> None:
+        self._wording, self._context = Wording(text, context.city.language), context
+        self._text = text
+        self._sites: dict[Place, set[Period]] = {}
+        self._general: set[Period] = set()
+        self._mistimed: set[Place] = set()  # their own times were lost, and the notice's would be wrong
+        self._marks: list[Mark] = []
+        self._problems: list[str] = []
+        self._claims = _Claims()
+        self._is_city_wide = self._is_open = self._names_places = False
+
+    def add(self, facts: Facts) -> None:
+        general = self._periods(facts.times, (0, 0))
+        self._general |= general
+        for mention in valid(facts.places, Mention, self._problems):
+            if located := _locate(mention, self._wording, self._problems):
+                self._add_site(*located, mention.times, general)
+        self._names_places |= bool(facts.places)
+        self._is_city_wide |= facts.is_city_wide
+        said = {"cancelled": facts.cancellation, "postponed": facts.postponement, "reopened": facts.reopening}
+        self._claims.words |= {status: words for status, words in said.items() if self._wording.phrase(words)}
+        self._claims.former |= self._periods(facts.former_times, (0, 0))
+        self._claims.cancelled |= self._periods(facts.cancelled_times, (0, 0))
+        for words in filter(self._wording.phrase, facts.cancelled_places):
+            self._claims.places += (found.place for found in self._context.city.find_places(words))
+
+    def extraction(self) -> Extraction:
+        is_city_wide = self._is_city_wide and not self._names_places
+        nowhere = [] if self._sites or is_city_wide else ["The model found no place that the notice affects."]
+        planned = Extraction(
+            sites=tuple(
+                Site(place, _in_order(periods or (() if place in self._mistimed else self._general)))
+                for place, periods in self._sites.items()
+            ),
+            periods=_in_order(self._general.union(*self._sites.values())),
+            city_wide=is_city_wide,
+            until_further_notice=self._is_open,
+            marks=_without_overlaps(self._marks),
+            problems=tuple(dict.fromkeys(self._problems + nowhere)),
+        )
+        return _with_status(planned, self._claims, self._text, self._context)
+
+    def _add_site(self, place: Place, spans: list[Span], times: list[Any], general: set[Period]) -> None:
+        known = len(self._problems)
+        own = self._periods(times, spans[0])
+        if not own and len(self._problems) > known:
+            self._mistimed.add(place)
+        self._sites.setdefault(place, set()).update(own if place in self._mistimed else own or general)
+        self._marks += (Mark(*span, "place") for span in spans)
+
+    def _periods(self, times: list[Any], near: Span) -> set[Period]:
+        found: set[Period] = set()
+        for said in valid(times, Time, self._problems):
+            if not (said.first_day or said.start_time or said.last_day or said.end_time):
+                continue
+            if not self._wording.shares_a_word(said.words):
+                self._problems.append(
+                    "The model gave a time that the notice does not state, so it was left out."
+                )
+            elif periods := _periods_of(said, self._context, self._problems):
+                found.update(periods)
+                self._is_open |= said.until_further_notice and not periods[-1].end
+                self._mark_time(said.words, near)
+        return found
+
+    def _mark_time(self, words: str, near: Span) -> None:
+        if (spans := self._wording.phrase(words)) and self._wording.may_tell_time(words):
+            self._marks.append(Mark(*self._wording.nearest(spans, near), "time"))
+        else:
+            self._problems.append(f"The model took a time from {quoted(words)}; check it against the notice.")
 
 
-def locate(mention: Mention, wording: Wording, problems: list[str]) -> tuple[Place, list[Span]] | None:
-    """The place and the spans that state it, or None and a problem."""
-    search = _Search(wording, _anchor(mention, wording), problems)
+class _UnstatedError(Exception):
+    """The notice does not state what the model gave. The message is shown to the reviewer."""
+
+
+def _locate(mention: Mention, wording: Wording, problems: list[str]) -> tuple[Place, list[Span]] | None:
+    """Return the place in the notice's own spelling, with its spans. Or add a problem and return None."""
+    search = _PlaceSearch(wording, _anchor(mention, wording), problems)
     try:
         return search.place(mention), search.spans
-    except _UnfoundedError as error:
+    except _UnstatedError as error:
         problems.append(str(error))
         return None
 
 
 def _anchor(mention: Mention, wording: Wording) -> Span:
-    """Of the passages that name a street, the one where its number or its cross streets stand closest."""
+    """Return the mention of a street that stands closest to its number or its cross streets."""
     others = [wording.name(limit.name) for limit in mention.limits]
     others += map(wording.number, wording.numbers(mention.number))
     stated = sorted(filter(None, others), key=len)
@@ -49,7 +131,9 @@ def _anchor(mention: Mention, wording: Wording) -> Span:
     )
 
 
-class _Search:
+class _PlaceSearch:
+    """Finds the parts of one place in the notice, each as near to the anchor as possible."""
+
     def __init__(self, wording: Wording, anchor: Span, problems: list[str]) -> None:
         self._wording, self._anchor, self._problems = wording, anchor, problems
         self.spans: list[Span] = []
@@ -83,7 +167,7 @@ class _Search:
             case "coordinates":
                 return self._coordinates(name)
         said = quoted(f"{name} {mention.number}")
-        raise _UnfoundedError(f"The model's {mention.kind} {said} was not well formed and was left out.")
+        raise _UnstatedError(f"The model's {mention.kind} {said} was not well formed and was left out.")
 
     def _end(self, limit: Limit) -> End | None:
         numbers = self._wording.numbers(limit.name)
@@ -96,7 +180,7 @@ class _Search:
                 case "number" if len(numbers) == 1:
                     return End(number=self._number(numbers[0]))
             return End(self._name(limit.name), metres=self._metres(limit), direction=limit.compass)
-        except _UnfoundedError as error:
+        except _UnstatedError as error:
             self._problems.append(str(error))
             return None
 
@@ -130,32 +214,22 @@ class _Search:
         return self._wording.written(self.spans[-1])
 
 
-def _unstated(said: str) -> _UnfoundedError:
-    return _UnfoundedError(
+def _unstated(said: str) -> _UnstatedError:
+    return _UnstatedError(
         f"The model gave {quoted(said)}, which the notice does not state, so it was left out."
     )
 
 
-# JOINED: From a model's days and hours to periods in the city's zone.
-
-
-MAX_RECURRING_DAYS = 731
-OPEN_RECURRING_DAYS = 7
-
-_DAY = timedelta(1)
-_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?")
-_LAST_YEAR = 2199
-
-
-def periods_of(said: Time, context: Context, problems: list[str]) -> list[Period]:
+def _periods_of(said: Time, context: Context, problems: list[str]) -> list[Period]:
+    """Convert the model's days and hours to periods. If they are impossible, add a problem instead."""
     try:
-        return _periods(said, context, problems)
+        return _checked_periods(said, context, problems)
     except ValueError as error:
         problems.append(f"The model's reading of {quoted(said.words)} {error}, so it was left out.")
         return []
 
 
-def _periods(said: Time, context: Context, problems: list[str]) -> list[Period]:
+def _checked_periods(said: Time, context: Context, problems: list[str]) -> list[Period]:
     zone = context.city.timezone
     published = context.published.astimezone(zone)
     first = _day(said.first_day, context) if said.first_day else published.date()
@@ -211,25 +285,21 @@ def _clock(said: str) -> timedelta:
 
 
 def _at(day: date, clock: timedelta, zone: tzinfo) -> datetime:
-    """The way through UTC moves a time that the clocks skip to one that exists."""
+    """Combine a day and a time. Going through UTC moves a time that the clocks skip to one that exists."""
     return (datetime.combine(day, time(), zone) + clock).astimezone(UTC).astimezone(zone)
 
 
-# JOINED: What a model says has become of a disruption, checked against the wording where that can be read.
+class _Claims(Struct):
+    """What the model says has been cancelled, postponed or ended."""
 
-
-_NOUNS = {"cancelled": "a cancellation", "postponed": "a postponement", "reopened": "its end"}
-
-
-class Claims(Struct):
     words: dict[str, str] = {}  # for each status that takes a notice off the map, the words that give it
     former: set[Period] = set()
     cancelled: set[Period] = set()
     places: list[Place] = []  # those that are cancelled
 
 
-def with_status(planned: Extraction, claims: Claims, text: str, context: Context) -> Extraction:
-    """Whatever takes a notice off the map, or should have, is also put before a person."""
+def _with_status(planned: Extraction, claims: _Claims, text: str, context: Context) -> Extraction:
+    """Apply the model's status where the built-in rules do not contradict it, and flag it for review."""
     read = replace(
         planned,
         rescheduled=bool(claims.former and planned.periods),
@@ -261,84 +331,11 @@ def _with_problem(read: Extraction, problem: str) -> Extraction:
     return replace(read, problems=(*read.problems, problem))
 
 
-class Findings:
-    def __init__(self, text: str, context: Context) -> None:
-        self._wording, self._context = Wording(text, context.city.language), context
-        self._text = text
-        self._sites: dict[Place, set[Period]] = {}
-        self._general: set[Period] = set()
-        self._mistimed: set[Place] = set()  # their own times were lost, and the notice's would be wrong
-        self._marks: list[Mark] = []
-        self._problems: list[str] = []
-        self._claims = Claims()
-        self._is_city_wide = self._is_open = self._names_places = False
-
-    def add(self, facts: Facts) -> None:
-        general = self._periods(facts.times, (0, 0))
-        self._general |= general
-        for mention in valid(facts.places, Mention, self._problems):
-            if located := locate(mention, self._wording, self._problems):
-                self._add_site(*located, mention.times, general)
-        self._names_places |= bool(facts.places)
-        self._is_city_wide |= facts.is_city_wide
-        said = {"cancelled": facts.cancellation, "postponed": facts.postponement, "reopened": facts.reopening}
-        self._claims.words |= {status: words for status, words in said.items() if self._wording.phrase(words)}
-        self._claims.former |= self._periods(facts.former_times, (0, 0))
-        self._claims.cancelled |= self._periods(facts.cancelled_times, (0, 0))
-        for words in filter(self._wording.phrase, facts.cancelled_places):
-            self._claims.places += (found.place for found in self._context.city.find_places(words))
-
-    def extraction(self) -> Extraction:
-        is_city_wide = self._is_city_wide and not self._names_places
-        nowhere = [] if self._sites or is_city_wide else ["The model found no place that the notice affects."]
-        planned = Extraction(
-            sites=tuple(
-                Site(place, _in_order(periods or (() if place in self._mistimed else self._general)))
-                for place, periods in self._sites.items()
-            ),
-            periods=_in_order(self._general.union(*self._sites.values())),
-            city_wide=is_city_wide,
-            until_further_notice=self._is_open,
-            marks=_apart(self._marks),
-            problems=tuple(dict.fromkeys(self._problems + nowhere)),
-        )
-        return with_status(planned, self._claims, self._text, self._context)
-
-    def _add_site(self, place: Place, spans: list[Span], times: list[Any], general: set[Period]) -> None:
-        known = len(self._problems)
-        own = self._periods(times, spans[0])
-        if not own and len(self._problems) > known:
-            self._mistimed.add(place)
-        self._sites.setdefault(place, set()).update(own if place in self._mistimed else own or general)
-        self._marks += (Mark(*span, "place") for span in spans)
-
-    def _periods(self, times: list[Any], near: Span) -> set[Period]:
-        found: set[Period] = set()
-        for said in valid(times, Time, self._problems):
-            if not (said.first_day or said.start_time or said.last_day or said.end_time):
-                continue
-            if not self._wording.shares_a_word(said.words):
-                self._problems.append(
-                    "The model gave a time that the notice does not state, so it was left out."
-                )
-            elif periods := periods_of(said, self._context, self._problems):
-                found.update(periods)
-                self._is_open |= said.until_further_notice and not periods[-1].end
-                self._mark_time(said.words, near)
-        return found
-
-    def _mark_time(self, words: str, near: Span) -> None:
-        if (spans := self._wording.phrase(words)) and self._wording.may_tell_time(words):
-            self._marks.append(Mark(*self._wording.nearest(spans, near), "time"))
-        else:
-            self._problems.append(f"The model took a time from {quoted(words)}; check it against the notice.")
-
-
 def _in_order(periods: Iterable[Period]) -> tuple[Period, ...]:
     return tuple(sorted(periods, key=lambda period: (period.start, not period.end, period.end)))
 
 
-def _apart(marks: list[Mark]) -> tuple[Mark, ...]:
+def _without_overlaps(marks: list[Mark]) -> tuple[Mark, ...]:
     kept: list[Mark] = []
     for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
         if not kept or mark.start >= kept[-1].end:

@@ -1,11 +1,10 @@
-"""The three questions that are put to the model."""
+"""The questions that are put to a language model about a notice. Their prompts are in `prompts/`."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import TypeVar
 
@@ -17,7 +16,7 @@ from tocsin._core.llm import Model, Schema
 from tocsin._core.spelling import fold
 from tocsin.errors import ModelError
 from tocsin.notices.llm.answers import Categories, Disruption, Facts, Split, split_schema, valid
-from tocsin.notices.llm.extraction import Findings
+from tocsin.notices.llm.extraction import ExtractionBuilder
 from tocsin.notices.llm.text import PASSAGE, Passage, Sentences, Wording, inert
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Context, Extraction, Part
 from tocsin.notices.rules import layout, relevance
@@ -25,67 +24,23 @@ from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.scan import Scan
 from tocsin.notices.rules.words import language_of, languages
 
-# JOINED: The model only sorts a notice's sentences into parts, so it can neither add a word nor lose one.
-
-
-def disruptions(split: Split, passage: Passage) -> list[Disruption]:
-    """Together they hold every sentence of the passage. One that the model passes over is shared by all."""
-    faults: list[str] = []
-    if not (said := list(valid(split.parts, Disruption, faults))):
-        raise ModelError("the model found no part in the notice; if that lasts, choose another under [model]")
-    alike: dict[frozenset[int], list[Disruption]] = {}
-    for one in said:
-        if not (numbers := frozenset(one.sentences).intersection(passage.numbers)).isdisjoint(passage.own):
-            alike.setdefault(numbers, []).append(one)
-    if not alike:
-        return [replace(united(said), sentences=passage.numbers)]
-    claims = Counter(number for numbers in alike for number in numbers)
-    spare = {number for number in passage.numbers if not claims[number]}
-    if faults and spare.intersection(passage.own):  # they may be those of the part that was invalid
-        shared = {number for number, count in claims.items() if count > 1} | {passage.numbers[0]}
-        alike[frozenset(spare | shared)] = [Disruption(sentences=[], is_informative=True, is_relevant=True)]
-        spare = set(passage.context)
-    return [replace(united(same), sentences=sorted(numbers | spare)) for numbers, same in alike.items()]
-
-
-def united(several: list[Disruption]) -> Disruption:
-    """Relevant if any is. Of flags that contradict each other, the one that keeps the notice wins."""
-    is_relevant = any(one.is_relevant for one in several)
-    return Disruption(
-        sentences=sorted({number for one in several for number in one.sentences}),
-        issuer=next((one.issuer for one in several if one.issuer), ""),
-        is_informative=is_relevant or any(one.is_informative for one in several),
-        is_relevant=is_relevant,
-        is_unreadable=not is_relevant and all(one.is_unreadable for one in several),
-        is_follow_up=any(one.is_follow_up for one in several),
-    )
-
-
-# JOINED: What the model is told: one text file for each question.
-
-
-def prompt(name: str, **values: str) -> str:
-    return _template(name).substitute(values)
-
-
-def conventions(language: str) -> str:
-    """How a language writes addresses, where that needs saying."""
-    name = f"addresses_{language}"
-    return prompt(name) if files(__package__).joinpath(f"{name}.md").is_file() else ""
-
-
-@cache
-def _template(name: str) -> Template:
-    return Template(files(__package__).joinpath(f"{name}.md").read_text("utf-8"))
-
-
+_PROMPTS = Path(__file__).with_name("prompts")
 _MOST_DISTRICTS = 40
 
 T = TypeVar("T")
 
+MAX_SUMMARY = 600  # characters; half of it is asked for
+
+_EMPHASIS = re.compile(r"[*_`#]")
+_LINK_OR_MARKUP = re.compile(r"[<>\[\]\\]|://|www\.|\S@\S|[^\W\d]{2}\.[^\W\d]{2}\S*")
+_WORD = re.compile(r"\d+|[^\W\d]+")
+_STEM = 4  # letters that survive inflection
+
+_LONGEST_REASONING = 300
+
 
 class ModelReader:
-    """Raises ModelError when a call fails. Threads may share one."""
+    """A `Reader` that asks a language model, and raises ModelError if that fails. It is thread-safe."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -98,7 +53,7 @@ class ModelReader:
         if not (found := [one for answer in answers for one in answer]):
             return [Part(text=whole, unreadable=has_links)]
         if len(found) == len(answers):  # length alone does not make two disruptions
-            found = [united(found)]
+            found = [_joined(found)]
         wording, is_several = Wording(whole, context.city.language), len(found) > 1
         return [
             Part(
@@ -129,18 +84,21 @@ class ModelReader:
         return [name for name, _ in votes.most_common(MAX_CATEGORIES)]
 
     def extract(self, part: Part, context: Context) -> Extraction:
-        sentences, findings = Sentences(part.text, context.city.language), Findings(part.text, context)
+        sentences, builder = (
+            Sentences(part.text, context.city.language),
+            ExtractionBuilder(part.text, context),
+        )
         for passage in sentences.passages():
             for facts in self._facts(sentences, passage, context):
-                findings.add(facts)
-        return findings.extraction()
+                builder.add(facts)
+        return builder.extraction()
 
     def _disruptions(self, sentences: Sentences, passage: Passage, context: Context) -> list[Disruption]:
         text, schema = sentences.numbered(passage.numbers), split_schema(passage.numbers)
-        return disruptions(self._ask("split", text, context, Split, schema), passage)
+        return _parts_of(self._ask("split", text, context, Split, schema), passage)
 
     def _facts(self, sentences: Sentences, passage: Passage, context: Context) -> Iterator[Facts]:
-        """A dense list of streets makes an answer many times its own length, and is then asked in halves."""
+        """Ask for a passage's places and times. If a long list cuts the answer off, ask in halves."""
         text = sentences.joined(passage.numbers)
         try:
             yield self._ask("extract", text, context, Facts, local=_local_knowledge(text, context))
@@ -159,12 +117,95 @@ class ModelReader:
         schema: Schema | None = None,
         **values: str,
     ) -> T:
-        instructions = prompt(question, city=context.city.name, language=context.city.language, **values)
+        instructions = _prompt(question, city=context.city.name, language=context.city.language, **values)
         return self._model.ask(instructions, f"{_heading(context)}\n\nNotice:\n{text}", answer, schema)
 
 
+class Summary(Struct):
+    summary: str
+
+
+def summarise(model: Model, text: str, language: str) -> str:
+    """Return a summary in plain text.
+
+    Raise ModelError if it has markup, or a link, a name or a number that the notice lacks.
+    """
+    sentences = Sentences(text, language)
+    answers = (
+        model.ask(_prompt("summarise", language=language), sentences.joined(passage.numbers), Summary)
+        for passage in sentences.passages()
+    )
+    summaries = [_checked(answer.summary, text, language) for answer in answers]
+    return summarise(model, "\n".join(summaries), language) if len(summaries) > 1 else "".join(summaries)
+
+
+class Comparison(Struct):
+    """The reasoning comes first, so that the verdict follows from it."""
+
+    reasoning: str
+    is_same: bool
+
+
+class Verdict(Struct, frozen=True):
+    is_same: bool
+    reasoning: str = ""
+
+
+def is_same_event(model: Model, a: str, b: str, where: str, when: str) -> Verdict:
+    """Ask whether two notices are one incident. `where` and `when` compare their places and times."""
+    material = msgspec.json.encode({"notice_a": a, "notice_b": b, "places": where, "times": when}).decode()
+    answer = model.ask(_prompt("same_event"), material, Comparison)
+    return Verdict(answer.is_same, inert(answer.reasoning[:_LONGEST_REASONING]))
+
+
+def _parts_of(split: Split, passage: Passage) -> list[Disruption]:
+    """Return the parts of a passage. A sentence that the model passes over is shared by all of them.
+
+    The model only sorts sentences into parts, so it can neither add a word nor lose one.
+    """
+    faults: list[str] = []
+    if not (said := list(valid(split.parts, Disruption, faults))):
+        raise ModelError("the model found no part in the notice; if that lasts, choose another under [model]")
+    alike: dict[frozenset[int], list[Disruption]] = {}
+    for one in said:
+        if not (numbers := frozenset(one.sentences).intersection(passage.numbers)).isdisjoint(passage.own):
+            alike.setdefault(numbers, []).append(one)
+    if not alike:
+        return [replace(_joined(said), sentences=passage.numbers)]
+    claims = Counter(number for numbers in alike for number in numbers)
+    spare = {number for number in passage.numbers if not claims[number]}
+    if faults and spare.intersection(passage.own):  # they may be those of the part that was invalid
+        shared = {number for number, count in claims.items() if count > 1} | {passage.numbers[0]}
+        alike[frozenset(spare | shared)] = [Disruption(sentences=[], is_informative=True, is_relevant=True)]
+        spare = set(passage.context)
+    return [replace(_joined(same), sentences=sorted(numbers | spare)) for numbers, same in alike.items()]
+
+
+def _joined(several: list[Disruption]) -> Disruption:
+    """Join several parts into one. Where their flags disagree, the one that keeps the notice wins."""
+    is_relevant = any(one.is_relevant for one in several)
+    return Disruption(
+        sentences=sorted({number for one in several for number in one.sentences}),
+        issuer=next((one.issuer for one in several if one.issuer), ""),
+        is_informative=is_relevant or any(one.is_informative for one in several),
+        is_relevant=is_relevant,
+        is_unreadable=not is_relevant and all(one.is_unreadable for one in several),
+        is_follow_up=any(one.is_follow_up for one in several),
+    )
+
+
+def _prompt(name: str, **values: str) -> str:
+    return Template((_PROMPTS / f"{name}.md").read_text("utf-8")).substitute(values)
+
+
+def _address_conventions(language: str) -> str:
+    """Return a note on how a language writes addresses, if there is one."""
+    name = f"addresses_{language}"
+    return _prompt(name) if (_PROMPTS / f"{name}.md").is_file() else ""
+
+
 def _doubt(text: str, context: Context) -> str:
-    """A model's "irrelevant" is trusted only of the city's language, where that has a pack."""
+    """Return why the model's "irrelevant" needs review, such as a text in a foreign language."""
     return (
         relevance.legibility_doubt(Scan(text, context), is_relevant=False)
         if context.city.language in languages()
@@ -173,7 +214,7 @@ def _doubt(text: str, context: Context) -> str:
 
 
 def _heading(context: Context) -> str:
-    """The week is spelt out, because models are poor at counting weekdays."""
+    """Describe the publication. The coming week is spelt out, because models miscount weekdays."""
     published = context.published.astimezone(context.city.timezone)
     week = ", ".join(f"{published.date() + timedelta(days):%A %Y-%m-%d}" for days in range(1, 8))
     publisher = " ".join(context.publisher.split())[:100] or "unknown"
@@ -181,37 +222,11 @@ def _heading(context: Context) -> str:
 
 
 def _local_knowledge(text: str, context: Context) -> str:
-    """Only the districts that the text may mean, since a city can have hundreds."""
+    """Describe local addresses, and list only the districts that the text may mean."""
     wording = Wording(text, context.city.language)
     districts = [name for name in context.city.district_names if wording.name(name)][:_MOST_DISTRICTS]
     listed = f"These are districts of the city: {', '.join(districts)}." if districts else ""
-    return f"{conventions(context.city.language)}{listed}"
-
-
-# JOINED: A long notice in a few sentences.
-
-
-MAX_SUMMARY = 600  # characters; half of it is asked for
-
-_EMPHASIS = re.compile(r"[*_`#]")
-_LINK_OR_MARKUP = re.compile(r"[<>\[\]\\]|://|www\.|\S@\S|[^\W\d]{2}\.[^\W\d]{2}\S*")
-_WORD = re.compile(r"\d+|[^\W\d]+")
-_STEM = 4  # letters that survive inflection
-
-
-class Summary(Struct):
-    summary: str
-
-
-def summarise(model: Model, text: str, language: str) -> str:
-    """Plain text. One with a link, markup, a name or a number that the notice lacks is a ModelError."""
-    sentences = Sentences(text, language)
-    answers = (
-        model.ask(prompt("summarise", language=language), sentences.joined(passage.numbers), Summary)
-        for passage in sentences.passages()
-    )
-    summaries = [_checked(answer.summary, text, language) for answer in answers]
-    return summarise(model, "\n".join(summaries), language) if len(summaries) > 1 else "".join(summaries)
+    return f"{_address_conventions(context.city.language)}{listed}"
 
 
 def _checked(said: str, text: str, language: str) -> str:
@@ -237,28 +252,3 @@ def _names_and_numbers(text: str, language: str) -> list[str]:
 
 def _stem(word: str) -> str:
     return word.lstrip("0") if word.isdecimal() else fold(word)[:_STEM]
-
-
-# JOINED: A second opinion on two notices that may describe one incident.
-
-
-_LONGEST_REASONING = 300
-
-
-class Verdict(Struct, frozen=True):
-    is_same: bool
-    reasoning: str = ""
-
-
-class Comparison(Struct):
-    """The reasoning comes first, so that the verdict follows from it."""
-
-    reasoning: str
-    is_same: bool
-
-
-def is_same_event(model: Model, a: str, b: str, where: str, when: str) -> Verdict:
-    """`where` and `when` say in words how the two notices' places and times compare."""
-    material = msgspec.json.encode({"notice_a": a, "notice_b": b, "places": where, "times": when}).decode()
-    answer = model.ask(prompt("same_event"), material, Comparison)
-    return Verdict(answer.is_same, inert(answer.reasoning[:_LONGEST_REASONING]))

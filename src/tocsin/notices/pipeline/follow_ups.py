@@ -1,7 +1,7 @@
-"""Applies a cancellation, a new date or other later news that came as its own notice to the earlier one.
+"""Follow-ups: cancellations, new dates and other later news that arrive as notices of their own.
 
-The follow-up becomes an update of that notice and joins its incident, whichever of the two came first.
-All of it happens within the caller's transaction.
+A follow-up becomes an update of the earlier notice and joins its incident, whichever of the two was added
+first. Each function runs in the caller's transaction.
 """
 
 from collections.abc import Sequence
@@ -25,9 +25,9 @@ MAX_CHOICES = 6
 
 
 def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
-    """If the notice is a follow-up, updates the notices that it is about, and returns their documents.
+    """If the notice is a follow-up, update the notices that it is about and return their documents.
 
-    The caller saves the notice. Where the choice is not clear, the notice is left asking for it.
+    The caller saves the notice. If the choice is not clear, the candidates are left in its `may_revise`.
     """
     was_asking, notice.may_revise = bool(notice.may_revise), ()
     if notice.correction.relevant is False:
@@ -62,38 +62,11 @@ def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[
     return set()
 
 
-def _end_open_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
-    """Ends the open notices at the place of one that states an end, or asks if it may have its own cause."""
-    box = store.box_around(notice, shapes.SAME_PLACE)
-    near = store.notices_near(db, notice.city, box, int(notice.published.timestamp()))
-    found = [each for each in near if _may_end(notice, each, tools)]
-    if found and _is_clear(notice, found, tools) and all(_surely_ends(notice, e, tools) for e in found):
-        return attach(db, notice, found)
-    notice.may_revise = tuple(each.id for each in found[:MAX_CHOICES])
-    return set()
-
-
-def _may_end(later: Notice, earlier: Notice, tools: Tools) -> bool:
-    return (
-        open_ends.is_open(earlier)
-        and earlier.published <= later.published < earlier.span.until
-        and _may_follow(later, earlier, tools)
-        and comparison.share_a_subject(later, earlier)
-        and open_ends.would_end(later, earlier)
-    )
-
-
-def _surely_ends(later: Notice, earlier: Notice, tools: Tools) -> bool:
-    """Whether the two have the same places, and the later text brings no cause of its own."""
-    return (
-        all(shapes.covered(later.shapes, earlier.shapes, tools.plane))
-        and all(shapes.covered(earlier.shapes, later.shapes, tools.plane))
-        and not open_ends.names_another_cause(later, earlier, tools.context(later))
-    )
-
-
 def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> bool:
-    """Gives a notice the first follow-up that came before it did. The caller saves it and takes its steps."""
+    """Apply the first stored follow-up that is about this notice, and return whether there was one.
+
+    The caller saves the notice and takes its steps again.
+    """
     is_placed = notice.shapes or notice.is_city_wide
     if not is_placed or (notice.part.follow_up and not notice.link):
         return False
@@ -118,7 +91,7 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
                 != known.status
             ):
                 continue  # it says that the thing is on again
-            notice.complain("error", f"It has no date, so it is taken to be older than {later.id}.")
+            notice.add_problem("error", f"It has no date, so it is taken to be older than {later.id}.")
         notice.link = notice.link or Link(later.link.incident_id)
         links.join(db, later, notice.link.incident_id)
         later.is_follow_up, later.revises, later.may_revise = True, (*later.revises, notice.id), ()
@@ -126,6 +99,70 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
         _add(notice, [_as_update(later), *later.updates])
         return True
     return False
+
+
+def awaiting_choice(db: Connection, city: str, document: SourceDocument) -> Notice | None:
+    """Return the stored follow-up with this very text that revises no notice yet."""
+    found = [
+        each
+        for key, _ in store.documents_with_content(db, city, document)
+        for each in store.notices_of_document(db, key)
+    ]
+    return next((each for each in found if each.is_follow_up and not (each.revises or each.link)), None)
+
+
+def attach(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[int]:
+    """Make the notice a follow-up of the earlier ones, and return their documents. The caller saves it."""
+    if any(each.id == notice.id or each.revises or each.city != notice.city for each in earlier):
+        raise InputError("a follow-up revises another notice of its city that is no follow-up itself")
+    notice.is_follow_up, notice.revises, notice.may_revise = True, tuple(each.id for each in earlier), ()
+    if link := earlier[0].link:
+        links.join(db, notice, link.incident_id)
+    return _update(db, notice, earlier)
+
+
+def release(db: Connection, notice: Notice) -> set[int]:
+    """Undo what a follow-up did to other notices, and return their documents. The caller saves it."""
+    revised = _revised_by(db, notice)
+    for each in revised:
+        each.begin_revision("operator")
+        each.updates = tuple(update for update in each.updates if update.notice_id != notice.id)
+        # A revision that only quotes the text goes with it.
+        each.revisions = tuple(r for r in each.revisions if notice.part.text not in r.changes[0].text)
+        steps.requeue(each)
+        store.save_notice(db, each)
+    notice.revises = ()
+    return {each.document for each in revised}
+
+
+def _end_open_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
+    """End the open notices at the place of one that states an end, or leave the choice for review."""
+    box = store.box_around(notice, shapes.SAME_PLACE)
+    near = store.notices_near(db, notice.city, box, int(notice.published.timestamp()))
+    found = [each for each in near if _may_end(notice, each, tools)]
+    if found and _is_clear(notice, found, tools) and all(_surely_ends(notice, e, tools) for e in found):
+        return attach(db, notice, found)
+    notice.may_revise = tuple(each.id for each in found[:MAX_CHOICES])
+    return set()
+
+
+def _may_end(later: Notice, earlier: Notice, tools: Tools) -> bool:
+    return (
+        open_ends.is_open(earlier)
+        and earlier.published <= later.published < earlier.span.until
+        and _may_follow(later, earlier, tools)
+        and comparison.share_a_subject(later, earlier)
+        and open_ends.would_end(later, earlier)
+    )
+
+
+def _surely_ends(later: Notice, earlier: Notice, tools: Tools) -> bool:
+    """Return whether the two have the same places, and the later text has no cause of its own."""
+    return (
+        all(shapes.covered(later.shapes, earlier.shapes, tools.plane))
+        and all(shapes.covered(earlier.shapes, later.shapes, tools.plane))
+        and not open_ends.names_another_cause(later, earlier, tools.context(later))
+    )
 
 
 def _is_news_of(later: Notice, earlier: Notice, tools: Tools) -> bool:
@@ -142,40 +179,6 @@ def _is_news_of(later: Notice, earlier: Notice, tools: Tools) -> bool:
 
 def _says_a_change(notice: Notice) -> bool:
     return notice.part.follow_up or notice.extraction.status != "active"
-
-
-def awaiting_choice(db: Connection, city: str, document: SourceDocument) -> Notice | None:
-    """The stored follow-up with this very text that still waits to be told which notice it revises."""
-    found = [
-        each
-        for key, _ in store.documents_with_content(db, city, document)
-        for each in store.notices_of_document(db, key)
-    ]
-    return next((each for each in found if each.is_follow_up and not (each.revises or each.link)), None)
-
-
-def attach(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[int]:
-    """Makes the notice a follow-up of the earlier ones, and returns their documents. The caller saves it."""
-    if any(each.id == notice.id or each.revises or each.city != notice.city for each in earlier):
-        raise InputError("a follow-up revises another notice of its city that is no follow-up itself")
-    notice.is_follow_up, notice.revises, notice.may_revise = True, tuple(each.id for each in earlier), ()
-    if link := earlier[0].link:
-        links.join(db, notice, link.incident_id)
-    return _update(db, notice, earlier)
-
-
-def release(db: Connection, notice: Notice) -> set[int]:
-    """Takes back what a follow-up did to other notices, and returns their documents. The caller saves it."""
-    revised = _revised_by(db, notice)
-    for each in revised:
-        each.begin_revision("operator")
-        each.updates = tuple(update for update in each.updates if update.notice_id != notice.id)
-        # A revision that only quotes the text goes with it.
-        each.revisions = tuple(r for r in each.revisions if notice.part.text not in r.changes[0].text)
-        steps.take_again(each)
-        store.save_notice(db, each)
-    notice.revises = ()
-    return {each.document for each in revised}
 
 
 def _revised_by(db: Connection, notice: Notice) -> list[Notice]:
@@ -196,7 +199,7 @@ def _update(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[in
 
 
 def _has_other_text(earlier: Notice, follow_up: Notice) -> bool:
-    """Whether the follow-up has been edited since it updated that notice."""
+    """Return whether the follow-up has been edited since it updated that notice."""
     return any(
         each.notice_id == follow_up.id and each.text != follow_up.part.text for each in earlier.updates
     )
@@ -206,11 +209,11 @@ def _add(notice: Notice, updates: Sequence[Update]) -> None:
     notice.begin_revision()
     renewed = {update.notice_id for update in updates} - {""}
     notice.updates = (*(each for each in notice.updates if each.notice_id not in renewed), *updates)
-    steps.take_again(notice)
+    steps.requeue(notice)
 
 
 def _may_follow(later: Notice, earlier: Notice, tools: Tools) -> bool:
-    """Whether their places, days and subjects allow one to be news of the other."""
+    """Return whether their places, days and subjects allow one to be news of the other."""
     if earlier.document == later.document or earlier.revises or earlier.status == "withdrawn":
         return False
     if earlier.is_follow_up and earlier.status in ("cancelled", "reopened"):
@@ -228,7 +231,7 @@ def _may_follow(later: Notice, earlier: Notice, tools: Tools) -> bool:
 
 
 def _fits(later: Notice, earlier: Notice, tools: Tools) -> bool:
-    """Whether what the follow-up says of times agrees with the earlier notice."""
+    """Return whether the times in the follow-up agree with the earlier notice."""
     said, known = later.extraction, earlier.current
     if named := _times_named(later):
         return coincide(named, (*known.periods, *known.replaced_periods, *known.cancelled_periods))
@@ -251,26 +254,26 @@ def _was_long_over(earlier: Notice, later: Notice) -> bool:
 
 
 def _came_before(earlier: Notice, later: Notice) -> bool:
-    """Texts with no date may have been pasted in any order."""
+    """Compare the dates of publication, allowing that texts with no date may be pasted in any order."""
     if earlier.is_dated:
         return earlier.published <= later.published
     return earlier.published <= later.published + LATE or bool(_times_named(later))
 
 
 def _times_named(follow_up: Notice) -> list[Period]:
-    """The times at which, by the follow-up's own words, the thing was to be."""
+    """Return the periods for which, by the follow-up's own words, the disruption was planned."""
     said = follow_up.extraction
     lost = [period for site in said.cancelled_sites for period in site.periods]
     return [*said.replaced_periods, *said.cancelled_periods, *lost, *(said.periods if said.cancelled else ())]
 
 
 def _share_a_time(one: Notice, other: Notice) -> bool:
-    """Whether two notices were for the same time, as announced or as they stand."""
+    """Return whether two notices were for the same time, as announced or as they stand."""
     return coincide((*one.periods, *one.extraction.periods), (*other.periods, *other.extraction.periods))
 
 
 def _is_clear(follow_up: Notice, found: Sequence[Notice], tools: Tools) -> bool:
-    """Whether the follow-up must be about all of these: they are one thing, or it names the place of each."""
+    """Return whether the follow-up must be about all of these: they are one, or it names each one's place."""
 
     def are_one(one: Notice, other: Notice) -> bool:
         is_one_incident = one.link and other.link and one.link.incident_id == other.link.incident_id

@@ -1,4 +1,4 @@
-"""Puts notices in incidents and takes them out, within the caller's transaction."""
+"""The links from notices to incidents. Each function runs in the caller's transaction."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,12 +6,12 @@ from datetime import datetime
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import incidents, store
-from tocsin.notices.notice import CORRECTION, Entry, Link, Notice
+from tocsin.notices.notice import CORRECTION, AuditEntry, Link, Notice
 from tocsin.streets.geometry import Plane
 
 
 def attach(db: Connection, notice: Notice, match: incidents.Match | None) -> Link:
-    """To the matching incident, or to a new one. The caller saves the notice."""
+    """Link a notice to the matching incident, or to a new one. The caller saves the notice."""
     if match:
         notice.link = Link(match.incident.id, round(match.signals.score, 3), match.signals)
         if match.incident.status == notice.status_detail == "active":
@@ -25,12 +25,14 @@ def attach(db: Connection, notice: Notice, match: incidents.Match | None) -> Lin
 
 
 def review(db: Connection, notice: Notice, plane: Plane) -> None:
-    """After a linked notice has changed: it stays unless it is now nowhere, or far from the others."""
+    """Rebuild the incident of a changed notice. The notice leaves it if it is now unplaced or far away."""
     assert notice.link
     id = notice.link.incident_id
     others = _others(db, id, notice)
     their_shapes = [shape for other in others if not other.revises for shape in other.shapes]
-    has_strayed = their_shapes and incidents.distance(notice.shapes, their_shapes, plane) > incidents.REACH
+    has_strayed = (
+        their_shapes and incidents.distance(notice.shapes, their_shapes, plane) > incidents.MAX_DISTANCE
+    )
     is_placed = notice.is_city_wide or (notice.shapes and not has_strayed)
     if notice.revises or (notice.is_relevant and (notice.link.by_hand or is_placed)):
         notice.former_incident = ""
@@ -44,7 +46,7 @@ def review(db: Connection, notice: Notice, plane: Plane) -> None:
 
 
 def join(db: Connection, notice: Notice, id: str) -> None:
-    """Moves a notice to an incident. One that it leaves empty becomes another name for that."""
+    """Move a notice to an incident. If that empties its former incident, the old id leads to the new one."""
     left, notice.link = notice.link, Link(id)
     if left and left.incident_id != id:
         _rebuild(db, left.incident_id, others := _others(db, left.incident_id, notice))
@@ -53,11 +55,12 @@ def join(db: Connection, notice: Notice, id: str) -> None:
 
 
 def refresh(db: Connection, id: str) -> None:
+    """Rebuild an incident from its stored notices."""
     _rebuild(db, id, store.notices_of_incident(db, id))
 
 
 def merge(db: Connection, ids: Sequence[str], now: datetime) -> str:
-    """Moves the notices of the other incidents into the first."""
+    """Move the notices of the other incidents into the first, and return its id."""
     kept, *absorbed = (
         store.get_incident(db, id) for id in dict.fromkeys(store.current_incident_id(db, id) for id in ids)
     )
@@ -74,7 +77,7 @@ def merge(db: Connection, ids: Sequence[str], now: datetime) -> str:
 
 
 def split(db: Connection, notice: Notice, now: datetime) -> str:
-    """Gives a notice an incident of its own."""
+    """Give a notice and its follow-ups an incident of their own, and return its id."""
     if not notice.link or len(store.notices_of_incident(db, notice.link.incident_id)) == 1:
         raise InputError("this notice shares its incident with no other")
     left, new = notice.link.incident_id, store.new_id()
@@ -94,7 +97,7 @@ def _others(db: Connection, id: str, notice: Notice) -> list[Notice]:
 def _move(db: Connection, members: Sequence[Notice], id: str, action: str, now: datetime) -> None:
     for notice in members:
         notice.link = Link(id, by_hand=True)
-        notice.process.append(Entry(CORRECTION, now, {"incident_id": id, "action": action}))
+        notice.process.append(AuditEntry(CORRECTION, now, {"incident_id": id, "action": action}))
         store.save_notice(db, notice)
 
 

@@ -18,7 +18,7 @@ TRUSTED = 0.9  # from here on, a source's own geometry counts as surveyed
 
 
 def reuse(notice: Notice, tools: Tools) -> Summary:
-    """Only on a first reading, or two notices would hand stale shapes back and forth."""
+    """Take the shapes of a similar notice, but only on a first reading, or stale shapes would return."""
     notice.periods = notice.timed(notice.stated_periods, tools.city.timezone)
     notice.shapes = notice.unplaced = ()
     lasts_as_one = all(
@@ -28,16 +28,17 @@ def reuse(notice: Notice, tools: Tools) -> Summary:
     )
     if notice.finalized_at or not notice.sites or not lasts_as_one:
         return None
-    lender = incidents.lender(notice, tools.lenders(notice))
-    if lender is None:
+    similar = incidents.reusable_notice(notice, tools.with_same_places(notice))
+    if similar is None:
         return None
     notice.shapes = tuple(
-        replace(shape, periods=notice.periods, notice_id=notice.id) for shape in lender.shapes
+        replace(shape, periods=notice.periods, notice_id=notice.id) for shape in similar.shapes
     )
-    return {"from_notice": lender.id, "shapes": len(notice.shapes)}
+    return {"from_notice": similar.id, "shapes": len(notice.shapes)}
 
 
 def geocode(notice: Notice, tools: Tools) -> Summary:
+    """Place the notice's sites with the city's data and then the outside geocoders."""
     if notice.shapes:
         return None
     if notice.ready and notice.correction.places is None:
@@ -48,7 +49,7 @@ def geocode(notice: Notice, tools: Tools) -> Summary:
     results = tools.city.resolve(places)
     if tools.fallbacks:
         results = tools.fallbacks.complete(tools.city, places, results)
-    results = [_vouched(notice, *pair) for pair in zip(places, results, strict=True)]
+    results = [_trusting_correction(notice, *pair) for pair in zip(places, results, strict=True)]
     wanted = [(site, result) for site, result in zip(sites, results, strict=True) if not result.is_setting]
     found = [
         Shape(
@@ -68,14 +69,14 @@ def geocode(notice: Notice, tools: Tools) -> Summary:
     missed = (Unplaced(site.place.label, result.reason) for site, result in wanted if not result.geometry)
     notice.unplaced = tuple(dict.fromkeys(missed))
     if notice.unplaced:
-        notice.complain("warning", f"Not placed: {'; '.join(each.place for each in notice.unplaced)}")
+        notice.add_problem("warning", f"Not placed: {'; '.join(each.place for each in notice.unplaced)}")
     return {"placed": len(found), "merged": len(found) - len(notice.shapes), "unplaced": len(notice.unplaced)}
 
 
 def drop_outliers(notice: Notice, tools: Tools) -> Summary:
-    strays = [] if notice.correction.places else shapes.outliers(notice.shapes, tools.plane)
-    _drop(notice, strays, "an uncertain match, over 1 km from all of the notice's other places")
-    return {"dropped": [shape.label for shape in strays]} if strays else None
+    outliers = [] if notice.correction.places else shapes.outliers(notice.shapes, tools.plane)
+    _drop(notice, outliers, "an uncertain match, over 1 km from all of the notice's other places")
+    return {"dropped": [shape.label for shape in outliers]} if outliers else None
 
 
 def keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
@@ -86,18 +87,18 @@ def keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
     outside = [shape for shape, is_in in zip(notice.shapes, touches, strict=True) if not is_in]
     _drop(notice, outside, "outside the city's boundary")
     if not notice.shapes:
-        notice.complain("error", "All of it lies outside the city's boundary.")
+        notice.add_problem("error", "All of it lies outside the city's boundary.")
     return {"kept": len(notice.shapes), "outside": len(outside)}
 
 
 def title_of(place: Place, city: City) -> str:
-    """A position is named after the nearest crossing or street, since nobody knows it by its numbers."""
+    """Return a place's title. A position is named after the nearest crossing or street."""
     near = city.name_near(place.lat, place.lon) if isinstance(place, Coordinates) else ""
     return f"Near {near}" if near else place.label
 
 
-def _vouched(notice: Notice, place: Place, result: Result) -> Result:
-    """A position that a person gave as a correction is no approximation."""
+def _trusting_correction(notice: Notice, place: Place, result: Result) -> Result:
+    """Raise the quality of a position that the operator gave, since it is not an approximation."""
     is_given = isinstance(place, Coordinates) and result.geometry and notice.correction.places
     return replace(result, quality=2, reason="") if is_given else result
 

@@ -1,4 +1,4 @@
-"""Takes documents through the steps. Each is stored as it ends, so any process can resume any notice."""
+"""The pipeline's entry. It stores the result of each step, so that any process can resume any notice."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,11 +17,11 @@ from tocsin.errors import InputError, ModelError
 from tocsin.notices import incidents, store
 from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Match
-from tocsin.notices.notice import Entry, Link, Notice
+from tocsin.notices.notice import AuditEntry, Link, Notice
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.steps import finalise
-from tocsin.notices.pipeline.tools import Adviser, Tools
+from tocsin.notices.pipeline.tools import ModelSession, Tools
 from tocsin.notices.pipeline.versions import Outcome
 from tocsin.notices.revisions import Change
 from tocsin.notices.rules.builtin import BuiltinReader
@@ -29,87 +29,9 @@ from tocsin.notices.store import ConflictError, Store
 from tocsin.streets.city import Cities
 from tocsin.streets.providers.fallbacks import Fallbacks
 
-# JOINED: The last step: a notice is finalised and linked to its incident in one transaction.
-
-
-def finish(database: Store, notice: Notice, tools: Tools, now: datetime) -> set[int]:
-    """Returns the documents whose notices it has updated. Its own notice too may be left with steps to take.
-
-    The model is asked between transactions, so that nobody waits for the file while it thinks.
-    """
-    verdicts: dict[str, bool] = {}
-    while True:
-        with database.writing() as db:
-            if not verdicts:
-                if follow_ups.adopt_waiting_follow_up(db, notice, tools):
-                    store.save_notice(db, notice)
-                    return set()
-                finalise(notice, now)
-            updated = follow_ups.update_earlier_notices(db, notice, tools)
-            doubtful = _link(db, notice, tools, verdicts, now)
-            if doubtful is None:
-                store.save_notice(db, notice)
-                if notice.is_waiting and tools.adviser.is_put_off:
-                    store.make_due(db, notice.document, int(now.timestamp()), "again")
-                elif notice.is_waiting:
-                    store.retry_later(db, notice.document, int(now.timestamp()))
-                return updated
-        verdicts[doubtful.incident.id] = _is_same(notice, doubtful, tools)
-
-
-def _link(
-    db: Connection, notice: Notice, tools: Tools, verdicts: dict[str, bool], now: datetime
-) -> Match | None:
-    """Links the notice or, with nothing written, gives the match that needs a verdict."""
-    is_matchable = notice.is_relevant and (notice.shapes or notice.is_city_wide)
-    was_linked = notice.link
-    if is_matchable and not notice.link and notice.former_incident:
-        notice.link = Link(store.current_incident_id(db, notice.former_incident))
-    if notice.link:
-        links.review(db, notice, tools.plane)
-    if notice.link:
-        action = "revised" if notice.revises else "kept"
-        notice.process.append(
-            Entry("eventMatching", now, {"incident_id": notice.link.incident_id, "action": action})
-        )
-    if notice.link or (notice.may_revise and notice.status_detail != "active") or not is_matchable:
-        return None
-    candidates = store.candidate_incidents(db, notice)
-    match = incidents.best_match(notice, candidates, tools.plane)
-    summary: dict[str, Any] = {"candidates": len(candidates)}
-    if match and not match.is_sure:
-        if tools.adviser.is_present and not was_linked and match.incident.id not in verdicts:
-            return match
-        summary["model_agrees"] = verdicts.get(match.incident.id)
-        match = match if summary["model_agrees"] else None
-    link = links.attach(db, notice, match)
-    outcome = {"incident_id": link.incident_id, "action": "attached" if match else "created"}
-    notice.process.append(Entry("eventMatching", now, outcome | {"confidence": link.confidence} | summary))
-    return None
-
-
-def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
-    from tocsin.notices.llm.reader import is_same_event
-
-    where = "Both are city-wide." if notice.is_city_wide else f"Their places are {match.metres:.0f} m apart."
-    when = f"A lasts {_said(notice.span)}; B lasts {_said(match.incident.span)}."
-    texts = notice.summary or notice.part.text, match.incident.text
-    try:
-        return tools.adviser.ask("matching", lambda model: is_same_event(model, *texts, where, when)).is_same
-    except ModelError as error:
-        notice.complain(
-            "warning", f"Whether it belongs to incident {match.incident.id} is unchecked: {error}"
-        )
-        return False
-
-
-def _said(span: Timespan) -> str:
-    end = f"to {span.end:%Y-%m-%d %H:%M}" if span.end else "with no end"
-    return f"from {span.start:%Y-%m-%d %H:%M} {end}"
-
 
 class Added(Struct, frozen=True):
-    """What became of one notice of a text that a person added."""
+    """The result for one notice of a document that the operator added."""
 
     notice: Notice
     outcome: Outcome
@@ -118,6 +40,12 @@ class Added(Struct, frozen=True):
 
 
 class Pipeline:
+    """Stores documents, and takes their notices through the steps.
+
+    With `defer_model`, a method gives the built-in reading at once and leaves the language model to a later
+    `run`.
+    """
+
     def __init__(
         self,
         database: Store,
@@ -132,7 +60,10 @@ class Pipeline:
         self._reader = BuiltinReader()
 
     def accept(self, city: str, given: Iterable[SourceDocument], *, crawled: bool = False) -> list[int]:
-        """Stores documents as their publisher has them now, for `work` or `run` to read. Gives their keys."""
+        """Store the current versions of documents for `work` or `run` to read, and return their keys.
+
+        A `crawled` document that is first seen long after its date is skipped.
+        """
         name, now = self._cities.get(city).name, self._clock()
         oldest = to_datetime(now - self._options.max_age_days * DAY)
         given = list(given)
@@ -146,24 +77,24 @@ class Pipeline:
             return list(dict.fromkeys(versions.put_current(db, name, document, now) for document in wanted))
 
     def add(
-        self, city: str, given: Sequence[SourceDocument], *, pasted: bool = False, hurried: bool = False
+        self, city: str, given: Sequence[SourceDocument], *, pasted: bool = False, defer_model: bool = False
     ) -> Iterator[list[Added]]:
-        """Stores and reads documents that a person adds, and says for each what became of its notices."""
-        adviser = Adviser(self._model, is_put_off=hurried)
+        """Store and read documents that the operator adds, and yield the results of each."""
+        session = ModelSession(self._model, is_deferred=defer_model)
         for batch in _with_distinct_ids(given):
             for key, outcome in self._put(city, batch, pasted):
                 with self._database.reading() as db:
                     before = {each.id: each for each in store.notices_of_document(db, key)}
-                yield self._report(before, self._work_through(key, adviser), outcome)
+                yield self._report(before, self._process(key, session), outcome)
 
     def revise(
-        self, city: str, id: str, given: Sequence[SourceDocument], *, hurried: bool = False
+        self, city: str, id: str, given: Sequence[SourceDocument], *, defer_model: bool = False
     ) -> list[Added]:
-        """Revises one notice with a whole newer text, or with a fragment that changes only what it says."""
+        """Revise one notice with a whole newer text, or with a fragment that changes only what it says."""
         if len(given) != 1:
             raise InputError(f"a notice is revised by one text, and this holds {len(given):,}; give that one")
-        adviser = Adviser(self._model, is_put_off=hurried)
-        tools = self._tools(city, adviser)
+        session = ModelSession(self._model, is_deferred=defer_model)
+        tools = self._tools(city, session)
         with self._database.reading() as db:
             old = store.get_notice(db, id)
             old = next(
@@ -195,17 +126,17 @@ class Pipeline:
                 for notice in versions.revise(target, siblings, fresh, tools):
                     store.save_notice(db, notice)
                 store.record_version(db, old.document, document)
-        found = self._work_through(old.document, adviser)
+        found = self._process(old.document, session)
         touched = [each for each in found if each.id not in before or each.version != before[each.id].version]
         return self._report(before, touched, "revised")
 
-    def rehearse(
+    def dry_run(
         self, city: str, given: Sequence[SourceDocument], *, revises: str | None = None, pasted: bool = False
     ) -> Iterator[list[Added]]:
-        """Says what `add` or `revise` would do with each document by itself. Nothing is kept or asked."""
+        """Yield what `add` or `revise` would do with each document, without storing or asking anything."""
         self._cities.get(city).resolve([])  # its indexes are built before other writers have to wait
         for batch in [given] if revises else [[each] for each in given]:
-            with store.rehearsal(self._database) as database:
+            with store.dry_run(self._database) as database:
                 trial = copy(self)
                 trial._database, trial._model, trial._fallbacks = database, None, None
                 made = (
@@ -218,22 +149,24 @@ class Pipeline:
                 for each in made
             ]
 
-    def work(self, keys: Iterable[int], *, hurried: bool = False) -> Iterator[list[Notice]]:
-        """Brings each document up to date, and gives its notices. In a hurry, the model is asked later."""
-        adviser = Adviser(self._model, is_put_off=hurried)
-        return (self._work_through(key, adviser) for key in keys)
+    def work(self, keys: Iterable[int], *, defer_model: bool = False) -> Iterator[list[Notice]]:
+        """Take the documents with these keys through their remaining steps, and yield the notices of each."""
+        session = ModelSession(self._model, is_deferred=defer_model)
+        return (self._process(key, session) for key in keys)
 
     def run(self) -> Iterator[list[Notice]]:
+        """Work on every unfinished document."""
         return self.work(self.unfinished())
 
     def unfinished(self) -> list[int]:
-        """Whatever a crash or a failing model has left. A removed city's notices rest until it is back."""
+        """Return the keys of the documents with work left, except those of cities that were removed."""
         cities = self._cities.names()
         with self._database.reading() as db:
             keys = sorted({*store.due_documents(db, self._clock()), *store.unfinished_documents(db)})
             return [key for key in keys if store.get_document(db, key).city in cities]
 
     def read_again(self, keys: Iterable[int]) -> Iterator[list[Notice]]:
+        """Read documents again from the first step, keeping the corrections of their notices."""
         keys = list(dict.fromkeys(keys))
         with self._database.writing() as db:
             for key in keys:
@@ -241,7 +174,7 @@ class Pipeline:
         return self.work(keys)
 
     def withdraw(self, city: str, source: str, id: str, *, unless_over: bool = False) -> list[Notice]:
-        """The publisher has taken the document down, which is a revision to no text at all."""
+        """Withdraw the notices of a document that was taken down. `unless_over` spares past ones."""
         name = self._cities.get(city).name
         with self._database.reading() as db:
             if (key := store.find_document(db, name, source, id)) is None:
@@ -255,15 +188,15 @@ class Pipeline:
         return next(self.work(self.accept(city, [nothing])))
 
     def preview(self, city: str, document: SourceDocument) -> list[Notice]:
-        """The built-in reading of a document by itself, with nothing stored and nobody asked."""
-        tools = self._tools(city, Adviser(None))
-        drafts = [steps.sketch(each, tools) for each in steps.split(document, 0, tools, self._now(tools))]
+        """Return the built-in reading of a document by itself, without storing or asking anything."""
+        tools = self._tools(city, ModelSession(None))
+        drafts = [steps.preview(each, tools) for each in steps.split(document, 0, tools, self._now(tools))]
         for notice in drafts:
             steps.finalise(notice, notice.created_at)
         return drafts
 
     def _put(self, city: str, given: Sequence[SourceDocument], is_pasted: bool) -> list[tuple[int, Outcome]]:
-        tools, now = self._tools(city, Adviser(None)), self._clock()
+        tools, now = self._tools(city, ModelSession(None)), self._clock()
         with self._database.writing() as db:
             return [versions.put(db, document, tools, now, is_pasted=is_pasted) for document in given]
 
@@ -287,24 +220,24 @@ class Pipeline:
             report.append(Added(notice, kind, tuple(dict.fromkeys(changes)), tuple(revised)))
         return report
 
-    def _tools(self, city: str, adviser: Adviser) -> Tools:
+    def _tools(self, city: str, session: ModelSession) -> Tools:
         opened = self._cities.get(city)
-        return Tools(opened, self._options, self._reader, adviser, self._fallbacks, self._lenders)
+        return Tools(opened, self._options, self._reader, session, self._fallbacks, self._with_same_places)
 
-    def _work_through(self, key: int, adviser: Adviser) -> list[Notice]:
+    def _process(self, key: int, session: ModelSession) -> list[Notice]:
         while True:
             with suppress(ConflictError):  # go on from wherever the other worker has got to
-                return self._work_on(key, adviser)
+                return self._try_to_process(key, session)
 
-    def _work_on(self, key: int, adviser: Adviser) -> list[Notice]:
+    def _try_to_process(self, key: int, session: ModelSession) -> list[Notice]:
         with self._database.reading() as db:
             document, found = store.get_document(db, key), store.notices_of_document(db, key)
-        tools = self._tools(document.city, adviser)
+        tools = self._tools(document.city, session)
         if document.due_at is not None and document.due_at <= self._clock():
             found = self._split(document, tools)
         for notice in found:
             for updated in self._take_steps(notice, tools):
-                self._work_through(updated, adviser)
+                self._process(updated, session)
         return found
 
     def _split(self, document: store.StoredDocument, tools: Tools) -> list[Notice]:
@@ -325,18 +258,18 @@ class Pipeline:
             return store.notices_of_document(db, document.key) if old else saved
 
     def _take_steps(self, notice: Notice, tools: Tools) -> set[int]:
-        """Takes a notice's remaining steps, and returns the documents of the notices that it has updated."""
+        """Take a notice's remaining steps, and return the documents of the notices that it has updated."""
         updated: set[int] = set()
         while notice.next_step:
             if notice.next_step == steps.LAST_STEP:
-                updated |= finish(self._database, notice, tools, self._now(tools))
+                updated |= _finish(self._database, notice, tools, self._now(tools))
             else:
                 steps.advance(notice, tools, self._now(tools))
                 with self._database.writing() as db:
                     store.save_notice(db, notice)
         return updated
 
-    def _lenders(self, notice: Notice) -> list[Notice]:
+    def _with_same_places(self, notice: Notice) -> list[Notice]:
         with self._database.reading() as db:
             return list(store.notices_with_same_places(db, notice))
 
@@ -345,7 +278,7 @@ class Pipeline:
 
 
 def _with_distinct_ids(given: Iterable[SourceDocument]) -> Iterator[list[SourceDocument]]:
-    """Makes batches, so that each version of a document is read before the next is stored."""
+    """Yield batches without repeated ids, so that each version is read before the next is stored."""
     batch: dict[tuple[str, str], SourceDocument] = {}
     for document in given:
         if (document.source, document.id) in batch:
@@ -353,3 +286,82 @@ def _with_distinct_ids(given: Iterable[SourceDocument]) -> Iterator[list[SourceD
             batch = {}
         batch[document.source, document.id] = document
     yield list(batch.values())
+
+
+def _finish(database: Store, notice: Notice, tools: Tools, now: datetime) -> set[int]:
+    """Finalise a notice and link it in one transaction. Return the documents whose notices it has updated.
+
+    The notice itself may be left with steps to take. The model is asked between transactions, so that other
+    writers need not wait for its answer.
+    """
+    verdicts: dict[str, bool] = {}
+    while True:
+        with database.writing() as db:
+            if not verdicts:
+                if follow_ups.adopt_waiting_follow_up(db, notice, tools):
+                    store.save_notice(db, notice)
+                    return set()
+                finalise(notice, now)
+            updated = follow_ups.update_earlier_notices(db, notice, tools)
+            unsure = _link(db, notice, tools, verdicts, now)
+            if unsure is None:
+                store.save_notice(db, notice)
+                if notice.is_waiting and tools.session.is_deferred:
+                    store.make_due(db, notice.document, int(now.timestamp()), "again")
+                elif notice.is_waiting:
+                    store.retry_later(db, notice.document, int(now.timestamp()))
+                return updated
+        verdicts[unsure.incident.id] = _is_same(notice, unsure, tools)
+
+
+def _link(
+    db: Connection, notice: Notice, tools: Tools, verdicts: dict[str, bool], now: datetime
+) -> Match | None:
+    """Link the notice, or write nothing and return the match on which the model must be asked."""
+    is_matchable = notice.is_relevant and (notice.shapes or notice.is_city_wide)
+    was_linked = notice.link
+    if is_matchable and not notice.link and notice.former_incident:
+        notice.link = Link(store.current_incident_id(db, notice.former_incident))
+    if notice.link:
+        links.review(db, notice, tools.plane)
+    if notice.link:
+        action = "revised" if notice.revises else "kept"
+        notice.process.append(
+            AuditEntry("eventMatching", now, {"incident_id": notice.link.incident_id, "action": action})
+        )
+    if notice.link or (notice.may_revise and notice.status_detail != "active") or not is_matchable:
+        return None
+    candidates = store.candidate_incidents(db, notice)
+    match = incidents.best_match(notice, candidates, tools.plane)
+    summary: dict[str, Any] = {"candidates": len(candidates)}
+    if match and not match.is_sure:
+        if tools.session.has_model and not was_linked and match.incident.id not in verdicts:
+            return match
+        summary["model_agrees"] = verdicts.get(match.incident.id)
+        match = match if summary["model_agrees"] else None
+    link = links.attach(db, notice, match)
+    outcome = {"incident_id": link.incident_id, "action": "attached" if match else "created"}
+    notice.process.append(
+        AuditEntry("eventMatching", now, outcome | {"confidence": link.confidence} | summary)
+    )
+    return None
+
+
+def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
+    from tocsin.notices.llm.reader import is_same_event
+
+    where = "Both are city-wide." if notice.is_city_wide else f"Their places are {match.metres:.0f} m apart."
+    when = f"A lasts {_in_words(notice.span)}; B lasts {_in_words(match.incident.span)}."
+    texts = notice.summary or notice.part.text, match.incident.text
+    try:
+        return tools.session.ask("matching", lambda model: is_same_event(model, *texts, where, when)).is_same
+    except ModelError as error:
+        notice.add_problem(
+            "warning", f"Whether it belongs to incident {match.incident.id} is unchecked: {error}"
+        )
+        return False
+
+
+def _in_words(span: Timespan) -> str:
+    end = f"to {span.end:%Y-%m-%d %H:%M}" if span.end else "with no end"
+    return f"from {span.start:%Y-%m-%d %H:%M} {end}"

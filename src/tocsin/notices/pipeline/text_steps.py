@@ -1,4 +1,4 @@
-"""The steps that read a notice's text."""
+"""The steps that read a notice's text: its embedding, summary, categories, places, times and updates."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from tocsin.errors import ModelError
-from tocsin.notices import open_ends, own_periods
+from tocsin.notices import corrections, open_ends
 from tocsin.notices.document import Ready
 from tocsin.notices.notice import Notice, Update
 from tocsin.notices.periods import coincide, in_zone
-from tocsin.notices.pipeline.tools import PutOffError, Tools
+from tocsin.notices.pipeline.tools import DeferredError, Tools
 from tocsin.notices.reader import Category, Extraction, Part, Period, Site
 from tocsin.notices.rules import amendments
 
@@ -25,12 +25,12 @@ Summary = dict[str, Any] | None  # for the audit trail; None if the step had not
 
 
 def embed(notice: Notice, tools: Tools) -> Summary:
-    if not tools.adviser.is_present:
+    if not tools.session.has_model:
         return None
     try:
-        vector = tools.adviser.ask("embedding", lambda model: model.embed(notice.part.text))
+        vector = tools.session.ask("embedding", lambda model: model.embed(notice.part.text))
     except ModelError as error:
-        notice.is_waiting |= isinstance(error, PutOffError)
+        notice.is_waiting |= isinstance(error, DeferredError)
         notice.embedding = b""
         return {"success": False, "reason": str(error)}
     notice.embedding = np.array(vector or [], np.float32).tobytes()
@@ -39,12 +39,12 @@ def embed(notice: Notice, tools: Tools) -> Summary:
 
 def summarise(notice: Notice, tools: Tools) -> Summary:
     text, language = notice.part.text, tools.city.language
-    if not tools.adviser.is_present or notice.is_waiting or notice.ready or len(text) < SUMMARISED_FROM:
+    if not tools.session.has_model or notice.is_waiting or notice.ready or len(text) < SUMMARISED_FROM:
         return None
-    from tocsin.notices import llm
+    from tocsin.notices.llm import reader
 
     try:
-        notice.summary = tools.adviser.ask("summary", lambda model: llm.summarise(model, text, language))
+        notice.summary = tools.session.ask("summary", lambda model: reader.summarise(model, text, language))
     except ModelError as error:
         return {"success": False, "reason": str(error)}
     return {"success": True, "length": len(notice.summary)}
@@ -97,7 +97,7 @@ def extract(notice: Notice, tools: Tools) -> Summary:
 
 
 def _of_drawn(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
-    """The publisher's fields hold, unless its description calls the notice off or puts it off."""
+    """Use the publisher's own fields, unless the description cancels, postpones or moves the notice."""
     context = tools.context(notice)
     said = tools.built_in.extract(notice.part, context)
     periods = ready.periods or said.periods
@@ -125,7 +125,7 @@ def _of_drawn(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
 
 
 def apply_updates(notice: Notice, tools: Tools) -> Summary:
-    """Applies them in the order of publication. A correction overrules only those that came before it."""
+    """Apply the updates in order of publication. A correction overrules only those that came before it."""
 
     def amended(read: Extraction, updates: Iterable[Update]) -> Extraction:
         for update in sorted(updates, key=lambda each: each.published):
@@ -143,7 +143,7 @@ def apply_updates(notice: Notice, tools: Tools) -> Summary:
 
 
 def _amended(old: Extraction, update: Update, notice: Notice, tools: Tools) -> Extraction:
-    """A follow-up that calls something off, and yet changes nothing here, is left to a person."""
+    """Apply one update. A follow-up that calls something off, yet changes nothing, is flagged for review."""
     context = tools.context(notice, update.published)
     new = amendments.apply_follow_up(old, update.text, context, notice.part.text)
     is_open = any(period.end is None for period in old.periods)
@@ -166,6 +166,8 @@ def _amended(old: Extraction, update: Update, notice: Notice, tools: Tools) -> E
 
 
 def _without_pauses(read: Extraction) -> Extraction:
+    """Replace each list of periods by one period from its first start to its last end."""
+
     def spanning(periods: tuple[Period, ...]) -> tuple[Period, ...]:
         ends = [period.end for period in periods if period.end]
         end = max(ends) if ends and len(ends) == len(periods) else None
@@ -193,11 +195,11 @@ def _outdate_corrections(notice: Notice, old: Extraction, new: Extraction, tools
         _outdate_correction(notice, "status")
         notice.correction = replace(notice.correction, reopened_at=None)
     if are_other_places or are_other_times:
-        notice.correction = own_periods.carried_over(notice.correction, new, tools.city.timezone)
+        notice.correction = corrections.carried_over(notice.correction, new, tools.city.timezone)
 
 
 def _outdate_correction(notice: Notice, field: str) -> None:
-    """A correction was of the old text, and must not hide what the publisher now says."""
+    """Drop the correction of a field, so that it does not hide what the publisher now says."""
     if getattr(notice.correction, field) is not None:
         notice.correction = replace(notice.correction, **{field: None})
-        notice.complain("error", f"The publisher changed the {field}, so that correction was dropped.")
+        notice.add_problem("error", f"The publisher changed the {field}, so that correction was dropped.")

@@ -1,4 +1,4 @@
-"""What the steps work with."""
+"""What the steps work with: the city, the readers and the outside geocoders."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -15,29 +15,36 @@ from tocsin.streets.geometry import Plane
 from tocsin.streets.providers.fallbacks import Fallbacks
 
 BUILT_IN = "built-in"
-# After so many failures in a row, a run stops asking, lest every notice wait out the same retries.
-FAILURES_BORNE = 3
+# After so many failures in a row a run stops asking, or every notice would wait out the same retries.
+MAX_FAILURES = 3
 
 T = TypeVar("T")
 
 
-class Adviser:
-    """The model, if there is one, for the length of a run."""
+class DeferredError(ModelError):
+    """The model was not asked, because a user is waiting for the result. A later run asks it."""
 
-    def __init__(self, model: Model | None, *, is_put_off: bool = False) -> None:
+
+class ModelSession:
+    """The language model, if one is configured, with its failures during one run."""
+
+    def __init__(self, model: Model | None, *, is_deferred: bool = False) -> None:
         self.name = model.name if model else BUILT_IN
-        self.is_present = model is not None
+        self.has_model = model is not None
         self._model = model
-        self.is_put_off = is_put_off
+        self.is_deferred = is_deferred
         self._failures: dict[str, list[ModelError]] = {}
 
     def ask(self, purpose: str, question: Callable[[Model], T]) -> T:
-        """Raises ModelError. Each purpose fails apart, since a server may offer one and not another."""
+        """Call `question` with the model, or raise ModelError.
+
+        Failures are counted by purpose, since a server may offer one service and not another.
+        """
         assert self._model
-        if self.is_put_off:
-            raise PutOffError("the model has not been asked yet", "unavailable")
+        if self.is_deferred:
+            raise DeferredError("the model has not been asked yet", "unavailable")
         failures = self._failures.setdefault(purpose, [])
-        if len(failures) >= FAILURES_BORNE:
+        if len(failures) >= MAX_FAILURES:
             raise failures[-1].with_traceback(None)
         try:
             answer = question(self._model)
@@ -48,18 +55,16 @@ class Adviser:
         return answer
 
 
-class PutOffError(ModelError):
-    """Somebody is waiting for the result, so the model will have its turn later."""
-
-
 @dataclass(frozen=True)
 class Tools:
+    """Everything that a step may use besides its notice."""
+
     city: City
     options: NoticeOptions
     built_in: Reader
-    adviser: Adviser
+    session: ModelSession
     fallbacks: Fallbacks | None = None
-    lenders: Callable[[Notice], Iterable[Notice]] = field(default=lambda notice: ())
+    with_same_places: Callable[[Notice], Iterable[Notice]] = field(default=lambda notice: ())
 
     @property
     def plane(self) -> Plane:
@@ -69,14 +74,17 @@ class Tools:
         return Context(self.city, published or notice.published, notice.source, self.options.minimum_date)
 
     def read(self, notice: Notice, step: Callable[[Reader], T]) -> T:
-        """By the model. If that fails, the notice waits for it and the built-in reader stands in."""
-        if self.adviser.is_present and not notice.is_waiting:
+        """Call `step` with the model's reader or, if there is none or it fails, with the built-in one.
+
+        After a failure the notice is marked as waiting for the model.
+        """
+        if self.session.has_model and not notice.is_waiting:
             from tocsin.notices.llm.reader import ModelReader
 
             try:
-                return self.adviser.ask("reading", lambda model: step(ModelReader(model)))
+                return self.session.ask("reading", lambda model: step(ModelReader(model)))
             except ModelError as error:
                 notice.is_waiting, notice.reader = True, BUILT_IN
-                if not isinstance(error, PutOffError):
-                    notice.complain("error", f"The built-in reading stands in: {error}")
+                if not isinstance(error, DeferredError):
+                    notice.add_problem("error", f"The built-in reading stands in: {error}")
         return step(self.built_in)

@@ -1,4 +1,4 @@
-"""Decides whether a document is new, a newer version of a stored one, or there already."""
+"""Versions of documents: whether one is new, revised or a repeat, and what a revision does to notices."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -24,9 +24,14 @@ from tocsin.notices.store import StoredDocument
 
 Outcome = Literal["added", "revised", "already_there", "outdated"]
 
+_PROGRESS_FIELDS = ("next_step", "reader", "is_waiting")
+_TEXT_FIELDS = ("url", "trust", "published", "is_dated", "part", "ready")
+_REPEATED = 90  # from this similarity, out of 100, a text contains the earlier one
+_NO_NOTICE = "Its document no longer reads as a notice, so the earlier text stands."
+
 
 def put_current(db: Connection, city: str, document: SourceDocument, now: int) -> int:
-    """What a site says now is its newest version, whatever its date."""
+    """Store what a watched source says now as the newest version, whatever its date. Return the key."""
     if (key := store.find_document(db, city, document.source, document.id)) is None:
         return store.insert_document(db, city, document, now)
     # A page that is merely dated anew must not turn its "tomorrow" into another day.
@@ -38,12 +43,12 @@ def put_current(db: Connection, city: str, document: SourceDocument, now: int) -
 def put(
     db: Connection, document: SourceDocument, tools: Tools, now: int, *, is_pasted: bool = False
 ) -> tuple[int, Outcome]:
-    """Stores a document that a person has added, unless it brings nothing new. Returns its key."""
+    """Store a document that the operator added, unless it is a repeat. Return its key and the outcome."""
     city = tools.city.name
     stored = [store.get_document(db, key) for key in store.documents_with_id(db, city, document)]
     versions = store.documents_with_content(db, city, document)
     if not (document.has_own_id or document.ready):
-        for key, earlier in versions or [(each.key, _date(each)) for each in stored]:
+        for key, earlier in versions or [(each.key, _published(each)) for each in stored]:
             # A person pastes what has just been announced. A folder may be added every night, so a file
             # counts from when it was last written.
             issued = to_datetime(now) if is_pasted else max(earlier, document.saved or earlier)
@@ -58,8 +63,8 @@ def put(
         return store.insert_document(db, city, document, now), "added"
     if _is_unchanged(old, document):
         return old.key, "already_there"
-    is_newer = document.published and document.published > _date(old)
-    is_older = document.published and old.content.is_dated and document.published < _date(old)
+    is_newer = document.published and document.published > _published(old)
+    is_older = document.published and old.content.is_dated and document.published < _published(old)
     made = store.notices_of_document(db, old.key)
     # Format 1 kept no hashes of earlier versions, but its revisions have their texts.
     if not document.ready and any(r.earlier_text == document.text for each in made for r in each.revisions):
@@ -73,27 +78,126 @@ def put(
     return old.key, "revised"
 
 
-def _date(stored: StoredDocument) -> datetime:
+def reconcile(
+    old: Sequence[Notice], new: Sequence[Notice], tools: Tools, *, is_revision: bool
+) -> tuple[list[Notice], list[Notice]]:
+    """Return the notices to save and those to delete after a document has been split again.
+
+    A notice that is continued keeps its id and its corrections.
+    """
+    if not is_revision:
+        return _read_again(old, new)
+    held = [each for each in old if each.in_document != ""]
+    standing = [each for each in held if each.is_relevant and not each.is_withdrawn]
+    if not any(each.part.text.strip() for each in new):
+        return [withdrawn(each) for each in standing], []
+    if len(new) == 1 and (changed := _changed_by_fragment(standing, new[0], tools)):
+        saved = [_with_update(each, new[0]) if each in changed else each for each in standing]
+        return [replace(each, in_document=new[0].part.text) for each in saved], []
+    if any(each.part.relevant for each in standing) and not any(
+        each.part.relevant or each.ready for each in new
+    ):
+        for each in standing:
+            each.add_problem("error", new[0].part.doubt or _NO_NOTICE)
+        return [replace(each, in_document=new[0].part.text, is_reviewed=False) for each in standing], []
+
+    preview = cache(lambda n: steps.preview(new[n], tools))
+
+    def is_edit(o: int, n: int) -> bool:
+        return _is_untouched(held[o], new[n]) or not comparison.is_another_announcement(
+            held[o], preview(n), tools.plane
+        )
+
+    pairs = revisions.pair(_texts(held, new), [each.part.text for each in new], is_edit)
+    saved = []
+    for n, fresh in enumerate(new):
+        if n not in pairs:
+            saved.append(fresh)
+        elif not _is_untouched(earlier := held[pairs[n]], fresh):
+            saved.append(_replaced(earlier, fresh, _updates_left(earlier, preview(n))))
+        elif earlier.url != fresh.url:
+            saved.append(replace(earlier, url=fresh.url))
+    left = [each for n, each in enumerate(held) if n not in pairs.values() and not each.is_withdrawn]
+    saved += [
+        replace(each, in_document="") if comparison.has_taken_place(each, new[0]) else withdrawn(each)
+        for each in left
+        if each.is_relevant
+    ]
+    return saved, [each for each in left if not (each.is_relevant or each.former_incident or each.revises)]
+
+
+def unchanged_outcome(
+    target: Notice, new: Sequence[Notice], tools: Tools
+) -> Literal["already_there", "outdated"] | None:
+    """Return the outcome of a revision that is a repeat or is older than the notice, or else None."""
+    fresh = new[0]
+    if len(new) == 1 and not fresh.ready:
+        last = target.updates[-1] if target.updates else Update(target.part.text, target.published)
+        is_same_day = last.published.date() == fresh.published.date()
+        if (
+            last.text == fresh.part.text
+            and (is_same_day or not fresh.is_dated)
+            and target.status != "withdrawn"
+        ):
+            return "already_there"
+    is_older = fresh.is_dated and target.is_dated and fresh.published.date() < target.published.date()
+    return "outdated" if is_older and _is_whole(target, fresh, tools) else None
+
+
+def revise(target: Notice, siblings: Sequence[Notice], new: Sequence[Notice], tools: Tools) -> list[Notice]:
+    """Return the notices to save when the operator gives a text as a revision. The document is unchanged."""
+    if len(new) == 1 and len(siblings) > 1:
+        _refuse_a_siblings_text(target, siblings, steps.preview(new[0], tools), tools)
+    if len(new) == 1 and not _is_whole(target, new[0], tools):
+        revised = _with_update(target, new[0])
+        if new[0].part.doubt:
+            revised.add_problem("error", new[0].part.doubt)
+        return [revised]
+    old = [target] if len(new) == 1 else list(siblings)
+    pairs = revisions.pair([each.part.text for each in old], [each.part.text for each in new])
+    unpaired = [n for n, each in enumerate(new) if n not in pairs and each.part.relevant]
+    if unpaired and (position := old.index(target)) not in pairs.values():
+        pairs[max(unpaired, key=lambda n: fuzz.ratio(new[n].part.text, target.part.text))] = position
+    saved = [replace(new[n], in_document="") for n in unpaired if n not in pairs]
+    for n, o in pairs.items():
+        if old[o].id == target.id or old[o].part.text != new[n].part.text:
+            later = tuple(each for each in old[o].updates if each.published > new[n].published)
+            saved.append(replace(_replaced(old[o], new[n], later), in_document=_in_document(old[o])))
+    return saved
+
+
+def withdrawn(notice: Notice, by: revisions.Author = "publisher") -> Notice:
+    """Return the notice as withdrawn, with only the last step left to take."""
+    notice.begin_revision(by)
+    correction = (
+        replace(notice.correction, status=None) if notice.correction.status == "active" else notice.correction
+    )
+    return replace(notice, is_withdrawn=True, correction=correction, next_step=steps.LAST_STEP)
+
+
+def _published(stored: StoredDocument) -> datetime:
     assert stored.content.published
     return stored.content.published
 
 
 def _is_unchanged(old: StoredDocument, document: SourceDocument) -> bool:
     kept = {name: getattr(old.content, name) for name in ("is_dated", "has_own_id", "file", "saved")}
-    as_stored = msgspec.json.encode(replace(document, published=document.published or _date(old), **kept))
+    as_stored = msgspec.json.encode(
+        replace(document, published=document.published or _published(old), **kept)
+    )
     return msgspec.json.decode(as_stored, type=SourceDocument) == old.content
 
 
 def _means_the_same(
     document: SourceDocument, earlier: datetime, later: datetime, made: list[Notice], tools: Tools
 ) -> bool:
-    """A text with a date in it means the same on any day, and "no water tomorrow" does not."""
+    """Return whether a text means the same on both dates. "No water tomorrow" does not."""
 
     def day(moment: datetime) -> date:
         return moment.astimezone(tools.city.timezone).date()
 
     def days_and_ends(periods: tuple[Period, ...]) -> list[tuple[date, datetime | None]]:
-        """What is under way starts when it is published, so the hour of a start may differ."""
+        """Leave out the hour of each start, since what is under way starts when it is published."""
         return [(day(each.start), each.end) for each in periods]
 
     is_same_day = day(earlier) == day(later)
@@ -114,10 +218,10 @@ def _means_the_same(
 def _earlier_version(
     db: Connection, stored: list[StoredDocument], document: SourceDocument, tools: Tools, now: int
 ) -> StoredDocument | None:
-    """Of the documents with its id, the one that it revises. With no source, an id is no proof of that."""
+    """Return the stored document that this one revises. With no source, an equal id is no proof."""
     if not stored or document.source != NO_SOURCE or document.id == document.url:
         return stored[0] if stored else None
-    fresh = [steps.sketch(each, tools) for each in steps.split(document, 0, tools, to_datetime(now))]
+    fresh = [steps.preview(each, tools) for each in steps.split(document, 0, tools, to_datetime(now))]
 
     def is_continued(earlier: StoredDocument) -> bool:
         hosts = [_host(each.url) for each in (earlier.content, document) if each.url]
@@ -139,105 +243,8 @@ def _host(url: str) -> str:
     return url.lower().split("/")[2].removeprefix("www.")
 
 
-# JOINED: What a newer text does to the notices that an earlier one gave. Nothing is stored here.
-
-
-_OF_THE_RUN = ("next_step", "reader", "is_waiting")
-_OF_THE_TEXT = ("url", "trust", "published", "is_dated", "part", "ready")
-_REPEATED = 90  # of 100: from this likeness on, a text holds the earlier one
-_NO_NOTICE = "Its document no longer reads as a notice, so the earlier text stands."
-
-
-def reconcile(
-    old: Sequence[Notice], new: Sequence[Notice], tools: Tools, *, is_revision: bool
-) -> tuple[list[Notice], list[Notice]]:
-    """The notices to save and those to delete, when a document has been read anew.
-
-    A notice that is continued keeps its id and corrections.
-    """
-    if not is_revision:
-        return _read_again(old, new)
-    held = [each for each in old if each.in_document != ""]
-    standing = [each for each in held if each.is_relevant and not each.is_withdrawn]
-    if not any(each.part.text.strip() for each in new):
-        return [withdrawn(each) for each in standing], []
-    if len(new) == 1 and (changed := _changed_by_fragment(standing, new[0], tools)):
-        saved = [_with_update(each, new[0]) if each in changed else each for each in standing]
-        return [replace(each, in_document=new[0].part.text) for each in saved], []
-    if any(each.part.relevant for each in standing) and not any(
-        each.part.relevant or each.ready for each in new
-    ):
-        for each in standing:
-            each.complain("error", new[0].part.doubt or _NO_NOTICE)
-        return [replace(each, in_document=new[0].part.text, is_reviewed=False) for each in standing], []
-
-    sketch = cache(lambda n: steps.sketch(new[n], tools))
-
-    def is_edit(o: int, n: int) -> bool:
-        return _is_untouched(held[o], new[n]) or not comparison.is_another_announcement(
-            held[o], sketch(n), tools.plane
-        )
-
-    pairs = revisions.pair(_texts(held, new), [each.part.text for each in new], is_edit)
-    saved = []
-    for n, fresh in enumerate(new):
-        if n not in pairs:
-            saved.append(fresh)
-        elif not _is_untouched(earlier := held[pairs[n]], fresh):
-            saved.append(_replaced(earlier, fresh, _updates_left(earlier, sketch(n))))
-        elif earlier.url != fresh.url:
-            saved.append(replace(earlier, url=fresh.url))
-    left = [each for n, each in enumerate(held) if n not in pairs.values() and not each.is_withdrawn]
-    saved += [
-        replace(each, in_document="") if comparison.has_taken_place(each, new[0]) else withdrawn(each)
-        for each in left
-        if each.is_relevant
-    ]
-    return saved, [each for each in left if not (each.is_relevant or each.former_incident or each.revises)]
-
-
-def unchanged_outcome(
-    target: Notice, new: Sequence[Notice], tools: Tools
-) -> Literal["already_there", "outdated"] | None:
-    """Gives the outcome of a revision that is a repeat or is older than the notice, and else None."""
-    fresh = new[0]
-    if len(new) == 1 and not fresh.ready:
-        last = target.updates[-1] if target.updates else Update(target.part.text, target.published)
-        is_same_day = last.published.date() == fresh.published.date()
-        if (
-            last.text == fresh.part.text
-            and (is_same_day or not fresh.is_dated)
-            and target.status != "withdrawn"
-        ):
-            return "already_there"
-    is_older = fresh.is_dated and target.is_dated and fresh.published.date() < target.published.date()
-    return "outdated" if is_older and _is_whole(target, fresh, tools) else None
-
-
-def revise(target: Notice, siblings: Sequence[Notice], new: Sequence[Notice], tools: Tools) -> list[Notice]:
-    """The notices to save when a person gives a text as a revision of one. Its document stays as it is."""
-    if len(new) == 1 and len(siblings) > 1:
-        _refuse_a_siblings_text(target, siblings, steps.sketch(new[0], tools), tools)
-    if len(new) == 1 and not _is_whole(target, new[0], tools):
-        revised = _with_update(target, new[0])
-        if new[0].part.doubt:
-            revised.complain("error", new[0].part.doubt)
-        return [revised]
-    old = [target] if len(new) == 1 else list(siblings)
-    pairs = revisions.pair([each.part.text for each in old], [each.part.text for each in new])
-    unpaired = [n for n, each in enumerate(new) if n not in pairs and each.part.relevant]
-    if unpaired and (position := old.index(target)) not in pairs.values():
-        pairs[max(unpaired, key=lambda n: fuzz.ratio(new[n].part.text, target.part.text))] = position
-    saved = [replace(new[n], in_document="") for n in unpaired if n not in pairs]
-    for n, o in pairs.items():
-        if old[o].id == target.id or old[o].part.text != new[n].part.text:
-            later = tuple(each for each in old[o].updates if each.published > new[n].published)
-            saved.append(replace(_replaced(old[o], new[n], later), in_document=_in_document(old[o])))
-    return saved
-
-
 def _refuse_a_siblings_text(target: Notice, siblings: Sequence[Notice], said: Notice, tools: Tools) -> None:
-    """A text about another notice of the same paste would replace the wrong one."""
+    """Refuse a text about another notice of the same document, which would replace the wrong one."""
     about = [
         each
         for each in siblings
@@ -248,7 +255,7 @@ def _refuse_a_siblings_text(target: Notice, siblings: Sequence[Notice], said: No
 
 
 def _read_again(old: Sequence[Notice], new: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
-    """The document is as it was, but may be cut another way. A notice with a text of its own keeps that."""
+    """Reconcile a document that is unchanged but may split differently. A revised notice keeps its text."""
     texts = {each.part.text for each in new}
     is_empty = not any(text.strip() for text in texts)
     apart = [each for each in old if each.in_document is not None or each.is_amendment or each.is_withdrawn]
@@ -263,7 +270,7 @@ def _read_again(old: Sequence[Notice], new: Sequence[Notice]) -> tuple[list[Noti
     pairs = revisions.pair([each.part.text for each in others], [each.part.text for each in new])
     for n, fresh in enumerate(new):
         kept = _continued(others[pairs[n]], fresh) if n in pairs else fresh
-        saved.append(replace(kept, **{name: getattr(fresh, name) for name in _OF_THE_TEXT}))
+        saved.append(replace(kept, **{name: getattr(fresh, name) for name in _TEXT_FIELDS}))
     # What a person has corrected, or a later text has updated, is not thrown away.
     left = [each for n, each in enumerate(others) if n not in pairs.values()]
     return saved, [each for each in left if each.correction == Correction() and not each.updates]
@@ -274,18 +281,18 @@ def _in_document(notice: Notice) -> str:
 
 
 def _texts(old: Sequence[Notice], new: Sequence[Notice]) -> list[str]:
-    """The text by which each old notice is looked for among the new ones."""
+    """Return the text by which each old notice is looked for among the new ones."""
     texts = {each.part.text for each in new}
     return [_in_document(each) if _in_document(each) in texts else each.part.text for each in old]
 
 
 def _is_untouched(old: Notice, fresh: Notice) -> bool:
-    """Whether the edit of a document spared a notice for which a person had pasted a newer text."""
+    """Return whether a document's edit left alone a notice for which the operator pasted a newer text."""
     return old.in_document == fresh.part.text and not (old.is_withdrawn or fresh.ready)
 
 
 def _is_whole(old: Notice, fresh: Notice, tools: Tools) -> bool:
-    """Whether a newer text can stand in the place of the old one."""
+    """Return whether a newer text can replace the old one, and is not a fragment that only updates it."""
     if fresh.ready or not old.part.relevant:
         return True
     if not fresh.part.relevant:
@@ -304,15 +311,15 @@ def _repeats(fresh: Notice, old: Notice) -> bool:
 
 
 def _changed_by_fragment(standing: Sequence[Notice], fresh: Notice, tools: Tools) -> list[Notice]:
-    """The notices that a document's new text updates, if it is only an update."""
+    """Return the notices that a document's new text updates, if it is only a fragment."""
     if not (fresh.part.follow_up or fresh.part.relevant) or any(_is_whole(e, fresh, tools) for e in standing):
         return []
-    said = steps.sketch(fresh, tools)
+    said = steps.preview(fresh, tools)
     return [each for each in standing if not said.sites or comparison.share_a_place(said, each, tools.plane)]
 
 
 def _updates_left(old: Notice, new: Notice) -> tuple[Update, ...]:
-    """The updates that still hold under a new version of the whole text."""
+    """Return the updates that still hold under a new version of the whole text."""
     if old.is_follow_up and new.published < old.published:  # the two came in the wrong order
         return (*old.updates, Update(old.part.text, old.published))
     if new.published > old.published:
@@ -325,10 +332,10 @@ def _updates_left(old: Notice, new: Notice) -> tuple[Update, ...]:
 
 
 def _continued(old: Notice, fresh: Notice) -> Notice:
-    """The old notice, about to be read from the start."""
+    """Return the old notice, reset to be read from the first step."""
     return replace(
         old,
-        **{name: getattr(fresh, name) for name in _OF_THE_RUN},
+        **{name: getattr(fresh, name) for name in _PROGRESS_FIELDS},
         summary="",
         errors=list(fresh.errors),
         process=[entry for entry in old.process if entry.step == CORRECTION] + fresh.process,
@@ -339,7 +346,7 @@ def _replaced(old: Notice, fresh: Notice, updates: tuple[Update, ...]) -> Notice
     old.begin_revision()
     return replace(
         _continued(old, fresh),
-        **{name: getattr(fresh, name) for name in _OF_THE_TEXT},
+        **{name: getattr(fresh, name) for name in _TEXT_FIELDS},
         updates=updates,
         in_document=None,
         is_withdrawn=False,
@@ -350,14 +357,6 @@ def _replaced(old: Notice, fresh: Notice, updates: tuple[Update, ...]) -> Notice
 
 def _with_update(old: Notice, fresh: Notice) -> Notice:
     old.begin_revision()
-    steps.take_again(old)
+    steps.requeue(old)
     update = Update(fresh.part.text, fresh.published)
     return replace(old, updates=(*old.updates, update), is_reviewed=False)
-
-
-def withdrawn(notice: Notice, by: revisions.Author = "publisher") -> Notice:
-    notice.begin_revision(by)
-    correction = (
-        replace(notice.correction, status=None) if notice.correction.status == "active" else notice.correction
-    )
-    return replace(notice, is_withdrawn=True, correction=correction, next_step=steps.LAST_STEP)

@@ -1,4 +1,4 @@
-"""Getting any file's coordinates into longitude and latitude, in that order."""
+"""Conversion of a file's coordinates to WGS84, with longitude before latitude."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ Shapes = NDArray[np.object_]
 
 
 def in_degrees(shapes: Shapes, stated: str, given: str) -> Shapes:
-    """The user's reference system is for the files that are not in degrees, whatever they state."""
+    """Reproject shapes that are not in degrees. The system `given` by the user overrides the `stated` one."""
     if _are_degrees(shapes):
         return shapes
     if crs := given or stated:
@@ -37,7 +37,7 @@ def in_degrees(shapes: Shapes, stated: str, given: str) -> Shapes:
 
 
 def near_zone(shapes: Shapes, timezone: str) -> Shapes:
-    """Swaps the axes if only that puts the shapes on the globe, or near their time zone's own city."""
+    """Swap the axes if only that puts the shapes on the globe, or near their time zone's own city."""
     west, south, east, north = shapely.total_bounds(shapes)
     if max(-south, north) > 90:
         return _swapped(shapes)
@@ -49,7 +49,7 @@ def near_zone(shapes: Shapes, timezone: str) -> Shapes:
 
 
 def near_box(shapes: Shapes, box: Box) -> Shapes:
-    """Swaps the axes if only that puts the shapes by the city's streets."""
+    """Swap the axes if only that puts the shapes near the city's streets."""
     west, south, east, north = surroundings(box)
     if shapely.intersects(shapes, shapely.box(west, south, east, north)).any():
         return shapes

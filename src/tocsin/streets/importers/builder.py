@@ -1,4 +1,4 @@
-"""Sorts features with OpenStreetMap's tags into a city's streets, addresses and sites."""
+"""The builder that sorts features with OpenStreetMap's tags into a city's streets, addresses and sites."""
 
 import re
 from collections import Counter, defaultdict
@@ -29,11 +29,13 @@ _ESTATE_KEYS = ("addr:place", "addr:neighbourhood", "addr:quarter", "addr:suburb
 
 
 def is_street(tags: Tags) -> bool:
-    """Whether a way is a line even if it closes on itself."""
+    """Return whether a way is a line even if it closes on itself."""
     return "highway" in tags and tags.get("area") != "yes"
 
 
 class CityBuilder:
+    """Takes features in WGS84 through `add_all`, and gives the city from `finish`."""
+
     def __init__(self, language: StreetWords, code: str) -> None:
         self.language, self._code = language, code
         self._ways: dict[str, list[tuple[str, BaseGeometry]]] = defaultdict(list)
@@ -59,7 +61,7 @@ class CityBuilder:
             if "addr:housenumber" in tags or "building" in tags:
                 self._add_building(name, tags, shape)
 
-    def add_site(self, kind: SiteKind, name: str, code: str, shape: BaseGeometry) -> None:
+    def _add_site(self, kind: SiteKind, name: str, code: str, shape: BaseGeometry) -> None:
         self._sites.append(Site(kind, name, normalise_code(code) if kind != "stop" else code, shape.wkb))
 
     def bounds(self) -> Box:
@@ -106,17 +108,17 @@ class CityBuilder:
     def _add_named(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
         is_area = shapely.get_dimensions(shape) == 2
         if tags.get("place") == "square" or (is_area and tags.get("highway") == "pedestrian"):
-            self.add_site("square", name, "", shape)
+            self._add_site("square", name, "", shape)
         elif tags.get("leisure") in PARKS:
-            self.add_site("park", name, "", shape)
+            self._add_site("park", name, "", shape)
         elif tags.get("place") in DISTRICTS or (is_area and _is_part_of_a_city(tags)):
-            self.add_site("district", name, "", shape)
+            self._add_site("district", name, "", shape)
         elif tags.get("highway") == "bus_stop" or tags.get("railway") == "tram_stop":
-            self.add_site("stop", name, tags.get("ref", ""), shape.centroid)
+            self._add_site("stop", name, tags.get("ref", ""), shape.centroid)
         elif (kind := SCHOOLS.get(tags.get("amenity", ""))) and (
             number := re.search(r"\b\d{1,3}(?!\d)", name)
         ):
-            self.add_site(kind, name, number[0], shape.representative_point())
+            self._add_site(kind, name, number[0], shape.representative_point())
 
     def _add_building(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
         street, numbers = tags.get("addr:street", "").strip(), tags.get("addr:housenumber", "")
@@ -125,14 +127,14 @@ class CityBuilder:
             street, estate = "", street
         block = self._block_number(name) or self._block_number(numbers)
         if block or (numbers and estate and not street):
-            self.add_site("block", estate, block or numbers, shape.representative_point())
+            self._add_site("block", estate, block or numbers, shape.representative_point())
         elif numbers and street:
             centre = shape.centroid
             for number in re.split("[;,]", numbers):
                 self._houses[street][normalise_code(number)].append((centre.x, centre.y))
 
     def _block_number(self, label: str) -> str:
-        """The 66 of "бл. 66"."""
+        """Return the number in a block's label, such as the 66 of "бл. 66"."""
         keys = () if label.isdigit() else self.language.keys(label)
         is_block = (
             len(keys) == 2 and "block" in self.language.phrases.get(keys[0], ()) and keys[1][0].isdigit()
@@ -140,13 +142,13 @@ class CityBuilder:
         return keys[1] if is_block else ""
 
     def _houses_by_street(self) -> dict[str, Houses]:
-        """Addresses often spell a street otherwise than its ways do."""
+        """Group the addresses by street, though they often spell it differently from its ways."""
         streets = list(self._ways)
-        strays = self._houses.keys() - self._ways.keys()
-        names = Names(self.language, (("street", n, [name]) for n, name in enumerate(streets) if strays))
+        unmatched = self._houses.keys() - self._ways.keys()
+        names = Names(self.language, (("street", n, [name]) for n, name in enumerate(streets) if unmatched))
         merged: dict[str, Houses] = defaultdict(lambda: defaultdict(list))
         for street, houses in self._houses.items():
-            matches = names.match(self.language.keys(street)) if street in strays else []
+            matches = names.match(self.language.keys(street)) if street in unmatched else []
             best = {entry.number for entry in matches if entry.cost == matches[0].cost < DOUBTFUL}
             for number, positions in houses.items():
                 merged[streets[min(best)] if len(best) == 1 else street][number] += positions

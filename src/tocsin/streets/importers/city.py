@@ -1,4 +1,4 @@
-"""From map files, or from Overpass, to a stored city."""
+"""The import of a city: its streets, and the layers that come from files of their own."""
 
 import logging
 from collections import Counter
@@ -22,20 +22,86 @@ from tocsin.streets.importers.builder import CityBuilder
 from tocsin.streets.places import Box
 from tocsin.streets.store import CityData, Site
 
-# JOINED: The layers that a city has from files of their own. They outlast a new import of its streets.
+_LAYER_NAMES = ("boundary", "districts", "stops", "parcels")
+
+log = logging.getLogger(__name__)
+
+_PRESETS = Path(__file__).with_name("presets")
 
 
-NAMES = ("boundary", "districts", "stops", "parcels")
+class CitySpec(Options, frozen=True):
+    """The files and settings of a city. `streets` is a file; without one, `area` is downloaded."""
+
+    timezone: str = ""
+    language: str = ""
+    streets: Path | None = None
+    area: str = ""
+    boundary: Path | None = None
+    districts: Path | None = None
+    stops: Path | None = None
+    parcels: Path | None = None
+    crs: str = ""
+    name_properties: tuple[str, ...] = ()
+    overpass: tuple[str, ...] = overpass.SERVERS
+    drop: tuple[str, ...] = ()  # the names of layers that the city is to lose
+
+
+class Imported(NamedTuple):
+    profile: store.Profile
+    kept: list[str]  # what the city had before, and was not given again
+
+
+def preset(name: str) -> CitySpec:
+    known = {path.stem: path for path in _PRESETS.glob("*.toml")}
+    if name.lower() not in known:
+        raise InputError(f"there is no preset {name!r}; choose from {', '.join(sorted(known))}")
+    return msgspec.toml.decode(known[name.lower()].read_bytes(), type=CitySpec)
+
+
+def add_city(data: Path, name: str, spec: CitySpec) -> Imported:
+    """Store a city. An existing one keeps whatever the spec does not give, and is unchanged on an error."""
+    name = store.path_of(data, name).parent.name
+    has_streets = bool(spec.streets or spec.area)
+    old = _stored(data, name)
+    if not old and not has_streets:
+        raise InputError(
+            f"there is no city called {name} to change, and a new city needs streets; "
+            "give --streets FILE, or --area to download them"
+        )
+    if old:
+        settings = {"timezone": old.profile.timezone, "language": old.profile.language, "crs": old.crs}
+        spec = replace(spec, **{key: getattr(spec, key) or value for key, value in settings.items()})
+        spec = replace(spec, name_properties=tuple(dict.fromkeys(spec.name_properties + old.name_properties)))
+    timezone = _timezone(spec.timezone)
+    if not spec.language:
+        raise InputError("the language of the city's notices is needed; add --language, such as en or bg")
+    code = spec.language.lower().replace("_", "-").partition("-")[0]
+    builder = CityBuilder(words.load_street_words(code, data), code)
+    reader = geojson.Reader(spec.crs, spec.name_properties, code, builder.language.pack.letters)
+    if old and not has_streets:
+        layers, streets = _Layers.of(old)
+    else:
+        _add_streets(builder, spec, reader, timezone)
+        streets = builder.finish(name, timezone)
+        layers = _Layers.of(old, streets)[0] if old else _Layers()
+    kept = _keep_layers(layers, spec, streets.street_bounds)
+    _add_layers(layers, spec, reader, streets.street_bounds)
+    city = layers.on(streets)
+    profile = replace(city.profile, timezone=timezone, language=code)
+    store.save(data, replace(city, profile=profile, crs=spec.crs, name_properties=spec.name_properties))
+    return Imported(profile, kept if has_streets else ["streets", *kept])
 
 
 @dataclass
-class Layers:
+class _Layers:
+    """The boundary, districts, stops and parcels from files. They outlast a new import of streets."""
+
     boundary: bytes | None = None  # WKB
     sites: dict[str, list[Site]] = field(default_factory=dict)  # by the layer's name
 
     @classmethod
     def of(cls, city: CityData, fresh: CityData | None = None) -> tuple[Self, CityData]:
-        """Takes a city apart into its layers and what came with its streets.
+        """Separate a city into its layers and what came with its streets.
 
         `fresh` is a new import of its streets, which helps where the city does not record its layers.
         """
@@ -49,7 +115,9 @@ class Layers:
         )
 
     def names(self) -> list[str]:
-        return [name for name in NAMES if (self.boundary if name == "boundary" else self.sites.get(name))]
+        return [
+            name for name in _LAYER_NAMES if (self.boundary if name == "boundary" else self.sites.get(name))
+        ]
 
     def shapes(self, name: str) -> list[bytes]:
         return [self.boundary or b""] if name == "boundary" else [site.shape for site in self.sites[name]]
@@ -60,13 +128,13 @@ class Layers:
         self.sites.pop(name, None)
 
     def bounds(self, streets: Box) -> Box:
-        """The box round the streets and the boundary."""
+        """Return the box around the streets and the boundary."""
         outline = shapely.from_wkb(self.boundary)
         west, south, east, north = shapely.total_bounds([shapely.box(*streets), outline]).tolist()
         return west, south, east, north
 
     def on(self, streets: CityData) -> CityData:
-        """A city of these streets and layers. A layer of stops takes the place of the streets' own stops."""
+        """Return a city of these streets and layers. A layer of stops replaces the streets' own stops."""
         replaced = [site for site in streets.sites if site.kind == "stop"] if "stops" in self.sites else []
         sites = [site for site in streets.sites if not (replaced and site.kind == "stop")]
         ranges = {}
@@ -86,8 +154,8 @@ class Layers:
         )
 
 
-def _inferred(sites: list[Site], surveyed: list[Site]) -> tuple[dict[str, list[Site]], list[Site]]:
-    """Separates the sites of a city from the first release, which appended districts, parcels and then stops.
+def _inferred(sites: list[Site], fresh: list[Site]) -> tuple[dict[str, list[Site]], list[Site]]:
+    """Separate the sites of a city from the first release, which appended districts, parcels and stops.
 
     A district that the new streets bring too came with the old ones.
     """
@@ -101,7 +169,7 @@ def _inferred(sites: list[Site], surveyed: list[Site]) -> tuple[dict[str, list[S
             rest += tail
         elif tail:
             layers[name] = tail
-    spare = Counter(site.name for site in surveyed if site.kind == "district")
+    spare = Counter(site.name for site in fresh if site.kind == "district")
     spare -= Counter(site.name for site in rest if site.kind == "district")
     districts: list[Site] = []
     for site in layers.pop("districts", []):
@@ -110,78 +178,8 @@ def _inferred(sites: list[Site], surveyed: list[Site]) -> tuple[dict[str, list[S
     return layers | ({"districts": districts} if districts else {}), rest
 
 
-log = logging.getLogger(__name__)
-
-_PRESETS = Path(__file__).with_name("presets")
-
-
-class CitySpec(Options, frozen=True):
-    """What a city is made of. `streets` is a file; without one, `area` is downloaded."""
-
-    timezone: str = ""
-    language: str = ""
-    streets: Path | None = None
-    area: str = ""
-    boundary: Path | None = None
-    districts: Path | None = None
-    stops: Path | None = None
-    parcels: Path | None = None
-    crs: str = ""
-    name_properties: tuple[str, ...] = ()
-    overpass: tuple[str, ...] = overpass.SERVERS
-    drop: tuple[str, ...] = ()  # the names of layers that the city is to lose
-
-
-def preset(name: str) -> CitySpec:
-    known = {path.stem: path for path in _PRESETS.glob("*.toml")}
-    if name.lower() not in known:
-        raise InputError(f"there is no preset {name!r}; choose from {', '.join(sorted(known))}")
-    return msgspec.toml.decode(known[name.lower()].read_bytes(), type=CitySpec)
-
-
-class Added(NamedTuple):
-    profile: store.Profile
-    kept: list[str]  # what the city had before, and was not given again
-
-
-def add_city(data: Path, name: str, recipe: CitySpec) -> Added:
-    """Stores a city. One of that name keeps whatever the recipe does not give, and all of it on an error."""
-    name = store.path_of(data, name).parent.name
-    has_streets = bool(recipe.streets or recipe.area)
-    old = _stored(data, name)
-    if not old and not has_streets:
-        raise InputError(
-            f"there is no city called {name} to change, and a new city needs streets; "
-            "give --streets FILE, or --area to download them"
-        )
-    if old:
-        settings = {"timezone": old.profile.timezone, "language": old.profile.language, "crs": old.crs}
-        recipe = replace(recipe, **{key: getattr(recipe, key) or value for key, value in settings.items()})
-        recipe = replace(
-            recipe, name_properties=tuple(dict.fromkeys(recipe.name_properties + old.name_properties))
-        )
-    timezone = _timezone(recipe.timezone)
-    if not recipe.language:
-        raise InputError("the language of the city's notices is needed; add --language, such as en or bg")
-    code = recipe.language.lower().replace("_", "-").partition("-")[0]
-    survey = CityBuilder(words.load_street_words(code, data), code)
-    reader = geojson.Reader(recipe.crs, recipe.name_properties, code, survey.language.pack.letters)
-    if old and not has_streets:
-        layers, streets = Layers.of(old)
-    else:
-        _add_streets(survey, recipe, reader, timezone)
-        streets = survey.finish(name, timezone)
-        layers = Layers.of(old, streets)[0] if old else Layers()
-    kept = _keep_layers(layers, recipe, streets.street_bounds)
-    _add_layers(layers, recipe, reader, streets.street_bounds)
-    city = layers.on(streets)
-    profile = replace(city.profile, timezone=timezone, language=code)
-    store.save(data, replace(city, profile=profile, crs=recipe.crs, name_properties=recipe.name_properties))
-    return Added(profile, kept if has_streets else ["streets", *kept])
-
-
 def _stored(data: Path, name: str) -> store.CityData | None:
-    """The city as it is, unless there is none or it is damaged."""
+    """Return the stored city, or None if there is none or it is damaged."""
     try:
         return store.load(data, name)
     except NotFoundError:
@@ -199,29 +197,29 @@ def _timezone(name: str) -> str:
     return zones[name.lower()]
 
 
-def _add_streets(survey: CityBuilder, recipe: CitySpec, reader: geojson.Reader, timezone: str) -> None:
-    with _blaming(recipe.streets or recipe.area):
-        if not recipe.streets:
-            survey.add_all(overpass.download(recipe.area, recipe.overpass))
-        elif osm.format_of(recipe.streets):
-            survey.add_all(osm.read(recipe.streets))
+def _add_streets(builder: CityBuilder, spec: CitySpec, reader: geojson.Reader, timezone: str) -> None:
+    with _naming_errors(spec.streets or spec.area):
+        if not spec.streets:
+            builder.add_all(overpass.download(spec.area, spec.overpass))
+        elif osm.format_of(spec.streets):
+            builder.add_all(osm.read(spec.streets))
         else:
-            tags, shapes = reader.streets(recipe.streets)
-            survey.add_all(zip(tags, axes.near_zone(shapes, timezone), strict=True))
-        if not survey.has_streets:
+            tags, shapes = reader.streets(spec.streets)
+            builder.add_all(zip(tags, axes.near_zone(shapes, timezone), strict=True))
+        if not builder.has_streets:
             raise InputError("no named streets were found there; check that it covers the city's roads")
 
 
-def _keep_layers(layers: Layers, recipe: CitySpec, streets: Box) -> list[str]:
-    """Removes the layers that the recipe drops or gives again, and returns the names of the others."""
-    for name in recipe.drop:
-        if getattr(recipe, name):
+def _keep_layers(layers: _Layers, spec: CitySpec, streets: Box) -> list[str]:
+    """Remove the layers that the spec drops or gives again, and return the names of the others."""
+    for name in spec.drop:
+        if getattr(spec, name):
             raise InputError(f"--{name} and --drop {name} contradict each other; leave one out")
         if name not in layers.names():
             held = ", ".join(layers.names()) or "none"
             raise InputError(f"the city has no {name} from a file to drop; its layers are: {held}")
     for name in layers.names():
-        if name in recipe.drop or getattr(recipe, name):
+        if name in spec.drop or getattr(spec, name):
             layers.drop(name)
         elif not shapely.intersects(
             shapely.from_wkb(layers.shapes(name)), shapely.box(*surroundings(streets))
@@ -232,14 +230,14 @@ def _keep_layers(layers: Layers, recipe: CitySpec, streets: Box) -> list[str]:
     return layers.names()
 
 
-def _add_layers(layers: Layers, recipe: CitySpec, reader: geojson.Reader, streets: Box) -> None:
-    if recipe.boundary:
-        with _blaming(recipe.boundary):
-            layers.boundary = shapely.union_all(axes.near_box(reader.outlines(recipe.boundary), streets)).wkb
-    files: dict[store.SiteKind, Path | None] = {"district": recipe.districts, "parcel": recipe.parcels}
+def _add_layers(layers: _Layers, spec: CitySpec, reader: geojson.Reader, streets: Box) -> None:
+    if spec.boundary:
+        with _naming_errors(spec.boundary):
+            layers.boundary = shapely.union_all(axes.near_box(reader.outlines(spec.boundary), streets)).wkb
+    files: dict[store.SiteKind, Path | None] = {"district": spec.districts, "parcel": spec.parcels}
     for kind, path in files.items():
         if path:
-            with _blaming(path):
+            with _naming_errors(path):
                 labels, shapes = reader.labelled(path, kind)
                 layers.sites[f"{kind}s"] = [
                     store.Site(
@@ -249,14 +247,15 @@ def _add_layers(layers: Layers, recipe: CitySpec, reader: geojson.Reader, street
                     )
                     for label, shape in zip(labels, axes.near_box(shapes, streets), strict=True)
                 ]
-    if recipe.stops:
-        with _blaming(recipe.stops):
-            found = gtfs.read(recipe.stops, layers.bounds(streets))
+    if spec.stops:
+        with _naming_errors(spec.stops):
+            found = gtfs.read(spec.stops, layers.bounds(streets))
             layers.sites["stops"] = [store.Site("stop", name, code, shape.wkb) for code, name, shape in found]
 
 
 @contextmanager
-def _blaming(source: object) -> Iterator[None]:
+def _naming_errors(source: object) -> Iterator[None]:
+    """Put the name of the file or area before the message of an InputError."""
     try:
         yield
     except InputError as error:

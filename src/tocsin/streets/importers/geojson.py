@@ -1,4 +1,4 @@
-"""GeoJSON as GIS programs and open data portals save it."""
+"""The reader of GeoJSON, as GIS programs and open data portals save it."""
 
 import logging
 import re
@@ -42,13 +42,15 @@ class _Object(Struct, gc=False):
 
 @dataclass(frozen=True)
 class Reader:
+    """Reads a city's GeoJSON files into WGS84, and finds the property that holds each feature's name."""
+
     crs: str
     name_properties: tuple[str, ...]
     language: str
     letters: str
 
     def streets(self, path: Path) -> tuple[list[Tags], Shapes]:
-        """Lines are streets. Other features count if they have OpenStreetMap's tags."""
+        """Return tags and shapes. Lines are streets, and other features need OpenStreetMap's tags."""
         rows, shapes = self._read(path)
         is_line = (shapely.get_dimensions(shapes) == 1).tolist()
         lines = [row for row, wanted in zip(rows, is_line, strict=True) if wanted]
@@ -128,7 +130,7 @@ def _content(path: Path) -> bytes:
 
 
 def _decode(content: bytes) -> tuple[list[_Object], str]:
-    """The features, and the reference system that the file states."""
+    """Return the features, and the reference system that the file states."""
     try:
         if content.lstrip().startswith(b"["):
             objects = msgspec.json.decode(content, type=list[_Object])

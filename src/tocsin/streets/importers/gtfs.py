@@ -1,4 +1,4 @@
-"""Stops from a GTFS feed."""
+"""The reader of public transport stops from a GTFS feed."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ _PLATFORMS_AND_STATIONS = ("", "0", "1")
 
 
 def read(path: Path, city: Box) -> list[tuple[str, str, BaseGeometry]]:
-    """The code, name and point of each stop in or near the city."""
+    """Return the code, name and point of each stop in or near the city."""
     members = documents.unpack(documents.read(path))
     if len(members) > 1:
         members = [

@@ -1,4 +1,4 @@
-"""OpenStreetMap extracts, as PBF or XML."""
+"""The reader of OpenStreetMap extracts, as PBF or XML."""
 
 import bz2
 import gzip
@@ -25,7 +25,7 @@ _DENSE_IDS = 2**32
 
 
 def format_of(path: Path) -> str:
-    """Osmium's name for the file's format, by its content; empty for any other file."""
+    """Return osmium's name for the file's format, judged by its content, or "" if it is not an extract."""
     try:
         with path.open("rb") as file:
             head = file.read(4096)
@@ -54,7 +54,7 @@ def read(path: Path) -> Iterator[Feature]:
 
 
 def _check_inflation(path: Path, kind: str) -> None:
-    """Osmium unpacks without any bound, and holds all of a tag that never ends."""
+    """Refuse a compression bomb, since osmium unpacks without any bound."""
     size, allowance = 0, documents.unpack_limit(path.stat().st_size)
     with suppress(OSError, EOFError, zlib.error), _unpacking(path, kind) as stream:  # osmium names the damage
         while chunk := stream.read(2**20):
@@ -67,7 +67,7 @@ def _unpacking(path: Path, kind: str) -> io.BufferedIOBase:
 
 
 class _Extract:
-    """One pass for each type of object, since Overpass and editors save them in any order."""
+    """Reads an extract in one pass for each type of object, since editors save them in any order."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -119,7 +119,7 @@ class _Extract:
 
     @cached_property
     def _unpublished(self) -> dict[int, tuple[float, float]]:
-        """Editors give new nodes negative ids, which osmium does not keep."""
+        """The positions of the nodes with negative ids, which editors make and osmium does not keep."""
         nodes = self._each(osmium.osm.NODE)
         return {node.id: (node.lon, node.lat) for node in nodes if node.id < 0 and node.location.valid()}
 

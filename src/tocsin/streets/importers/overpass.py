@@ -1,4 +1,4 @@
-"""The client of Overpass (https://wiki.openstreetmap.org/wiki/Overpass_API)."""
+"""The client of the Overpass API (https://wiki.openstreetmap.org/wiki/Overpass_API)."""
 
 import json
 import re
@@ -27,6 +27,28 @@ _BAD_QUERY = 400
 _LONGEST_RETRY_AFTER = 120
 _TIMEOUTS_ENDURED = 4
 
+PAUSE = 0.5  # seconds between queries
+QUERY_SECONDS = 300
+MAX_DEGREES = 2
+
+# One query each, which keeps the replies small. Addresses need no outline.
+_PARTS = (
+    (["way[highway][name]"], "geom"),
+    (
+        [
+            f'nwr[place~"^(square|{"|".join(DISTRICTS)})$"][name]',
+            f'nwr[leisure~"^({"|".join(PARKS)})$"][name]',
+            f'nwr[amenity~"^({"|".join(SCHOOLS)})$"][name]',
+            'relation[boundary=administrative][admin_level~"^(9|10|11)$"][name]',
+            "wr[landuse=residential][name]",
+            "node[highway=bus_stop][name]",
+            "node[railway=tram_stop][name]",
+        ],
+        "geom",
+    ),
+    (['nwr["addr:housenumber"][!amenity][!leisure][!place]', "wr[building][name][!amenity]"], "tags center"),
+)
+
 
 class _Position(Struct, gc=False):
     lon: float
@@ -51,6 +73,29 @@ class _Reply(Struct):
 
 class QueryError(FeedError):
     """The query is at fault, so no other server would do better."""
+
+
+def download(
+    area: str, servers: Sequence[str], sleep: Callable[[float], None] = time.sleep
+) -> Iterator[Feature]:
+    """Yield all features of a city. `area` is a box, "W,S,E,N", or the name of one administrative area."""
+    with Http() as http:
+
+        def ask(query: str) -> list[Element]:
+            try:
+                return run_query(http, servers, query, QUERY_SECONDS, QUERY_SECONDS + 30, sleep)
+            except QueryError as error:
+                raise FeedError(f"Overpass refused the query: {error}; check --area and --overpass") from None
+            except FeedError as error:
+                raise FeedError(
+                    f"Overpass gave no data: {error}; try later, or give --streets an extract"
+                ) from None
+
+        within = _box(area) or _named_area(area, ask)
+        for selectors, detail in _PARTS:
+            sleep(PAUSE)
+            query = f"({''.join(f'{each}({within});' for each in selectors)});out {detail};"
+            yield from features(ask(query))
 
 
 def run_query(
@@ -90,6 +135,7 @@ def run_query(
 
 
 def features(elements: Iterable[Element]) -> Iterator[Feature]:
+    """Yield the tags and shape of each element that has a shape."""
     return ((each.tags, shape) for each in elements if (shape := _shape(each)) and not shape.is_empty)
 
 
@@ -98,7 +144,7 @@ def _is_busy(error: FeedError) -> bool:
 
 
 def _elements(body: bytes) -> list[Element]:
-    """Errors come under status 200 too: in XML or HTML, or as a remark beside a part of the data."""
+    """Decode a reply. Errors come under status 200 too: as XML or HTML, or as a remark beside some data."""
     try:
         reply = msgspec.json.decode(body, type=_Reply)
     except JSON_ERRORS:
@@ -120,55 +166,6 @@ def _shape(element: Element) -> BaseGeometry | None:
     return lines if element.type == "way" and is_street(element.tags) else shapely.build_area(lines)
 
 
-# JOINED: All that Overpass has of a city.
-
-
-PAUSE = 0.5  # seconds between queries
-QUERY_SECONDS = 300
-MAX_DEGREES = 2
-
-# One query each, which keeps the replies small. Addresses need no outline.
-_PARTS = (
-    (["way[highway][name]"], "geom"),
-    (
-        [
-            f'nwr[place~"^(square|{"|".join(DISTRICTS)})$"][name]',
-            f'nwr[leisure~"^({"|".join(PARKS)})$"][name]',
-            f'nwr[amenity~"^({"|".join(SCHOOLS)})$"][name]',
-            'relation[boundary=administrative][admin_level~"^(9|10|11)$"][name]',
-            "wr[landuse=residential][name]",
-            "node[highway=bus_stop][name]",
-            "node[railway=tram_stop][name]",
-        ],
-        "geom",
-    ),
-    (['nwr["addr:housenumber"][!amenity][!leisure][!place]', "wr[building][name][!amenity]"], "tags center"),
-)
-
-
-def download(
-    area: str, servers: Sequence[str], sleep: Callable[[float], None] = time.sleep
-) -> Iterator[Feature]:
-    """`area` is a box, "W,S,E,N", or the name of one administrative area."""
-    with Http() as http:
-
-        def ask(query: str) -> list[Element]:
-            try:
-                return run_query(http, servers, query, QUERY_SECONDS, QUERY_SECONDS + 30, sleep)
-            except QueryError as error:
-                raise FeedError(f"Overpass refused the query: {error}; check --area and --overpass") from None
-            except FeedError as error:
-                raise FeedError(
-                    f"Overpass gave no data: {error}; try later, or give --streets an extract"
-                ) from None
-
-        within = _box(area) or _named_area(area, ask)
-        for selectors, detail in _PARTS:
-            sleep(PAUSE)
-            query = f"({''.join(f'{each}({within});' for each in selectors)});out {detail};"
-            yield from features(ask(query))
-
-
 def _box(area: str) -> str:
     if not re.fullmatch(r"[-+\d.,\s]+", area) or area.strip().isdecimal():
         return ""
@@ -182,7 +179,7 @@ def _box(area: str) -> str:
 
 
 def _named_area(area: str, ask: Callable[[str], list[Element]]) -> str:
-    """Many cities share a name, and downloading them all as one would be wrong."""
+    """Return the filter for a named area. A name that several areas share is refused."""
     if not area.strip().isdecimal():
         name = json.dumps(area.strip(), ensure_ascii=False)
         found = ask(f"relation[boundary=administrative][name={name}];out tags center;")

@@ -1,1 +1,1 @@
-"""JOINED: say what this package holds."""
+"""The resolver turns the places that a text names into shapes. `resolver.Resolver` is the entry."""

@@ -1,4 +1,4 @@
-"""From places to shapes. Each place has its possible results, and the other places choose among them."""
+"""The resolver's entry. It finds each place's candidates, and chooses by the notice's other places."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,24 +16,59 @@ from tocsin.streets.resolver import sections, streets
 from tocsin.streets.resolver import sites as lookups
 from tocsin.streets.resolver.results import approximate, likeliest
 
-# JOINED: What a notice's places say about each other: which namesake is meant, and which are only the setting.
-
-
 _NEAR = 3000  # metres within which another place says something
 _IN_DISTRICT = 300
 _TOGETHER = 1000  # crossings of the same two streets that are this close are shown together
 
 
-def settle(network: Network, places: Sequence[Place], options: Mapping[Place, list[Result]]) -> list[Result]:
-    notice = _Notice(network, places, options)
-    results = [
-        options[place][0] if len(options[place]) == 1 else notice.choose(position)
-        for position, place in enumerate(places)
-    ]
-    return notice.mark_settings(results) if len(options) > 1 else results
+class Resolver:
+    def __init__(self, network: Network, sites: Sites) -> None:
+        self._network = network
+        self._sites = lookups.SiteResolver(network, sites)
+        self._sections = sections.SectionResolver(network, sites)
+
+    def resolve(self, places: Sequence[Place]) -> list[Result]:
+        """Return one result for each of a notice's places."""
+        options = {place: self.candidates(place) for place in set(places)}
+        group = _PlaceGroup(self._network, places, options)
+        results = [
+            options[place][0] if len(options[place]) == 1 else group.choose(position)
+            for position, place in enumerate(places)
+        ]
+        return group.mark_settings(results) if len(options) > 1 else results
+
+    def candidates(self, place: Place) -> list[Result]:
+        """Return a place's candidates. There is at least one, and several if it has namesakes."""
+        match place:
+            case kinds.Section():
+                return self._sites.landmark_for_street(place.street) or self._sections.section(place)
+            case kinds.Crossing():
+                return self._sections.crossing(place)
+            case kinds.Address():
+                return streets.address(self._network, place)
+            case kinds.Street():
+                return self._sites.landmark_for_street(place.name) or streets.whole(self._network, place.name)
+            case kinds.Area():
+                return streets.enclosed(self._network, place)
+            case kinds.District():
+                return self._sites.district(place.name)
+            case kinds.Landmark():
+                return self._sites.landmark(place.name) or streets.whole(self._network, place.name)
+            case kinds.Block():
+                return self._sites.block(place)
+            case kinds.Stop():
+                return self._sites.stop(place)
+            case kinds.Parcel():
+                return self._sites.parcel(place)
+            case kinds.School():
+                return self._sites.school(place)
+            case kinds.Coordinates():
+                return self._sites.coordinates(place)
 
 
-class _Notice:
+class _PlaceGroup:
+    """The places of one notice, which tell each other's namesakes apart."""
+
     def __init__(
         self, network: Network, places: Sequence[Place], options: Mapping[Place, list[Result]]
     ) -> None:
@@ -57,7 +92,7 @@ class _Notice:
         return None
 
     def _by_others(self, place: Place) -> Result | None:
-        """By the places that are certain, or failing those by the other namesakes."""
+        """Choose by the places that are certain or, failing those, by the other namesakes."""
         options = self._options[place]
         for only_sure in (True, False):
             distances = [self._distance_to_others(place, self._shape(each), only_sure) for each in options]
@@ -79,6 +114,7 @@ class _Notice:
         return Result(uncertain=True, reason=reason)
 
     def mark_settings(self, results: list[Result]) -> list[Result]:
+        """Mark the districts and whole streets that only say where the finer places are."""
         pairs = list(zip(self._places, results, strict=True))
         narrowed = {
             key for place in self._options for name in _streets_of(place) for key in self._identity(name)
@@ -99,7 +135,7 @@ class _Notice:
         ]
 
     def _settings(self, districts: dict[int, Result], finer: list[Result]) -> set[int]:
-        """The districts that hold a finer place, or may. None is drawn in place of an unplaced street."""
+        """Return the districts that hold a finer place, or may. None is drawn for an unplaced street."""
         if not all(result.geometry for result in finer):
             return set(districts)
         tree = shapely.STRtree([self._shape(result) for result in finer])
@@ -151,7 +187,7 @@ class _Notice:
 
 
 def _streets_of(place: Place) -> tuple[str, ...]:
-    """The streets of which a place is only a part."""
+    """Return the streets of which a place is only a part."""
     if isinstance(place, Area):
         return place.streets
     if isinstance(place, Crossing):
@@ -166,44 +202,3 @@ def _nearest(own: BaseGeometry, others: list[BaseGeometry]) -> float:
 def _clearly_nearest(distances: list[float], reach: float, margin: float) -> int | None:
     first, second = sorted(distances)[:2]
     return distances.index(first) if first <= reach and second > 2 * first + margin else None
-
-
-class Resolver:
-    def __init__(self, network: Network, sites: Sites) -> None:
-        self._network = network
-        self._lookups = lookups.Lookups(network, sites)
-        self._sections = sections.Sections(network, sites)
-
-    def resolve(self, places: Sequence[Place]) -> list[Result]:
-        options = {place: self.readings(place) for place in set(places)}
-        return settle(self._network, places, options)
-
-    def readings(self, place: Place) -> list[Result]:
-        """At least one result; several if the place has namesakes."""
-        match place:
-            case kinds.Section():
-                return self._lookups.landmark_for_street(place.street) or self._sections.section(place)
-            case kinds.Crossing():
-                return self._sections.crossing(place)
-            case kinds.Address():
-                return streets.address(self._network, place)
-            case kinds.Street():
-                return self._lookups.landmark_for_street(place.name) or streets.whole(
-                    self._network, place.name
-                )
-            case kinds.Area():
-                return streets.enclosed(self._network, place)
-            case kinds.District():
-                return self._lookups.district(place.name)
-            case kinds.Landmark():
-                return self._lookups.landmark(place.name) or streets.whole(self._network, place.name)
-            case kinds.Block():
-                return self._lookups.block(place)
-            case kinds.Stop():
-                return self._lookups.stop(place)
-            case kinds.Parcel():
-                return self._lookups.parcel(place)
-            case kinds.School():
-                return self._lookups.school(place)
-            case kinds.Coordinates():
-                return self._lookups.coordinates(place)

@@ -1,4 +1,4 @@
-"""What the resolvers share in wording and grading their results."""
+"""Helpers that build, grade and word the resolver's results."""
 
 from typing import Any
 
@@ -23,22 +23,24 @@ def unplaced(reason: str) -> list[Result]:
 
 
 def approximate(result: Result, reason: str) -> Result:
+    """Lower a result to quality 1, and add the reason."""
     return replace(result, quality=1, uncertain=True, reason="; ".join(filter(None, (result.reason, reason))))
 
 
 def graded(result: Result, cost: float, written: str, own: str) -> Result:
-    """A doubtful name, with no cross street to bear it out, lowers the quality."""
+    """Lower the quality of a result whose name is a doubtful match that no cross street confirms."""
     return approximate(result, f"{written} was read as {own}") if cost >= DOUBTFUL else result
 
 
 def likeliest(network: Network, name: str) -> tuple[float, list[Road]]:
-    """The roads that a name standing alone may mean."""
+    """Return the cost and the roads of the best match for a name that stands alone."""
     readings = network.readings(name)
     roads = [road for cost, road in readings if cost == readings[0].cost < FAR_FETCHED]
     return readings[0].cost if roads else 0, roads
 
 
 def no_street(network: Network, name: str) -> str:
+    """Word the reason why a name gives no street."""
     if not name.strip():
         return "the text does not say which street"
     readings = network.readings(name)
@@ -49,6 +51,7 @@ def no_street(network: Network, name: str) -> str:
 
 
 def as_feature(text: str, places: list[Place], results: list[Result]) -> dict[str, Any]:
+    """Combine the results of a text's places into one GeoJSON Feature, with the lowest of their qualities."""
     pairs = {place: result for place, result in zip(places, results, strict=True) if not result.is_setting}
     placed = [result for result in pairs.values() if result.geometry]
     reasons = dict.fromkeys(result.reason for result in pairs.values() if result.reason)

@@ -1,4 +1,4 @@
-"""Stretches of a street, and crossings."""
+"""Resolution of crossings, and of the section of a street between two ends."""
 
 import cmath
 import math
@@ -15,132 +15,10 @@ from tocsin.streets.places import Compass, Crossing, End, Result, Section
 from tocsin.streets.resolver import streets
 from tocsin.streets.resolver.results import approximate, likeliest, no_street, unplaced, width_of
 
-# JOINED: Where on a road an end of a section, or a crossing, may be.
-
-
 _BEARINGS = {point: 1j * cmath.exp(-1j * math.pi / 4 * n) for n, point in enumerate(get_args(Compass)[1:])}
 _LEAST_AGREEMENT = 0.2  # the cosine between a stated direction and the road's
 _SLACK = 30  # metres that make no difference
 _BESIDE = 150  # how far from its street a house, a square or a stated position may be
-
-
-class Anchor(NamedTuple):
-    lanes: list[Spot]
-    name: str
-    cost: float = 0  # of reading the name so
-    agreement: float = 1
-    flaw: str = ""  # why it is only roughly there
-
-    @property
-    def centre(self) -> complex:
-        return mean([spot.at for spot in self.lanes])
-
-
-class Ends:
-    def __init__(self, network: Network, sites: Sites) -> None:
-        self._network, self._sites = network, sites
-
-    def find(self, road: Road, end: End | None) -> list[Anchor]:
-        if end is None:
-            return []
-        anchors = self._origins(road, end)
-        if end.metres > 0 and end.direction:
-            return list(_measured(road, anchors, end.metres, end.direction))
-        if end.metres > _SLACK:
-            flaw = f"the text does not say which way the {end.metres:.0f} m run"
-            return [anchor._replace(flaw=flaw) for anchor in anchors]
-        return anchors
-
-    def why_not(self, road: Road, end: End | None) -> str:
-        street = road.ways[0].name
-        if end is None:
-            return "the text gives only one end"
-        if self._origins(road, end):
-            return f"{street} does not run {end.direction} from {end.street or 'there'}"
-        if end.number:
-            return f"the city's data has no number {end.number} on {end.street or street}"
-        if end.position or end.is_dead_end:
-            return f"{street} does not pass {end.position.label}" if end.position else f"{street} has no end"
-        if any(likeliest(self._network, end.street)[1]):
-            return f"{street} does not meet {end.street} in the city's data"
-        return no_street(self._network, end.street)
-
-    def _origins(self, road: Road, end: End) -> list[Anchor]:
-        network = self._network
-        if end.position:
-            return _beside(
-                road, [network.plane.position(end.position.lon, end.position.lat)], end.position.label
-            )
-        if end.is_dead_end:
-            return self._dead_ends(road)
-        if end.number:
-            owners = likeliest(network, end.street)[1] if end.street else [road]
-            houses = [house.at for owner in owners for house in streets.locate(network, owner, end.number)]
-            blocks = (self._sites.shape(site) for site in self._sites.with_code("block", end.number))
-            return _beside(
-                road, houses or [at for block in blocks for at in positions_of(block)], f"№ {end.number}"
-            )
-        cost, junctions = network.crossings(road, end.street)
-        return [Anchor(each.lanes, each.cross, cost) for each in junctions] or self._landmarks(
-            road, end.street
-        )
-
-    def _dead_ends(self, road: Road) -> list[Anchor]:
-        streets_near = self._network.ways.streets_near
-        tips = [tip for tip in road.tips if streets_near(tip, 5) <= set(road.streets)]
-        flaw = "" if len(tips) == 1 else "the text does not say which end of the street"
-        return [Anchor([road.locate(tip)], "end", flaw=flaw) for tip in tips or road.tips]
-
-    def _landmarks(self, road: Road, name: str) -> list[Anchor]:
-        anchors = []
-        for entry in self._network.entries(name):
-            if entry.family in ("square", "park") and entry.cost < DOUBTFUL:
-                site = self._sites.all[entry.number]
-                shape = self._sites.shape(site)
-                if shapely.dwithin(road.shape, shape, _BESIDE):
-                    anchors.append(
-                        Anchor([road.locate(positions_of(shape.centroid)[0])], site.name, entry.cost)
-                    )
-        return anchors
-
-
-def shift(road: Road, anchor: Anchor, metres: float, direction: Compass) -> Anchor | None:
-    """The anchor moved along each carriageway, by the branch that best keeps to the direction."""
-    steps = []
-    for lane in anchor.lanes:
-        choices = [
-            (agreement - lack / metres, spot, lack)
-            for spot, lack in road.reach(lane, metres)
-            if (agreement := math.cos(cmath.phase((spot.at - lane.at) / _BEARINGS[direction])))
-            > _LEAST_AGREEMENT
-        ]
-        if choices or metres <= _SLACK:
-            steps.append(max(choices, key=lambda choice: choice[0], default=(0, lane, metres)))
-    if not steps:
-        return None
-    best, _, lack = max(steps, key=lambda step: step[0])
-    flaw = f"the street ends {lack:.0f} m short of the stated distance" if lack > _SLACK else ""
-    lanes = [spot for agreement, spot, _ in steps if agreement >= best - _LEAST_AGREEMENT]
-    return anchor._replace(lanes=lanes, agreement=best, flaw=anchor.flaw or flaw)
-
-
-def _measured(road: Road, origins: list[Anchor], metres: float, direction: Compass) -> Iterator[Anchor]:
-    """Of two crossings with one street, people measure from the nearer, and away from the other."""
-    for origin in origins:
-        if moved := shift(road, origin, metres, direction):
-            others = [other.centre for other in origins if other is not origin]
-            is_past = any(abs(other - moved.centre) < metres for other in others)
-            is_between = any(
-                abs(other - moved.centre) + 0.9 * metres < abs(other - origin.centre) < _BESIDE
-                for other in others
-            )
-            yield moved._replace(agreement=moved.agreement - 0.5 * is_past - 0.1 * is_between)
-
-
-def _beside(road: Road, positions: list[complex], name: str) -> list[Anchor]:
-    spots = ((road.locate(at), at) for at in positions)
-    return [Anchor([spot], name) for spot, at in spots if abs(spot.at - at) <= _BESIDE]
-
 
 _DRAWN_GAP = 60  # a shorter break in a street is a junction or a flaw of the data
 _DOUBTFUL_GAP = 300
@@ -151,29 +29,47 @@ _MOST_PAIRS = 12
 _LONGEST_LINE = 5000
 
 
+class _Anchor(NamedTuple):
+    """A point of a road at which a section may end, with a spot on each carriageway."""
+
+    lanes: list[Spot]
+    name: str
+    cost: float = 0  # of the match of its name
+    agreement: float = 1  # with the stated direction
+    caveat: str = ""  # why it is only roughly there
+
+    @property
+    def centre(self) -> complex:
+        return mean([spot.at for spot in self.lanes])
+
+
 class _Stretch(NamedTuple):
+    """One candidate for a section."""
+
     cost: float  # of the street's name
     road: Road
-    start: Anchor
-    end: Anchor
+    start: _Anchor
+    end: _Anchor
     routes: list[Route]
 
     @property
-    def doubt(self) -> float:
+    def name_cost(self) -> float:
         return round(self.cost + self.start.cost + self.end.cost, 2)
 
     @property
-    def effort(self) -> float:
-        """The lower, the likelier: short, and true to the stated directions."""
+    def rank(self) -> float:
+        """A rank that is lower for a stretch that is short and true to the stated directions."""
         return (self.routes[0].cost + 50) * (3 - self.start.agreement - self.end.agreement)
 
     def distance(self, other: "_Stretch") -> float:
         return max(abs(self.start.centre - other.start.centre), abs(self.end.centre - other.end.centre))
 
 
-class Sections:
+class SectionResolver:
+    """Returns the candidates for a section or a crossing, or one result with the reason for none."""
+
     def __init__(self, network: Network, sites: Sites) -> None:
-        self._network, self._ends = network, Ends(network, sites)
+        self._network, self._ends = network, _EndFinder(network, sites)
 
     def crossing(self, place: Crossing) -> list[Result]:
         end = End(place.cross, metres=place.metres, direction=place.direction)
@@ -224,14 +120,14 @@ class Sections:
             properties | {"width_m": width_of(way.kind)},
         )
         gap = max((abs(a - b) for a, b in pairwise(routes[0].path) if road.is_gap(a, b)), default=0)
-        flaws = [
-            start.flaw,
-            end.flaw,
+        caveats = [
+            start.caveat,
+            end.caveat,
             f"{way.name} has a break of {gap:.0f} m here" if gap > _DOUBTFUL_GAP else "",
         ]
         return (
-            approximate(result, "; ".join(filter(None, dict.fromkeys(flaws))))
-            if any(flaws) or rival > _NEXT_BLOCK
+            approximate(result, "; ".join(filter(None, dict.fromkeys(caveats))))
+            if any(caveats) or rival > _NEXT_BLOCK
             else result
         )
 
@@ -250,21 +146,21 @@ class Sections:
             if cost + anchor.cost < least + 0.01
         ]
 
-    def _point(self, road: Road, anchor: Anchor, end: End, is_doubtful: bool) -> Result:
+    def _point(self, road: Road, anchor: _Anchor, end: End, is_doubtful: bool) -> Result:
         way = road.way_at(anchor.lanes[0])
         address = Crossing(way.name, anchor.name, end.metres, end.direction).label
         properties = {"feature_type": "pin", "street": way.name, "cross": anchor.name, "address": address}
         result = Result(self._network.plane.points([anchor.centre]), 2, is_doubtful, "", properties)
-        if end.direction and not end.metres and (ahead := shift(road, anchor, _ONE_BLOCK, end.direction)):
+        if end.direction and not end.metres and (ahead := _shift(road, anchor, _ONE_BLOCK, end.direction)):
             paths = [list(dict.fromkeys(route.path)) for route in _carriageways(road, anchor, ahead)]
             properties = {"feature_type": "street_closure", "street": way.name, "from": anchor.name}
             if paths and all(len(path) > 1 for path in paths):
                 lines = self._network.plane.lines(paths)
                 result = Result(lines, 2, is_doubtful, "", properties | {"width_m": width_of(way.kind)})
-        return approximate(result, anchor.flaw) if anchor.flaw else result
+        return approximate(result, anchor.caveat) if anchor.caveat else result
 
     def _one_end(self, place: Section) -> list[Result]:
-        """What is left of a section that cannot be drawn: the one end that is known."""
+        """Return the one known end of a section that cannot be drawn."""
         ends = (place.start, place.end)
         first, second = (self._points(place.street, end) if end else [] for end in ends)
         if first and second:
@@ -278,7 +174,7 @@ class Sections:
         return [approximate(result, f"{reason}, so only one end is shown") for result in first or second]
 
     def _straight(self, place: Section) -> list[Result]:
-        """Two stated positions need no street."""
+        """Draw a straight line between two stated positions, which needs no street."""
         stated = [end.position for end in (place.start, place.end) if end and end.position]
         path = [self._network.plane.position(position.lon, position.lat) for position in stated]
         if len(path) < 2 or abs(path[0] - path[1]) > _LONGEST_LINE or not self._network.plane.covers(path[0]):
@@ -292,10 +188,120 @@ class Sections:
         return self._ends.why_not(roads[0], end) if roads else no_street(self._network, street)
 
 
+class _EndFinder:
+    """Finds where on a road the end of a section, or a crossing, may be."""
+
+    def __init__(self, network: Network, sites: Sites) -> None:
+        self._network, self._sites = network, sites
+
+    def find(self, road: Road, end: End | None) -> list[_Anchor]:
+        if end is None:
+            return []
+        anchors = self._origins(road, end)
+        if end.metres > 0 and end.direction:
+            return list(_measured(road, anchors, end.metres, end.direction))
+        if end.metres > _SLACK:
+            caveat = f"the text does not say which way the {end.metres:.0f} m run"
+            return [anchor._replace(caveat=caveat) for anchor in anchors]
+        return anchors
+
+    def why_not(self, road: Road, end: End | None) -> str:
+        street = road.ways[0].name
+        if end is None:
+            return "the text gives only one end"
+        if self._origins(road, end):
+            return f"{street} does not run {end.direction} from {end.street or 'there'}"
+        if end.number:
+            return f"the city's data has no number {end.number} on {end.street or street}"
+        if end.position or end.is_dead_end:
+            return f"{street} does not pass {end.position.label}" if end.position else f"{street} has no end"
+        if any(likeliest(self._network, end.street)[1]):
+            return f"{street} does not meet {end.street} in the city's data"
+        return no_street(self._network, end.street)
+
+    def _origins(self, road: Road, end: End) -> list[_Anchor]:
+        network = self._network
+        if end.position:
+            return _beside(
+                road, [network.plane.position(end.position.lon, end.position.lat)], end.position.label
+            )
+        if end.is_dead_end:
+            return self._dead_ends(road)
+        if end.number:
+            owners = likeliest(network, end.street)[1] if end.street else [road]
+            houses = [
+                house.at for owner in owners for house in streets.locate_house(network, owner, end.number)
+            ]
+            blocks = (self._sites.shape(site) for site in self._sites.with_code("block", end.number))
+            return _beside(
+                road, houses or [at for block in blocks for at in positions_of(block)], f"№ {end.number}"
+            )
+        cost, junctions = network.crossings(road, end.street)
+        return [_Anchor(each.lanes, each.cross, cost) for each in junctions] or self._landmarks(
+            road, end.street
+        )
+
+    def _dead_ends(self, road: Road) -> list[_Anchor]:
+        streets_near = self._network.ways.streets_near
+        tips = [tip for tip in road.tips if streets_near(tip, 5) <= set(road.streets)]
+        caveat = "" if len(tips) == 1 else "the text does not say which end of the street"
+        return [_Anchor([road.locate(tip)], "end", caveat=caveat) for tip in tips or road.tips]
+
+    def _landmarks(self, road: Road, name: str) -> list[_Anchor]:
+        anchors = []
+        for entry in self._network.entries(name):
+            if entry.family in ("square", "park") and entry.cost < DOUBTFUL:
+                site = self._sites.all[entry.number]
+                shape = self._sites.shape(site)
+                if shapely.dwithin(road.shape, shape, _BESIDE):
+                    anchors.append(
+                        _Anchor([road.locate(positions_of(shape.centroid)[0])], site.name, entry.cost)
+                    )
+        return anchors
+
+
+def _shift(road: Road, anchor: _Anchor, metres: float, direction: Compass) -> _Anchor | None:
+    """Move an anchor along each carriageway, by the branch that best keeps to the direction."""
+    steps = []
+    for lane in anchor.lanes:
+        choices = [
+            (agreement - lack / metres, spot, lack)
+            for spot, lack in road.reach(lane, metres)
+            if (agreement := math.cos(cmath.phase((spot.at - lane.at) / _BEARINGS[direction])))
+            > _LEAST_AGREEMENT
+        ]
+        if choices or metres <= _SLACK:
+            steps.append(max(choices, key=lambda choice: choice[0], default=(0, lane, metres)))
+    if not steps:
+        return None
+    best, _, lack = max(steps, key=lambda step: step[0])
+    caveat = f"the street ends {lack:.0f} m short of the stated distance" if lack > _SLACK else ""
+    lanes = [spot for agreement, spot, _ in steps if agreement >= best - _LEAST_AGREEMENT]
+    return anchor._replace(lanes=lanes, agreement=best, caveat=anchor.caveat or caveat)
+
+
+def _measured(road: Road, origins: list[_Anchor], metres: float, direction: Compass) -> Iterator[_Anchor]:
+    """Move each origin. Of two crossings with one street, people start at the nearer and go outward."""
+    for origin in origins:
+        if moved := _shift(road, origin, metres, direction):
+            others = [other.centre for other in origins if other is not origin]
+            is_past = any(abs(other - moved.centre) < metres for other in others)
+            is_between = any(
+                abs(other - moved.centre) + 0.9 * metres < abs(other - origin.centre) < _BESIDE
+                for other in others
+            )
+            yield moved._replace(agreement=moved.agreement - 0.5 * is_past - 0.1 * is_between)
+
+
+def _beside(road: Road, positions: list[complex], name: str) -> list[_Anchor]:
+    spots = ((road.locate(at), at) for at in positions)
+    return [_Anchor([spot], name) for spot, at in spots if abs(spot.at - at) <= _BESIDE]
+
+
 def _likeliest(stretches: list[_Stretch]) -> list[tuple[_Stretch, float]]:
-    """The best stretch of each namesake, and how far from it lies another that is almost as good."""
-    least = min(stretch.doubt for stretch in stretches)
-    ranked = sorted((each for each in stretches if each.doubt == least), key=lambda each: each.effort)
+    """Return the best stretch of each namesake, and how far from it lies another that is almost as good."""
+    least = min(stretch.name_cost for stretch in stretches)
+    ranked = sorted((each for each in stretches if each.name_cost == least), key=lambda each: each.rank)
     chosen: list[_Stretch] = []
     for stretch in ranked:
         if not any(_share_a_street(stretch, other) for other in chosen):
@@ -312,11 +318,11 @@ def _share_a_street(one: _Stretch, other: _Stretch) -> bool:
 
 def _rivals(best: _Stretch, other: _Stretch) -> bool:
     is_reversed = other.start == best.end and other.end == best.start
-    return not is_reversed and other.effort < 1.15 * best.effort and _share_a_street(best, other)
+    return not is_reversed and other.rank < 1.15 * best.rank and _share_a_street(best, other)
 
 
-def _carriageways(road: Road, start: Anchor, end: Anchor) -> list[Route]:
-    """The shortest route, and on a divided road the one beside it."""
+def _carriageways(road: Road, start: _Anchor, end: _Anchor) -> list[Route]:
+    """Return the shortest route and, on a divided road, the one beside it."""
     found = [(route, a, b) for a, b in product(start.lanes, end.lanes) if (route := road.route(a, b))]
     found.sort(key=lambda each: each[0].cost)
     routes, used = [], set()

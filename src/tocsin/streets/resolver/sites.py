@@ -1,4 +1,4 @@
-"""Places that are looked up rather than worked out."""
+"""Resolution of sites by name or code: districts, squares, parks, blocks, stops, parcels and schools."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,9 @@ _DISTRICT_RADIUS = 400  # where the data has only a district's middle
 _ESTATE_REACH = 600  # beyond its outline
 
 
-class Lookups:
+class SiteResolver:
+    """Each method returns the candidates for one kind of place, or one result with the reason for none."""
+
     def __init__(self, network: Network, sites: Sites) -> None:
         self._network, self._plane, self._sites = network, network.plane, sites
 
@@ -36,7 +38,7 @@ class Lookups:
         return results or unplaced(f"the city's data has no district called {name}")
 
     def landmark(self, name: str) -> list[Result]:
-        """Nothing if a street bears the name better: many squares are mapped as streets."""
+        """Find a square or park. Return nothing if it is mapped as a street, as many squares are."""
         entries = self._network.entries(name)
         if entries and entries[0].family == "street" and not self._named(name, "square", "park"):
             return []
@@ -46,7 +48,7 @@ class Lookups:
         ] or unplaced(f"the city's data has no square or park called {name}")
 
     def landmark_for_street(self, name: str) -> list[Result]:
-        """A square that is written of as a street is shown whole."""
+        """Find the square or park that a text treats as a street, which is then shown whole."""
         entries = self._network.entries(name)
         is_landmark = entries and all(entry.family in ("square", "park") for entry in entries)
         return self.landmark(name) if is_landmark else []
@@ -114,7 +116,7 @@ class Lookups:
         return Result(geometry, quality, properties={"feature_type": feature_type, **properties})
 
     def _outline(self, sites: list[Site]) -> BaseGeometry:
-        """Maps often have both a site's outline and a point for its label."""
+        """Join the shapes of a site. Maps often have a point for its label too, which is left out."""
         shapes = [self._sites.shape(site) for site in sites]
         shapes = [shape for shape in shapes if shape.area] or shapes
         return shapes[0] if len(shapes) == 1 else shapely.union_all(shapely.make_valid(shapes))
@@ -141,7 +143,7 @@ class Lookups:
         return groups
 
     def _in_estate(self, blocks: list[Site], estate: str) -> list[Site]:
-        """Blocks tagged with the estate ("Дружба" takes in "Дружба 2"), else untagged ones in its outline."""
+        """Keep the blocks tagged with the estate ("Дружба" includes "Дружба 2"), or else those in it."""
         names = self._network.names
         wanted = names.parse(names.language.keys(estate)).words
         tagged = [

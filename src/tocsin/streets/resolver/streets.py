@@ -1,4 +1,4 @@
-"""Whole streets, and the land that streets enclose."""
+"""Resolution of whole streets, of the areas that streets enclose, and of house numbers."""
 
 import re
 from itertools import combinations
@@ -18,20 +18,17 @@ MOST_SIDES = 20
 _SHORTEST_SIDE = 5
 _LARGEST_AREA = 25e6  # square metres
 
+_ONE_BUILDING = 150  # metres between the entrances and shops that share a number
+_LONGEST_INTERPOLATION = 400
+_SHORT_STREET = 1000
+
 
 def whole(network: Network, name: str) -> list[Result]:
     cost, roads = likeliest(network, name)
-    results = [of_ways(network, piece) for road in roads for piece in road.pieces]
+    results = [_of_ways(network, piece) for road in roads for piece in road.pieces]
     return [graded(each, cost, name, each.properties["street"]) for each in results] or unplaced(
         no_street(network, name)
     )
-
-
-def of_ways(network: Network, ways: list[Way]) -> Result:
-    names = sorted({way.name for way in ways})
-    widest = max(ways, key=lambda way: len(way.path))
-    properties = {"feature_type": "street", "street": " / ".join(names), "width_m": width_of(widest.kind)}
-    return Result(network.plane.lines(way.path for way in ways), 2, len(names) > 1, "", properties)
 
 
 def enclosed(network: Network, area: Area) -> list[Result]:
@@ -66,12 +63,22 @@ def enclosed(network: Network, area: Area) -> list[Result]:
     ]
 
 
-# JOINED: House numbers and their ranges.
-
-
-_ONE_BUILDING = 150  # metres between the entrances and shops that share a number
-_LONGEST_INTERPOLATION = 400
-_SHORT_STREET = 1000
+def address(network: Network, place: Address) -> list[Result]:
+    cost, roads = likeliest(network, place.street)
+    if not roads:
+        return unplaced(no_street(network, place.street))
+    find = _range if place.last else _single
+    results = [result for road in roads for result in find(network, road, place)]
+    numbers = "-".join(filter(None, (place.number, place.last)))
+    reason = f"the city's data has no number {numbers} on {place.street}"
+    if not results:
+        pieces = [piece for road in roads for piece in road.pieces]
+        if not pieces or any(sum(length_of(way.path) for way in piece) > _SHORT_STREET for piece in pieces):
+            return unplaced(reason)
+        results = [
+            approximate(_of_ways(network, piece), f"{reason}, so all of it is shown") for piece in pieces
+        ]
+    return [graded(result, cost, place.street, result.properties["street"]) for result in results]
 
 
 class House(NamedTuple):
@@ -79,8 +86,8 @@ class House(NamedTuple):
     is_surveyed: bool
 
 
-def locate(network: Network, road: Road, number: str) -> list[House]:
-    """Where the data has the number, else between its nearest neighbours, on its own side if possible."""
+def locate_house(network: Network, road: Road, number: str) -> list[House]:
+    """Find a house number in the data, or else between its neighbours, on its own side if possible."""
     houses, wanted = network.houses(road), _value(number)
     if known := houses.get(normalise_code(number)):
         return [House(mean(group), True) for group in clusters(known, _ONE_BUILDING)]
@@ -98,22 +105,11 @@ def locate(network: Network, road: Road, number: str) -> list[House]:
     return []
 
 
-def address(network: Network, place: Address) -> list[Result]:
-    cost, roads = likeliest(network, place.street)
-    if not roads:
-        return unplaced(no_street(network, place.street))
-    find = _range if place.last else _single
-    results = [result for road in roads for result in find(network, road, place)]
-    numbers = "-".join(filter(None, (place.number, place.last)))
-    reason = f"the city's data has no number {numbers} on {place.street}"
-    if not results:
-        pieces = [piece for road in roads for piece in road.pieces]
-        if not pieces or any(sum(length_of(way.path) for way in piece) > _SHORT_STREET for piece in pieces):
-            return unplaced(reason)
-        results = [
-            approximate(of_ways(network, piece), f"{reason}, so all of it is shown") for piece in pieces
-        ]
-    return [graded(result, cost, place.street, result.properties["street"]) for result in results]
+def _of_ways(network: Network, ways: list[Way]) -> Result:
+    names = sorted({way.name for way in ways})
+    widest = max(ways, key=lambda way: len(way.path))
+    properties = {"feature_type": "street", "street": " / ".join(names), "width_m": width_of(widest.kind)}
+    return Result(network.plane.lines(way.path for way in ways), 2, len(names) > 1, "", properties)
 
 
 def _single(network: Network, road: Road, place: Address) -> list[Result]:
@@ -121,14 +117,14 @@ def _single(network: Network, road: Road, place: Address) -> list[Result]:
         Result(
             network.plane.points([at]), 3 if is_surveyed else 2, properties=_named(network, road, at, place)
         )
-        for at, is_surveyed in locate(network, road, place.number)
+        for at, is_surveyed in locate_house(network, road, place.number)
     ]
 
 
 def _range(network: Network, road: Road, place: Address) -> list[Result]:
-    """The street from the first house of the range to the last."""
+    """Return the street from the first house of a range to the last."""
     low, high = sorted(_value(number) or 0 for number in (place.number, place.last))
-    first, last = (locate(network, road, str(number)) for number in (low, high))
+    first, last = (locate_house(network, road, str(number)) for number in (low, high))
     inside = [at for value, at in _numbered(network.houses(road)) if low <= value <= high]
     points = [house.at for house in first] + inside + [house.at for house in last]
     results = []

@@ -20,7 +20,7 @@ from tocsin.notices.periods import Timespan, in_zone
 from tocsin.notices.pipeline.map_steps import title_of
 from tocsin.notices.reader import MAX_CATEGORIES
 from tocsin.notices.shapes import in_degrees
-from tocsin.notices.store import GLOBE, SLACK
+from tocsin.notices.store import GLOBE, TIME_MARGIN
 from tocsin.web.routes.notices import Chosen, Pasted, add_pasted
 from tocsin.web.routes.pages import render, templates
 from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices
@@ -137,7 +137,9 @@ def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[Timespan, 
 
 def _nearby(notices: Notices, incident: Incident) -> list[Incident]:
     """Other incidents at about its place and time, the nearest first."""
-    span = Span(int(incident.span.start.timestamp()) - SLACK, int(incident.span.until.timestamp()) + SLACK)
+    span = Span(
+        int(incident.span.start.timestamp()) - TIME_MARGIN, int(incident.span.until.timestamp()) + TIME_MARGIN
+    )
     own = _together(incident)
     box = GLOBE if own.is_empty else own.envelope.buffer(NEARBY).bounds
     found = (

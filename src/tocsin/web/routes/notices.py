@@ -113,7 +113,7 @@ def upload(site: CurrentSite, notices: VisibleNotices, city: str, files: list[Up
     """Reads files as `tocsin notices add` does. `errors` has a line for whatever cannot be read."""
     named = [documents.Document(file.filename or "upload", file.file.read()) for file in files]
     taken = intake.read_all(named, notices.cities.get(city))
-    return _added(site, list(chain(*notices.add(city, taken.documents, hurried=True))), taken.errors)
+    return _added(site, list(chain(*notices.add(city, taken.documents, defer_model=True))), taken.errors)
 
 
 @router.get("/notices")
@@ -197,7 +197,7 @@ def add_pasted(
     file = documents.Document("pasted", pasted.text.encode(errors="replace"))
     taken = intake.read(file, city, source=pasted.source, published=published)
     made = notices.add(
-        name, taken.documents, revises=pasted.revises, pasted=True, dry_run=dry_run, hurried=True
+        name, taken.documents, revises=pasted.revises, pasted=True, dry_run=dry_run, defer_model=True
     )
     return list(chain(*made)), taken.errors
 
