@@ -25,8 +25,8 @@ def test_a_law_agrees_with_the_sum_of_its_stories(mean, count):
     steady_and_geometric = np.isclose(dispersion._CLUMPING, 3) & (
         dispersion._RATE_VARIANCE.min() == dispersion._RATE_VARIANCE
     )
-    chances = dispersion.tail_probability(
-        dispersion.bin_of(np.array([count])), dispersion.step_of(np.array([mean]))
+    chances = dispersion._tail_probability(
+        dispersion._bin_of(np.array([count])), dispersion._step_of(np.array([mean]))
     )
     exact = traffic.true_p_value(count, mean / 2, 0.002**0.5, clumps)
     assert chances[0, steady_and_geometric].min() == pytest.approx(exact, rel=0.25)

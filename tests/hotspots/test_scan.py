@@ -1,50 +1,24 @@
 """What is and is not a hotspot, on small steady streams with one thing changed."""
 
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 import pytest
 
-from tests.support.records import LYON, NAIROBI, PARIS, PARIS_CELL, article, batch, event
-from tocsin._core.clock import DAY, HOUR, to_epoch
+from tests.support.hotspots import FIRST, LAST, add, burst, found, steady
+from tests.support.records import NAIROBI, PARIS, PARIS_CELL, article, event
+from tocsin._core.clock import DAY, HOUR
 from tocsin.app import hotspots
 from tocsin.app.demo import records
 from tocsin.errors import InputError
-from tocsin.signals.batch import Covered
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources import fixtures
 
-FIRST = to_epoch("2025-02-03")
-LAST = FIRST + 20 * DAY
 TOWNS = [{"lat": 10.0 + 4 * (n % 5), "lon": 4.0 * (n // 5), "country_iso": "NER"} for n in range(20)]
 
 
 @pytest.fixture
 def workspace(open_workspace):
     return open_workspace("offline = true")
-
-
-def steady(start=FIRST, end=LAST + DAY, a_day=4, places=(PARIS, LYON), make=event, **fields):
-    chance = np.random.default_rng(start)
-    return [
-        make(int(time), **place | fields)
-        for place in places
-        for time in chance.integers(start, end, chance.poisson(a_day * (end - start) / DAY))
-    ]
-
-
-def burst(size=30, start=LAST + 7 * HOUR, make=event, **fields):
-    return [make(start + 60 * n, **fields) for n in range(size)]
-
-
-def add(workspace, rows, *spans, source="gdelt", feed=None):
-    covered = tuple(Covered(source, feed or source, *span) for span in spans or [(FIRST, LAST + DAY)])
-    workspace.ingest(replace(batch(*rows, source=source), coverage=covered))
-
-
-def found(workspace, start=LAST, end=LAST + DAY, **filters):
-    return hotspots.scan(workspace, Selection.parse(**filters).during(start, end)).hotspots
 
 
 def test_a_burst_says_where_when_how_much_and_who(workspace):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hotspots.test_scan import LAST, add, burst, found, steady
+from tests.support.hotspots import LAST, add, burst, found, steady
 from tocsin._core.clock import to_datetime
 from tocsin.app import hotspots
 from tocsin.signals.hotspots import significance

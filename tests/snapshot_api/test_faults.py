@@ -100,7 +100,7 @@ def test_a_query_that_outlasts_several_versions_does_not_start_over(publish, con
 def test_a_file_is_downloaded_only_if_asked_for_and_once_for_all_versions(
     publish, connect, root, monkeypatch
 ):
-    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKUPS", 0)
     publish(*days())
     client = connect(bucket := Watched(root))
     for total in 2, 3:
@@ -167,7 +167,7 @@ def test_an_outage_is_a_503_that_ends_by_itself(publish, connect, root, monkeypa
     def refuse(_):
         raise StoreError("the service does not answer")
 
-    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKS", 0.1)
+    monkeypatch.setattr(reader, "SECONDS_BETWEEN_LOOKUPS", 0.1)
     publish(event())
     client = connect(bucket := Watched(root, refuse))
     assert {client.get(path).status_code for path in ("/health", "/meta") * 10} == {503}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hotspots.test_scan import LAST, add, burst, steady
+from tests.support.hotspots import LAST, add, burst, steady
 from tests.support.records import NAIROBI
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app import hotspots

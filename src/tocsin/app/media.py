@@ -12,8 +12,7 @@ from tocsin.app import access, rpc
 from tocsin.app.workspace import source_options
 from tocsin.errors import InputError, StoreError
 from tocsin.signals import media
-from tocsin.signals.media import Bluesky, Gdelt, Provider, Query, Results
-from tocsin.signals.media_telegram import Telegram
+from tocsin.signals.media import Bluesky, Gdelt, Provider, Query, Results, Telegram
 
 OFFLINE = (
     "Tocsin is offline, so no provider is asked; run it without `--offline` or `offline = true` to search"

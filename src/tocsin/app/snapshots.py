@@ -115,7 +115,7 @@ def publish_to(workspace: Workspace, to: Destination, proceed: Callable[[], None
             return storage.copy(f"{latest}/{path}", f"{name}/{path}")
 
         with _remembered_digests(workspace) as digests:
-            reuse = {"earlier": intact_parts(storage, latest), "take_over": take_over, "digests": digests}
+            reuse = {"earlier": intact_parts(storage, latest), "reuse": take_over, "digests": digests}
             return _write(workspace, to.include_restricted, put, **reuse)
 
     with _publishing:

@@ -1,4 +1,4 @@
-"""What a normaliser returns, and what the store takes in one transaction."""
+"""The batch of records that a source produces and the store takes in one transaction."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -33,6 +33,8 @@ _DEFAULTS: dict[str, object] = {
 
 
 class Outcome(StrEnum):
+    """The result of asking a feed for a span of time."""
+
     FETCHED = "fetched"
     TRUNCATED = "truncated"
     FAILED = "failed"
@@ -40,7 +42,7 @@ class Outcome(StrEnum):
 
 
 class Covered(NamedTuple):
-    """What came of asking a feed for a span of time."""
+    """A span of time that a feed was asked for, and the result."""
 
     source: str
     feed: str
@@ -52,6 +54,8 @@ class Covered(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
+    """Valid records, together with the rows that failed or were skipped and the time that they cover."""
+
     records: pl.DataFrame = field(default_factory=record.SCHEMA.to_frame)
     failures: pl.DataFrame = field(default_factory=FAILURE_SCHEMA.to_frame)
     skipped: int = 0
@@ -59,8 +63,8 @@ class Batch:
     # The ids to remove, each with the version that withdrew it, if that is known.
     # One that is also in `records` stays, unless that record is the older of the two.
     withdrawn: Mapping[int, int | None] = field(default_factory=dict)
-    messages: pl.DataFrame = field(default_factory=MESSAGE_SCHEMA.to_frame)  # those of weather warnings
-    notes: tuple[str, ...] = ()  # sentences on what the reader of a file had to assume; never stored
+    messages: pl.DataFrame = field(default_factory=MESSAGE_SCHEMA.to_frame)  # of weather warnings
+    notes: tuple[str, ...] = ()  # what the file's reader had to assume; never stored
     listing: Listing | None = None  # set if `messages` are all that a poll found in force
 
     @property
@@ -70,10 +74,11 @@ class Batch:
 
     @classmethod
     def of(cls, source: str, rows: pl.DataFrame, *, excerpt: pl.Expr, skipped: int = 0) -> "Batch":
-        """Checks candidate records, and gives the good ones their ids and cells.
+        """Validate rows, and return a batch in which the valid ones have ids and cells.
 
-        `rows` has the record's fields; optional ones may be absent. A row fails if its `problem`
-        column is set or a field is invalid, and then `excerpt` is what the log keeps of it.
+        `rows` has the columns of `record.SCHEMA`; the optional ones may be absent. A row fails if its
+        `problem` column is set or a field is invalid. `excerpt` is the text that the log keeps of a failed
+        row.
         """
         own_problem = [pl.col("problem")] if "problem" in rows.columns else []
         rows = rows.with_columns(problem=pl.coalesce(*own_problem, _invalid_field()))
@@ -93,7 +98,7 @@ class Batch:
 
     @classmethod
     def join(cls, batches: Iterable["Batch"]) -> "Batch":
-        """The same as storing them in turn: a record that a later batch withdraws is skipped."""
+        """Combine batches as if they were stored in turn, skipping records that a later batch withdraws."""
         parts = [cls(), *batches]
         frames, withdrawn = [], set[int]()
         for part in reversed(parts):
@@ -112,10 +117,10 @@ class Batch:
         )
 
     def withdrawing(self, source: str, keys: Iterable[str] | Mapping[str, int | None]) -> "Batch":
-        """Also removes the stored records with these keys: deleted ones, or a record's former names.
+        """Return a batch that also removes the stored records with these keys.
 
-        A mapping gives the version that withdrew each. Then a newer record stays, and an older one
-        is not stored again.
+        Use it for deleted records and for a record's former keys. A mapping gives the version that withdrew
+        each key: a newer record then stays, and an older one is not stored again.
         """
         versions = keys if isinstance(keys, Mapping) else dict.fromkeys(keys)
         ids = record_ids(source, pl.Series(list(versions), dtype=pl.String))
@@ -123,25 +128,25 @@ class Batch:
         return replace(self, withdrawn=_latest([*self.withdrawn.items(), *withdrawals]))
 
     def covering_its_records(self, source: str, feed: str) -> "Batch":
-        """A file that says nothing else of its extent covers its first to its last record."""
+        """Return a batch that covers the time from its first record to its last."""
         if self.records.is_empty():
             return self
         first, last = self.records.select(a=pl.min("ts_epoch_s"), b=pl.max("ts_epoch_s")).row(0)
         return replace(self, coverage=(Covered(source, feed, first, last + 1),))
 
 
+def first_fault(faults: Mapping[str, pl.Expr]) -> pl.Expr:
+    """Build a `problem` column that holds the first reason whose test is true for the row, or null."""
+    return pl.coalesce(pl.when(shows).then(pl.lit(reason)) for reason, shows in faults.items())
+
+
 def _latest(withdrawals: Iterable[tuple[int, int | None]]) -> dict[int, int | None]:
     return dict(sorted(withdrawals, key=lambda pair: pair[1] or 0))
 
 
-def first_fault(faults: Mapping[str, pl.Expr]) -> pl.Expr:
-    """A `problem` column: the first reason whose test holds for the row, or null."""
-    return pl.coalesce(pl.when(shows).then(pl.lit(reason)) for reason, shows in faults.items())
-
-
 def _invalid_field() -> pl.Expr:
     key, lat, lon = pl.col("source_event_id"), pl.col("lat"), pl.col("lon")
-    demands = {
+    checks = {
         "empty id": key != "",
         "id too long": key.str.len_bytes() <= MAX_KEY_BYTES,
         "bad time": pl.col("ts_epoch_s").is_between(*record.TIMES),
@@ -151,10 +156,10 @@ def _invalid_field() -> pl.Expr:
         "unknown precision": pl.col("location_precision").is_in(record.PRECISIONS),
         "confidence out of range": pl.col("location_confidence").is_between(0, 1),
     }
-    return first_fault({reason: ~met.fill_null(False) for reason, met in demands.items()})
+    return first_fault({reason: ~met.fill_null(False) for reason, met in checks.items()})
 
 
 def _shortened(text: pl.Expr) -> pl.Expr:
-    """Cut to the limit in bytes, on a character boundary."""
+    """Cut the text to `EXCERPT_BYTES` on a character boundary."""
     characters = text.fill_null("").str.head(EXCERPT_BYTES).str.split("")
     return characters.list.filter(pl.element().str.len_bytes().cum_sum() <= EXCERPT_BYTES).list.join("")

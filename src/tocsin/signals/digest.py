@@ -1,4 +1,8 @@
-"""One UTC day in two texts: what was covered, and what was recorded. They are never merged."""
+"""The daily digest: its facts, its two texts and its table.
+
+One text says what the media covered and the other what events were recorded. They are never merged, because
+coverage is not evidence.
+"""
 
 import re
 from collections import Counter
@@ -20,16 +24,44 @@ from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.events import where_counted
 
-# JOINED: What a digest is written from. No link, key or position is among it.
-
-
-# A list of what is allowed, so that a new source or a plug-in stays at home until someone decides otherwise.
+# Only these sources are quoted to a model. A new source or a plugin stays private until it is added here.
 SENDABLE = ("gdelt", "noaa", "ioda", "usgs", "gdacs")
 TOP_COUNTRIES = 12
 MAX_ROWS = 40
 MAX_TEXT = 200  # characters
 
 _LINK = re.compile(r"(?i)(?:\b[a-z]+://|\bwww\.|\b[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}/)\S*")
+
+_NEWS = """SELECT coalesce(sum(article_count), 0)::BIGINT,
+                  (SELECT count(DISTINCT outlet)
+                   FROM (SELECT unnest(from_json(outlet_domains, '["VARCHAR"]')) AS outlet FROM chosen))
+           FROM chosen"""
+
+# Each country's most repeated title comes first, then each one's second, or one country would fill the list.
+_HEADLINES = f"""
+    FROM (SELECT arg_min(country_iso, id) AS country, arg_min(outlet_domains, id) AS outlets, headline,
+                 count(*) AS copies
+          FROM chosen WHERE headline IS NOT NULL GROUP BY headline)
+    SELECT country, coalesce(from_json(outlets, '["VARCHAR"]')[1], ''), headline
+    ORDER BY row_number() OVER (PARTITION BY country ORDER BY copies DESC, hash(headline)),
+             sum(copies) OVER (PARTITION BY country) DESC, country
+    LIMIT {MAX_ROWS}"""
+
+# Sources alternate in the same way, or GDELT's thousands of records would crowd out an earthquake.
+_ENTRIES = f"""
+    FROM (SELECT country_iso, kind, source, headline, round(severity::DOUBLE, 2) AS severity,
+                 count(*) AS times
+          FROM chosen WHERE headline IS NOT NULL GROUP BY ALL)
+    ORDER BY row_number() OVER (PARTITION BY source
+                                ORDER BY times DESC, severity DESC NULLS LAST, headline, country_iso, kind),
+             times DESC, source
+    LIMIT {MAX_ROWS}"""
+
+TEMPLATE = "template"
+_TEMPLATE_COUNTRIES = 6
+_TEMPLATE_LABELS = 4  # for each source
+
+_KINDS = {"other": "of another kind"}
 
 
 class Headline(Struct):
@@ -39,6 +71,8 @@ class Headline(Struct):
 
 
 class Entry(Struct):
+    """A group of event records that have the same label."""
+
     country: str | None
     kind: str
     source: str
@@ -50,7 +84,7 @@ class Entry(Struct):
 class Totals(Struct):
     records: int
     records_by_source: dict[str, int]
-    counted_only: list[str]  # the sources that are in the two fields above, and in no other
+    counted_only: list[str]  # sources that count in the two fields above and nowhere else
     first_time: str | None
     last_time: str | None
     top_countries: dict[str, int]
@@ -68,18 +102,15 @@ class Events(Totals):
 
 
 class Facts(Struct):
+    """Everything that a digest is written from. It holds no link, key or position."""
+
     day_utc: date
     media_attention: Attention
     event_data: Events
 
 
-def _span_of(day: date) -> Span:
-    start = to_epoch(day.isoformat())
-    return Span(start, start + DAY)
-
-
 def count_records(db: Transaction, day: date) -> tuple[int, int, int]:
-    """The day's numbers of attention and of event records, and when the latest of them was stored."""
+    """Return a day's numbers of attention and event records, and when the last of them was stored."""
     return db.frame(
         """SELECT count(*) FILTER (kind = $1), count(*) FILTER (kind != $1),
                   coalesce(max(ingested_at_epoch_s), 0)
@@ -89,7 +120,11 @@ def count_records(db: Transaction, day: date) -> tuple[int, int, int]:
 
 
 def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_sent: bool) -> Facts:
-    """Facts that stay on this machine total more sources. Only sendable rows are ever quoted."""
+    """Collect the facts of a day. `titles` maps each source's name to its title.
+
+    If `is_sent`, the facts will leave this machine, so only the `SENDABLE` sources are described in detail.
+    Headlines and labels always come from those sources alone.
+    """
     attention = Selection(_span_of(day), kinds=(ATTENTION,))
     events = Selection(_span_of(day), kinds=EVENT_KINDS)
     # Chatter counts posts about a place, which do not add up with articles from it.
@@ -112,30 +147,68 @@ def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_se
     )
 
 
-_NEWS = """SELECT coalesce(sum(article_count), 0)::BIGINT,
-                  (SELECT count(DISTINCT outlet)
-                   FROM (SELECT unnest(from_json(outlet_domains, '["VARCHAR"]')) AS outlet FROM chosen))
-           FROM chosen"""
+def quantity(number: int, noun: str) -> str:
+    """Write a number with its noun, as in "1 record" or "2,000 records"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
-# The countries take turns, each with its most repeated title first, or one country would fill the list.
-_HEADLINES = f"""
-    FROM (SELECT arg_min(country_iso, id) AS country, arg_min(outlet_domains, id) AS outlets, headline,
-                 count(*) AS copies
-          FROM chosen WHERE headline IS NOT NULL GROUP BY headline)
-    SELECT country, coalesce(from_json(outlets, '["VARCHAR"]')[1], ''), headline
-    ORDER BY row_number() OVER (PARTITION BY country ORDER BY copies DESC, hash(headline)),
-             sum(copies) OVER (PARTITION BY country) DESC, country
-    LIMIT {MAX_ROWS}"""
 
-# The sources take turns, or GDELT's thousands would crowd out an earthquake.
-_ENTRIES = f"""
-    FROM (SELECT country_iso, kind, source, headline, round(severity::DOUBLE, 2) AS severity,
-                 count(*) AS times
-          FROM chosen WHERE headline IS NOT NULL GROUP BY ALL)
-    ORDER BY row_number() OVER (PARTITION BY source
-                                ORDER BY times DESC, severity DESC NULLS LAST, headline, country_iso, kind),
-             times DESC, source
-    LIMIT {MAX_ROWS}"""
+class Texts(Struct, forbid_unknown_fields=True):
+    media_attention: str
+    event_data: str
+
+
+def write_from_template(facts: Facts) -> Texts:
+    """Write the two texts without a model. No news headline is quoted, since it may name people."""
+    return Texts(_attention_text(facts.media_attention), _events_text(facts.event_data))
+
+
+def write_with_model(model: Model, facts: Facts) -> Texts:
+    """Have a model write the two texts. Raises ModelError if it fails or leaves one blank."""
+    instructions = Path(__file__).with_name("digest_prompt.md").read_text("utf-8")
+    # As JSON, so that no title can end its own string and pose as something else.
+    reply = model.ask(instructions, msgspec.json.encode(facts).decode(), Texts)
+    attention, events = reply.media_attention.strip(), reply.event_data.strip()
+    if (facts.media_attention.records and not attention) or (facts.event_data.records and not events):
+        raise ModelError("the model left a text blank; try again, or choose another under [model]")
+    # Whatever a model says of a part without records is invented.
+    return Texts(
+        attention if facts.media_attention.records else _attention_text(facts.media_attention),
+        events if facts.event_data.records else _events_text(facts.event_data),
+    )
+
+
+class Digest(Struct, frozen=True):
+    """A row of the `daily_digest` table."""
+
+    day_utc: date
+    model: str
+    generated_at_epoch_s: int
+    media_attention: str
+    event_data: str
+    attention_records: int
+    event_records: int
+
+
+def load(db: Transaction, day: date) -> Digest | None:
+    """Return the stored digest of a day, or None."""
+    rows = db.frame("FROM daily_digest WHERE day_utc = ?", [day]).to_dicts()
+    return Digest(**rows[0]) if rows else None
+
+
+def save(db: Transaction, digest: Digest) -> None:
+    """Store a digest, in place of any earlier one of its day."""
+    db.run("DELETE FROM daily_digest WHERE day_utc = ?", [digest.day_utc])
+    db.run("INSERT INTO daily_digest VALUES (?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(digest))
+
+
+def saved_days(db: Transaction) -> list[date]:
+    """Return the days that have a stored digest."""
+    return db.frame("SELECT day_utc FROM daily_digest")["day_utc"].to_list()
+
+
+def _span_of(day: date) -> Span:
+    start = to_epoch(day.isoformat())
+    return Span(start, start + DAY)
 
 
 def _totals(
@@ -173,7 +246,7 @@ def _entries(db: Transaction, selection: Selection, titles: Mapping[str, str]) -
 
 
 def _counts(db: Transaction, column: str, selection: Selection) -> dict[str, int]:
-    """The commonest first."""
+    """Count the selected records by the values of a column, the commonest first."""
     return dict(_rows(db, f"SELECT {column}, count(*) FROM chosen GROUP BY 1 ORDER BY 2 DESC, 1", selection))
 
 
@@ -187,18 +260,8 @@ def _country_name(code: str) -> str | None:
 
 
 def _without_links(text: str) -> str:
-    """A title may quote a link, and may be of any length."""
+    """Remove any link that a title quotes, and cut it to `MAX_TEXT`."""
     return " ".join(_LINK.sub(" ", text[: 2 * MAX_TEXT]).split())[:MAX_TEXT]
-
-
-# JOINED: The two texts without a model. No news headline is quoted, since it may name people.
-
-
-TEMPLATE = "template"
-_TEMPLATE_COUNTRIES = 6
-_TEMPLATE_LABELS = 4  # for each source
-
-_KINDS = {"other": "of another kind"}
 
 
 def _attention_text(facts: Attention) -> str:
@@ -242,7 +305,7 @@ def _events_text(facts: Events) -> str:
 
 
 def _hours(facts: Totals) -> str:
-    """Says when the records cover only part of the day. A source that gives bare dates has one time."""
+    """Say which part of the day the records cover, unless they all have one time, as bare dates do."""
     return (
         ""
         if facts.first_time == facts.last_time
@@ -283,7 +346,7 @@ def _labels(source: str, entries: Iterable[Entry]) -> str:
 
 
 def _tidy(label: str) -> str:
-    """GDELT writes "Dublin, Dublin, Ireland", and "Kenya (general)" where it knows no region."""
+    """Shorten GDELT's places, such as "Dublin, Dublin, Ireland" and "Kenya (general)"."""
     action, dash, place = label.partition(" — ")
     parts = dict.fromkeys(part for part in place.split(", ") if not part.endswith("(general)"))
     return f"{action}{dash}{', '.join(parts) or place}"
@@ -297,62 +360,5 @@ def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def quantity(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _paragraphs(*paragraphs: list[str]) -> str:
     return "\n\n".join(filter(None, (" ".join(filter(None, sentences)) for sentences in paragraphs)))
-
-
-# JOINED: From facts to the two texts, by a model or from the template.
-
-
-class Texts(msgspec.Struct, forbid_unknown_fields=True):
-    media_attention: str
-    event_data: str
-
-
-def write_from_template(facts: Facts) -> Texts:
-    return Texts(_attention_text(facts.media_attention), _events_text(facts.event_data))
-
-
-def write_with_model(model: Model, facts: Facts) -> Texts:
-    instructions = Path(__file__).with_name("instructions.md").read_text("utf-8")
-    # As JSON, so that no title can end its own string and pose as something else.
-    said = model.ask(instructions, msgspec.json.encode(facts).decode(), Texts)
-    attention, events = said.media_attention.strip(), said.event_data.strip()
-    if (facts.media_attention.records and not attention) or (facts.event_data.records and not events):
-        raise ModelError("the model left a text blank; try again, or choose another under [model]")
-    # Whatever a model says of a part without records is invented.
-    return Texts(
-        attention if facts.media_attention.records else _attention_text(facts.media_attention),
-        events if facts.event_data.records else _events_text(facts.event_data),
-    )
-
-
-# JOINED: The digests that have been written, one a day.
-
-
-class Digest(msgspec.Struct, frozen=True):
-    day_utc: date
-    model: str
-    generated_at_epoch_s: int
-    media_attention: str
-    event_data: str
-    attention_records: int
-    event_records: int
-
-
-def load(db: Transaction, day: date) -> Digest | None:
-    rows = db.frame("FROM daily_digest WHERE day_utc = ?", [day]).to_dicts()
-    return Digest(**rows[0]) if rows else None
-
-
-def save(db: Transaction, digest: Digest) -> None:
-    db.run("DELETE FROM daily_digest WHERE day_utc = ?", [digest.day_utc])
-    db.run("INSERT INTO daily_digest VALUES (?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(digest))
-
-
-def saved_days(db: Transaction) -> list[date]:
-    return db.frame("SELECT day_utc FROM daily_digest")["day_utc"].to_list()

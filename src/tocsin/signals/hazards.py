@@ -1,4 +1,4 @@
-"""Finds the records that report a hazard which another record already reports."""
+"""Detection of repeats: records that report a hazard which another record already reports."""
 
 import msgspec
 import polars as pl
@@ -30,7 +30,7 @@ class Extent(msgspec.Struct, omit_defaults=True):
 
 
 def extent_of(details: str | None) -> Extent:
-    """Read a record's details. Those from an export may be anything."""
+    """Parse a record's details. Invalid ones, which an export may bring, give an empty extent."""
     try:
         return msgspec.json.decode(details or "{}", type=Extent)
     except msgspec.DecodeError:
@@ -38,16 +38,16 @@ def extent_of(details: str | None) -> Extent:
 
 
 def repeats(records: pl.DataFrame) -> pl.DataFrame:
-    """Give the `id` of each repeat, and in `repeat_of` the id of the record that counts in its place.
+    """Return the `id` of each repeat and, in `repeat_of`, the id of the record that counts in its place.
 
-    A repeat is another report of an earthquake that is stored under its USGS id, or a watch that has come
-    to a warning.
+    A repeat is another report of an earthquake that is stored under its USGS id, or a weather watch that has
+    become a warning.
     """
     return pl.concat([same_quakes(records), _watches_with_warnings(records)])
 
 
 def same_quakes(records: pl.DataFrame) -> pl.DataFrame:
-    """Give the repeats among the earthquakes."""
+    """Return the `id` and `repeat_of` of the repeats among the earthquakes."""
     quakes = records.filter(pl.col("themes").list.contains("earthquake"))
     usgs, has_no_id = quakes.filter(source="usgs"), pl.col("themes").list.contains(NO_ID)
     copies = _matching_quakes(usgs.filter(has_no_id), usgs.filter(~has_no_id), _SAME_USGS_TIME)

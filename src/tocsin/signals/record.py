@@ -1,4 +1,4 @@
-"""The record that every source produces, as the columns of a frame."""
+"""The columns, kinds and ids of the record that every source produces."""
 
 import numpy as np
 import polars as pl
@@ -8,14 +8,14 @@ from tocsin._core.clock import HOUR, Span
 ATTENTION = "news_attention"
 EVENT_KINDS = ("protest", "conflict", "disruption", "other")
 KINDS = (ATTENTION, *EVENT_KINDS)
-# Their records count posts, where other attention counts articles.
+# The records of these sources count posts, while other attention records count articles.
 CHATTER_SOURCES = ("bluesky", "telegram")
 
 # Only these may be drawn or served as points; the coarse ones shade an area.
 POINT_PRECISIONS = ("city", "exact")
 COARSE_PRECISIONS = ("country", "admin1")
 PRECISIONS = (*COARSE_PRECISIONS, *POINT_PRECISIONS)
-# For a source that says nothing of its own confidence.
+# The location confidence for a source that states none of its own.
 CONFIDENCES = {"country": 0.4, "admin1": 0.6, "city": 0.85, "exact": 0.95}
 
 RESOLUTION = 3
@@ -68,38 +68,37 @@ feed = (
 )
 bucket_start = (pl.col("ts_epoch_s") // BUCKET * BUCKET).alias("bucket_start")
 
+_FNV_OFFSET_BASIS = 0xCBF29CE484222325
+_FNV_PRIME = 0x100000001B3
+
 
 def outlet_of(url: pl.Expr) -> pl.Expr:
-    """The host without `www.`; null unless the text is an http(s) link."""
+    """Extract a link's host without `www.`, or null if the text is not an http(s) link."""
     # In two steps, because a pattern with a capture group is several times slower.
     site = url.str.extract(r"^(?i-u:https?)://[^/?#\s]+", 0).str.to_lowercase()
     return site.str.replace_all(r"^https?://(?:.*@)?(?:www\.)?|:\d*$", "").replace("", None)
 
 
-# JOINED: A record's id: 64-bit FNV-1a of its source's name, a zero byte and the provider's key.
-
-
-_OFFSET_BASIS = 0xCBF29CE484222325
-_PRIME = 0x100000001B3
-
-
 def record_ids(source: str, keys: pl.Series) -> pl.Series:
-    """The hashes' bits as signed integers, which is how they are stored."""
-    seed = _OFFSET_BASIS
+    """Hash a source's keys into record ids, as the signed integers that are stored.
+
+    An id is the 64-bit FNV-1a hash of the source's name, a zero byte and the provider's key.
+    """
+    seed = _FNV_OFFSET_BASIS
     for byte in f"{source}\0".encode():
-        seed = (seed ^ byte) * _PRIME % 2**64
+        seed = (seed ^ byte) * _FNV_PRIME % 2**64
 
     data = np.frombuffer(keys.str.join("").item().encode(), np.uint8)
     lengths = keys.str.len_bytes().to_numpy().astype(np.int64)
     # Longest first, so the keys that still have a byte at any position are a prefix of the arrays.
     order = np.argsort(-lengths, kind="stable")
     starts = (lengths.cumsum() - lengths)[order]
-    still_going = len(keys) - np.bincount(lengths).cumsum()[:-1]
+    keys_remaining = len(keys) - np.bincount(lengths).cumsum()[:-1]
 
     hashes = np.full(len(keys), seed, np.uint64)
-    for position, count in enumerate(still_going):
+    for position, count in enumerate(keys_remaining):
         hashes[:count] ^= data[starts[:count] + position]
-        hashes[:count] *= np.uint64(_PRIME)
+        hashes[:count] *= np.uint64(_FNV_PRIME)
 
     ids = np.empty(len(keys), np.int64)
     ids[order] = hashes.view(np.int64)

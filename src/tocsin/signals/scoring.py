@@ -11,6 +11,7 @@ from tocsin._core.clock import DAY, Span
 from tocsin.signals.record import BUCKET, CHATTER_SOURCES, bucket_start, feed, is_attention, is_point
 
 BASELINE_DAYS = 28
+BASELINE_SECONDS = BASELINE_DAYS * DAY
 WARM_DAYS = 7
 QUARTERS = DAY // BUCKET
 
@@ -48,6 +49,8 @@ record_count = (pl.col("event_count") + pl.col("attention_count")).alias("record
 
 @dataclass(frozen=True)
 class WindowScore:
+    """The scores of one cell over a window of several buckets."""
+
     attention: float
     unrest: float
     spike: float
@@ -57,7 +60,7 @@ class WindowScore:
 
 
 def measure(records: pl.DataFrame, place: str = "h3_cell") -> pl.DataFrame:
-    """Gives buckets with their counts, their main `feed` and the two scores that need no history."""
+    """Group records into buckets, with their counts, main `feed`, attention score and unrest score."""
     keys = [place, "bucket_start"]
     rows = records.lazy().with_columns(
         bucket_start,
@@ -80,7 +83,7 @@ def measure(records: pl.DataFrame, place: str = "h3_cell") -> pl.DataFrame:
 
 
 def compare(buckets: pl.DataFrame, history: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
-    """Measured buckets with their baseline, spike and combined score."""
+    """Add the baseline, the spike score and the combined score to buckets from `measure`."""
     is_cold = pl.col("sample_days") < WARM_DAYS
     surprise = ((record_count + 0.5) / (pl.col("baseline") + 0.5)).log(2).clip(-3, 3)
     spike = pl.when(is_cold).then(0.5).otherwise(0.5 + surprise / 6)
@@ -99,18 +102,18 @@ def compare(buckets: pl.DataFrame, history: pl.DataFrame, observed: pl.DataFrame
 
 
 def with_usual_feed(slots: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
-    """Gives slots without records the `feed` that their cell mostly has, or null if it has no history."""
+    """Add to each slot the `feed` that gave its cell most records, or null if the cell has no history."""
     counts = history.lazy().group_by("h3_cell", "feed").agg(record_count.sum())
     usual = _main_feed(counts, ["h3_cell"]).collect()
     return slots.join(usual, on="h3_cell", how="left", maintain_order="left")
 
 
 def with_baselines(slots: pl.DataFrame, history: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
-    """Adds `baseline` and `sample_days` to each (`h3_cell`, `bucket_start`, `feed`).
+    """Add `baseline` and `sample_days` to slots of `h3_cell`, `bucket_start` and `feed`.
 
-    `history` has the non-empty buckets of those cells over the 28 days before. `observed` has the
-    spans (`feed`, `start`, `end`) in which each feed was collected. A slot samples only the days
-    on which its own feed was, or if it has none, any feed.
+    `history` has the non-empty buckets of those cells over the 28 days before. `observed` has the spans
+    (`feed`, `start`, `end`) in which each feed was collected. A slot samples only the days on which its own
+    feed was collected or, if it has no feed, on which any was.
     """
     past = history.select(_position(), record_count).sort("position")
     positions, counts = past["position"].to_numpy(), past["records"].to_numpy()
@@ -134,7 +137,10 @@ def with_baselines(slots: pl.DataFrame, history: pl.DataFrame, observed: pl.Data
 
 
 def compose(buckets: pl.DataFrame, window: Span) -> WindowScore | None:
-    """One cell's scores over a window. Recent slots weigh more, and empty ones count as calm."""
+    """Combine one cell's buckets into scores for a window, or return None if it has none there.
+
+    Recent slots weigh more, and empty ones count as calm.
+    """
     slots = window.widened(BUCKET)
     inside = buckets.filter(pl.col("bucket_start").is_between(*slots, closed="left"))
     if inside.is_empty():
@@ -156,13 +162,13 @@ def compose(buckets: pl.DataFrame, window: Span) -> WindowScore | None:
 
 
 def _main_feed(counts: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
-    """Chooses for each key the feed with the most `records`, or of equals the first in the alphabet."""
+    """Choose for each key the feed with the most `records`. A tie goes to the first in the alphabet."""
     ranked = counts.sort("records", "feed", descending=[True, False])
     return ranked.unique(keys, keep="first").select(*keys, "feed")
 
 
 def _sampled_days(slots: pl.DataFrame, observed: pl.DataFrame) -> NDArray[np.bool_]:
-    """Tells for each slot whether its feed was collected at that time 1, 2, … 28 days before."""
+    """Return for each slot whether its feed was collected at that time 1, 2, … 28 days before."""
     sampled = np.zeros((slots.height, BASELINE_DAYS), np.bool_)
     for name in slots["feed"].unique():
         spans = observed if name is None else observed.filter(feed=name)
@@ -188,12 +194,12 @@ def _attention(rows: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
         confidence=pl.col("location_confidence").cast(pl.Float64).mean(),
         is_tense=pl.col("themes").list.eval(pl.element().is_in(TENSE_THEMES)).list.any().any(),
         # Chatter has no domains, so each of its sources stands for one outlet.
-        voices=pl.sum_horizontal((source == name).any() for name in CHATTER_SOURCES),
+        chatter_outlets=pl.sum_horizontal((source == name).any() for name in CHATTER_SOURCES),
     )
     score = (
         _saturate(pl.col("article_count"), 100)
         * _decay(pl.col("age"))
-        * _saturate(pl.col("distinct_outlets").fill_null(0) + pl.col("voices"), 8)
+        * _saturate(pl.col("distinct_outlets").fill_null(0) + pl.col("chatter_outlets"), 8)
         * pl.when("is_tense").then(1.0).otherwise(0.6)
         * pl.col("confidence")
     )
@@ -234,7 +240,7 @@ def _decay(age: pl.Expr) -> pl.Expr:
 
 
 def _position() -> pl.Expr:
-    """One number for a slot, such that the same cell and quarter on the next day is the next number."""
+    """Number each slot so that the same cell and quarter on the next day has the next number."""
     start = pl.col("bucket_start")
     # The low 36 bits of a resolution-3 index are all ones, which leaves room for the time.
     return (pl.col("h3_cell") - 2**35 + start % DAY // BUCKET * 2**24 + start // DAY).alias("position")

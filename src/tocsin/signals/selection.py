@@ -1,16 +1,24 @@
-"""Which records a listing, a map or a download is about."""
+"""The filters on world records: their one declaration, their parsing and their SQL.
 
+To add a filter, declare it in `Filters`, give `Selection` a field, and handle it in `Selection.parse` and
+`Selection.where`. The commands, the routes and `Tocsin` then all take it.
+
+`tocsin --help` imports this module, so it imports Polars only inside functions.
+"""
+
+import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict, TypeVar, Unpack, get_type_hints
 
 from tocsin._core.clock import ALL_TIME, Span, to_span
 from tocsin.errors import InputError
 from tocsin.formats.text import CommaSeparated, split_commas
-from tocsin.geo import countries
-from tocsin.signals import record, videos
+from tocsin.signals import videos
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_THEMES = 100
 
@@ -19,8 +27,80 @@ _HOSTS, _ENDINGS = ("|".join(map(re.escape, each)) for each in (videos.HOSTS, vi
 _VIDEO_LINK = rf'(?i)[\[,]"https?://(([^/?#"@]*\.)?({_HOSTS})(:\d+)?[/?#"]|[^/?#"]+/[^?#"]*({_ENDINGS})[?#"])'
 
 
+class Filter(NamedTuple):
+    """How a filter appears as an option of a command and as a parameter of a route."""
+
+    help: str
+    type: Any = str | None
+    default: Any = None
+    metavar: str | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    # Its name in the snapshot API, for a filter that `snapshots.queries` can apply to Parquet files.
+    snapshot_name: str | None = None
+
+
+def _list_filter(help: str, snapshot_name: str | None = None) -> Filter:
+    return Filter(f"{help} Repeat it, or give a comma list.", list[str] | None, snapshot_name=snapshot_name)
+
+
+class Filters(TypedDict, total=False):
+    """The filters on world records, as Python keywords. Of a list, any member may match."""
+
+    start: Annotated[
+        str | datetime | None,
+        Filter("From this ISO 8601 date or time; UTC unless it has an offset.", metavar="TIME"),
+    ]
+    end: Annotated[
+        str | datetime | None, Filter("Up to, and not including, this date or time.", metavar="TIME")
+    ]
+    kind: Annotated[
+        CommaSeparated, _list_filter("protest, conflict, disruption, other or news_attention.", "kinds")
+    ]
+    source: Annotated[CommaSeparated, _list_filter("A source's name, such as gdelt.")]
+    theme: Annotated[CommaSeparated, _list_filter("A theme, such as flood.", "themes")]
+    country: Annotated[CommaSeparated, _list_filter("An ISO code or an English name.")]
+    bbox: Annotated[
+        str | Iterable[float] | None, Filter("A box in degrees: west,south,east,north.", metavar="W,S,E,N")
+    ]
+    min_confidence: Annotated[
+        float,
+        Filter(
+            "The lowest location confidence.", float, 0, minimum=0, maximum=1, snapshot_name="min_confidence"
+        ),
+    ]
+    has_video: Annotated[bool, Filter("Only records that link to a video.", bool, False)]
+
+
+FILTERS: dict[str, Filter] = {
+    name: hint.__metadata__[0] for name, hint in get_type_hints(Filters, include_extras=True).items()
+}
+
+
+def with_filters(option: Callable[[str, Filter], object | None]) -> Callable[[F], F]:
+    """Make a decorator that spells out a function's `**filters` in its signature, for Typer or FastAPI.
+
+    `option` turns a filter's name and declaration into the framework's description of a parameter, or
+    into None to leave the filter out.
+    """
+    keyword = inspect.Parameter.KEYWORD_ONLY
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        first, *others, _ = (each.replace(kind=keyword) for each in signature.parameters.values())
+        filters = [
+            inspect.Parameter(name, keyword, default=each.default, annotation=Annotated[each.type, described])
+            for name, each in FILTERS.items()
+            if (described := option(name, each))
+        ]
+        function.__signature__ = signature.replace(parameters=[first, *filters, *others])  # type: ignore[attr-defined]
+        return function
+
+    return decorate
+
+
 class Box(NamedTuple):
-    """Degrees. West is greater than east in a box across the antimeridian."""
+    """A box in degrees. West is greater than east in a box across the antimeridian."""
 
     west: float
     south: float
@@ -30,7 +110,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """An empty tuple allows everything; otherwise any of its members may match."""
+    """A choice of records. An empty tuple allows everything; otherwise any of its members may match."""
 
     span: Span = ALL_TIME
     kinds: tuple[str, ...] = ()
@@ -40,48 +120,42 @@ class Selection:
     box: Box | None = None
     min_confidence: float = 0
     has_video: bool = False
+    # Users cannot set these three. The public view and the map's own queries do.
     hidden_sources: tuple[str, ...] = ()
     cells: tuple[int, ...] = ()
     precisions: tuple[str, ...] = ()
 
     @classmethod
-    def parse(
-        cls,
-        start: str | datetime | None = None,
-        end: str | datetime | None = None,
-        kind: CommaSeparated = None,
-        source: CommaSeparated = None,
-        theme: CommaSeparated = None,
-        country: CommaSeparated = None,
-        bbox: str | Iterable[float] | None = None,
-        min_confidence: float = 0,
-        has_video: bool = False,
-    ) -> "Selection":
-        """From what a user types. Each of the words may also be a comma list."""
-        if not 0 <= min_confidence <= 1:
+    def parse(cls, *given: Any, **filters: Unpack[Filters]) -> "Selection":
+        """Make a selection from the filters that a user gave. Raises InputError if one is invalid."""
+        filters.update(zip(FILTERS, given, strict=False))  # type: ignore[typeddict-item]
+        if unknown := filters.keys() - FILTERS.keys():
+            raise TypeError(f"{min(unknown)!r} is not a filter; choose from {', '.join(FILTERS)}")
+        if not 0 <= (min_confidence := filters.get("min_confidence", 0)) <= 1:
             raise InputError("the minimum confidence must be from 0 to 1")
         return cls(
-            to_span(start, end),
-            kinds=tuple(_kind(word) for word in split_commas(kind)),
-            sources=tuple(word.lower() for word in split_commas(source)),
-            themes=_themes(split_commas(theme)),
-            countries=tuple(_country(word) for word in split_commas(country)),
-            box=parse_box(bbox) if bbox else None,
+            to_span(filters.get("start"), filters.get("end")),
+            kinds=tuple(_kind(word) for word in split_commas(filters.get("kind"))),
+            sources=tuple(word.lower() for word in split_commas(filters.get("source"))),
+            themes=_themes(split_commas(filters.get("theme"))),
+            countries=tuple(_country(word) for word in split_commas(filters.get("country"))),
+            box=parse_box(bbox) if (bbox := filters.get("bbox")) else None,
             min_confidence=min_confidence,
-            has_video=has_video,
+            has_video=filters.get("has_video", False),
         )
 
     def during(self, start: int, end: int) -> "Selection":
+        """Return the same selection over another span of time."""
         return replace(self, span=Span(start, end))
 
     def subject(self) -> "Selection":
-        """Only the parts that say what the records are about. These are the filters that rescore."""
+        """Keep only the kinds, sources and themes. These are the filters that change scores."""
         return Selection(
             kinds=self.kinds, sources=self.sources, themes=self.themes, hidden_sources=self.hidden_sources
         )
 
     def where(self, time_column: str = "ts_epoch_s") -> tuple[str, list[Any]]:
-        """An SQL condition and its parameters."""
+        """Return the selection as an SQL condition on the `events` table, and its parameters."""
         terms: list[tuple[str, Iterable[Any]]] = [(f"{time_column} >= ? AND {time_column} < ?", self.span)]
         for test, values in (
             ("kind IN", self.kinds),
@@ -107,8 +181,20 @@ class Selection:
         return " AND ".join(term for term, _ in terms), [value for _, values in terms for value in values]
 
 
+def parse_box(given: str | Iterable[float]) -> Box:
+    """Parse west, south, east and north from a comma list or from four numbers."""
+    problem = InputError("a box is four numbers, west,south,east,north, such as -5,42,8,51")
+    try:
+        box = Box(*map(float, given.split(",") if isinstance(given, str) else given))
+    except (TypeError, ValueError):
+        raise problem from None
+    if not (-90 <= box.south <= box.north <= 90 and abs(box.west) <= 180 and abs(box.east) <= 180):
+        raise problem
+    return box
+
+
 def _within(box: Box) -> tuple[str, list[float]]:
-    """Give the condition for a box. A weather alert goes by its area's bounds, any other by its position."""
+    """Build the condition for a box. A weather alert goes by its area's bounds, any other by its position."""
     west, south, east, north = box
     is_crossing = west > east
     by_position = f"(lon >= ? {'OR' if is_crossing else 'AND'} lon <= ?) AND lat BETWEEN ? AND ?"
@@ -123,13 +209,15 @@ def _within(box: Box) -> tuple[str, list[float]]:
 
 
 def _kind(word: str) -> str:
-    if word.lower() not in record.KINDS:
-        raise InputError(f"{word!r} is not a kind; choose from {', '.join(record.KINDS)}")
+    from tocsin.signals.record import KINDS
+
+    if word.lower() not in KINDS:
+        raise InputError(f"{word!r} is not a kind; choose from {', '.join(KINDS)}")
     return word.lower()
 
 
 def _themes(typed: tuple[str, ...]) -> tuple[str, ...]:
-    """Each also as it would be stored, so that `Field Reports` finds `field_reports`."""
+    """Add each theme as it would be stored, so that `Field Reports` finds `field_reports`."""
     if len(typed) > MAX_THEMES:  # each is a search through the records
         raise InputError(f"a filter may have {MAX_THEMES} themes; choose fewer")
     slugs = ("_".join(re.findall(r"[^\W_]+", theme.lower())) for theme in typed)
@@ -137,17 +225,8 @@ def _themes(typed: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _country(word: str) -> str:
+    from tocsin.geo import countries
+
     if code := countries.iso3(word):
         return code
     raise InputError(f"{word!r} is not a country; give its ISO code, such as FRA, or its English name")
-
-
-def parse_box(given: str | Iterable[float]) -> Box:
-    problem = InputError("a box is four numbers, west,south,east,north, such as -5,42,8,51")
-    try:
-        box = Box(*map(float, given.split(",") if isinstance(given, str) else given))
-    except (TypeError, ValueError):
-        raise problem from None
-    if not (-90 <= box.south <= box.north <= 90 and abs(box.west) <= 180 and abs(box.east) <= 180):
-        raise problem
-    return box

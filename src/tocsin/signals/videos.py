@@ -1,4 +1,4 @@
-"""Which links are videos, and how each may be played: by its site's own player, or as the file that it is."""
+"""Recognition of video links, and the embedded players of the sites that have one."""
 
 import re
 from urllib.parse import SplitResult, urlsplit
@@ -30,15 +30,18 @@ _PLAYERS = (
 
 
 def is_video(url: str) -> bool:
+    """Return whether a link leads to a video file or to a known video site."""
     return is_file(url) or any(_is_on(_parts(url), site) for site in HOSTS)
 
 
 def is_file(url: str) -> bool:
+    """Return whether a link leads straight to a video file."""
     parts = _parts(url)
     return parts is not None and parts.path.lower().endswith(FILE_ENDINGS)
 
 
 def player(url: str) -> str | None:
+    """Return the address of the site's embedded player for a link, or None if there is none."""
     parts = _parts(url)
     for site, pattern, address in _PLAYERS:
         if (
@@ -51,7 +54,7 @@ def player(url: str) -> str | None:
 
 
 def _parts(url: str) -> SplitResult | None:
-    """None unless it is http(s), and a browser would find the same host in it as Python does."""
+    """Split a link, or return None unless it is http(s) and a browser would find the same host in it."""
     if (
         len(url) > MAX_URL
         or not url.isprintable()

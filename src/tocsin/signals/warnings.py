@@ -1,4 +1,4 @@
-"""What a weather warning covers, worked out from all of its messages in whatever order they came."""
+"""The area that a weather warning covers, worked out from its messages in whatever order they came."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -33,6 +33,23 @@ _KINDS = {
 }
 _KIND_OF_NAME = {name: kind for kind, names in _KINDS.items() for name in names}
 
+MESSAGE_SCHEMA = pl.Schema(
+    {
+        "id": pl.Int64(),
+        "message": pl.String(),
+        "sent": pl.Int64(),
+        "begins": pl.Int64(),
+        "ends": pl.Int64(),
+        "action": pl.String(),
+        "follows": pl.List(pl.String),
+        "codes": pl.List(pl.String),
+        "polygon": pl.Binary(),
+        "checked_at": pl.Int64(),
+        "is_listed": pl.Boolean(),
+        "list_url": pl.String(),
+    }
+)
+
 
 class Message(NamedTuple):
     """A row of the `warning_messages` table."""
@@ -55,26 +72,8 @@ class Message(NamedTuple):
         return self.action in (*CANCELLING, UPGRADING)
 
 
-MESSAGE_SCHEMA = pl.Schema(
-    {
-        "id": pl.Int64(),
-        "message": pl.String(),
-        "sent": pl.Int64(),
-        "begins": pl.Int64(),
-        "ends": pl.Int64(),
-        "action": pl.String(),
-        "follows": pl.List(pl.String),
-        "codes": pl.List(pl.String),
-        "polygon": pl.Binary(),
-        "checked_at": pl.Int64(),
-        "is_listed": pl.Boolean(),
-        "list_url": pl.String(),
-    }
-)
-
-
 class Listing(NamedTuple):
-    """A poll of the list of active alerts, from which a cancelled one simply vanishes."""
+    """A poll of the list of active alerts. A cancelled alert simply vanishes from that list."""
 
     url: str
     polled_at: int
@@ -90,7 +89,7 @@ class Part(NamedTuple):
 
     @property
     def ground(self) -> "BaseGeometry":
-        """Give the message's polygon within these counties or, if it has none, their outline."""
+        """The message's polygon within these counties or, if it has none, their outline."""
         import shapely
 
         if not self.message.polygon:
@@ -101,20 +100,20 @@ class Part(NamedTuple):
 
 
 def stage(name: str) -> int:
-    """Rank a weather alert by its name: none, a watch, an advisory or the like, a warning."""
+    """Rank a weather alert by its name: 0 none, 1 watch, 2 advisory or the like, 3 warning, 4 emergency."""
     if not name:
         return 0
     return {"Outlook": 1, "Watch": 1, "Warning": 3, "Emergency": 4}.get(name.title().rpartition(" ")[2], 2)
 
 
 def kind_of(name: str) -> str:
-    """Give the weather that an alert is about: the same for a Fire Weather Watch and a Red Flag Warning."""
+    """Return the weather that an alert is about. A Fire Weather Watch and a Red Flag Warning share one."""
     stem = name.lower().rpartition(" ")[0]
     return _KIND_OF_NAME.get(stem, stem)
 
 
 def chains(rows: pl.DataFrame) -> dict[int, list[Message]]:
-    """Give all the messages of each record's warning, by the record's id.
+    """Return all the messages of each record's warning, by the record's id.
 
     Without a VTEC code, a message that names only its predecessor is filed under that one's id, so several
     ids may share one list.
@@ -133,7 +132,10 @@ def chains(rows: pl.DataFrame) -> dict[int, list[Message]]:
 
 
 def parts(chain: Sequence[Message]) -> Iterator[Part]:
-    """Give what is neither cancelled nor replaced. Where a stronger alert took over, it ended then."""
+    """Yield the parts of a warning that are neither cancelled nor replaced.
+
+    A part that a stronger alert took over ends at the time of that upgrade.
+    """
     for message in (each for each in chain if each.is_listed and not each.is_ending):
         later = [each for each in chain if each.sent > message.sent or message.message in each.follows]
         if any(_replaces(each, message) for each in later):
@@ -148,7 +150,7 @@ def parts(chain: Sequence[Message]) -> Iterator[Part]:
 
 
 def _replaces(later: Message, earlier: Message) -> bool:
-    """Say whether a message replaces all of an earlier one, and not only the counties that both name."""
+    """Return whether a message replaces all of an earlier one, not only the counties that both name."""
     if later.is_ending:
         return not (later.codes and earlier.codes)
     is_update = earlier.message in later.follows and later.action not in _ADDING

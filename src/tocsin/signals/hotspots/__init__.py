@@ -1,10 +1,10 @@
 """Places and times with more reports than their past explains.
 
-A scan runs through these modules in turn:
+`scanner.scan` finds them with these modules in turn. docs/reference/hotspots.md explains the method.
 
-- `counting`, `tallies`: records become independent reports, in an array of time by place for each stream.
-- `baseline`, `windows`: how many were to be expected, in a step and in a run of steps.
-- `laws`, `spread`: how far above that chance can go, which gives p-values.
-- `excess`: the tests, and which of them pass at the false discovery rate.
-- `merging`, `evidence`, `describing`, `series`: discoveries become hotspots.
+- `counts` turns records into independent reports, in an array of time steps by places for each stream.
+- `baseline` learns how many reports to expect in each step and place.
+- `dispersion` learns how far above that a count can go by chance, which gives p-values.
+- `significance` tests windows of steps, and keeps those that pass at the false discovery rate.
+- `evidence` reads the records behind those discoveries and describes them as a `hotspot.Hotspot`.
 """

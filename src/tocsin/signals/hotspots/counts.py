@@ -1,4 +1,4 @@
-"""Records as independent reports, by stream, place and bucket."""
+"""Counts of independent reports, as an array of time steps by places for each stream."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -23,11 +23,12 @@ from tocsin.signals.views.listings import cell_as_text
 from tocsin.signals.views.places import LOCATION, with_area
 
 SUBJECTS_KEPT = 32
-# Of all subjects together, at about 100 bytes each. The last range asked for stays, however large.
+# The most rows cached over all subjects, at about 100 bytes each. The last range asked for always stays.
 ROWS_KEPT = 1_000_000
 
 CLASS = f"CASE WHEN kind = '{record.ATTENTION}' THEN 'attention' ELSE 'events' END"
-# Rows with one link are one report. So are the copies of a wire story, whose links carry the same words.
+# SQL for a report's identity. Rows with one link are one report, and so are the copies of a news agency's
+# story, whose links carry the same words.
 REPORT = """CASE WHEN urls = '[]' THEN hash(id)
     WHEN source != 'gdelt' THEN hash(urls)
     ELSE hash(coalesce(nullif(regexp_extract(urls, '(?:-[a-z0-9]+){5}[a-z0-9-]*'), ''), urls)) END"""
@@ -39,18 +40,31 @@ IS_POINT = f"location_precision IN {record.POINT_PRECISIONS}"
 
 _COARSE_LOCATION = ", ".join(f"CASE WHEN NOT {IS_POINT} THEN {name} END AS {name}" for name in LOCATION)
 
+Floats = NDArray[np.floating]
+Integers = NDArray[np.integer]
+
+# A day must be judged by the same model whatever range is asked for, so its history begins on a fixed grid of
+# fortnights and years.
+FORTNIGHT = 14 * DAY
+YEAR = 26 * FORTNIGHT
+SHORT_HISTORY = 28 * DAY
+# A source with fewer records than this in its long history uses all of it. Others use the short history.
+SPARSE_RECORDS = 100_000
+# A stream is counted by the day if this share of its reports have a date but no time.
+DATED_SHARE = 0.9
+
 
 @dataclass
 class ReportCounter:
-    """Remembers its counts, so that a scan after new data reads only the days that have changed."""
+    """A counter of reports with a cache, so that a scan after new data reads only the days that changed."""
 
     # For each subject: a checksum of each day's records, and the counts of those days.
     _kept: dict[Selection, tuple[pl.DataFrame, pl.DataFrame]] = field(default_factory=dict)
 
     def count(self, db: Transaction, selection: Selection) -> pl.DataFrame:
-        """By `data_set`, `class`, `place` (a cell or an area) and `bucket`, for a selection of one source.
+        """Count one source's reports by `data_set`, `class`, `place` (a cell or an area) and `bucket`.
 
-        Gives `reports`, how many of them are `dated` without a time, and the `first` and `last` time.
+        Each row has `reports`, how many of those are `dated` without a time, and the `first` and `last` time.
         """
         where, parameters = where_counted(selection)
         days = db.frame(
@@ -73,16 +87,79 @@ class ReportCounter:
         if others[1].height > ROWS_KEPT // 2:
             others = [frame.clear() for frame in others]
         self._kept[subject] = pl.concat([days, others[0]]), pl.concat([counts, others[1]])
-        self._forget()
+        self._evict()
         return counts
 
-    def _forget(self) -> None:
-        """The oldest subjects go first, but one that holds little stays, being cheap to keep."""
+    def _evict(self) -> None:
+        """Evict the oldest subjects. A small one is cheap, so it goes only if there are too many subjects."""
         for subject, (_, counts) in list(self._kept.items())[:-1]:
             rows = sum(each.height for _, each in self._kept.values())
             is_large = counts.height > ROWS_KEPT // SUBJECTS_KEPT
             if len(self._kept) > SUBJECTS_KEPT or (is_large and rows > ROWS_KEPT):
                 del self._kept[subject]
+
+
+def with_place(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add a `place` column. A coarse record's place is its area, never the cell at the area's centre."""
+    is_coarse = pl.col("location_precision").is_in(record.COARSE_PRECISIONS).fill_null(False)
+    placed = [rows.filter(~is_coarse).with_columns(place=cell_as_text("h3_cell"))]
+    if (coarse := rows.filter(is_coarse)).height:
+        placed.append(with_area(coarse).rename({"area": "place"}))
+    return pl.concat(placed)
+
+
+def is_cell(place: pl.Expr) -> pl.Expr:
+    """Test whether a place is a cell. A cell's id begins with 8, and an area's with a country code."""
+    return place.str.starts_with("8")
+
+
+class Stream(NamedTuple):
+    """A set of records whose volume and coverage rise and fall together, and which is modelled alone."""
+
+    source: str
+    data_set: str  # one of the user's tables; empty for other sources
+    class_: str
+
+
+@dataclass(frozen=True)
+class StreamCounts:
+    """One stream's reports by step and place, and how much of each step was covered."""
+
+    stream: Stream
+    start: int  # a midnight
+    step: int  # a bucket, or a day where records have only dates
+    judged: Span  # the time to test; earlier steps are only history
+    places: pl.Series  # sorted
+    reports: Floats  # by step and place, in whole days
+    covered: Floats  # by step, from 0 to 1
+
+    @property
+    def steps_a_day(self) -> int:
+        return DAY // self.step
+
+
+def count_streams(db: Transaction, selection: Selection, counter: ReportCounter) -> Iterator[StreamCounts]:
+    """Yield the counts of each selected stream, with the history that is needed to judge the span.
+
+    The judged spans hold the selection's span, and may begin earlier.
+    """
+    for source in totals.by_source(db, selection):
+        of_source = replace(selection, sources=(source,))
+        if not (runs := _history_starts(db, source, selection.span)):
+            continue
+        whole = of_source.during(min(runs), selection.span.end)
+        counts, spans = counter.count(db, whole), coverage.of_source(db, source, whole.span)
+        for (data_set, class_), rows in sorted(
+            counts.partition_by("data_set", "class", as_dict=True).items()
+        ):
+            stream = Stream(source, data_set, class_)
+            own = spans.filter(pl.col("data_set") == data_set)
+            if source == GDELT:
+                own = own.filter((pl.col("feed") == articles.FEED) == (class_ == "attention"))
+            for start, judged in runs.items():
+                within = rows.filter(pl.col("bucket").is_between(start, judged.end, "left"))
+                if within.height:
+                    yield from _stream_counts(stream, start, judged, within, own)
 
 
 def _count(db: Transaction, selection: Selection) -> pl.DataFrame:
@@ -104,82 +181,8 @@ def _count(db: Transaction, selection: Selection) -> pl.DataFrame:
     return by_place.agg(pl.sum("reports", "dated"), pl.min("first"), pl.max("last"))
 
 
-def with_place(rows: pl.DataFrame) -> pl.DataFrame:
-    """A coarse record belongs to its area, never to the cell at the area's middle."""
-    is_coarse = pl.col("location_precision").is_in(record.COARSE_PRECISIONS).fill_null(False)
-    placed = [rows.filter(~is_coarse).with_columns(place=cell_as_text("h3_cell"))]
-    if (coarse := rows.filter(is_coarse)).height:
-        placed.append(with_area(coarse).rename({"area": "place"}))
-    return pl.concat(placed)
-
-
-def is_cell(place: pl.Expr) -> pl.Expr:
-    """The id of an area begins with its country's code, and that of a cell with a digit."""
-    return place.str.starts_with("8")
-
-
-# JOINED: Each stream's counts as an array of time by place, beside how much of that time was covered.
-
-
-Floats = NDArray[np.floating]
-Integers = NDArray[np.integer]
-
-# A day is always judged by a model that began learning on the same earlier day, whatever range is asked
-# for. So history is measured from fixed fortnights and years.
-FORTNIGHT = 14 * DAY
-YEAR = 26 * FORTNIGHT
-SHORT_HISTORY = 28 * DAY
-# A source with fewer records than this in its long history needs all of them, and can afford them.
-SPARSE_RECORDS = 100_000
-DATED_SHARE = 0.9
-
-
-class Stream(NamedTuple):
-    """Records whose volume and coverage rise and fall together."""
-
-    source: str
-    data_set: str  # one of the user's tables; empty for other sources
-    class_: str
-
-
-@dataclass(frozen=True)
-class StreamCounts:
-    stream: Stream
-    start: int  # a midnight
-    step: int  # a bucket, or a day where records have only dates
-    judged: Span  # what comes before is only history
-    places: pl.Series  # sorted
-    reports: Floats  # by step and place, in whole days
-    covered: Floats  # by step, from 0 to 1
-
-    @property
-    def steps_a_day(self) -> int:
-        return DAY // self.step
-
-
-def count_streams(db: Transaction, selection: Selection, counter: ReportCounter) -> Iterator[StreamCounts]:
-    """Tallies whose judged spans hold the selection's, and may begin earlier."""
-    for source in totals.by_source(db, selection):
-        of_source = replace(selection, sources=(source,))
-        if not (runs := _history_starts(db, source, selection.span)):
-            continue
-        whole = of_source.during(min(runs), selection.span.end)
-        counts, spans = counter.count(db, whole), coverage.of_source(db, source, whole.span)
-        for (data_set, class_), rows in sorted(
-            counts.partition_by("data_set", "class", as_dict=True).items()
-        ):
-            stream = Stream(source, data_set, class_)
-            own = spans.filter(pl.col("data_set") == data_set)
-            if source == GDELT:
-                own = own.filter((pl.col("feed") == articles.FEED) == (class_ == "attention"))
-            for start, judged in runs.items():
-                within = rows.filter(pl.col("bucket").is_between(start, judged.end, "left"))
-                if within.height:
-                    yield from _stream_counts(stream, start, judged, within, own)
-
-
 def _history_starts(db: Transaction, source: str, span: Span) -> dict[int, Span]:
-    """For each day on which history begins, the span that it serves."""
+    """Return, for each day on which a history begins, the span that is judged with that history."""
     past = Selection(sources=(source,)).during(span.start - 2 * YEAR, span.end)
     days, records = totals.by_day(db, past).to_numpy().T
     before = np.append(0, records.cumsum())
@@ -196,6 +199,7 @@ def _history_starts(db: Transaction, source: str, span: Span) -> dict[int, Span]
 def _stream_counts(
     stream: Stream, start: int, judged: Span, rows: pl.DataFrame, spans: pl.DataFrame
 ) -> Iterator[StreamCounts]:
+    """Yield a stream's counts, split where its feeds cover different parts of the world."""
     is_dated = rows["dated"].sum() >= DATED_SHARE * int(rows["reports"].sum())
     step = DAY if is_dated else record.BUCKET
     edges = np.arange(start, judged.widened(DAY).end + 1, step)
@@ -211,7 +215,7 @@ def _stream_counts(
     at = ((rows["bucket"] - start) // step).to_numpy(), places.search_sorted(rows["place"]).to_numpy()
     np.add.at(reports, at, rows["reports"].to_numpy())
 
-    def tally(shares: Floats, span: Span) -> Iterator[StreamCounts]:
+    def counts_within(shares: Floats, span: Span) -> Iterator[StreamCounts]:
         if len(places) and shares.any() and span.start < span.end:
             first = int(shares.nonzero()[0][0]) * step // DAY * (DAY // step)
             kept = (reports * (shares > 0)[:, None])[first:]
@@ -223,13 +227,13 @@ def _stream_counts(
     # Translated news is about other places, so times with and without it cannot stand for each other.
     is_translated = is_covered_by(pl.col("feed") == TRANSLATED.feed)
     is_worldwide = is_covered_by(~pl.col("feed").str.ends_with(EXTRACTS))
-    yield from tally(covered * (is_worldwide & ~is_translated), judged)
-    yield from tally(covered * is_translated, judged)
+    yield from counts_within(covered * (is_worldwide & ~is_translated), judged)
+    yield from counts_within(covered * is_translated, judged)
     # An extract of a few countries may be judged by the world's past, but is no past for the world.
     if len(steps := (covered * ~is_worldwide).nonzero()[0]):
         first, end = int(edges[steps[0]]) // DAY * DAY, int(edges[steps[-1] + 1])
         own = Span(max(judged.start, first), min(judged.end, end))
-        yield from tally(covered * (~is_translated & (edges[:-1] < end)), own)
+        yield from counts_within(covered * (~is_translated & (edges[:-1] < end)), own)
 
 
 def _share_covered(spans: pl.DataFrame, edges: Integers, end: int) -> Floats:

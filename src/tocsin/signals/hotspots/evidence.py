@@ -1,4 +1,4 @@
-"""The records behind hotspots."""
+"""The records behind a hotspot, and the figures, place name, summary and chart that are made from them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,13 +22,28 @@ from tocsin.signals.store import events
 from tocsin.signals.store.coverage import DATA_SET, TABLES
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.views import listings
-from tocsin.signals.views.places import LOCATION
+from tocsin.signals.views.places import LOCATION, format_position
 
 _KEY = ("source", "data_set", "class", "place", "day")
 
+FIELDS = ("id", "source", "kind", "themes", "ts_epoch_s", "h3_cell", "outlet_domains", *LOCATION)
+MOST_THEMES = 5
+# A hotspot within the first distance is named after a city, and within the second after that city's area.
+IN_CITY_KM = 25
+NEAR_CITY_KM = 80
+_KM_A_DEGREE = 111.2
+
+STEPS_BEFORE = 28
+STEPS_AFTER = 4
+LONGEST_IN_BUCKETS = 7 * DAY
+BAND = (0.025, 0.975)
+
 
 def records_of(db: Transaction, hotspot: Hotspot, selection: Selection) -> pl.DataFrame:
-    """As `tocsin events` lists them, newest first. `selection` is the one that was scanned."""
+    """Return a hotspot's records as `tocsin events` lists them, newest first.
+
+    `selection` must be the one that was scanned.
+    """
     start, end = hotspot.span
     wanted = pl.DataFrame(
         {"source": source, "data_set": data_set, "class": hotspot.class_, "place": place}
@@ -43,41 +58,33 @@ def records_of(db: Transaction, hotspot: Hotspot, selection: Selection) -> pl.Da
 def read_records(
     db: Transaction, wanted: pl.DataFrame, selection: Selection, fields: Iterable[str]
 ) -> pl.DataFrame:
-    """Joins rows of a stream, `place`, `start` and `end` to their records, with `report` and `posts`."""
+    """Join rows of a stream, `place`, `start` and `end` to their records, adding `report` and `posts`."""
     place = pl.col("place")
     wanted = wanted.with_columns(day=pl.int_ranges(pl.col("start") // DAY * DAY, "end", DAY)).explode("day")
     # An area's records are sought by country, which a record may lack.
-    clue = pl.when(counts.is_cell(place)).then(pl.concat_list(place))
-    clues = wanted.select("day", clue=clue.otherwise(pl.concat_list(place.str.head(3), pl.lit(""))))
+    location_key = pl.when(counts.is_cell(place)).then(pl.concat_list(place))
+    location_keys = wanted.select(
+        "day", location_key=location_key.otherwise(pl.concat_list(place.str.head(3), pl.lit("")))
+    )
     where, parameters = events.where_counted(replace(selection, countries=(), box=None))
     rows = db.frame(
         f"""SELECT {events.columns(fields)}, {DATA_SET} AS data_set, {counts.CLASS} AS class,
                 {events.DAY_START} AS day, {counts.REPORT} AS report, {counts.POSTS} AS posts
             FROM (SELECT *, CASE WHEN {counts.IS_POINT} THEN lower(hex(h3_cell))
-                        WHEN country_iso IN (FROM known) THEN country_iso ELSE '' END AS clue
+                        WHEN country_iso IN (FROM known) THEN country_iso ELSE '' END AS location_key
                   FROM events WHERE {where} AND {counts.IS_DATED}) found
-            SEMI JOIN clues ON clues.day = {events.DAY_START} AND clues.clue = found.clue""",
+            SEMI JOIN location_keys keys
+                ON keys.day = {events.DAY_START} AND keys.location_key = found.location_key""",
         parameters,
-        clues=clues.explode("clue").unique(),
+        location_keys=location_keys.explode("location_key").unique(),
         known=countries.table().select("iso3"),
     )
     joined = counts.with_place(rows).join(wanted, on=_KEY)
     return joined.filter(pl.col("ts_epoch_s").is_between("start", "end", "left"))
 
 
-# JOINED: A hotspot's place and figures, in words.
-
-
-FIELDS = ("id", "source", "kind", "themes", "ts_epoch_s", "h3_cell", "outlet_domains", *LOCATION)
-MOST_THEMES = 5
-# A city gives its name up to the first distance, and to an area around it up to the second.
-IN_CITY_KM = 25
-NEAR_CITY_KM = 80
-_KM_A_DEGREE = 111.2
-
-
 def figures(records: pl.DataFrame) -> pl.DataFrame:
-    """What the evidence of each `hotspot` says."""
+    """Sum up the records of each `hotspot`: its position, kinds, themes, sources and counts."""
 
     def commonest(values: pl.Expr) -> pl.Expr:
         runs = values.drop_nulls().sort().rle().struct
@@ -107,7 +114,7 @@ def figures(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def location(places: list[str], lat: float, lon: float, country_iso: str) -> dict[str, Any]:
-    """The fields of a hotspot that say where it is."""
+    """Return the fields of a hotspot that say where it is."""
     if area := areas.describe(places[0]):
         region = area.name if area.precision == "admin1" else None
         middle = {"lat": area.lat, "lon": area.lon, "bbox": area.bbox, "h3_cells": []}
@@ -128,6 +135,7 @@ def location(places: list[str], lat: float, lon: float, country_iso: str) -> dic
 def summary(
     place: str, kinds: list[str], observed: int, expected: float, publishers: int, is_chatter: bool
 ) -> str:
+    """Write a hotspot's one line, as in "Minneapolis: 31 protest reports, 2 expected, 14 publishers"."""
     if kinds == [record.ATTENTION]:
         what = "posts" if is_chatter else "mentions"
     elif kinds[0] == "other":
@@ -139,71 +147,37 @@ def summary(
     return f"{place}: {observed:,} {what}, {usual} expected{outlets}"
 
 
-def _place_name(lat: float, lon: float, *, is_wide: bool) -> tuple[str, str | None]:
-    """After the city that looms largest from there, and that city's region."""
-    lats, lons, populations = _cities()
-    km = _KM_A_DEGREE * np.hypot(lats - lat, ((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat)))
-    best = int((populations / (km + 5) ** 3 * (km < NEAR_CITY_KM)).argmax())
-    if km[best] >= NEAR_CITY_KM:
-        position = f"{abs(lat):.1f}°{'NS'[lat < 0]} {abs(lon):.1f}°{'EW'[lon < 0]}"
-        country = areas.describe(outlines.country_at(lat, lon) or "")
-        return f"{country.name}, {position}" if country else position, None
-    city = bundle.cities().row(best, named=True)
-    region = areas.describe(city["region"] or "")
-    return city["name"] + " area" * bool(is_wide or km[best] > IN_CITY_KM), region.name if region else None
-
-
-@cache
-def _cities() -> Floats:
-    return bundle.cities().select("lat", "lon", pl.col("population").fill_null(0) + 1).to_numpy().T
-
-
-def _bounding_box(cells: list[str], lon: float) -> bundle.BBox:
-    """Around the cells, and in one piece across the antimeridian."""
-    corners = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
-    lats, lons = np.array(corners.to_series().explode().to_list()).T
-    lons = lon + (lons - lon + 180) % 360 - 180
-    lons += 360 * (lons.min() < -180)
-    return float(lons.min()), float(lats.min()), float(lons.max()), float(lats.max())
-
-
-# JOINED: Observed and expected reports over time, for some places.
-
-
-STEPS_BEFORE = 28
-STEPS_AFTER = 4
-LONGEST_IN_BUCKETS = 7 * DAY
-BAND = (0.025, 0.975)
-
-
 def sums_by_step(
     forecasts: Sequence[Forecast], places: pl.Series, span: Span, step: int, began: int
 ) -> Floats:
-    """Rows of observed, expected and variance, for one stream's forecasts in order of time.
+    """Return three rows by step: the places' observed reports, expected reports and variance.
 
-    From when the hotspot `began` the places' rates stand still, since later ones have learnt from it.
+    `forecasts` are one stream's, in order of time. The places' rates are held at their values when the
+    hotspot `began`, since later rates have learnt from it.
     """
     sums = np.zeros((3, (span.end - span.start) // step))
-    for forecast in reversed(forecasts):  # a time is told by the first that has it, which judged it
-        tally = forecast.tally
-        times = np.arange(max(span.start, tally.start), min(span.end, tally.judged.end), tally.step)
+    for forecast in reversed(forecasts):  # the earliest forecast of a time judged it, so it wins
+        counts = forecast.counts
+        times = np.arange(max(span.start, counts.start), min(span.end, counts.judged.end), counts.step)
         if not len(times):
             continue
-        at = np.ix_((times - tally.start) // tally.step, tally.places.is_in(places.implode()).to_numpy())
-        day, place = at[0] // tally.steps_a_day, at[1]
-        held = np.minimum(day, max(0, (began - tally.start) // DAY))
+        at = np.ix_((times - counts.start) // counts.step, counts.places.is_in(places.implode()).to_numpy())
+        day, place = at[0] // counts.steps_a_day, at[1]
+        held = np.minimum(day, max(0, (began - counts.start) // DAY))
         rate, before = forecast.rates[day, place], forecast.rates[held, place]
         expected = forecast.expected[at] * np.divide(before, rate, np.ones(rate.shape), where=before > 0)
-        variance = forecast.spread.variance(day, place, expected)
-        parts = (tally.reports[at] * (expected > 0), expected, variance)
-        told = np.array([np.bincount((times - span.start) // step, p.sum(1), sums.shape[1]) for p in parts])
-        sums = np.where(told[1] > 0, told, sums)
+        variance = forecast.dispersion.variance(day, place, expected)
+        parts = (counts.reports[at] * (expected > 0), expected, variance)
+        sums_here = np.array(
+            [np.bincount((times - span.start) // step, p.sum(1), sums.shape[1]) for p in parts]
+        )
+        sums = np.where(sums_here[1] > 0, sums_here, sums)
     return sums
 
 
 def series_around(streams: dict[Stream, list[Forecast]], places: pl.Series, span: Span, end: int) -> Series:
-    """From some time before the span to a little after it, but not past `end`."""
-    step = max(forecast.tally.step for forecasts in streams.values() for forecast in forecasts)
+    """Build a hotspot's chart, from some time before its span to a little after it but not past `end`."""
+    step = max(forecast.counts.step for forecasts in streams.values() for forecast in forecasts)
     step = DAY if span.end - span.start > LONGEST_IN_BUCKETS else step
     shown = Span(span.start - STEPS_BEFORE * step, min(span.end + STEPS_AFTER * step, end)).widened(step)
     traces = [sums_by_step(each, places, shown, step, span.start) for each in streams.values()]
@@ -219,7 +193,35 @@ def series_around(streams: dict[Stream, list[Forecast]], places: pl.Series, span
     return Series(to_datetime(shown.start), step, counts[0], listed(expected.round(3)), *counts[1:])
 
 
+def _place_name(lat: float, lon: float, *, is_wide: bool) -> tuple[str, str | None]:
+    """Name a position after the most prominent city near it, and return that city's region too."""
+    lats, lons, populations = _cities()
+    km = _KM_A_DEGREE * np.hypot(lats - lat, ((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat)))
+    best = int((populations / (km + 5) ** 3 * (km < NEAR_CITY_KM)).argmax())
+    if km[best] >= NEAR_CITY_KM:
+        position = format_position(lat, lon)
+        country = areas.describe(outlines.country_at(lat, lon) or "")
+        return f"{country.name}, {position}" if country else position, None
+    city = bundle.cities().row(best, named=True)
+    region = areas.describe(city["region"] or "")
+    return city["name"] + " area" * bool(is_wide or km[best] > IN_CITY_KM), region.name if region else None
+
+
+@cache
+def _cities() -> Floats:
+    return bundle.cities().select("lat", "lon", pl.col("population").fill_null(0) + 1).to_numpy().T
+
+
+def _bounding_box(cells: list[str], lon: float) -> bundle.BBox:
+    """Return the box around the cells, in one piece even across the antimeridian."""
+    corners = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
+    lats, lons = np.array(corners.to_series().explode().to_list()).T
+    lons = lon + (lons - lon + 180) % 360 - 180
+    lons += 360 * (lons.min() < -180)
+    return float(lons.min()), float(lats.min()), float(lons.max()), float(lats.max())
+
+
 def _quantile(share: float, expected: Floats, variance: Floats) -> Floats:
-    """Of the negative binomial with this mean and variance."""
+    """Return a quantile of the negative binomial distribution with this mean and variance."""
     count: Floats = np.ceil(special.nbdtrik(share, expected**2 / (variance - expected), expected / variance))
     return count

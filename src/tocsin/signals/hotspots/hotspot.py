@@ -1,10 +1,9 @@
-"""A place and a span of time with more reports than its past explains.
+"""A hotspot, its id, and the result of a scan.
 
-What makes it the same one later: `id` comes from the class, and from the place and time at which the
-hotspot was first raised, so it stays as the hotspot lasts longer or spreads. It can still change: when
-two hotspots grow together the older id survives, and records that arrive late can move the beginning.
-`ids.find` leads from an earlier id to the hotspot as it is now.
-Whoever must act once keeps the hotspots acted on, and asks `is_same_as` of each new one.
+A hotspot's id comes from its class and from the place and time at which it was first raised, so it stays the
+same as the hotspot lasts longer or spreads. It can still change: when two hotspots grow together the older id
+survives, and records that arrive late can move the beginning. `find_hotspot` leads from an earlier id to the
+hotspot as it is now. To act only once on a hotspot, keep those acted on and ask `is_same_as` of each new one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,69 +22,8 @@ from tocsin.signals.record import record_ids
 Class = Literal["events", "attention"]
 Level = Literal["cells", "admin1", "country"]
 
-# A lull this long, such as a night, does not end a hotspot.
+# A quiet spell of up to this length, such as a night, does not end a hotspot.
 MAX_GAP = timedelta(days=1)
-
-
-class Series(msgspec.Struct, frozen=True):
-    """For a sparkline: a value for each `step` seconds from `start`. Null where nothing was covered."""
-
-    start: datetime
-    step: int
-    observed: list[int | None]
-    expected: list[float | None]
-    # An ordinary step lies between these 19 times in 20.
-    low: list[int | None]
-    high: list[int | None]
-
-
-class Hotspot(msgspec.Struct, frozen=True, kw_only=True):
-    id: str  # unsigned decimal
-    place: str  # "Minneapolis", "Texas", "Brazil"
-    country_iso: str  # empty at sea
-    admin1: str | None  # the name of its first-level region, where known
-    level: Level  # only "cells" may be drawn at `lat` and `lon`; the others shade `area`
-    area: str | None  # the id of the country's or region's outline; null for "cells"
-    lat: float  # where most of its records are, or the middle of the area
-    lon: float
-    bbox: tuple[float, float, float, float]  # west, south, east, north; east may run past 180
-    h3_cells: list[str]  # hexadecimal; empty for an area
-    class_: Class = msgspec.field(name="class")
-    kind: str  # the commonest of `kinds`
-    kinds: list[str]  # commonest first, as are `themes` and `sources`
-    themes: list[str]
-    start: datetime
-    end: datetime  # not included; never past the end of the scan
-    observed: int  # independent reports
-    expected: float
-    p_value: float  # of its most surprising stretch
-    sources: list[str]
-    data_sets: list[str] = []  # the names of the user's tables among them
-    publishers: int  # distinct outlets
-    records: int  # rows of evidence; one report may give several
-    summary: str  # "Minneapolis: 31 protest reports, 2 expected, 14 publishers"
-    series: Series
-
-    @property
-    def span(self) -> Span:
-        return Span(int(self.start.timestamp()), int(self.end.timestamp()))
-
-    def is_same_as(self, other: "Hotspot") -> bool:
-        """Whether two scans have seen one thing: the class and some ground are shared, with no long lull."""
-        shares_ground = self.area == other.area if self.area else bool({*self.h3_cells} & {*other.h3_cells})
-        meets = self.start <= other.end + MAX_GAP and other.start <= self.end + MAX_GAP
-        return self.id == other.id or (self.class_ == other.class_ and shares_ground and meets)
-
-
-class Scan(msgspec.Struct, frozen=True):
-    """The hotspots that overlap a range, most surprising first. One may have begun before the range."""
-
-    start: datetime
-    end: datetime
-    false_discovery_rate: float
-    hotspots: list[Hotspot]
-    remarks: list[str]  # sentences on what could not be judged, such as a source with too short a past
-
 
 _TIME, _WORDS = pl.Datetime("us", "UTC"), pl.List(pl.String)
 _LISTED = pl.Schema(
@@ -121,29 +59,87 @@ GEOMETRY = pl.when(pl.col("level") == "cells").then(
     pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
 )
 
-
-def as_frame(hotspots: Iterable[Hotspot]) -> pl.DataFrame:
-    """A row for each, without what only a map needs."""
-    return pl.DataFrame([msgspec.to_builtins(each, builtin_types=[datetime]) for each in hotspots], _LISTED)
-
-
-# JOINED: A hotspot's id, and the way back from an id that it had before more records arrived.
-
-
 _MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
 
 
+class Series(msgspec.Struct, frozen=True):
+    """A hotspot's chart: a value for each `step` seconds from `start`, or null where nothing was covered."""
+
+    start: datetime
+    step: int
+    observed: list[int | None]
+    expected: list[float | None]
+    # An ordinary step lies between these 19 times in 20.
+    low: list[int | None]
+    high: list[int | None]
+
+
+class Hotspot(msgspec.Struct, frozen=True, kw_only=True):
+    """A place and a span of time with more reports than that place's past explains."""
+
+    id: str  # unsigned decimal
+    place: str  # "Minneapolis", "Texas", "Brazil"
+    country_iso: str  # empty at sea
+    admin1: str | None  # the name of its first-level region, where known
+    level: Level  # only "cells" may be drawn at `lat` and `lon`; the others shade `area`
+    area: str | None  # the id of the country's or region's outline; null for "cells"
+    lat: float  # where most of its records are, or the middle of the area
+    lon: float
+    bbox: tuple[float, float, float, float]  # west, south, east, north; east may run past 180
+    h3_cells: list[str]  # hexadecimal; empty for an area
+    class_: Class = msgspec.field(name="class")
+    kind: str  # the commonest of `kinds`
+    kinds: list[str]  # commonest first, as are `themes` and `sources`
+    themes: list[str]
+    start: datetime
+    end: datetime  # not included; never past the end of the scan
+    observed: int  # independent reports
+    expected: float
+    p_value: float  # of its most surprising window
+    sources: list[str]
+    data_sets: list[str] = []  # the names of the user's tables among them
+    publishers: int  # distinct outlets
+    records: int  # rows of evidence; one report may give several
+    summary: str  # "Minneapolis: 31 protest reports, 2 expected, 14 publishers"
+    series: Series
+
+    @property
+    def span(self) -> Span:
+        return Span(int(self.start.timestamp()), int(self.end.timestamp()))
+
+    def is_same_as(self, other: "Hotspot") -> bool:
+        """Return whether two scans found the same hotspot: one class, shared ground and no long gap."""
+        shares_ground = self.area == other.area if self.area else bool({*self.h3_cells} & {*other.h3_cells})
+        meets = self.start <= other.end + MAX_GAP and other.start <= self.end + MAX_GAP
+        return self.id == other.id or (self.class_ == other.class_ and shares_ground and meets)
+
+
+class Scan(msgspec.Struct, frozen=True):
+    """The hotspots that overlap a range, most surprising first. One may have begun before the range."""
+
+    start: datetime
+    end: datetime
+    false_discovery_rate: float
+    hotspots: list[Hotspot]
+    remarks: list[str]  # sentences on what could not be judged, such as a source with too short a past
+
+
+def as_frame(hotspots: Iterable[Hotspot]) -> pl.DataFrame:
+    """Return a row for each hotspot, without the fields that only a map needs."""
+    return pl.DataFrame([msgspec.to_builtins(each, builtin_types=[datetime]) for each in hotspots], _LISTED)
+
+
 def hotspot_ids(origins: pl.DataFrame) -> pl.Series:
-    """The id for each `class`, `place` and `time`, which are those of a hotspot's first discovery."""
+    """Compute an id from each row's `class`, `place` and `time`, those of a hotspot's first discovery."""
     keys = origins.select(pl.format("{} {} {}", "class", "place", "time")).to_series()
     return record_ids("hotspot", keys).reinterpret(signed=False).cast(pl.String)
 
 
 def find_hotspot(hotspots: Sequence[Hotspot], id: str) -> Hotspot | None:
-    """The hotspot that has this id, or else the one that has grown over the place and time that it names.
+    """Return the hotspot that has this id, or else the one that has grown over the id's place and time.
 
-    Earlier records move a hotspot's first discovery, and two hotspots may grow together. Nothing is stored,
-    so the id is sought among all that each hotspot could have had.
+    Late records can move a hotspot's first discovery, and two hotspots can grow together. Earlier ids are not
+    stored, so this searches all the ids that each hotspot could have had.
     """
     if same := next((each for each in hotspots if each.id == id), None):
         return same

@@ -1,4 +1,4 @@
-"""Finds the hotspots of a range."""
+"""The scan for hotspots: it forecasts each stream, merges the discoveries and describes them."""
 
 import hashlib
 from collections import defaultdict
@@ -20,44 +20,75 @@ from tocsin.signals.hotspots.significance import Forecast
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 
-# JOINED: What one scan leaves to the next, so that only the streams that have changed are worked on again.
-
-
-# Of steps times places, at about 12 bytes each.
+# The most counts (steps times places) that the cache holds, at about 12 bytes each.
 COUNTS_KEPT = 6_000_000
+
+_MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
+
+# A hotspot is followed back at least this far before the range, to find where it began.
+LOOK_BACK = 7 * DAY
+# A stream that raised nothing itself agrees with a hotspot if it has this many times its usual reports.
+AGREEING_RATIO = 3
+# Smaller p-values are lost to floating point.
+LEAST_P_VALUE = 1e-300
+
+Streams = dict[Stream, list[Forecast]]
 
 
 @dataclass
 class ForecastCache:
+    """The counts and forecasts of earlier scans, so that only the streams that changed are modelled again."""
+
     counter: ReportCounter = field(default_factory=ReportCounter)
-    # By stream and span: a digest of the tally, and its forecast. The last is the most recently used.
+    # By stream and span: a digest of the counts, and their forecast. The most recently used is last.
     _forecasts: dict[tuple[object, ...], tuple[bytes, Forecast]] = field(default_factory=dict)
 
-    def forecast(self, tally: StreamCounts) -> Forecast:
-        key, digest = (tally.stream, tally.start, tally.step, tally.judged.start), _digest(tally)
+    def forecast(self, stream_counts: StreamCounts) -> Forecast:
+        key, digest = (
+            (stream_counts.stream, stream_counts.start, stream_counts.step, stream_counts.judged.start),
+            _digest(stream_counts),
+        )
         known, found = self._forecasts.pop(key, (b"", None))
-        found = replace(found, tally=tally) if found and known == digest else significance.forecast(tally)
+        found = (
+            replace(found, counts=stream_counts)
+            if found and known == digest
+            else significance.forecast(stream_counts)
+        )
         self._forecasts[key] = digest, found
         while sum(each.expected.size for _, each in self._forecasts.values()) > COUNTS_KEPT:
             del self._forecasts[next(iter(self._forecasts))]
         return found
 
 
-def _digest(tally: StreamCounts) -> bytes:
-    digest = hashlib.sha256(" ".join(tally.places).encode())
-    for values in (tally.reports, tally.covered):
+def scan(db: Transaction, selection: Selection, rate: float, cache: ForecastCache) -> Scan:
+    """Find the hotspots that overlap the selection's span, at the false discovery rate `rate`.
+
+    The span must have both ends. No record after it is read.
+    """
+    start, end = selection.span
+    all_counts = counts.count_streams(db, selection.during(start - LOOK_BACK, end), cache.counter)
+    forecasts = [cache.forecast(stream_counts) for stream_counts in all_counts]
+    streams: Streams = defaultdict(list)
+    for forecast in forecasts:
+        streams[forecast.counts.stream].append(forecast)
+    groups = _groups(forecasts, rate, selection.span)
+    hotspots = _describe_groups(db, selection, groups, streams) if groups else []
+    ranked = sorted(hotspots, key=lambda each: (each.p_value, -each.observed, each.id))
+    return Scan(to_datetime(start), to_datetime(end), rate, ranked, [*_remarks(streams, selection.span)])
+
+
+def _digest(stream_counts: StreamCounts) -> bytes:
+    digest = hashlib.sha256(" ".join(stream_counts.places).encode())
+    for values in (stream_counts.reports, stream_counts.covered):
         digest.update(np.ascontiguousarray(values).data)
     return digest.digest()
 
 
-# JOINED: Joins discoveries in neighbouring cells and at neighbouring times.
-
-
-_MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
-
-
 def _merge_neighbours(found: pl.DataFrame) -> pl.DataFrame:
-    """Adds a `hotspot` number to rows of `class`, `place`, `start` and `end`. An area has no neighbours."""
+    """Number rows of `class`, `place`, `start` and `end` by `hotspot`, joining those that touch.
+
+    Cells touch their neighbours. An area has no neighbours.
+    """
     own = ("class", "place")
     is_new = (pl.col("start") > pl.col("end").cum_max().shift().over(own) + _MAX_GAP_SECONDS).fill_null(True)
     found = found.sort(*own, "start").with_columns(spell=is_new.cum_sum().cast(pl.Int64) - 1)
@@ -72,38 +103,14 @@ def _merge_neighbours(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(hotspot=numbers[found["spell"].to_numpy()]).drop("spell")
 
 
-# A hotspot is followed back at least this far before the range, to find where it began.
-LOOK_BACK = 7 * DAY
-# A stream that raised nothing itself agrees with a hotspot if it has this many times its usual reports.
-AGREEING_RATIO = 3
-# Smaller ones are lost to floating point.
-LEAST_P_VALUE = 1e-300
-
-Streams = dict[Stream, list[Forecast]]
-
-
-def scan(db: Transaction, selection: Selection, rate: float, memory: ForecastCache) -> Scan:
-    """The selection has a closed span, and nothing after it is read."""
-    start, end = selection.span
-    tallied = counts.count_streams(db, selection.during(start - LOOK_BACK, end), memory.counter)
-    forecasts = [memory.forecast(tally) for tally in tallied]
-    streams: Streams = defaultdict(list)
-    for forecast in forecasts:
-        streams[forecast.tally.stream].append(forecast)
-    groups = _groups(forecasts, rate, selection.span)
-    hotspots = _described(db, selection, groups, streams) if groups else []
-    ranked = sorted(hotspots, key=lambda each: (each.p_value, -each.observed, each.id))
-    return Scan(to_datetime(start), to_datetime(end), rate, ranked, [*_remarks(streams, selection.span)])
-
-
 def _groups(forecasts: Sequence[Forecast], rate: float, span: Span) -> list[dict[str, Any]]:
-    """The merged discoveries that reach into the span."""
+    """Merge the discoveries, and return the groups that reach into the span."""
     if not any(forecast.candidates.height for forecast in forecasts):
         return []
     found = significance.discoveries(forecasts, rate)
     if found.is_empty():
         return []
-    classes = pl.Series([forecast.tally.stream.class_ for forecast in forecasts])
+    classes = pl.Series([forecast.counts.stream.class_ for forecast in forecasts])
     merged = _merge_neighbours(found.with_columns(classes.gather(found["forecast"]).alias("class")))
     groups = (
         merged.sort("time", "cost", "place")
@@ -120,12 +127,12 @@ def _groups(forecasts: Sequence[Forecast], rate: float, span: Span) -> list[dict
         .filter(pl.col("end") > span.start)
     )
     return [
-        group | {"raised_by": {forecasts[number].tally.stream for number in group["raised_by"]}}
+        group | {"raised_by": {forecasts[number].counts.stream for number in group["raised_by"]}}
         for group in groups.with_columns(id=hotspot.hotspot_ids(groups)).to_dicts()
     ]
 
 
-def _described(
+def _describe_groups(
     db: Transaction, selection: Selection, groups: list[dict[str, Any]], streams: Streams
 ) -> list[Hotspot]:
     for group in groups:
@@ -147,10 +154,10 @@ def _described(
 
 
 def _agreeing(group: dict[str, Any], streams: Streams) -> Iterator[tuple[Stream, float]]:
-    """The streams that bear a hotspot out, and what was expected of each."""
+    """Yield the streams that bear a hotspot out, each with its expected count."""
     for stream, forecasts in streams.items():
         if stream.class_ == group["class"]:
-            step = max(forecast.tally.step for forecast in forecasts)
+            step = max(forecast.counts.step for forecast in forecasts)
             span = Span(group["start"], group["end"]).widened(step)
             traced = evidence.sums_by_step(forecasts, pl.Series(group["places"]), span, step, group["start"])
             observed, expected, _ = traced.sum(axis=1)
@@ -161,7 +168,7 @@ def _agreeing(group: dict[str, Any], streams: Streams) -> Iterator[tuple[Stream,
 def _hotspot(group: dict[str, Any], figures: dict[str, Any], streams: Streams, end: int) -> Hotspot:
     span, expected = Span(group["start"], group["end"]), sum(group["expected"].values())
     where = evidence.location(group["places"], figures["lat"], figures["lon"], figures["country_iso"])
-    told = {name: figures[name] for name in ("kinds", "observed", "publishers")}
+    shown = {name: figures[name] for name in ("kinds", "observed", "publishers")}
     agreeing = {stream: streams[stream] for stream in group["expected"]}
     return Hotspot(
         id=group["id"],
@@ -171,16 +178,18 @@ def _hotspot(group: dict[str, Any], figures: dict[str, Any], streams: Streams, e
         end=to_datetime(span.end),
         expected=round(expected, 3),
         p_value=float(f"{group['p_value']:.3g}"),
-        summary=evidence.summary(where["place"], expected=expected, is_chatter=figures["is_chatter"], **told),
+        summary=evidence.summary(
+            where["place"], expected=expected, is_chatter=figures["is_chatter"], **shown
+        ),
         series=evidence.series_around(agreeing, pl.Series(group["places"]), span, end),
         **{name: figures[name] for name in ("themes", "sources", "data_sets", "records")},
-        **told,
+        **shown,
         **where,
     )
 
 
 def _remarks(streams: Streams, span: Span) -> Iterator[str]:
-    """Why a stream could have raised nothing."""
+    """Yield a sentence for each stream that could not be judged."""
     if not streams:
         yield "No matching records lie in or shortly before this range."
     for stream, forecasts in streams.items():
@@ -188,7 +197,7 @@ def _remarks(streams: Streams, span: Span) -> Iterator[str]:
             continue
         name = f"The table {stream.data_set}" if stream.data_set else f"The {stream.source} source"
         name += " (attention)" * (stream.class_ == "attention")
-        if (days := forecasts[-1].days_known) < significance.FEWEST_DAYS:
-            yield f"{name} has {days:.1f} covered days of history, and hotspots need {significance.FEWEST_DAYS}."
+        if (days := forecasts[-1].days_known) < (needed := significance.FEWEST_DAYS):
+            yield f"{name} has {days:.1f} covered days of history, and hotspots need {needed}."
         else:
             yield f"{name} covers none of this range."

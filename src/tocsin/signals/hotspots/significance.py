@@ -1,4 +1,4 @@
-"""Tests every place at every step, over windows that end there, and keeps the false discoveries in bounds."""
+"""The tests of every place over the windows that end at each step, and control of false discoveries."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,12 +14,28 @@ from tocsin.signals.hotspots import baseline
 from tocsin.signals.hotspots.counts import Floats, Integers, StreamCounts
 from tocsin.signals.hotspots.dispersion import Dispersion, Exceedances
 
-# JOINED: Observed and expected reports over any run of steps.
+# For each length of step: the lengths of the windows, in steps, and their shares of the error rate.
+WINDOWS = {record.BUCKET: {1: 0.2, 4: 0.5, 12: 0.2, 28: 0.1}, DAY: {1: 0.3, 3: 0.3, 7: 0.4}}
+# A window is tested only once the history is this many times as long.
+FEWEST_WINDOWS = 3
+FEWEST_DAYS = 7
+# A file covers only its first to its last record, so a week of data is a little short of a week.
+_WARM_DAYS = FEWEST_DAYS - 0.25
+# A smaller excess is not worth anyone's attention, however unlikely it is.
+FEWEST_REPORTS = 5
+LEAST_RATIO = 1.5
+# What would be a discovery at this rate is a burst, and is left out when the dispersion is learnt.
+BURST_RATE = 0.1
+# A test that costs more could pass only among thousands of discoveries.
+_MOST_COST = 100
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Running totals by step and place, from a first row of zeros."""
+    """Running totals by step and place, which give the observed and expected reports of any window.
+
+    The first row of each is zeros.
+    """
 
     reports: Floats
     exposure: Floats  # what a rate of 1 would lead one to expect
@@ -31,16 +47,19 @@ class Windows:
         by_day = expected.reshape(len(rates), -1, rates.shape[1])
         exposure = (by_day / np.maximum(rates, 1e-30)[:, None]).reshape(expected.shape)
         first_step = int(expected.any(axis=1).argmax())
-        return cls(_running(reports * (expected > 0)), _running(exposure), rates, first_step)
+        return cls(_running_totals(reports * (expected > 0)), _running_totals(exposure), rates, first_step)
 
     def over(self, end: Integers, length: int, place: Integers | slice) -> tuple[Floats, Floats]:
-        """Observed and expected. The rate is that at its start, so a burst cannot raise its own bar."""
+        """Return the observed and expected reports of the windows that end at `end`.
+
+        The rate is that at a window's start, so a burst cannot raise its own expectation.
+        """
         start = np.maximum(end - length, 0)
         observed, exposure = (sums[end, place] - sums[start, place] for sums in (self.reports, self.exposure))
         return observed, exposure * self._rate(start, place)
 
     def core(self, end: Integers, length: int, place: Integers, fewest: int) -> tuple[Integers, Integers]:
-        """The first step and the end of the part of each window that stands out most."""
+        """Return the first step and the end of the part of each window that stands out most."""
         starts, ends = np.triu_indices(length + 1, 1)
         edges = np.maximum(end[:, None] - length + np.arange(length + 1), 0)
         # Shortest first, so that a tie leaves out steps that were not covered.
@@ -55,26 +74,26 @@ class Windows:
         best, rows = gain.argmax(axis=1), np.arange(len(end))
         return edges[rows, starts[best]], edges[rows, ends[best]]
 
-    def highs(self, length: int, bursts: pl.DataFrame | None) -> Exceedances:
-        """Among the windows that end at each step, or at each midnight if they are longer than a step.
+    def exceedances(self, length: int, bursts: pl.DataFrame | None) -> Exceedances:
+        """Find the windows above their forecasts. Those longer than a step are taken only at midnights.
 
-        `bursts` has `place`, and the steps of their `start`, their `end` and the `time` they were found.
+        `bursts` has `place`, and as steps their `start`, their `end` and the `time` at which they were found.
         """
         stride = min(length, self._steps_a_day)
         ends = np.arange(stride, len(self.reports), stride)
         observed, expected = self.over(ends, length, slice(None))
-        # A burst that goes on is evidence once. Going by the window before leaves steady traffic's law alone.
+        # A lasting burst is evidence only once. Testing the previous window leaves steady traffic unbiased.
         lag = length // stride
-        is_telling = (observed > expected) & (expected > 0)
-        is_telling[lag:] &= (observed < 2 * expected + 4 * np.sqrt(expected) + 2)[:-lag]
-        row, place = np.nonzero(is_telling)
+        is_evidence = (observed > expected) & (expected > 0)
+        is_evidence[lag:] &= (observed < 2 * expected + 4 * np.sqrt(expected) + 2)[:-lag]
+        row, place = np.nonzero(is_evidence)
 
         last_day = np.full(observed.shape, len(self.rates) - 1, np.int16)
         if bursts is not None:
             touched = pl.int_ranges(pl.col("start") // stride, (pl.col("end") + length - 1) // stride)
-            spoilt = bursts.select("place", "time", row=touched).explode("row")
-            spoilt = spoilt.filter(pl.col("row") < len(ends)).group_by("row", "place").min()
-            last_day[spoilt["row"], spoilt["place"]] = spoilt["time"] // self._steps_a_day
+            in_burst = bursts.select("place", "time", row=touched).explode("row")
+            in_burst = in_burst.filter(pl.col("row") < len(ends)).group_by("row", "place").min()
+            last_day[in_burst["row"], in_burst["place"]] = in_burst["time"] // self._steps_a_day
         day = (ends[row] - 1) // self._steps_a_day
         until = np.maximum(last_day[row, place], day)
         return Exceedances(day, place, observed[row, place], expected[row, place], until, stride / length)
@@ -87,86 +106,58 @@ class Windows:
         return (len(self.reports) - 1) // len(self.rates)
 
 
-def _running(values: Floats) -> Floats:
-    sums = np.zeros((len(values) + 1, values.shape[1]))
-    np.cumsum(values, axis=0, dtype=np.float64, out=sums[1:])
-    return sums
-
-
-# For each length of step: the windows, in steps, and their parts of the error rate.
-WINDOWS = {record.BUCKET: {1: 0.2, 4: 0.5, 12: 0.2, 28: 0.1}, DAY: {1: 0.3, 3: 0.3, 7: 0.4}}
-# A window's spread is unknown until history is this many times as long.
-FEWEST_WINDOWS = 3
-FEWEST_DAYS = 7
-# A file covers only its first to its last record, so a week of data is a little short of a week.
-_WARM_DAYS = FEWEST_DAYS - 0.25
-# Less than this is not worth anyone's attention, however unlikely.
-FEWEST_REPORTS = 5
-LEAST_RATIO = 1.5
-# What would be a discovery at this rate is a burst, and teaches nothing about chance.
-BURST_RATE = 0.1
-# Beyond this a test could pass only among thousands of discoveries.
-_MOST_COST = 100
-
-
 @dataclass(frozen=True)
 class Forecast:
-    tally: StreamCounts
+    """A stream's expected counts, and the windows that exceed them enough to be candidates."""
+
+    counts: StreamCounts
     expected: Floats  # by step and place; zero where nothing was covered or known
     rates: Floats  # by day and place: the first factor of `expected`
-    spread: Dispersion  # of one step
+    dispersion: Dispersion  # of one step
     judged_days: list[int]  # midnights
     days_known: float  # before its last day
     # `place`, `time`, `start`, `end`, `p_value`, and `cost`: the rate at which it would be a lone discovery.
     candidates: pl.DataFrame
 
 
-def forecast(tally: StreamCounts) -> Forecast:
-    base = baseline.learn(tally)
-    known = np.repeat(base.days_known, tally.steps_a_day)
+def forecast(counts: StreamCounts) -> Forecast:
+    """Learn a stream's baseline and dispersion, and test every window against them."""
+    base = baseline.learn(counts)
+    known = np.repeat(base.days_known, counts.steps_a_day)
     is_counted = (base.covered > 0) & (known >= baseline.SETTLING_DAYS)
     is_warm = is_counted & (known >= _WARM_DAYS)
     expected = base.expected * is_counted[:, None]
-    windows = Windows.of(tally.reports, expected, base.rates)
+    windows = Windows.of(counts.reports, expected, base.rates)
     # A window is new only if its last step adds to the excess.
-    step, place = np.nonzero((tally.reports > expected) & is_warm[:, None])
-    tests = _Tests(step, place, known[step], _shares(tally, expected, base.covered, step, place))
+    step, place = np.nonzero((counts.reports > expected) & is_warm[:, None])
+    tests = _Tests(step, place, known[step], _shares(counts, expected, base.covered, step, place))
 
-    # Once to find the bursts, and again with a spread that has not learnt from them.
-    spread, found = _test_windows(tests, windows, tally, None)
+    # Test once to find the bursts, and again with a dispersion that has not learnt from them.
+    dispersion, found = _test_windows(tests, windows, counts, None)
     if (bursts := _passing(found, pl.lit(BURST_RATE), "time")).height:
-        spread, found = _test_windows(tests, windows, tally, bursts)
+        dispersion, found = _test_windows(tests, windows, counts, bursts)
 
     candidates = found.with_columns(
-        pl.col("time", "start", "end") * tally.step + tally.start, place=tally.places[found["place"]]
-    ).filter(pl.col("time") >= tally.judged.start)
-    times = tally.start + np.flatnonzero(is_warm) * tally.step
-    judged_days = np.unique(times[times >= tally.judged.start] // DAY * DAY).tolist()
-    return Forecast(tally, expected, base.rates, spread, judged_days, float(known[-1]), candidates)
+        pl.col("time", "start", "end") * counts.step + counts.start, place=counts.places[found["place"]]
+    ).filter(pl.col("time") >= counts.judged.start)
+    times = counts.start + np.flatnonzero(is_warm) * counts.step
+    judged_days = np.unique(times[times >= counts.judged.start] // DAY * DAY).tolist()
+    return Forecast(counts, expected, base.rates, dispersion, judged_days, float(known[-1]), candidates)
 
 
 def discoveries(forecasts: Sequence[Forecast], rate: float) -> pl.DataFrame:
-    """The candidates that pass Benjamini and Hochberg's rule, with the `forecast` that each came from.
+    """Return the candidates that pass the Benjamini-Hochberg rule, with the index of their `forecast`.
 
-    A day's rate is shared among its steps and streams, so no verdict waits for a later step.
+    A day's error rate is shared among its steps and streams, so no verdict waits for a later step.
     """
-    streams = Counter(day for _, day in {(f.tally.stream, day) for f in forecasts for day in f.judged_days})
+    streams = Counter(day for _, day in {(f.counts.stream, day) for f in forecasts for day in f.judged_days})
     rows = pl.concat(each.candidates.with_columns(forecast=n) for n, each in enumerate(forecasts))
     allowed = rate / (pl.col("time") // DAY * DAY).replace_strict(streams, return_dtype=pl.Int64)
     return _passing(rows, allowed, "forecast", "time")
 
 
-def _passing(rows: pl.DataFrame, allowed: pl.Expr, *family: str) -> pl.DataFrame:
-    """In each family, the bar rises with the number of places that pass it."""
-    best = rows.group_by(*family, "place").agg(pl.min("cost"))
-    limit = allowed * pl.col("cost").rank("max").over(family)
-    limits = best.with_columns(limit=limit).filter(pl.col("cost") <= pl.col("limit"))
-    limits = limits.group_by(family).agg(pl.max("limit"))
-    return rows.join(limits, on=family).filter(pl.col("cost") <= pl.col("limit"))
-
-
 class _Tests(NamedTuple):
-    """Where windows end."""
+    """The steps and places at which the tested windows end."""
 
     step: Integers
     place: Integers
@@ -174,16 +165,33 @@ class _Tests(NamedTuple):
     share: Floats  # of the step's error rate
 
 
+def _running_totals(values: Floats) -> Floats:
+    sums = np.zeros((len(values) + 1, values.shape[1]))
+    np.cumsum(values, axis=0, dtype=np.float64, out=sums[1:])
+    return sums
+
+
+def _passing(rows: pl.DataFrame, allowed: pl.Expr, *family: str) -> pl.DataFrame:
+    """Apply the Benjamini-Hochberg rule within each family, counting each place once."""
+    best = rows.group_by(*family, "place").agg(pl.min("cost"))
+    limit = allowed * pl.col("cost").rank("max").over(family)
+    limits = best.with_columns(limit=limit).filter(pl.col("cost") <= pl.col("limit"))
+    limits = limits.group_by(family).agg(pl.max("limit"))
+    return rows.join(limits, on=family).filter(pl.col("cost") <= pl.col("limit"))
+
+
 def _test_windows(
-    tests: _Tests, windows: Windows, tally: StreamCounts, bursts: pl.DataFrame | None
+    tests: _Tests, windows: Windows, counts: StreamCounts, bursts: pl.DataFrame | None
 ) -> tuple[Dispersion, pl.DataFrame]:
-    """The spread of one step, and the candidates, with numbers for their places and times."""
-    steps, (days, places) = tally.steps_a_day, windows.rates.shape
-    spreads: list[Dispersion] = []
+    """Return the dispersion of one step, and the candidates with their places and times as indexes."""
+    steps, (days, places) = counts.steps_a_day, windows.rates.shape
+    dispersions: list[Dispersion] = []
     found = []
-    for length, part in WINDOWS[tally.step].items():
-        highs = windows.highs(length, bursts)
-        spreads.append(Dispersion.learn(highs, days, places, spreads[0].tiers if spreads else None))
+    for length, part in WINDOWS[counts.step].items():
+        exceedances = windows.exceedances(length, bursts)
+        dispersions.append(
+            Dispersion.learn(exceedances, days, places, dispersions[0].tiers if dispersions else None)
+        )
 
         observed, expected = windows.over(tests.step + 1, length, tests.place)
         # Nothing within three of Poisson's deviations can be a discovery.
@@ -192,11 +200,12 @@ def _test_windows(
         kept &= tests.days_known * steps >= FEWEST_WINDOWS * length
         step, place, _, share = (column[kept] for column in tests)
         day, observed, expected = step // steps, observed[kept], expected[kept]
-        p_value = spreads[-1].p_value(day, place, observed, expected)
+        p_value = dispersions[-1].p_value(day, place, observed, expected)
         if length > 1:
-            # One large clump in any step would do it, and the law of single steps knows those best.
+            # One large clump in any step would explain it, and the dispersion of single steps knows those
+            # best.
             usual = expected / length
-            by_one_clump = length * spreads[0].p_value(day, place, observed - expected + usual, usual)
+            by_one_clump = length * dispersions[0].p_value(day, place, observed - expected + usual, usual)
             p_value = np.clip(by_one_clump, p_value, 1)
         cost = p_value / (share / steps * part)
 
@@ -204,20 +213,20 @@ def _test_windows(
         start, end = windows.core(step + 1, length, place, FEWEST_REPORTS)
         columns = {"place": place, "time": step, "start": start, "end": end}
         found.append(pl.DataFrame({**columns, "p_value": p_value, "cost": cost}))
-    return spreads[0], pl.concat(found)
+    return dispersions[0], pl.concat(found)
 
 
 def _shares(
-    tally: StreamCounts, expected: Floats, covered: Floats, step: Integers, place: Integers
+    counts: StreamCounts, expected: Floats, covered: Floats, step: Integers, place: Integers
 ) -> Floats:
-    """Each test's part of its step's error rate.
+    """Return each test's share of its step's error rate.
 
-    A place with under a report a week gets less. It has little use for more: the fewest reports that
-    count are far beyond its chance already.
+    A place with under a report a week gets less. It has little use for more, because `FEWEST_REPORTS` is
+    already far beyond what chance brings there.
     """
-    weekly = expected * (7 * tally.steps_a_day / np.maximum(covered, 1e-9))[:, None].astype(np.float32)
+    weekly = expected * (7 * counts.steps_a_day / np.maximum(covered, 1e-9))[:, None].astype(np.float32)
     weights = np.minimum(weekly, 1) ** 1.5
-    is_known = np.arange(len(expected))[:, None] > (tally.reports > 0).argmax(axis=0)
-    total = (weights * (is_known & tally.reports.any(axis=0))).sum(axis=1)
+    is_known = np.arange(len(expected))[:, None] > (counts.reports > 0).argmax(axis=0)
+    total = (weights * (is_known & counts.reports.any(axis=0))).sum(axis=1)
     shares: Floats = weights[step, place] / (total[step] + weights[step, place] * ~is_known[step, place])
     return shares

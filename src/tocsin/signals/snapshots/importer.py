@@ -1,4 +1,7 @@
-"""A snapshot's files become batches again. Its scores are not read: the store computes the same."""
+"""Loading snapshots: finding them among the files given to `ingest`, and reading their records.
+
+A snapshot's scores are not read, because the store computes the same ones.
+"""
 
 import zipfile
 import zlib
@@ -21,34 +24,35 @@ from tocsin.signals.batch import Batch, Covered
 from tocsin.signals.snapshots import layout
 from tocsin.signals.snapshots.layout import EVENT_SCHEMA, EVENTS
 
-# JOINED: Finds the exports and published roots among what a user gives to `ingest`.
-
-
 P = TypeVar("P", bound=PurePath)
 
-_TOP = (layout.MANIFEST, layout.BASELINES)
+_TOP_LEVEL_FILES = (layout.MANIFEST, layout.BASELINES)
 # `zipfile` unpacks other methods without regard to the size that is asked for.
-_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _TABLES = (layout.EVENTS, layout.BUCKETS)
+
+_INGESTED = "ingested_at_epoch_s"
+_MAX_SOURCES = 1000
+_OPTIONAL = ("admin1", "severity", "headline", *record.UNLISTED_FIELDS)
+_SPANNING = ("source", "ts_epoch_s")
 
 
 @dataclass(frozen=True)
 class SnapshotFiles:
-    """An export, a version, or a published root."""
+    """Access to the files of an export, a version or a published root, wherever they are kept."""
 
     name: str  # what errors call it
     read: Callable[[str], bytes | None]  # by a path inside it
     sizes: Callable[[str], dict[str, int]]  # of what is in a folder inside it
 
 
-def _in_storage(storage: Storage, name: object) -> SnapshotFiles:
-    return SnapshotFiles(str(name), storage.read, storage.sizes)
-
-
 def find_snapshots(
     files: Sequence[tuple[Path, str]], urls: Iterable[str]
 ) -> tuple[list[SnapshotFiles], set[Path]]:
-    """From each file's path and name: the snapshots, and the files that are part of them."""
+    """Return the snapshots at these URLs and among these files, and the files that belong to them.
+
+    `files` has each file's path and the name that the user knows it by.
+    """
     snapshots = [_in_storage(open_storage(url), url) for url in urls]
     folders, taken = _folders([path for path, _ in files], lambda path: Folder(path.parent).read(path.name))
     snapshots += [_in_storage(Folder(folder), folder) for folder in folders]
@@ -64,8 +68,59 @@ def find_snapshots(
     return snapshots, taken
 
 
+def read_batches(
+    snapshot: SnapshotFiles, size: int, on_progress: Callable[[int, int], None]
+) -> Iterator[Batch]:
+    """Yield a snapshot's records in batches of about `size`, oldest first, and then its coverage.
+
+    If a date cannot be read, this raises InputError after yielding the dates that can.
+    """
+    done = set[str]()
+    extremes = Batch().records.select(_SPANNING)
+    while True:
+        reading = _Pass(snapshot, done)
+        for rows in _in_batches(reading.slices(size, on_progress), size):
+            yield (batch := _normalise(rows))
+            extremes = _extremes(pl.concat([extremes, batch.records.select(_SPANNING)]))
+        # Without the footer's word for what there should be, only LATEST tells that nothing was pruned.
+        if (reading.lost or not reading.contents) and reading.version != _latest(snapshot):
+            continue  # a worker has moved on, and its newer version has the rest
+        if reading.lost:
+            raise InputError(
+                f"the records of {len(reading.lost):,} of its dates are missing or damaged, from "
+                f"{to_datetime(min(reading.lost)):%F} on; copy it again, or load its `events` folder alone"
+            )
+        # Last, so that time whose records are not all here never reads as calm.
+        contents = reading.contents
+        yield Batch(coverage=layout.unpack_coverage(contents.coverage) if contents else _coverage(extremes))
+        return
+
+
+def read_single_file(data: bytes) -> Batch | None:
+    """Read one Parquet file that was taken out of a snapshot. Return None for any other file."""
+    if not data.startswith(b"PAR1"):
+        return None
+    try:
+        columns = set(pl.read_parquet_schema(data))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return None
+    if columns >= set(layout.BUCKET_SCHEMA) or columns >= set(layout.BASELINE_SCHEMA):
+        return Batch(skipped=_length(data))
+    if not columns >= set(EVENT_SCHEMA) - set(record.UNLISTED_FIELDS):
+        return None
+    whole = Batch.join(map(_normalise, _slices(data, MAX_ROWS)))
+    return replace(whole, coverage=_coverage(whole.records))
+
+
+def _in_storage(storage: Storage, name: object) -> SnapshotFiles:
+    return SnapshotFiles(str(name), storage.read, storage.sizes)
+
+
 def _folders(paths: Sequence[P], read: Callable[[P], bytes | None]) -> tuple[list[P], set[P]]:
-    """Older versions and unfinished ones belong to their root, and so are never loaded."""
+    """Return the folders that are roots or single snapshots, and the paths that belong to them.
+
+    Older and unfinished versions belong to their root, so they are never loaded.
+    """
     roots = set[P]()
     for path in paths:
         with suppress(InputError, StoreError):  # loading it as a plain file will say what is wrong
@@ -92,21 +147,25 @@ def _folders(paths: Sequence[P], read: Callable[[P], bytes | None]) -> tuple[lis
     def is_in_single(path: P) -> bool:
         if path.name.startswith("_"):  # such as Spark's _SUCCESS
             return not singles.isdisjoint(path.parents)
-        return path.parents[2] in singles if is_part(path) else path.name in _TOP and path.parent in singles
+        return (
+            path.parents[2] in singles
+            if is_part(path)
+            else path.name in _TOP_LEVEL_FILES and path.parent in singles
+        )
 
     return sorted(roots | singles), taken | set(filter(is_in_single, paths))
 
 
 def _in_zip(path: Path, name: str) -> list[SnapshotFiles]:
-    """Empty unless they are all that it holds. Members are read one at a time, so any size will do."""
+    """Return the snapshots in a zip, or none if it holds anything else. Members are read one at a time."""
     try:
         archive = zipfile.ZipFile(path)  # closed when the last of its snapshots is dropped
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
         return []
     files = ((PurePosixPath(member.filename), member) for member in archive.infolist() if not member.is_dir())
-    # Less what a desktop adds when it makes an archive.
+    # Leave out the hidden files that a desktop adds when it makes an archive.
     members = {at: member for at, member in files if not at.name.startswith(".")}
-    if any(member.compress_type not in _BOUNDED for member in members.values()):
+    if any(member.compress_type not in _SAFE_COMPRESSIONS for member in members.values()):
         return []
 
     def read(folder: PurePosixPath, key: str | PurePosixPath) -> bytes | None:
@@ -128,39 +187,8 @@ def _in_zip(path: Path, name: str) -> list[SnapshotFiles]:
     return snapshots if taken == set(members) else []
 
 
-_INGESTED = "ingested_at_epoch_s"
-_MAX_SOURCES = 1000
-_OPTIONAL = ("admin1", "severity", "headline", *record.UNLISTED_FIELDS)
-_SPANNING = ("source", "ts_epoch_s")
-
-
 class _DamagedError(InputError):
     """One file cannot be read, while the others may be."""
-
-
-def read_batches(
-    snapshot: SnapshotFiles, size: int, on_progress: Callable[[int, int], None]
-) -> Iterator[Batch]:
-    """About `size` records each, oldest first. Raises, after the dates that can be read, if any cannot."""
-    done = set[str]()
-    extremes = Batch().records.select(_SPANNING)
-    while True:
-        reading = _Pass(snapshot, done)
-        for rows in _gathered(reading.slices(size, on_progress), size):
-            yield (batch := _normalise(rows))
-            extremes = _extremes(pl.concat([extremes, batch.records.select(_SPANNING)]))
-        # Without the footer's word for what there should be, only LATEST tells that nothing was pruned.
-        if (reading.lost or not reading.contents) and reading.version != _latest(snapshot):
-            continue  # a worker has moved on, and its newer version has the rest
-        if reading.lost:
-            raise InputError(
-                f"the records of {len(reading.lost):,} of its dates are missing or damaged, from "
-                f"{to_datetime(min(reading.lost)):%F} on; copy it again, or load its `events` folder alone"
-            )
-        # Last, so that time whose records are not all here never reads as calm.
-        contents = reading.contents
-        yield Batch(coverage=layout.unpack_coverage(contents.coverage) if contents else _coverage(extremes))
-        return
 
 
 class _Pass:
@@ -204,22 +232,6 @@ class _Pass:
             self.lost.add(day)
 
 
-def read_single_file(data: bytes) -> Batch | None:
-    """One file out of a snapshot, or None if it is something else."""
-    if not data.startswith(b"PAR1"):
-        return None
-    try:
-        columns = set(pl.read_parquet_schema(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        return None
-    if columns >= set(layout.BUCKET_SCHEMA) or columns >= set(layout.BASELINE_SCHEMA):
-        return Batch(skipped=_length(data))
-    if not columns >= set(EVENT_SCHEMA) - set(record.UNLISTED_FIELDS):
-        return None
-    whole = Batch.join(map(_normalise, _slices(data, MAX_ROWS)))
-    return replace(whole, coverage=_coverage(whole.records))
-
-
 def _latest(snapshot: SnapshotFiles) -> str | None:
     return layout.version_in(snapshot.read(layout.LATEST))
 
@@ -230,13 +242,13 @@ def _extremes(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _coverage(records: pl.DataFrame) -> tuple[Covered, ...]:
-    """For each source, from its first record to its last."""
+    """Cover each source from its first record to its last."""
     by_source = records.partition_by("source", as_dict=True).items()
     covering = (Batch(rows).covering_its_records(source, f"{source}-files") for (source,), rows in by_source)
     return tuple(span for batch in covering for span in batch.coverage)
 
 
-def _gathered(slices: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+def _in_batches(slices: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     for rows in slices:
         waiting.append(rows)
@@ -265,7 +277,7 @@ def _length(data: bytes) -> int:
 
 
 def _normalise(rows: pl.DataFrame) -> Batch:
-    """Checked like any other input, since a snapshot may come from anybody."""
+    """Validate a snapshot's rows like any other input, since a snapshot may come from anybody."""
     if rows["source"].n_unique() > _MAX_SOURCES:
         raise InputError(f"the file names over {_MAX_SOURCES:,} sources; export it again")
     with _reporting_damage():

@@ -1,4 +1,4 @@
-"""What the writers and the readers of snapshots agree on.
+"""The files of a snapshot, as its writers and readers agree on them.
 
     ROOT/LATEST                                     the newest version's name
     ROOT/v<epoch millis>/manifest.json
@@ -10,7 +10,7 @@ An export, `session-<UTC stamp>/`, is a version without the manifest.
 
 A version is whole before LATEST names it, and never changes, so a reader may keep whatever it has
 read of one. The `Contents` spare it a scan of the files. Other tools write the layout without
-them, or copy them beside other files, so `index` checks them first.
+them, or copy them beside other files, so a reader checks them first.
 
 The version that LATEST names is never pruned, but it may be once LATEST has moved on, and by default
 with no delay. So a reader that finds a file gone reads LATEST again and, if that names another
@@ -32,58 +32,11 @@ from tocsin.errors import InputError, StoreError
 from tocsin.signals import record
 from tocsin.signals.batch import Covered, Outcome
 
-# JOINED: The coverage table, short enough for a file's footer.
-
-
 # Ten years of GDELT's two streams are 700,000 slots.
 _MAX_SPANS = 2_000_000
 _ALIKE = ("source", "feed", "outcome", "polled")
 
 _Time = Annotated[int, msgspec.Meta(ge=ALL_TIME.start, le=ALL_TIME.end)]
-
-
-class CoverageRun(msgspec.Struct, frozen=True, array_like=True):
-    """Unbroken time for which a feed has data."""
-
-    source: str
-    feed: str
-    outcome: Outcome
-    start: _Time
-    end: _Time
-    spans: Annotated[int, msgspec.Meta(ge=1)]  # it was this many rows of equal length, or else 1
-
-
-def pack_coverage(coverage: pl.DataFrame) -> list[CoverageRun]:
-    """Only polls are merged for good. A backfill knows a slot by its row, and hotspots a user's table."""
-    start, end = pl.col("start_epoch_s"), pl.col("end_epoch_s")
-    length = end - start
-    goes_on = (
-        pl.when("polled")
-        .then(start <= end.cum_max().shift())
-        .otherwise((start == end.shift()) & (length == length.shift()))
-    )
-    is_tiled = (length.n_unique() == 1) & (length.sum() == end.max() - start.min())
-    stretches = (
-        coverage.filter(pl.col("outcome").is_in([Outcome.FETCHED, Outcome.TRUNCATED]))
-        .sort(*_ALIKE, start, end)
-        .with_columns(stretch=(~goes_on.fill_null(False)).cum_sum().over(_ALIKE))
-        .group_by(*_ALIKE, "stretch", maintain_order=True)
-        .agg(start=start.min(), end=end.max(), spans=pl.when(is_tiled).then(pl.len()).otherwise(1))
-    )
-    return msgspec.convert(stretches.select(CoverageRun.__struct_fields__).rows(), list[CoverageRun])
-
-
-def unpack_coverage(stretches: Sequence[CoverageRun]) -> tuple[Covered, ...]:
-    """None counts as polled, since this Tocsin did not ask for it."""
-    are_too_many = sum(stretch.spans for stretch in stretches) > _MAX_SPANS
-    rows = []
-    for each in stretches:
-        spans = 1 if are_too_many else each.spans
-        length = (each.end - each.start) // spans
-        starts = (each.start + number * length for number in range(spans))
-        rows += [Covered(each.source, each.feed, start, start + length, each.outcome) for start in starts]
-    return tuple(rows)
-
 
 Table = Literal["events", "region_buckets"]
 _Day = Annotated[int, msgspec.Meta(ge=record.TIMES.start, le=record.TIMES.end)]
@@ -136,7 +89,56 @@ BASELINE_SCHEMA = pl.Schema(
 SCHEMAS = {EVENTS: EVENT_SCHEMA, BUCKETS: BUCKET_SCHEMA}
 
 
+class CoverageRun(msgspec.Struct, frozen=True, array_like=True):
+    """An unbroken span for which a feed has data. It stands for one or more rows of coverage."""
+
+    source: str
+    feed: str
+    outcome: Outcome
+    start: _Time
+    end: _Time
+    spans: Annotated[int, msgspec.Meta(ge=1)]  # it was this many rows of equal length, or else 1
+
+
+def pack_coverage(coverage: pl.DataFrame) -> list[CoverageRun]:
+    """Shorten the coverage table so that it fits in a file's footer.
+
+    Only polls are merged for good. The rows of other spans can be restored, because a backfill knows a slot
+    by its row, and hotspots know a user's table by its row.
+    """
+    start, end = pl.col("start_epoch_s"), pl.col("end_epoch_s")
+    length = end - start
+    goes_on = (
+        pl.when("polled")
+        .then(start <= end.cum_max().shift())
+        .otherwise((start == end.shift()) & (length == length.shift()))
+    )
+    is_tiled = (length.n_unique() == 1) & (length.sum() == end.max() - start.min())
+    runs = (
+        coverage.filter(pl.col("outcome").is_in([Outcome.FETCHED, Outcome.TRUNCATED]))
+        .sort(*_ALIKE, start, end)
+        .with_columns(run=(~goes_on.fill_null(False)).cum_sum().over(_ALIKE))
+        .group_by(*_ALIKE, "run", maintain_order=True)
+        .agg(start=start.min(), end=end.max(), spans=pl.when(is_tiled).then(pl.len()).otherwise(1))
+    )
+    return msgspec.convert(runs.select(CoverageRun.__struct_fields__).rows(), list[CoverageRun])
+
+
+def unpack_coverage(runs: Sequence[CoverageRun]) -> tuple[Covered, ...]:
+    """Restore the rows of coverage. None counts as polled, since this store did not ask for it."""
+    are_too_many = sum(run.spans for run in runs) > _MAX_SPANS
+    rows = []
+    for each in runs:
+        spans = 1 if are_too_many else each.spans
+        length = (each.end - each.start) // spans
+        starts = (each.start + number * length for number in range(spans))
+        rows += [Covered(each.source, each.feed, start, start + length, each.outcome) for start in starts]
+    return tuple(rows)
+
+
 class Manifest(msgspec.Struct, frozen=True):
+    """A version's `manifest.json`. Its last three fields count rows."""
+
     version: str
     published_at_epoch_s: int
     events: int
@@ -145,7 +147,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 class Part(msgspec.Struct, frozen=True, array_like=True):
-    """One date's file."""
+    """The description of one date's file."""
 
     rows: int
     size: int
@@ -153,7 +155,7 @@ class Part(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Contents(msgspec.Struct, frozen=True):
-    """What would otherwise take a listing or a scan of all of history."""
+    """The index in the footer of `baselines.parquet`, which spares readers a scan of all files."""
 
     parts: dict[Table, dict[_Day, Part]] = {}  # by the start of the day, oldest first
     extent: Span | None = None  # from the first record's time to just past the last one's
@@ -173,7 +175,7 @@ def part_path(table: Table, day: int, name: str = PART) -> str:
 
 
 def by_day(listing: Mapping[str, int]) -> dict[int, dict[str, int]]:
-    """From the sizes of what is in a table's folder, those of its files by day and name. Oldest first."""
+    """Group the file sizes in a table's folder by day and file name, oldest day first."""
     days: dict[int, dict[str, int]] = {}
     for path, size in sorted(listing.items()):
         if dated := DATED.fullmatch(path):
@@ -183,7 +185,10 @@ def by_day(listing: Mapping[str, int]) -> dict[int, dict[str, int]]:
 
 
 def conformed(rows: pl.LazyFrame, table: Table) -> pl.LazyFrame:
-    """Another tool may add columns, such as the date, and choose other widths. Older files lack two."""
+    """Cast a file's rows to the table's schema.
+
+    Another tool may add columns, such as the date, or choose other widths. Older files lack two columns.
+    """
     if table == EVENTS:
         names = rows.collect_schema().names()
         rows = rows.with_columns(
@@ -201,7 +206,7 @@ def digest(data: bytes) -> str:
 
 
 def latest(storage: Storage) -> str | None:
-    """None before the first publish."""
+    """Return the version that LATEST names, or None before the first publish."""
     data = storage.read(LATEST)
     if data is not None and version_in(data) is None:
         raise StoreError(f"{storage}/{LATEST} does not name a version; publish again")
@@ -209,12 +214,13 @@ def latest(storage: Storage) -> str | None:
 
 
 def version_in(latest: bytes | None) -> str | None:
+    """Parse the bytes of LATEST. Return None unless they name a version."""
     name = (latest or b"").decode(errors="replace").strip()
     return name if VERSION.fullmatch(name) else None
 
 
 def manifest(storage: Storage, version: str) -> Manifest | None:
-    """None if the version is gone, unfinished or damaged."""
+    """Read a version's manifest. Return None if the version is gone, unfinished or damaged."""
     try:
         found = msgspec.json.decode(storage.read(f"{version}/{MANIFEST}") or b"", type=Manifest)
     except (msgspec.DecodeError, UnicodeError):
@@ -223,11 +229,12 @@ def manifest(storage: Storage, version: str) -> Manifest | None:
 
 
 def contents(storage: Storage, version: str) -> Contents | None:
-    """None also for a version that another tool wrote."""
+    """Read a version's contents. Return None if it is gone or another tool wrote it."""
     return contents_in(storage.read(f"{version}/{BASELINES}") or b"")
 
 
 def contents_in(baselines: bytes) -> Contents | None:
+    """Parse the contents from the bytes of `baselines.parquet`, or return None."""
     try:
         return msgspec.json.decode(pl.read_parquet_metadata(baselines)[CONTENTS_KEY], type=Contents)
     except (pl.exceptions.PolarsError, OSError, KeyError, msgspec.DecodeError):

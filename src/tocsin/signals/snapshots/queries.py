@@ -1,4 +1,4 @@
-"""A page of a snapshot's points, and a summary of its records. Both read a day at a time."""
+"""The queries on a snapshot: a page of events, a summary, and buckets. All run in bounded memory."""
 
 import tempfile
 from collections.abc import Iterator
@@ -31,6 +31,11 @@ _ROW = (
     "headline",
 )
 
+ROWS_IN_MEMORY = 100_000
+
+_ORDER = ("h3_cell", "bucket_start")
+_ROW_GROUP = 4096
+
 
 class Page(NamedTuple):
     offset: int
@@ -38,7 +43,10 @@ class Page(NamedTuple):
 
 
 def events_of(snapshot: Snapshot, selection: Selection, page: Page) -> tuple[int, pl.DataFrame]:
-    """How many match its span, kinds, themes and confidence, and the page. By time, then id, descending."""
+    """Return how many point records match, and a page of them by time and then id, both descending.
+
+    Of the selection, only the span, kinds, themes and confidence apply.
+    """
     parts = snapshot.index.during(EVENTS, selection.span)
     found, total = [EVENT_SCHEMA.to_frame().select(_ROW)], 0
     for day, count in sorted(_counts(snapshot, selection, parts).items(), reverse=True):
@@ -50,16 +58,31 @@ def events_of(snapshot: Snapshot, selection: Selection, page: Page) -> tuple[int
 
 
 def summary_of(snapshot: Snapshot) -> tuple[Span | None, dict[str, int]]:
-    """From the first record's time to just past the last one's, and the records by theme, commonest first."""
+    """Return the span from the first record to just past the last, and the records by theme."""
     if contents := snapshot.index.contents:
         return contents.extent, contents.themes
     parts = snapshot.index.days[EVENTS]
-    tallies = map_in_threads(lambda day: snapshot.tally(EVENTS, day, parts[day], _by_themes), parts)
-    found = pl.concat([_by_themes(EVENT_SCHEMA.to_frame().lazy()).collect(), *tallies])
+    aggregates = map_in_threads(lambda day: snapshot.aggregate(EVENTS, day, parts[day], _by_themes), parts)
+    found = pl.concat([_by_themes(EVENT_SCHEMA.to_frame().lazy()).collect(), *aggregates])
     first, last = found.select(pl.min("first"), pl.max("last")).row(0)
     themes = found.explode("themes").drop_nulls("themes").group_by("themes").agg(pl.sum("len"))
     commonest = themes.sort("len", "themes", descending=[True, False])
     return None if first is None else Span(first, last + 1), dict(commonest.iter_rows())
+
+
+def buckets_of(snapshot: Snapshot, span: Span, cell: int | None) -> Iterator[pl.DataFrame]:
+    """Return the buckets of a span, or of one cell in it, sorted by cell and then time.
+
+    The snapshot is read in full before this returns, so pruning cannot cut the answer short.
+    """
+    wanted = pl.col("bucket_start").is_between(*span.widened(BUCKET), closed="left")
+    if cell is not None:
+        wanted &= pl.col("h3_cell") == cell
+    runs = _runs(snapshot.index.during(BUCKETS, span))
+    frames = (snapshot.read(BUCKETS, run, lambda rows: rows.filter(wanted).sort(_ORDER)) for run in runs)
+    # One cell has four rows a day, and its runs need only be put oldest first.
+    ordered = list(frames)[::-1] if len(runs) <= 1 or cell is not None else _sorted_on_disk(frames)
+    return (frame.with_columns(cell_as_text("h3_cell")) for frame in ordered)
 
 
 def _by_themes(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -68,11 +91,11 @@ def _by_themes(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _counts(snapshot: Snapshot, selection: Selection, parts: dict[int, DayFiles]) -> dict[int, int]:
-    """By day. One with no match is left out."""
+    """Count the matching point records of each day. A day with none is left out."""
 
-    def tally(day: int) -> pl.DataFrame:
+    def count_day(day: int) -> pl.DataFrame:
         if selection.span.start <= day and day + DAY <= selection.span.end:
-            found = snapshot.tally(EVENTS, day, parts[day], _count_by_filters)
+            found = snapshot.aggregate(EVENTS, day, parts[day], _count_by_filters)
         else:
             found = snapshot.read(
                 EVENTS, {day: parts[day]}, lambda rows: _count_by_filters(rows.filter(_is_during(selection)))
@@ -82,13 +105,13 @@ def _counts(snapshot: Snapshot, selection: Selection, parts: dict[int, DayFiles]
     days = list(parts)
     counts: dict[int, int] = {}
     for first in range(0, len(days), _DAYS_AT_ONCE):
-        tallies = pl.concat(map_in_threads(tally, days[first : first + _DAYS_AT_ONCE]))
-        counts |= dict(tallies.filter(_matches(selection)).group_by("day").agg(pl.sum("len")).iter_rows())
+        aggregates = pl.concat(map_in_threads(count_day, days[first : first + _DAYS_AT_ONCE]))
+        counts |= dict(aggregates.filter(_matches(selection)).group_by("day").agg(pl.sum("len")).iter_rows())
     return counts
 
 
 def _count_by_filters(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Enough to count a whole day under any filter, so that a long span reads each file only once."""
+    """Count a day's records by every field that can be filtered, so that one read serves any filter."""
     return (
         rows.filter(record.is_point)
         .group_by("kind", "themes", "location_confidence")
@@ -116,29 +139,8 @@ def _matches(selection: Selection) -> pl.Expr:
     return test
 
 
-# JOINED: A snapshot's buckets, sorted by cell and then time in bounded memory, from files that go by day.
-
-
-ROWS_IN_MEMORY = 100_000
-
-_ORDER = ("h3_cell", "bucket_start")
-_ROW_GROUP = 4096
-
-
-def buckets_of(snapshot: Snapshot, span: Span, cell: int | None) -> Iterator[pl.DataFrame]:
-    """All is read from the snapshot before this returns, so pruning cannot cut the answer short."""
-    wanted = pl.col("bucket_start").is_between(*span.widened(BUCKET), closed="left")
-    if cell is not None:
-        wanted &= pl.col("h3_cell") == cell
-    runs = _runs(snapshot.index.during(BUCKETS, span))
-    frames = (snapshot.read(BUCKETS, run, lambda rows: rows.filter(wanted).sort(_ORDER)) for run in runs)
-    # One cell has four rows a day, and its runs need only be put oldest first.
-    ordered = list(frames)[::-1] if len(runs) <= 1 or cell is not None else _sorted_on_disk(frames)
-    return (frame.with_columns(cell_as_text("h3_cell")) for frame in ordered)
-
-
 def _runs(days: dict[int, DayFiles]) -> list[dict[int, DayFiles]]:
-    """Days that fit in memory together. The newest come first, since the next version may not keep them."""
+    """Group days that fit in memory together. The newest come first, since they may be pruned first."""
     runs: list[dict[int, DayFiles]] = []
     room = 0
     for day, files in reversed(days.items()):
@@ -151,7 +153,7 @@ def _runs(days: dict[int, DayFiles]) -> list[dict[int, DayFiles]]:
 
 
 def _sorted_on_disk(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The files have no names, so none is left behind however the process ends."""
+    """Sort through temporary files. They have no names, so none is left however the process ends."""
     files: list[IO[bytes]] = []
     sizes = pl.DataFrame(schema={"h3_cell": pl.Int64, "len": pl.UInt32})
     with ExitStack() as opened:
@@ -166,7 +168,7 @@ def _sorted_on_disk(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _merged(files: list[IO[bytes]], sizes: pl.DataFrame, opened: ExitStack) -> Iterator[pl.DataFrame]:
-    """A range of cells at a time, which the row groups' statistics find in each file."""
+    """Merge sorted files a range of cells at a time, which the row groups' statistics find in each."""
     cell, batch = pl.col("h3_cell"), pl.col("len").cum_sum() // ROWS_IN_MEMORY
     ranges = sizes.sort(cell).group_by(batch, maintain_order=True).agg(first=cell.min(), last=cell.max())
     with opened:

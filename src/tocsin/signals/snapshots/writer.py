@@ -1,4 +1,8 @@
-"""Writes the store in the layout, taking from an earlier version the dates that are as they were."""
+"""Writing snapshots: the files of one version, and publishing and pruning the versions under a root.
+
+There is no lock, since a bucket has none. LATEST only moves forward, by compare-and-swap, so a version older
+than the one it names can never be named again and is safe to delete.
+"""
 
 import io
 import logging
@@ -23,18 +27,27 @@ from tocsin.signals.snapshots.layout import BUCKETS, EVENTS, LATEST, MANIFEST, C
 from tocsin.signals.store import buckets, coverage, events, totals
 from tocsin.signals.store.database import Transaction
 
-# Raise it when the same store would give other files, so that no older ones are taken over.
+# Raise this when the same store would give different files, so that no older files are reused.
 FORMAT = 3
 
-# Most of their time is spent waiting for a disk or a bucket.
+# The threads spend most of their time waiting for a disk or a bucket.
 _THREADS = 8
-_LOOK_BACK = scoring.BASELINE_DAYS * DAY
 _TIME_COLUMN = {EVENTS: "ts_epoch_s", BUCKETS: "bucket_start"}
 _ORDER = {EVENTS: ("ts_epoch_s", "id"), BUCKETS: ("h3_cell", "bucket_start")}
+
+log = logging.getLogger(__name__)
+
+# This file is in a version while it is being written, and holds its publisher's name.
+CLAIM = ".claim"
+
+# In the order of their removal: without its manifest, a version no longer passes for whole.
+_OWN_FILES = (MANIFEST, layout.BASELINES, layout.EVENTS, layout.BUCKETS, CLAIM)
 
 
 @dataclass(frozen=True)
 class Sizes:
+    """The numbers of rows in a snapshot."""
+
     events: int
     buckets: int
     baselines: int
@@ -42,16 +55,19 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Writer:
+    """A writer of one snapshot, which reuses the files of an earlier version for unchanged dates."""
+
     db: Transaction
     visible: Selection
     put: Callable[[str, bytes], None]  # stores a file, by its path inside the snapshot
     earlier: Contents = field(default_factory=Contents)
-    take_over: Callable[[str], bool] = lambda path: False  # from the earlier version, unless it is gone
+    reuse: Callable[[str], bool] = lambda path: False  # copies an earlier file; False if it is gone
     # The digest of the file that each stamp gave last time. Stamps are never published: one that
     # changed while its file did not would tell on which date a hidden record came.
     digests: dict[str, str] = field(default_factory=dict)
 
     def write(self, now: int) -> Sizes:
+        """Write the records that are `visible`, their buckets and the baselines."""
         days = totals.by_day(self.db, self.visible)
         spans = coverage.observed(self.db, self.visible)
         stamped = _stamps(days["day"].to_list(), totals.stamps(self.db), spans, self.visible)
@@ -84,7 +100,7 @@ class Writer:
             self.put(layout.part_path(table, 0), _parquet(layout.SCHEMAS[table].to_frame()))
         known = {day: self.digests.get(stamp) for day, stamp in stamped.items()}
         same = {day: part for day, part in self.earlier.of(table).items() if part.digest == known.get(day)}
-        taken = pool.map(self.take_over, [layout.part_path(table, day) for day in same])
+        taken = pool.map(self.reuse, [layout.part_path(table, day) for day in same])
         parts = {day: part for (day, part), is_there in zip(same.items(), taken, strict=True) if is_there}
 
         def store(day: int, rows: pl.DataFrame) -> tuple[int, Part]:
@@ -109,7 +125,7 @@ class Writer:
         data = _parquet(rows.cast(layout.SCHEMAS[table]).sort(_ORDER[table]))
         part = Part(rows.height, len(data), layout.digest(data))
         # A new stamp says only that the date may have changed.
-        if not (part == self.earlier.of(table).get(day) and self.take_over(path)):
+        if not (part == self.earlier.of(table).get(day) and self.reuse(path)):
             self.put(path, data)
         return part
 
@@ -120,7 +136,7 @@ class Writer:
 
 
 def intact_parts(storage: Storage, version: str | None) -> Contents:
-    """The parts of an earlier version that nobody has replaced or cut short since."""
+    """Return the parts of an earlier version that nobody has replaced or cut short since."""
     contents = (version and layout.contents(storage, version)) or Contents()
     parts = {}
     for table, written in contents.parts.items():
@@ -131,66 +147,15 @@ def intact_parts(storage: Storage, version: str | None) -> Contents:
     return Contents(parts)
 
 
-def _stamps(
-    days: list[int], stored: dict[int, str], spans: pl.DataFrame, visible: Selection
-) -> dict[Table, dict[int, str]]:
-    """A date's records depend on that date. Its scores depend on the 28 before, and on their gaps."""
-
-    rows = spans.rows()
-
-    def stamp(*inputs: object) -> str:
-        return layout.digest(msgspec.json.encode([FORMAT, visible.hidden_sources, *inputs]))
-
-    def of_scores(place: int, day: int) -> str:
-        sampled = days[bisect_left(days, day - _LOOK_BACK) : place + 1]
-        start = day - _LOOK_BACK
-        seen = [
-            (feed, max(first, start), min(end, day))
-            for feed, first, end in rows
-            if first < day and end > start
-        ]
-        return stamp([stored[each] for each in sampled], seen)
-
-    return {
-        EVENTS: {day: stamp(stored[day]) for day in days},
-        BUCKETS: {day: of_scores(place, day) for place, day in enumerate(days)},
-    }
-
-
-def _runs(days: pl.DataFrame, done: list[int]) -> Iterator[Span]:
-    """Spans that fit in memory, and hold all the days but those that are done."""
-    is_done = pl.col("day").is_in(pl.Series(done, dtype=pl.Int64).implode())
-    left = days.with_columns(stretch=is_done.cum_sum()).filter(~is_done)
-    for stretch in left.partition_by("stretch", include_key=False):
-        yield from totals.group_days(stretch)
-
-
-def _parquet(rows: pl.DataFrame, footer: dict[str, str] | None = None) -> bytes:
-    buffer = io.BytesIO()
-    rows.rechunk().write_parquet(buffer, compression="zstd", metadata=footer)
-    return buffer.getvalue()
-
-
-# JOINED: The versions under a root: publishing a new one, and pruning the old.
-# JOINED: There is no lock, since a bucket has none. LATEST moves only forward, by compare-and-swap, so
-# JOINED: nothing older than the version it names can ever be named, and all of that is safe to delete.
-
-
-log = logging.getLogger(__name__)
-
-# In a version while it is being written. It holds its publisher's name.
-CLAIM = ".claim"
-
-# In the order of their removal: without its manifest, a version no longer passes for whole.
-_OURS = (MANIFEST, layout.BASELINES, layout.EVENTS, layout.BUCKETS, CLAIM)
-
-
 class OvertakenError(StoreError):
     """Another publisher named a later version while this one was being written."""
 
 
 def publish(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, millis: int) -> Manifest:
-    """`write` fills the version of that name. One `publisher` must not publish twice at once."""
+    """Claim a new version, have `write` fill the folder of that name, and point LATEST at it.
+
+    One `publisher` must not publish twice at once. Raises OvertakenError if another named a later version.
+    """
     names, latest = _names(storage), layout.version_in(storage.read(LATEST)) or "v0"
     _remove_abandoned(storage, [name for name in names if name != latest], publisher)
     # Later than every other, even if the clock has been set back.
@@ -208,7 +173,7 @@ def publish(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, m
 
 
 def export(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, now: int) -> tuple[str, Sizes]:
-    """The same, for a snapshot that nothing names or prunes."""
+    """Claim a new export folder, have `write` fill it, and return its name and sizes."""
     names = _names(storage, layout.EXPORT)
     _remove_abandoned(storage, names, publisher)
     free = (name for name in map(layout.export_name, count(now)) if name not in names)
@@ -217,7 +182,7 @@ def export(storage: Storage, write: Callable[[str], Sizes], publisher: bytes, no
 
 
 def prune(storage: Storage, keep_last: int, grace_seconds: int, now: int) -> None:
-    """Removes debris, and the versions past `keep_last` that were replaced `grace_seconds` ago or more."""
+    """Remove unfinished versions, and those past `keep_last` that were replaced `grace_seconds` ago."""
     with _logging_errors():
         if not (latest := layout.latest(storage)):
             return
@@ -235,9 +200,9 @@ def prune(storage: Storage, keep_last: int, grace_seconds: int, now: int) -> Non
 
 
 def remove(storage: Storage, name: str) -> None:
-    """Only what Tocsin writes there. Anybody else's file stays, and the folder with it."""
+    """Remove the files that Tocsin writes in a version. Any other file stays, and the folder with it."""
     entries = storage.names(name)
-    for ours in _OURS:
+    for ours in _OWN_FILES:
         for entry in entries:
             if entry == ours or entry.startswith(f".{ours}."):  # the latter is a write cut short
                 storage.remove(f"{name}/{entry}")
@@ -245,12 +210,55 @@ def remove(storage: Storage, name: str) -> None:
         storage.remove(f"{name}/{CLAIM}")  # takes the empty folder along
 
 
+def _stamps(
+    days: list[int], stored: dict[int, str], spans: pl.DataFrame, visible: Selection
+) -> dict[Table, dict[int, str]]:
+    """Compute a stamp for each table and date that changes whenever the date's file may have.
+
+    A date's records depend on that date alone. Its scores also depend on the 28 days before, and their gaps.
+    """
+
+    rows = spans.rows()
+
+    def stamp(*inputs: object) -> str:
+        return layout.digest(msgspec.json.encode([FORMAT, visible.hidden_sources, *inputs]))
+
+    def of_scores(place: int, day: int) -> str:
+        sampled = days[bisect_left(days, day - scoring.BASELINE_SECONDS) : place + 1]
+        start = day - scoring.BASELINE_SECONDS
+        seen = [
+            (feed, max(first, start), min(end, day))
+            for feed, first, end in rows
+            if first < day and end > start
+        ]
+        return stamp([stored[each] for each in sampled], seen)
+
+    return {
+        EVENTS: {day: stamp(stored[day]) for day in days},
+        BUCKETS: {day: of_scores(place, day) for place, day in enumerate(days)},
+    }
+
+
+def _runs(days: pl.DataFrame, done: list[int]) -> Iterator[Span]:
+    """Yield spans that fit in memory and hold all the days that are not done."""
+    is_done = pl.col("day").is_in(pl.Series(done, dtype=pl.Int64).implode())
+    left = days.with_columns(stretch=is_done.cum_sum()).filter(~is_done)
+    for stretch in left.partition_by("stretch", include_key=False):
+        yield from totals.group_days(stretch)
+
+
+def _parquet(rows: pl.DataFrame, footer: dict[str, str] | None = None) -> bytes:
+    buffer = io.BytesIO()
+    rows.rechunk().write_parquet(buffer, compression="zstd", metadata=footer)
+    return buffer.getvalue()
+
+
 def _names(storage: Storage, pattern: re.Pattern[str] = layout.VERSION) -> list[str]:
     return [name for name in storage.names() if pattern.fullmatch(name)]
 
 
 def _remove_abandoned(storage: Storage, names: list[str], publisher: bytes) -> None:
-    """Before anything is written, because what a killed run left may be what fills the disk."""
+    """Remove what this publisher's killed runs left behind, which may be what fills the disk."""
     for name in names:
         with _logging_errors():
             if storage.read(f"{name}/{CLAIM}") == publisher:
@@ -268,7 +276,7 @@ def _claim(storage: Storage, candidates: Iterator[str], publisher: bytes) -> str
 
 @contextmanager
 def _complete_or_remove(storage: Storage, name: str) -> Iterator[None]:
-    """Afterwards the claimed folder is whole and durable, or gone."""
+    """Leave the claimed folder whole and durable after the block, or remove it if the block fails."""
     try:
         yield
         storage.remove(f"{name}/{CLAIM}")

@@ -1,1 +1,1 @@
-"""The DuckDB store. Each module holds the SQL of one subject and works inside a `Transaction`."""
+"""The DuckDB store. Each module holds the SQL of one subject, and its functions take a `Transaction`."""

@@ -1,4 +1,7 @@
-"""Reading scored buckets: the stored ones or, under a filter, ones scored from its records alone."""
+"""The `region_buckets` and `baselines` tables: reading scores, and keeping them true to the records.
+
+After a change, only the buckets that it can affect are scored again.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,17 +11,115 @@ import polars as pl
 from tocsin._core.clock import DAY, Span
 from tocsin.signals import hazards, record, scoring
 from tocsin.signals.record import BUCKET
+from tocsin.signals.scoring import BASELINE_SECONDS
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, events, totals
 from tocsin.signals.store.database import Transaction
 
-# JOINED: Keeps `events.repeat_of` up to date, so that a hazard which several records report is counted once.
+_KEY = ("h3_cell", "bucket_start")
+
+_COMPARED = ("baseline", "spike_cold_start", "spike_score", "combined_score")
+
+
+def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
+    """Bring the scores up to date after a change of records or of coverage.
+
+    `touched` has the `source`, `h3_cell` and `bucket_start` of each bucket that gained or lost records.
+    """
+    touched = pl.concat([touched.select(_KEY), _mark_repeats(db, touched)]).unique()
+    touched = touched.with_columns(day=pl.col("bucket_start") // DAY * DAY)
+    # A cell stands in for a handful of records, which are not counted until they are read.
+    runs = list(totals.group_days(touched.group_by("day").agg(pl.len() * 4).sort("day")))
+    for run in runs:
+        totals.recount(db, run)
+    if runs:
+        totals.renew_stamps(db, touched["day"].unique().to_list())
+    spans, changed_spans, end = coverage.refresh_observed(db)
+    if not (runs or changed_spans):
+        return
+
+    # Before the touched buckets are measured, so that those of a new day are not compared twice.
+    for run in _days_that_sample(db, [span for span in changed_spans if span.start + DAY < end]):
+        changed = _recompare(db, _stored(db, Span(run.start - BASELINE_SECONDS, run.end)), run.start, spans)
+        if not runs:  # coverage alone has changed scores, and a publisher must still learn of it
+            totals.renew_stamps(db, (changed["bucket_start"] // DAY * DAY).unique().to_list())
+    emptied = 0
+    for run in runs:
+        keys = touched.filter(pl.col("day").is_between(*run, closed="left")).select(_KEY)
+        emptied += _remeasure(db, keys, spans)
+    cells = None if emptied else touched.select("h3_cell").unique()
+    _refresh_baselines(db, cells, spans, now, is_coverage_new=bool(changed_spans))
+
+
+def rescore_all(db: Transaction, now: int) -> None:
+    """Discard all scores and compute them again from the records."""
+    for table in ("region_buckets", "baselines", "daily_totals", "observed", "pending_rescore"):
+        db.run(f"DELETE FROM {table}")
+    touched = db.frame(f"SELECT DISTINCT source, h3_cell, {events.BUCKET_START} AS bucket_start FROM events")
+    rescore(db, touched, now)
+
+
+def is_rescore_pending(db: Transaction) -> bool:
+    """Return whether an upgrade has left scores that were computed in an older way."""
+    return bool(db.value("SELECT count(*) FROM pending_rescore"))
+
+
+def row_counts(db: Transaction) -> pl.DataFrame:
+    """Return one row with the numbers of `events`, `buckets` and `baselines`."""
+    return db.frame(
+        """SELECT (SELECT count(*) FROM events) AS events, (SELECT count(*) FROM region_buckets) AS buckets,
+               (SELECT count(*) FROM baselines) AS baselines"""
+    )
+
+
+def read(db: Transaction, selection: Selection) -> pl.DataFrame:
+    """Read scored buckets by time and cell, from the one that holds the selection's start.
+
+    A filter on kind, source or theme scores the buckets again from the matching records alone. The other
+    filters choose the buckets that hold a match.
+    """
+    selection = selection.during(*selection.span.widened(BUCKET))
+    scored = _scored_part(selection)
+    if _selects_everything(db, scored):
+        where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
+        buckets = db.frame(f"FROM region_buckets WHERE {where}", parameters)
+    else:
+        measured = scoring.measure(events.read_counted(db, scored, ["h3_cell", *scoring.FIELDS]))
+        buckets = scoring.compare(measured, history(db, scored), coverage.observed(db, scored))
+    if scored != selection:
+        buckets = buckets.join(_counts(db, selection), on=_KEY, how="semi")
+    return buckets.sort("bucket_start", "h3_cell")
+
+
+def history(db: Transaction, selection: Selection) -> pl.DataFrame:
+    """Return the record counts by bucket for the selection's span and the 28 days before it."""
+    start, end = selection.span.widened(BUCKET)
+    scored = _scored_part(selection).during(start - BASELINE_SECONDS, end)
+    if not _selects_everything(db, scored):
+        return _counts(db, scored)
+    where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
+    sql = (
+        f"SELECT h3_cell, bucket_start, event_count, attention_count, feed FROM region_buckets WHERE {where}"
+    )
+    return db.frame(sql, parameters)
+
+
+def baselines(db: Transaction, selection: Selection, now: int) -> pl.DataFrame:
+    """Return the `baselines` table as it would be if the store held only the selection's subject."""
+    subject = selection.subject()
+    if _selects_everything(db, subject):
+        return db.frame("FROM baselines")
+    where, parameters = events.where_counted(subject)
+    cells = db.frame(f"SELECT DISTINCT h3_cell FROM events WHERE {where}", parameters)
+    last_day = totals.last_day(db, now, subject)
+    past = _counts(db, subject.during(last_day + DAY - BASELINE_SECONDS, last_day + DAY))
+    return _baseline_rows(cells, past, coverage.observed(db, subject), last_day, now)
 
 
 def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> pl.DataFrame:
-    """Marks the repeats again around the buckets whose hazards have changed.
+    """Update `events.repeat_of` around the touched buckets, so that each hazard is counted once.
 
-    `touched` has `source` and `bucket_start`. Gives the keys of the buckets in which a mark changed.
+    Returns the keys of the buckets in which a mark changed.
     """
     starts = touched.filter(pl.col("source").is_in(hazards.SOURCES))["bucket_start"]
     days = (starts // DAY * DAY).unique().sort().to_frame("day").with_columns(records=1)
@@ -43,70 +144,11 @@ def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(changed)
 
 
-# JOINED: Keeps buckets and baselines true to the events, redoing only what a change can reach.
-
-
-_KEY = ("h3_cell", "bucket_start")
-
-_LOOK_BACK = scoring.BASELINE_DAYS * DAY
-_COMPARED = ("baseline", "spike_cold_start", "spike_score", "combined_score")
-
-
-def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
-    """Brings the scores up to date after a change of records or of coverage.
-
-    `touched` has the `source` and the key of each bucket that gained or lost records.
-    """
-    touched = pl.concat([touched.select(_KEY), _mark_repeats(db, touched)]).unique()
-    touched = touched.with_columns(day=pl.col("bucket_start") // DAY * DAY)
-    # A cell stands in for a handful of records, which are not counted until they are read.
-    runs = list(totals.group_days(touched.group_by("day").agg(pl.len() * 4).sort("day")))
-    for run in runs:
-        totals.recount(db, run)
-    if runs:
-        totals.renew_stamps(db, touched["day"].unique().to_list())
-    spans, changed_spans, end = coverage.refresh_observed(db)
-    if not (runs or changed_spans):
-        return
-
-    # Before the touched buckets are measured, so that those of a new day are not compared twice.
-    for run in _days_that_sample(db, [span for span in changed_spans if span.start + DAY < end]):
-        changed = _recompare(db, _stored(db, Span(run.start - _LOOK_BACK, run.end)), run.start, spans)
-        if not runs:  # coverage alone has changed scores, and a publisher must still learn of it
-            totals.renew_stamps(db, (changed["bucket_start"] // DAY * DAY).unique().to_list())
-    emptied = 0
-    for run in runs:
-        keys = touched.filter(pl.col("day").is_between(*run, closed="left")).select(_KEY)
-        emptied += _remeasure(db, keys, spans)
-    cells = None if emptied else touched.select("h3_cell").unique()
-    _refresh_baselines(db, cells, spans, now, is_coverage_new=bool(changed_spans))
-
-
-def rescore_all(db: Transaction, now: int) -> None:
-    """The same work with every bucket touched, starting from nothing."""
-    for table in ("region_buckets", "baselines", "daily_totals", "observed", "pending_rescore"):
-        db.run(f"DELETE FROM {table}")
-    touched = db.frame(f"SELECT DISTINCT source, h3_cell, {events.BUCKET_START} AS bucket_start FROM events")
-    rescore(db, touched, now)
-
-
-def is_rescore_pending(db: Transaction) -> bool:
-    """Whether an upgrade has left scores that were computed in an older way."""
-    return bool(db.value("SELECT count(*) FROM pending_rescore"))
-
-
-def row_counts(db: Transaction) -> pl.DataFrame:
-    return db.frame(
-        """SELECT (SELECT count(*) FROM events) AS events, (SELECT count(*) FROM region_buckets) AS buckets,
-               (SELECT count(*) FROM baselines) AS baselines"""
-    )
-
-
 def _days_that_sample(db: Transaction, spans: list[Span]) -> Iterator[Span]:
-    """Gives runs of the days with stored buckets whose baselines sample one of these spans."""
+    """Yield spans of the days with stored buckets whose baselines sample one of these spans."""
     if not spans:
         return
-    later = [(start + DAY, end + _LOOK_BACK) for start, end in spans]
+    later = [(start + DAY, end + BASELINE_SECONDS) for start, end in spans]
     reach = coverage.merge_spans(pl.DataFrame(later, ["start", "end"], orient="row"))
     days = db.frame(
         f"""SELECT floor(bucket_start / {DAY})::BIGINT * {DAY} AS day, count(*) AS buckets
@@ -120,7 +162,7 @@ def _days_that_sample(db: Transaction, spans: list[Span]) -> Iterator[Span]:
 
 
 def _remeasure(db: Transaction, keys: pl.DataFrame, spans: pl.DataFrame) -> int:
-    """Rebuilds these buckets, and mends the later ones that look back on them. Gives how many emptied."""
+    """Rebuild these buckets and update the later baselines that sample them. Return how many emptied."""
     starts = keys["bucket_start"].sort()
     span = Span(starts[0], starts[-1] + BUCKET)
     db.run(
@@ -138,7 +180,7 @@ def _remeasure(db: Transaction, keys: pl.DataFrame, spans: pl.DataFrame) -> int:
     )
     fresh = scoring.measure(records).sort("bucket_start", "h3_cell")
     around = _stored(
-        db, Span(span.start - _LOOK_BACK, span.end + _LOOK_BACK), keys.select("h3_cell").unique()
+        db, Span(span.start - BASELINE_SECONDS, span.end + BASELINE_SECONDS), keys.select("h3_cell").unique()
     )
     history = pl.concat([around, fresh], how="diagonal")
     db.append("region_buckets", scoring.compare(fresh, history, spans))
@@ -147,7 +189,7 @@ def _remeasure(db: Transaction, keys: pl.DataFrame, spans: pl.DataFrame) -> int:
 
 
 def _recompare(db: Transaction, history: pl.DataFrame, since: int, spans: pl.DataFrame) -> pl.DataFrame:
-    """Updates and gives the stored buckets in `history`, from `since` on, whose baseline has changed."""
+    """Update and return the stored buckets in `history`, from `since` on, whose baseline has changed."""
     stored = history.filter(pl.col("bucket_start") >= since, pl.col("baseline").is_not_null())
     if stored.is_empty():
         return stored
@@ -180,7 +222,7 @@ def _stored(db: Transaction, span: Span, cells: pl.DataFrame | None = None) -> p
 def _refresh_baselines(
     db: Transaction, cells: pl.DataFrame | None, spans: pl.DataFrame, now: int, *, is_coverage_new: bool
 ) -> None:
-    """Renews the rows of these cells. Given None, or if the days to sample are others, it renews all."""
+    """Renew the baselines of these cells, or of all cells if given None or if the sampled days changed."""
     last_day = totals.last_day(db, now)
     if cells is None:
         cells = db.frame("SELECT DISTINCT h3_cell FROM region_buckets")
@@ -191,14 +233,14 @@ def _refresh_baselines(
     else:
         db.run("DELETE FROM baselines WHERE h3_cell IN (FROM cells)", cells=cells)
 
-    history = _stored(db, Span(last_day + DAY - _LOOK_BACK, last_day + DAY), cells)
+    history = _stored(db, Span(last_day + DAY - BASELINE_SECONDS, last_day + DAY), cells)
     db.append("baselines", _baseline_rows(cells, history, spans, last_day, now))
 
 
 def _baseline_rows(
     cells: pl.DataFrame, history: pl.DataFrame, spans: pl.DataFrame, last_day: int, now: int
 ) -> pl.DataFrame:
-    """Rows of the table: the baselines that the next day's buckets will have."""
+    """Compute rows of the `baselines` table: the baselines that the next day's buckets will have."""
     next_day = last_day + DAY
     quarters = pl.DataFrame({"tod_bucket": range(scoring.QUARTERS)})
     slots = scoring.with_usual_feed(cells, history).join(quarters, how="cross")
@@ -207,55 +249,12 @@ def _baseline_rows(
     return baselines.with_columns(last_day_epoch_s=last_day, computed_at_epoch_s=now)
 
 
-def read(db: Transaction, selection: Selection) -> pl.DataFrame:
-    """From the bucket that holds the start, by time and cell.
-
-    A filter on kind, source or theme rescores. The others choose the buckets that hold a match.
-    """
-    selection = selection.during(*selection.span.widened(BUCKET))
-    scored = _scored_part(selection)
-    if _is_whole(db, scored):
-        where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
-        buckets = db.frame(f"FROM region_buckets WHERE {where}", parameters)
-    else:
-        measured = scoring.measure(events.read_counted(db, scored, ["h3_cell", *scoring.FIELDS]))
-        buckets = scoring.compare(measured, history(db, scored), coverage.observed(db, scored))
-    if scored != selection:
-        buckets = buckets.join(_counts(db, selection), on=_KEY, how="semi")
-    return buckets.sort("bucket_start", "h3_cell")
-
-
-def history(db: Transaction, selection: Selection) -> pl.DataFrame:
-    """The counts by bucket for the span and for the 28 days before it."""
-    start, end = selection.span.widened(BUCKET)
-    scored = _scored_part(selection).during(start - _LOOK_BACK, end)
-    if not _is_whole(db, scored):
-        return _counts(db, scored)
-    where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
-    sql = (
-        f"SELECT h3_cell, bucket_start, event_count, attention_count, feed FROM region_buckets WHERE {where}"
-    )
-    return db.frame(sql, parameters)
-
-
-def baselines(db: Transaction, selection: Selection, now: int) -> pl.DataFrame:
-    """The `baselines` table as it would be if the store held only the selection's subject."""
-    subject = selection.subject()
-    if _is_whole(db, subject):
-        return db.frame("FROM baselines")
-    where, parameters = events.where_counted(subject)
-    cells = db.frame(f"SELECT DISTINCT h3_cell FROM events WHERE {where}", parameters)
-    last_day = totals.last_day(db, now, subject)
-    past = _counts(db, subject.during(last_day + DAY - _LOOK_BACK, last_day + DAY))
-    return _baseline_rows(cells, past, coverage.observed(db, subject), last_day, now)
-
-
 def _scored_part(selection: Selection) -> Selection:
     return replace(selection.subject(), span=selection.span, cells=selection.cells)
 
 
-def _is_whole(db: Transaction, selection: Selection) -> bool:
-    """Whether the subject leaves out no stored record."""
+def _selects_everything(db: Transaction, selection: Selection) -> bool:
+    """Return whether the selection's subject includes every stored record."""
     return selection.subject() == Selection() or totals.by_source(db, selection) == totals.by_source(db)
 
 

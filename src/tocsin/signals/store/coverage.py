@@ -1,4 +1,9 @@
-"""Which spans of time each feed has been asked for, and what came of it."""
+"""The `coverage` and `observed` tables, which tell time without records from time without data.
+
+`coverage` has each span that a feed was asked for, and the result. `observed` is derived from it: the spans
+in which each feed was being collected. A baseline counts an empty slot as calm only inside those. Observed
+spans have `feed`, `start` and `end`; they lie on the edges of buckets, are sorted and do not overlap.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,9 +32,20 @@ _LONGEST_SILENCE = 20
 WITH_DATA = (Outcome.FETCHED.value, Outcome.TRUNCATED.value)
 _COLUMNS = ("source", "feed", "start_epoch_s", "end_epoch_s", "outcome", "polled")
 
+# A file claims all the time from its first record to its last, but it may have a piece missing or a
+# stray date. A silence in it is calm if it is no longer than a weekend.
+_SHORT_SILENCE_DAYS = 2
+# A longer one is calm only if enough days show the usual rate, and few records were due at that rate.
+_DAYS_FOR_A_RATE = 7
+_RECORDS_DUE = 7
+
+_SCHEMA = pl.Schema({"feed": pl.String, "start": pl.Int64, "end": pl.Int64})
+_EVERYTHING = Selection()
+_Row = tuple[str, int, int]
+
 
 def add(db: Transaction, spans: Sequence[Covered], now: int) -> None:
-    """The latest outcome for a span stands, except that a fetched span stays fetched."""
+    """Store spans. The latest outcome for a span replaces the earlier, but a fetched span stays fetched."""
     if not spans:
         return
     by_rank = sorted(spans, key=lambda span: span.outcome == Outcome.FETCHED)
@@ -44,17 +60,18 @@ def add(db: Transaction, spans: Sequence[Covered], now: int) -> None:
 
 
 def forget_before(db: Transaction, cutoff: int) -> None:
-    """Pruned time is no longer covered, so it never reads as calm."""
+    """Drop the coverage before a cutoff, so that pruned time never reads as calm."""
     db.run("DELETE FROM coverage WHERE end_epoch_s <= ?", [cutoff])
     db.run("UPDATE coverage SET start_epoch_s = $1 WHERE start_epoch_s < $1", [cutoff])
 
 
 def of_feed(db: Transaction, feed: str) -> pl.DataFrame:
+    """Return a feed's rows of the `coverage` table, oldest first."""
     return db.frame("FROM coverage WHERE feed = ? ORDER BY start_epoch_s", [feed])
 
 
 def covered(db: Transaction, selection: Selection) -> pl.DataFrame:
-    """`start` and `end` of the unbroken stretches that any selected source has data for."""
+    """Return the `start` and `end` of each unbroken span for which any selected source has data."""
     where, parameters = _of_sources(selection)
     spans = db.frame(
         f"""SELECT start_epoch_s AS start, end_epoch_s AS "end" FROM coverage
@@ -65,14 +82,17 @@ def covered(db: Transaction, selection: Selection) -> pl.DataFrame:
 
 
 def merge_spans(spans: pl.DataFrame) -> pl.DataFrame:
-    """Rows of `start` and `end`, with those that touch made one."""
+    """Merge the rows of `start` and `end` that overlap or touch."""
     after_a_gap = (pl.col("start") > pl.col("end").cum_max().shift()).fill_null(True)
     stretches = spans.sort("start").group_by(stretch=after_a_gap.cum_sum(), maintain_order=True)
     return stretches.agg(pl.min("start"), pl.max("end")).drop("stretch")
 
 
 def of_source(db: Transaction, source: str, span: Span) -> pl.DataFrame:
-    """`feed`, `data_set`, `start` and `end` of what has data. Each of the user's tables has its own."""
+    """Return the `feed`, `data_set`, `start` and `end` of the spans for which a source has data.
+
+    Each of the user's tables has spans of its own.
+    """
     spans = db.frame(
         """SELECT feed, '' AS data_set, start_epoch_s AS start, end_epoch_s AS "end" FROM coverage
            WHERE source = ? AND end_epoch_s > ? AND start_epoch_s < ? AND outcome IN (?, ?)""",
@@ -81,11 +101,79 @@ def of_source(db: Transaction, source: str, span: Span) -> pl.DataFrame:
     return _by_table(db, spans, span.end) if source == TABLES and spans.height else spans
 
 
-def _by_table(db: Transaction, spans: pl.DataFrame, end: int) -> pl.DataFrame:
-    """A file's span belongs to the table with records at both its ends, where any are left there.
+def last_covered(db: Transaction, selection: Selection) -> int | None:
+    """Return the end of the last span for which any selected source has data, or None."""
+    where, parameters = _of_sources(selection)
+    sql = f"SELECT max(end_epoch_s) FROM coverage WHERE {where} AND outcome IN (?, ?)"
+    end: int | None = db.value(sql, [*parameters, *WITH_DATA])
+    return end
 
-    It is widened to whole days, since a few rows say little of the hours that were watched.
-    Days from `end` on have no say in what counts as a silence.
+
+def lapses(db: Transaction, selection: Selection, switched_on: Sequence[str], now: int) -> pl.DataFrame:
+    """Return the `feed`, `start` and `end` of each gap in a polled feed, even if other feeds cover it.
+
+    For a feed that is switched on, the time since its last data is a gap too.
+    """
+    where, parameters = _of_sources(selection)
+    return db.frame(
+        f"""WITH spans AS (
+                SELECT feed, start_epoch_s, end_epoch_s FROM coverage
+                WHERE {where} AND outcome IN (?, ?) AND feed IN (SELECT feed FROM coverage WHERE polled)
+                UNION ALL SELECT unnest(?::VARCHAR[]), ?::BIGINT, NULL)
+            SELECT feed, max(end_epoch_s) OVER earlier AS start, start_epoch_s AS "end" FROM spans
+            WINDOW earlier AS (PARTITION BY feed ORDER BY start_epoch_s
+                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+            QUALIFY "end" - start >= ? AND "end" > ? AND start < ? ORDER BY start, feed""",
+        [*parameters, *WITH_DATA, list(switched_on), now, SHORTEST_LAPSE, *selection.span],
+    )
+
+
+class Observed(NamedTuple):
+    """The observed spans after a refresh, and what changed."""
+
+    spans: pl.DataFrame
+    changed: list[Span]  # the time that a feed has gained or lost
+    end: int  # of the last day that has records
+
+
+def observed(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
+    """Return the observed spans of the feeds that have records of the selection's subject.
+
+    They begin no earlier than the subject's first day.
+    """
+    spans = db.frame("FROM observed ORDER BY feed, start")
+    if selection.subject() == _EVERYTHING:
+        return spans
+    days = _records_by_feed_and_day(db, selection)
+    start = pl.col("start").clip(days["day"][0] if days.height else None)
+    return spans.with_columns(start).filter(pl.col("feed").is_in(set(days["feed"])), start < pl.col("end"))
+
+
+def refresh_observed(db: Transaction) -> Observed:
+    """Bring the `observed` table up to date with the coverage and the daily totals."""
+    days, covered = _records_by_feed_and_day(db, _EVERYTHING), defaultdict[str, list[Span]](list)
+    for feed, start, end in _rounded_coverage(db).iter_rows():
+        covered[feed].append(Span(start, end))
+    rows = []
+    for (feed,), own in sorted(days.partition_by("feed", as_dict=True).items()):
+        held, records = own["day"].to_numpy(), own["records"].to_numpy()
+        # A source that never reports its coverage is taken as one file.
+        spans = covered[feed] or [Span(int(held[0]), int(held[-1]) + DAY)]
+        pieces = [piece for span in spans for piece in _without_gaps(span, held, records)]
+        rows += [(feed, *span) for span in _merged(pieces, since=days["day"][0])]
+
+    current, former = pl.DataFrame(rows, _SCHEMA, orient="row"), observed(db).rows()
+    if rows != former:
+        db.run("DELETE FROM observed")
+        db.append("observed", current)
+    return Observed(current, _difference(rows, former), days["day"][-1] + DAY if days.height else 0)
+
+
+def _by_table(db: Transaction, spans: pl.DataFrame, end: int) -> pl.DataFrame:
+    """Assign each file's span to the user's table that has records at both of its ends.
+
+    A span is widened to whole days, since a few rows say little about the hours that were watched. Days from
+    `end` on are ignored in deciding what is a long silence.
     """
     owned = db.frame(
         f"""WITH ends AS (
@@ -117,89 +205,10 @@ def _by_table(db: Transaction, spans: pl.DataFrame, end: int) -> pl.DataFrame:
     return owned.with_columns(pl.col("start") // DAY * DAY, end=(pl.col("end") + DAY - 1) // DAY * DAY)
 
 
-def last_covered(db: Transaction, selection: Selection) -> int | None:
-    where, parameters = _of_sources(selection)
-    sql = f"SELECT max(end_epoch_s) FROM coverage WHERE {where} AND outcome IN (?, ?)"
-    end: int | None = db.value(sql, [*parameters, *WITH_DATA])
-    return end
-
-
-def lapses(db: Transaction, selection: Selection, switched_on: Sequence[str], now: int) -> pl.DataFrame:
-    """`feed`, `start` and `end` of the holes in each polled feed, which other feeds must not paper over.
-
-    For a feed that is switched on, the time since its last data is a hole too.
-    """
-    where, parameters = _of_sources(selection)
-    return db.frame(
-        f"""WITH spans AS (
-                SELECT feed, start_epoch_s, end_epoch_s FROM coverage
-                WHERE {where} AND outcome IN (?, ?) AND feed IN (SELECT feed FROM coverage WHERE polled)
-                UNION ALL SELECT unnest(?::VARCHAR[]), ?::BIGINT, NULL)
-            SELECT feed, max(end_epoch_s) OVER earlier AS start, start_epoch_s AS "end" FROM spans
-            WINDOW earlier AS (PARTITION BY feed ORDER BY start_epoch_s
-                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-            QUALIFY "end" - start >= ? AND "end" > ? AND start < ? ORDER BY start, feed""",
-        [*parameters, *WITH_DATA, list(switched_on), now, SHORTEST_LAPSE, *selection.span],
-    )
-
-
 def _of_sources(selection: Selection) -> tuple[str, list[Any]]:
     return Selection(sources=selection.sources, hidden_sources=selection.hidden_sources).where(
         "start_epoch_s"
     )
-
-
-# JOINED: Keeps the spans of time in which each feed was collected.
-# JOINED: A baseline counts an empty slot as calm only inside these spans. A frame of spans has `feed`, `start`
-# JOINED: and `end`. They lie on the edges of buckets, are sorted and do not overlap.
-
-
-# A file claims all the time from its first record to its last, but it may have a piece missing or a
-# stray date. A silence in it is calm if it is no longer than a weekend.
-_SHORT_SILENCE_DAYS = 2
-# A longer one is calm only if enough days show the usual rate, and few records were due at that rate.
-_DAYS_FOR_A_RATE = 7
-_RECORDS_DUE = 7
-
-_SCHEMA = pl.Schema({"feed": pl.String, "start": pl.Int64, "end": pl.Int64})
-_EVERYTHING = Selection()
-_Row = tuple[str, int, int]
-
-
-class Observed(NamedTuple):
-    spans: pl.DataFrame
-    changed: list[Span]  # the time that a feed has gained or lost
-    end: int  # of the last day that has records
-
-
-def observed(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
-    """Gives the spans of the feeds that have records of the selection's subject, from its first day on."""
-    spans = db.frame("FROM observed ORDER BY feed, start")
-    if selection.subject() == _EVERYTHING:
-        return spans
-    days = _records_by_feed_and_day(db, selection)
-    start = pl.col("start").clip(days["day"][0] if days.height else None)
-    return spans.with_columns(start).filter(pl.col("feed").is_in(set(days["feed"])), start < pl.col("end"))
-
-
-def refresh_observed(db: Transaction) -> Observed:
-    """Brings the table up to date with coverage and totals."""
-    days, covered = _records_by_feed_and_day(db, _EVERYTHING), defaultdict[str, list[Span]](list)
-    for feed, start, end in _rounded_coverage(db).iter_rows():
-        covered[feed].append(Span(start, end))
-    rows = []
-    for (feed,), own in sorted(days.partition_by("feed", as_dict=True).items()):
-        held, records = own["day"].to_numpy(), own["records"].to_numpy()
-        # A source that never reports its coverage is taken as one file.
-        spans = covered[feed] or [Span(int(held[0]), int(held[-1]) + DAY)]
-        pieces = [piece for span in spans for piece in _without_gaps(span, held, records)]
-        rows += [(feed, *span) for span in _merged(pieces, since=days["day"][0])]
-
-    current, former = pl.DataFrame(rows, _SCHEMA, orient="row"), observed(db).rows()
-    if rows != former:
-        db.run("DELETE FROM observed")
-        db.append("observed", current)
-    return Observed(current, _difference(rows, former), days["day"][-1] + DAY if days.height else 0)
 
 
 def _records_by_feed_and_day(db: Transaction, selection: Selection) -> pl.DataFrame:
@@ -212,9 +221,9 @@ def _records_by_feed_and_day(db: Transaction, selection: Selection) -> pl.DataFr
 
 
 def _rounded_coverage(db: Transaction) -> pl.DataFrame:
-    """Gives each feed's coverage, rounded outwards to buckets.
+    """Return each feed's coverage, rounded outwards to buckets.
 
-    A table or a long span is rounded to days, since its records say little of the hours watched.
+    A user's table or a long span is rounded to days, since its records say little about the hours watched.
     """
     return db.frame(
         f"""SELECT DISTINCT CASE WHEN feed = '{record.ARTICLES_FEED}' THEN feed ELSE source END AS feed,
@@ -227,7 +236,7 @@ def _rounded_coverage(db: Transaction) -> pl.DataFrame:
 
 
 def _without_gaps(span: Span, days: NDArray[np.int64], counts: NDArray[np.int64]) -> list[Span]:
-    """Cuts out of the span the silences that are too long to be calm, given the feed's records by day."""
+    """Cut from a span the silences that are too long to be calm, given the feed's records by day."""
     if span.end - span.start <= (_SHORT_SILENCE_DAYS + 2) * DAY:
         return [span]
     first, last = days.searchsorted(span)
@@ -243,7 +252,7 @@ def _without_gaps(span: Span, days: NDArray[np.int64], counts: NDArray[np.int64]
 
 
 def _merged(spans: list[Span], since: int) -> list[Span]:
-    """Joins the spans that touch, and leaves out the time before `since`."""
+    """Merge the spans that touch, and leave out the time before `since`."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1].end:
@@ -254,7 +263,7 @@ def _merged(spans: list[Span], since: int) -> list[Span]:
 
 
 def _difference(one: list[_Row], other: list[_Row]) -> list[Span]:
-    """Gives the time that only one of the two lists holds for some feed."""
+    """Return the time that only one of the two lists holds for some feed."""
     # In order and in pairs, the edges that only one list has are the starts and ends of that time.
     mine, theirs = ({(feed, edge) for feed, *span in rows for edge in span} for rows in (one, other))
     edges = [edge for _, edge in sorted(mine ^ theirs)]

@@ -1,4 +1,4 @@
-"""The user's own tables. Each one's records have its name before a colon in their keys."""
+"""The user's own tables, or data sets. The key of each record is its data set's name, a colon and an id."""
 
 from collections.abc import Collection, Mapping
 
@@ -15,6 +15,7 @@ IN_DATA_SETS = f"source = '{TABLES}' AND list_contains(?, {_NAME})"
 
 
 def listing(db: Transaction) -> pl.DataFrame:
+    """Return each data set's name, number of records, first and last time, time of loading and details."""
     return db.frame(
         f"""FROM (SELECT {_NAME} AS name, count(*) AS records, min(ts_epoch_s) AS first_epoch_s,
                       max(ts_epoch_s) AS last_epoch_s, max(ingested_at_epoch_s) AS loaded_at_epoch_s
@@ -24,20 +25,22 @@ def listing(db: Transaction) -> pl.DataFrame:
 
 
 def records(db: Transaction, name: str) -> pl.DataFrame:
+    """Read all records of one data set."""
     return db.frame(f"SELECT {events.columns(record.SCHEMA)} FROM events WHERE {IN_DATA_SETS}", [[name]])
 
 
 def save_details(db: Transaction, details: Mapping[str, str]) -> None:
+    """Store a text of details for each data set, by name."""
     for name, text in details.items():
         db.run("DELETE FROM data_sets WHERE name = ?", [name])
         db.run("INSERT INTO data_sets VALUES (?, ?)", [name, text])
 
 
 def forget(db: Transaction, names: Collection[str]) -> None:
-    """Deletes the details and the coverage of these sets. Call it while their records are still stored.
+    """Delete the details and the coverage of these data sets. Call it before deleting their records.
 
-    A file covers the time from its first record to its last, so its span belongs to the sets that
-    have records at both ends. Retention or a revision may have taken the record at an end.
+    A file covers the time from its first record to its last, so its span belongs to the data sets that have
+    records at both ends. Retention or a revision may have removed the record at one end.
     """
     db.run("DELETE FROM data_sets WHERE list_contains(?, name)", [list(names)])
     db.run(
@@ -54,11 +57,11 @@ def forget(db: Transaction, names: Collection[str]) -> None:
     )
 
 
-# JOINED: Finds the data set that already holds a table which has come under another name.
-
-
 def find_copy(db: Transaction, records: pl.DataFrame) -> str | None:
-    """Name the data set that holds at least half of these records, by their time, position and title."""
+    """Return the data set that already holds at least half of these records, or None.
+
+    Records are compared by time, position and title, so this finds a table that came under another name.
+    """
     wanted = records.select("ts_epoch_s", "lat", "lon", "headline")
     name: str | None = db.value(
         f"""SELECT {DATA_SET} AS name FROM events SEMI JOIN wanted

@@ -1,4 +1,4 @@
-"""Opening and migrating the DuckDB file, and transactions that speak Polars."""
+"""The DuckDB file: opening, migrating and verifying it, and transactions that take and return frames."""
 
 import errno
 import os
@@ -38,18 +38,19 @@ _CONFIG: dict[str, Any] = {
 
 
 class Transaction:
-    """Frames passed by keyword are tables of that name for the one statement."""
+    """An open transaction. A frame that is passed by keyword is a table of that name for one statement."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
 
     def frame(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> pl.DataFrame:
-        with self._seeing(tables):
+        """Run a query and return its rows."""
+        with self._registered(tables):
             return pl.DataFrame(self._connection.sql(sql, params=parameters))
 
     def value(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> Any:
-        """The first cell of the result; for a statement that writes, the number of rows."""
-        with self._seeing(tables):
+        """Run a statement and return its first cell. For one that writes, that is the number of rows."""
+        with self._registered(tables):
             rows = self._connection.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
 
@@ -57,11 +58,12 @@ class Transaction:
         self.value(sql, parameters, **tables)
 
     def append(self, table: str, rows: pl.DataFrame) -> None:
+        """Insert rows into a table, matching columns by name."""
         if rows.height:
             self.run(f"INSERT INTO {table} BY NAME FROM new_rows", new_rows=rows)
 
     @contextmanager
-    def _seeing(self, tables: dict[str, pl.DataFrame]) -> Iterator[None]:
+    def _registered(self, tables: dict[str, pl.DataFrame]) -> Iterator[None]:
         for name, frame in tables.items():
             self._connection.register(name, _ArrowStream(frame))
         yield
@@ -70,14 +72,14 @@ class Transaction:
 
 
 class Database:
-    """Any number of threads may read, each from a snapshot, while one writes."""
+    """The open store. Any number of threads may read, each from a consistent state, while one writes."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._write_lock = threading.Lock()
         self.revision = clock.now()  # grows whenever the data may have changed
         self._is_whole = False
-        with _opening(path):
+        with _reporting_open_errors(path):
             if not inventory.exists(path.parent, path.name):
                 _create(path)
             elif not inventory.is_unchanged(path.parent, path.name):  # after a crash, a copy or damage
@@ -99,7 +101,10 @@ class Database:
             self._is_whole = False
 
     def read_all(self) -> None:
-        """Raises if the file is cut short, or if any part that is not already in memory is damaged."""
+        """Read every table, and raise DamagedError if the file is cut short or damaged.
+
+        Damage to a part that is already in memory goes unnoticed.
+        """
         inventory.exists(self._path.parent, self._path.name)
         with self._write_lock, self.reading() as db:
             used = db.value(
@@ -114,12 +119,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
+        """Open a transaction for reading."""
         with self._transaction() as transaction:
             yield transaction
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        """All of the block's changes are stored, or none."""
+        """Open the one writing transaction. All of the block's changes are stored, or none."""
         with self._write_lock:
             with self._transaction() as transaction:
                 yield transaction
@@ -157,8 +163,8 @@ class Database:
 
 
 def verify(path: Path) -> int:
-    """Reads the whole file without changing it, and gives the number of its records."""
-    with _opening(path), closing(duckdb.connect(config=_CONFIG)) as connection:
+    """Read a whole file without changing it, and return its number of records. Raises StoreError."""
+    with _reporting_open_errors(path), closing(duckdb.connect(config=_CONFIG)) as connection:
         connection.execute("ATTACH '{}' AS store (READ_ONLY); USE store".format(str(path).replace("'", "''")))
         rows = _read_all(Transaction(connection))
         # A file with no table at all is also what a kill during the first start leaves.
@@ -170,7 +176,7 @@ def verify(path: Path) -> int:
 
 
 def _read_all(db: Transaction) -> dict[str, int]:
-    """Counts each table's rows. DuckDB tests a block's checksum when it reads it, so this reads all."""
+    """Count each table's rows, reading every column so that DuckDB tests each block's checksum."""
     return {
         table: db.value(f'SELECT count(*), max(hash(COLUMNS(*))) FROM "{table}"')
         for table in db.frame("SHOW TABLES")["name"]
@@ -178,7 +184,7 @@ def _read_all(db: Transaction) -> dict[str, int]:
 
 
 @contextmanager
-def _opening(path: Path) -> Iterator[None]:
+def _reporting_open_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, OSError) as error:
@@ -196,7 +202,7 @@ def _damaged(path: Path, error: Exception) -> DamagedError:
 
 
 class _ArrowStream:
-    """Hides that this is a Polars frame, which DuckDB would convert through PyArrow."""
+    """A frame as a plain Arrow stream. DuckDB would convert a Polars frame through PyArrow."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._frame = frame
@@ -206,7 +212,7 @@ class _ArrowStream:
 
 
 def _create(path: Path) -> None:
-    """By a rename, because a file whose creation was interrupted can never be opened."""
+    """Create the file under another name first, since a half-created file can never be opened."""
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
     duckdb.connect(draft, config=_CONFIG).close()

@@ -1,4 +1,4 @@
-"""The `events` table."""
+"""The `events` table, which holds the records."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,7 +23,7 @@ COUNTS = f"""count(*) FILTER (kind != '{record.ATTENTION}') AS event_count,
 
 
 def columns(fields: Iterable[str]) -> str:
-    """A select list that turns the JSON text back into lists."""
+    """Build a select list in which the JSON text of the list fields becomes lists again."""
     return ", ".join(
         f"""from_json({field}, '["VARCHAR"]') AS {field}""" if field in record.LIST_FIELDS else field
         for field in fields
@@ -31,14 +31,15 @@ def columns(fields: Iterable[str]) -> str:
 
 
 def read(db: Transaction, selection: Selection, fields: Iterable[str] = ALL_FIELDS) -> pl.DataFrame:
+    """Read the selected records, repeats included."""
     where, parameters = selection.where()
     return db.frame(f"SELECT {columns(fields)} FROM events WHERE {where}", parameters)
 
 
 def where_counted(selection: Selection) -> tuple[str, list[Any]]:
-    """An SQL condition and its parameters for the selection's records, with each hazard only once.
+    """Build the SQL condition and parameters for the selected records, with each hazard only once.
 
-    A repeat does count where a filter on kind, source or theme hides the record that it repeats.
+    A repeat does count if a filter on kind, source or theme hides the record that it repeats.
     """
     where, parameters = selection.where()
     if (subject := selection.subject()) == Selection():
@@ -52,19 +53,19 @@ def where_counted(selection: Selection) -> tuple[str, list[Any]]:
 
 
 def read_counted(db: Transaction, selection: Selection, fields: Iterable[str]) -> pl.DataFrame:
-    """Reads the selection's records with each hazard only once."""
+    """Read the selected records with each hazard only once."""
     where, parameters = where_counted(selection)
     return db.frame(f"SELECT {columns(fields)} FROM events WHERE {where}", parameters)
 
 
 def read_as_stored(db: Transaction, selection: Selection) -> pl.DataFrame:
-    """With the lists as JSON text."""
+    """Read the selected records with every column, and with the lists as JSON text."""
     where, parameters = selection.where()
     return db.frame(f"FROM events WHERE {where}", parameters)
 
 
 def read_matching(db: Transaction, records: pl.DataFrame, fields: Iterable[str]) -> pl.DataFrame:
-    """The stored records that have the id of one of these."""
+    """Read the stored records that have the same id as one of `records`."""
     keys = records["source_event_id"]
     # The id follows from the key, so the range changes no result. Where keys grow with time, as
     # GDELT's do, it lets the zone maps skip nearly all of history.
@@ -77,7 +78,7 @@ def read_matching(db: Transaction, records: pl.DataFrame, fields: Iterable[str])
 
 
 def insert(db: Transaction, records: pl.DataFrame, now: int) -> None:
-    """Records from an export keep the time at which they were first ingested."""
+    """Insert records. Those from an export keep the time at which they were first ingested."""
     records = records.with_columns(pl.col(INGESTED).fill_null(now))
     as_json = ", ".join(f"to_json({field})::VARCHAR AS {field}" for field in record.LIST_FIELDS)
     db.run(
@@ -87,7 +88,7 @@ def insert(db: Transaction, records: pl.DataFrame, now: int) -> None:
 
 
 def delete(db: Transaction, where: str, parameters: list[object], **tables: pl.DataFrame) -> pl.DataFrame:
-    """Gives the buckets that lost records, with the `source` and the number of `records`."""
+    """Delete records, and return the buckets that lost some, with the `source` and number of `records`."""
     lost = db.frame(
         f"""SELECT source, h3_cell, {BUCKET_START} AS bucket_start, count(*) AS records
             FROM events WHERE {where} GROUP BY ALL""",

@@ -1,4 +1,4 @@
-"""Everything that adds or removes records. Each function leaves the scores up to date."""
+"""Adding and removing records, and retention. Every function leaves the scores up to date."""
 
 from collections.abc import Collection
 from dataclasses import astuple, dataclass
@@ -13,10 +13,7 @@ from tocsin.signals.store import coverage, data_sets, events, log, totals, versi
 from tocsin.signals.store.buckets import rescore
 from tocsin.signals.store.database import Transaction
 
-# JOINED: Works out what retention would delete, and whether it may do so without being confirmed.
-
-
-# From day to day, the records that go have only just expired.
+# In routine running, the records to delete are at most this far past the cutoff.
 _ROUTINE = 2 * DAY
 # After a stop, or with weekly files, they may be a week overdue, or a quarter of the retention.
 _LEAST_GRACE = 7 * DAY
@@ -26,7 +23,7 @@ _MOST_LOST_PER_NEW_RECORD = 3
 
 @dataclass(frozen=True)
 class Expired:
-    """The records from before `cutoff`."""
+    """What retention would delete: the records from before `cutoff`."""
 
     cutoff: int
     newest: int  # the time of the record from which the cutoff is counted
@@ -36,10 +33,10 @@ class Expired:
 
 
 def find_expired(db: Transaction, retention_days: int, now: int) -> Expired | None:
-    """Gives what retention would delete now, or None if it is off or there is no record to count from.
+    """Work out what retention would delete now. Return None if it is off or no record is stored.
 
-    A mistyped date or setting, a wrong clock and a first poll on an archive all make the cutoff jump.
-    What a jump would delete needs confirming, and what the passing of time deletes does not.
+    A mistyped date or setting, a wrong clock and a first poll on an archive all make the cutoff jump. What a
+    jump would delete needs confirming, and what the passing of time deletes does not.
     """
     newest = totals.newest_time(db, now) if retention_days else None
     if newest is None:
@@ -60,14 +57,10 @@ def find_expired(db: Transaction, retention_days: int, now: int) -> Expired | No
     return Expired(cutoff, newest, lost, stored, needs_confirming=not is_ordinary)
 
 
-def _count(db: Transaction, start: int, end: int) -> int:
-    where, parameters = Selection().during(start, end).where()
-    count: int = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
-    return count
-
-
 @dataclass(frozen=True)
 class Counts:
+    """How many records an ingest inserted, updated, left alone or removed."""
+
     inserted: int = 0
     updated: int = 0
     duplicates: int = 0
@@ -88,10 +81,10 @@ def ingest(
     now: int,
     replacing: Collection[str] = (),
 ) -> Counts:
-    """Stores a batch, and applies retention unless that would delete too much to go unconfirmed.
+    """Store a batch, then apply retention unless it would delete so much that it needs confirming.
 
-    `revising` names the sources whose newer records replace the stored ones. `replacing` names
-    data sets that keep only the records in this batch.
+    `revising` names the sources whose newer records replace the stored ones. `replacing` names the data sets
+    that keep only the records in this batch.
     """
     offered = _worth_keeping(batch, retention_days, now)
     records = versions.current(db, offered, batch.withdrawn, revising)
@@ -129,7 +122,7 @@ def ingest(
 
 
 def prune(db: Transaction, cutoff: int, now: int) -> int:
-    """Deletes the records from before the cutoff, and gives their number."""
+    """Delete the records from before the cutoff, and return their number."""
     coverage.forget_before(db, cutoff)
     db.run("DELETE FROM withdrawals WHERE withdrawn_at_epoch_s < ?", [cutoff])
     removed = _remove(db, "ts_epoch_s < ?", [cutoff], now)
@@ -138,18 +131,29 @@ def prune(db: Transaction, cutoff: int, now: int) -> int:
 
 
 def remove_source(db: Transaction, source: str, now: int) -> int:
+    """Delete a source's records, coverage and failures, and return the number of records."""
     for table in ("coverage", "ingest_log"):
         db.run(f"DELETE FROM {table} WHERE source = ?", [source])
     return _remove(db, "source = ?", [source], now) if source in totals.by_source(db) else 0
 
 
 def remove_data_set(db: Transaction, name: str, now: int) -> int:
+    """Delete one of the user's tables, and return the number of its records."""
     data_sets.forget(db, [name])
     return _remove(db, data_sets.IN_DATA_SETS, [[name]], now)
 
 
+def _count(db: Transaction, start: int, end: int) -> int:
+    where, parameters = Selection().during(start, end).where()
+    count: int = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
+    return count
+
+
 def _worth_keeping(batch: Batch, retention_days: int, now: int) -> pl.DataFrame:
-    """A feed may list old records at every poll, such as a long drought. Those must not hold retention up."""
+    """Drop a poll's records that are already past retention.
+
+    A feed may list an old record, such as a long drought, at every poll, and that must not hold retention up.
+    """
     if not (retention_days and any(span.polled for span in batch.coverage)):
         return batch.records
     time = pl.col("ts_epoch_s")

@@ -1,4 +1,4 @@
-"""The records that failed."""
+"""The `ingest_log` and `polls` tables: the records that failed, and how each feed's last poll ended."""
 
 from typing import Literal, NamedTuple
 
@@ -6,9 +6,11 @@ import polars as pl
 
 from tocsin.signals.store.database import Transaction
 
+Ending = Literal["live", "quiet", "partial", "stale", "rate_limited", "failing"]
+
 
 def add_failures(db: Transaction, failures: pl.DataFrame, now: int) -> None:
-    """A failure that is already logged is not logged again."""
+    """Log failed records, except those that are already in the log."""
     if failures.height:
         db.run(
             """INSERT INTO ingest_log
@@ -19,17 +21,13 @@ def add_failures(db: Transaction, failures: pl.DataFrame, now: int) -> None:
 
 
 def failures(db: Transaction, newest: int | None = None) -> pl.DataFrame:
-    """Oldest first."""
+    """Return the failed records, oldest first. `newest` keeps only that many."""
     return db.frame("FROM ingest_log ORDER BY ALL DESC LIMIT ?", [newest]).reverse()
 
 
-# JOINED: How each feed's last poll ended, kept so that it can be told with no server running.
-
-
-Ending = Literal["live", "quiet", "partial", "stale", "rate_limited", "failing"]
-
-
 class LastPoll(NamedTuple):
+    """How a feed's last poll ended. It is stored so that it can be shown when no server is running."""
+
     attempted_at: int
     succeeded_at: int | None
     ending: Ending
@@ -37,10 +35,12 @@ class LastPoll(NamedTuple):
 
 
 def save_poll(db: Transaction, feed: str, ending: Ending, detail: str, now: int) -> None:
+    """Store how a poll ended, keeping the time of the feed's last success."""
     earlier_success = db.value("DELETE FROM polls WHERE feed = ? RETURNING succeeded_at_epoch_s", [feed])
     success = now if ending in ("live", "quiet", "partial") else earlier_success
     db.run("INSERT INTO polls VALUES (?, ?, ?, ?, ?)", [feed, now, success, ending, detail])
 
 
 def last_polls(db: Transaction) -> dict[str, LastPoll]:
+    """Return the last poll of each feed, by the feed's name."""
     return {feed: LastPoll(*rest) for feed, *rest in db.frame("FROM polls").iter_rows()}

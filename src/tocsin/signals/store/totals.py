@@ -1,4 +1,9 @@
-"""Records by day, and what they tell of the store's extent."""
+"""The summaries of the records by day: the `daily_totals` and `day_stamps` tables.
+
+Totals answer questions about all of history without reading it. They know only a selection's subject: its
+kinds, sources and themes. A stamp changes whenever its day's records may have, which tells a publisher what
+to write again.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -17,6 +22,7 @@ _EVERYTHING = Selection()
 
 
 def recount(db: Transaction, days: Span) -> None:
+    """Count the records of these days again."""
     db.run("DELETE FROM daily_totals WHERE day_epoch_s >= ? AND day_epoch_s < ?", days)
     db.run(
         f"""INSERT INTO daily_totals
@@ -27,7 +33,7 @@ def recount(db: Transaction, days: Span) -> None:
 
 
 def by_day(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
-    """`day` and `records` of the selection's subject, for the days that its span touches."""
+    """Return the `day` and the number of `records` for each day that the selection's span touches."""
     where, parameters = selection.subject().during(*selection.span.widened(DAY)).where("day_epoch_s")
     return db.frame(
         f"""SELECT day_epoch_s AS day, sum(records)::BIGINT AS records FROM daily_totals
@@ -37,6 +43,7 @@ def by_day(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
 
 
 def by_source(db: Transaction, selection: Selection = _EVERYTHING) -> dict[str, int]:
+    """Return each source's number of records, over all time."""
     where, parameters = selection.subject().where("day_epoch_s")
     sql = (
         f"SELECT source, sum(records)::BIGINT FROM daily_totals WHERE {where} GROUP BY source ORDER BY source"
@@ -45,6 +52,7 @@ def by_source(db: Transaction, selection: Selection = _EVERYTHING) -> dict[str, 
 
 
 def by_theme(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
+    """Return each `theme` and its `count` of records over all time, the commonest first."""
     where, parameters = selection.subject().where("day_epoch_s")
     return db.frame(
         f"""SELECT theme, sum(records)::BIGINT AS count
@@ -56,18 +64,20 @@ def by_theme(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFram
 
 
 def first_day(db: Transaction, selection: Selection = _EVERYTHING) -> int | None:
+    """Return the midnight that begins the first day with records, or None."""
     where, parameters = selection.subject().where("day_epoch_s")
     day: int | None = db.value(f"SELECT min(day_epoch_s) FROM daily_totals WHERE {where}", parameters)
     return day
 
 
 def oldest_time(db: Transaction, selection: Selection = _EVERYTHING) -> int | None:
+    """Return the time of the oldest record, or None."""
     day = first_day(db, selection)
     return None if day is None else _extreme(db, "min", selection.subject().during(day, day + DAY))
 
 
 def newest_time(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> int | None:
-    """Records dated in the future do not count."""
+    """Return the time of the newest record that is not in the future, or None."""
     past = selection.subject().during(_EVERYTHING.span.start, now + 1)
     # Two days, since all of today's records may lie ahead.
     days = by_day(db, past)["day"].tail(2)
@@ -75,19 +85,19 @@ def newest_time(db: Transaction, now: int, selection: Selection = _EVERYTHING) -
 
 
 def last_day(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> int:
-    """The day on which the baselines end."""
+    """Return the day on which the baselines end: that of the newest record, or else today."""
     newest = newest_time(db, now, selection)
     return (now if newest is None else newest) // DAY * DAY
 
 
 def chunks(db: Transaction, selection: Selection) -> list[Span]:
-    """The selection's span in pieces that fit in memory, oldest first, less the empty stretches."""
+    """Split the selection's span into pieces that fit in memory, oldest first, leaving out empty time."""
     start, end = selection.span
     return [Span(max(start, run.start), min(end, run.end)) for run in group_days(by_day(db, selection))]
 
 
 def group_days(days: pl.DataFrame) -> Iterator[Span]:
-    """Sorted rows of `day` and `records`, gathered into spans of whole days."""
+    """Group sorted rows of `day` and `records` into spans of whole days that fit in memory."""
     run, held = None, 0
     for day, records in days.iter_rows():
         if run and (held + records > RECORDS_PER_CHUNK or day - run.start >= DAYS_PER_CHUNK * DAY):
@@ -98,17 +108,8 @@ def group_days(days: pl.DataFrame) -> Iterator[Span]:
         yield run
 
 
-def _extreme(db: Transaction, function: str, selection: Selection) -> int | None:
-    where, parameters = selection.where()
-    time: int | None = db.value(f"SELECT {function}(ts_epoch_s) FROM events WHERE {where}", parameters)
-    return time
-
-
-# JOINED: The `day_stamps` table, which tells a publisher what days may have changed.
-
-
 def renew_stamps(db: Transaction, days: list[int]) -> None:
-    """Gives each of these days a new stamp, or none if it has no records. Update the totals first."""
+    """Give each of these days a new stamp, or none if it has no records. Call `recount` first."""
     db.run("DELETE FROM day_stamps WHERE day_epoch_s IN ?", [days])
     db.run(
         """INSERT INTO day_stamps
@@ -118,4 +119,11 @@ def renew_stamps(db: Transaction, days: list[int]) -> None:
 
 
 def stamps(db: Transaction) -> dict[int, str]:
+    """Return the stamp of each day that has records."""
     return dict(db.frame("FROM day_stamps").iter_rows())
+
+
+def _extreme(db: Transaction, function: str, selection: Selection) -> int | None:
+    where, parameters = selection.where()
+    time: int | None = db.value(f"SELECT {function}(ts_epoch_s) FROM events WHERE {where}", parameters)
+    return time

@@ -1,4 +1,4 @@
-"""Decides which version of a record stands, and remembers the records that their source withdrew."""
+"""The rules for which version of a record is kept, and the `withdrawals` table."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -14,41 +14,7 @@ from tocsin.signals.store import events
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.events import INGESTED
 
-# JOINED: Adds up the posts of a window that runs from one saved capture of a stream into the next.
-
-
-_decode = msgspec.json.Decoder(list[Segment]).decode
-
-
-def _add_up_captures(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
-    """Give the records, each count from a capture with those of the other stretches of its window added."""
-    is_captured = pl.col("details").is_not_null() & record.is_attention
-    is_captured &= pl.col("themes").list.contains(rollup.THEME)
-    captured = records.filter(is_captured)
-    if captured.is_empty():
-        return records
-    stored = events.read_matching(db, captured, ["id", "details"]).drop_nulls()
-    stretches = defaultdict[int, list[Segment]](list)
-    for id, details in (*stored.iter_rows(), *captured.select("id", "details").iter_rows()):
-        for stretch in _decode(details):
-            stretches[id] = _with_stretch(stretches[id], stretch)
-    captured = captured.unique("id", maintain_order=True)
-    totals = rollup.with_segments(captured, [stretches[id] for id in captured["id"]])
-    return pl.concat([records.filter(~is_captured), totals])
-
-
-def _with_stretch(stretches: list[Segment], new: Segment) -> list[Segment]:
-    """Add a stretch. Captures of the same time saw the same posts, so only the fuller one counts."""
-    same = [each for each in stretches if _share_most(each, new)]
-    if sum(each.posts for each in same) >= new.posts:
-        return stretches
-    return sorted([*(each for each in stretches if each not in same), new])
-
-
-def _share_most(one: Segment, other: Segment) -> bool:
-    shared = min(one.end, other.end) - max(one.start, other.start)
-    return 2 * shared > min(one.end - one.start, other.end - other.start)
-
+_decode_stretches = msgspec.json.Decoder(list[Segment]).decode
 
 _version, _stored_version = pl.col("version"), pl.col("version_stored")
 
@@ -66,7 +32,7 @@ _is_fuller = _version.is_null() | (_version > _stored_version)
 
 @dataclass(frozen=True)
 class Changes:
-    """What a batch's records do to the store. The records in none of these frames are duplicates."""
+    """What a batch's records do to the store. A record that is in none of the frames is a duplicate."""
 
     new: pl.DataFrame
     revised: pl.DataFrame
@@ -77,7 +43,10 @@ class Changes:
 def current(
     db: Transaction, records: pl.DataFrame, withdrawn: Mapping[int, int | None], revising: Collection[str]
 ) -> pl.DataFrame:
-    """Keeps one record for each id, and none that its source has since withdrawn."""
+    """Keep the current version of each record, and drop those that their source has since withdrawn.
+
+    `revising` names the sources whose newer records replace the stored ones.
+    """
     if INGESTED not in records.columns:
         records = records.with_columns(pl.lit(None, pl.Int64).alias(INGESTED))
     records = _add_up_captures(db, records)
@@ -111,7 +80,7 @@ def current(
 
 
 def compare(db: Transaction, records: pl.DataFrame, revising: Collection[str]) -> Changes:
-    """Compares records that have distinct ids with the stored ones."""
+    """Compare records, which must have distinct ids, with the stored ones."""
     if records.is_empty():
         return Changes(records, records, records)
     present = events.read_matching(db, records, ["id", "version"])
@@ -139,7 +108,7 @@ def compare(db: Transaction, records: pl.DataFrame, revising: Collection[str]) -
 
 
 def confirm(db: Transaction, records: pl.DataFrame) -> None:
-    """Stores the version and details alone, so that the records do not look new."""
+    """Store only the version and the details of these records, so that they do not look new."""
     if records.height:
         db.run(
             """UPDATE events SET version = records.version, details = records.details
@@ -151,7 +120,7 @@ def confirm(db: Transaction, records: pl.DataFrame) -> None:
 def withdraw(
     db: Transaction, withdrawn: Mapping[int, int | None], kept: pl.DataFrame, now: int
 ) -> pl.DataFrame:
-    """Notes the withdrawals, and gives the ids of the stored records that must go.
+    """Remember withdrawals, and return the ids of the stored records that must be deleted.
 
     A record stays if it is among `kept`, or if it is newer than its withdrawal.
     """
@@ -171,9 +140,39 @@ def withdraw(
 
 
 def reinstate(db: Transaction, records: pl.DataFrame) -> None:
-    """Forgets that these records were once withdrawn."""
+    """Forget that these records were once withdrawn."""
     if records.height:
         db.run("DELETE FROM withdrawals WHERE id IN (FROM records)", records=records.select("id"))
+
+
+def _add_up_captures(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
+    """Add up the posts of a chatter window that runs from one saved capture of a stream into the next."""
+    is_captured = pl.col("details").is_not_null() & record.is_attention
+    is_captured &= pl.col("themes").list.contains(rollup.THEME)
+    captured = records.filter(is_captured)
+    if captured.is_empty():
+        return records
+    stored = events.read_matching(db, captured, ["id", "details"]).drop_nulls()
+    stretches = defaultdict[int, list[Segment]](list)
+    for id, details in (*stored.iter_rows(), *captured.select("id", "details").iter_rows()):
+        for stretch in _decode_stretches(details):
+            stretches[id] = _with_stretch(stretches[id], stretch)
+    captured = captured.unique("id", maintain_order=True)
+    totals = rollup.with_segments(captured, [stretches[id] for id in captured["id"]])
+    return pl.concat([records.filter(~is_captured), totals])
+
+
+def _with_stretch(stretches: list[Segment], new: Segment) -> list[Segment]:
+    """Add a stretch. Captures of the same time saw the same posts, so only the fuller one counts."""
+    same = [each for each in stretches if _mostly_overlap(each, new)]
+    if sum(each.posts for each in same) >= new.posts:
+        return stretches
+    return sorted([*(each for each in stretches if each not in same), new])
+
+
+def _mostly_overlap(one: Segment, other: Segment) -> bool:
+    shared = min(one.end, other.end) - max(one.start, other.start)
+    return 2 * shared > min(one.end - one.start, other.end - other.start)
 
 
 def _as_frame(withdrawn: Mapping[int, int | None]) -> pl.DataFrame:

@@ -26,23 +26,6 @@ def add(db: Transaction, messages: pl.DataFrame, listing: Listing | None) -> Non
     )
 
 
-def _store(db: Transaction, messages: pl.DataFrame) -> None:
-    """Of two copies of one message, the one that a poll checked later stays."""
-    if messages.is_empty():
-        return
-    messages = messages.sort("checked_at", maintain_order=True).unique(_KEY, keep="last")
-    db.run(
-        """DELETE FROM warning_messages old USING new
-           WHERE old.id = new.id AND old.message = new.message AND old.checked_at <= new.checked_at""",
-        new=messages,
-    )
-    db.run(
-        """INSERT INTO warning_messages BY NAME
-           SELECT new.* FROM new ANTI JOIN warning_messages USING (id, message)""",
-        new=messages,
-    )
-
-
 def during(db: Transaction, span: Span) -> pl.DataFrame:
     """Read all messages of the warnings that have one which was sent, or applies, within the span."""
     messages = db.frame(
@@ -69,7 +52,7 @@ def known_before(db: Transaction, records: pl.DataFrame, time: int) -> pl.DataFr
 
 
 def states(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
-    """Give the `id` and the two letters of each `state` that these records' warnings have ever named."""
+    """Return the `id` and the two-letter code of each `state` that these records' warnings ever named."""
     return db.frame(
         """SELECT DISTINCT id, left(unnest(codes), 2) AS state FROM warning_messages
            WHERE id IN (FROM records) AND action NOT IN ?""",
@@ -85,4 +68,21 @@ def forget_before(db: Transaction, cutoff: int) -> None:
                SELECT id FROM warning_messages ANTI JOIN events USING (id)
                GROUP BY id HAVING max(greatest(sent, begins, ends)) < ?)""",
         [cutoff],
+    )
+
+
+def _store(db: Transaction, messages: pl.DataFrame) -> None:
+    """Store messages. Of two copies of one message, the one that a poll checked later is kept."""
+    if messages.is_empty():
+        return
+    messages = messages.sort("checked_at", maintain_order=True).unique(_KEY, keep="last")
+    db.run(
+        """DELETE FROM warning_messages old USING new
+           WHERE old.id = new.id AND old.message = new.message AND old.checked_at <= new.checked_at""",
+        new=messages,
+    )
+    db.run(
+        """INSERT INTO warning_messages BY NAME
+           SELECT new.* FROM new ANTI JOIN warning_messages USING (id, message)""",
+        new=messages,
     )

@@ -1,1 +1,1 @@
-"""What the map page shows. Each view reads only its window, so its cost does not grow with history."""
+"""Records and scores as listings and the map show them. A view reads only the time that it shows."""

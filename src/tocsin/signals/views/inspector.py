@@ -1,11 +1,11 @@
-"""One cell or area in a window: its figures, its scores and the evidence for them."""
+"""The map's inspector: the figures, scores and records of one cell or area in a window of time."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from tocsin._core.clock import DAY, Span
+from tocsin._core.clock import Span
 from tocsin.errors import InputError
 from tocsin.signals import record, scoring
 from tocsin.signals.record import BUCKET
@@ -18,12 +18,12 @@ from tocsin.signals.views.places import LOCATION, Place, describe_area, describe
 
 TOP_THEMES = 12
 TOP_HEADLINES = 30
-SPARKLINE = scoring.BASELINE_DAYS * DAY
+SPARKLINE = scoring.BASELINE_SECONDS
 
 
 @dataclass(frozen=True)
 class Target:
-    """A whole cell, or the coarse records that shade an area."""
+    """The place that is inspected: a whole cell, or the coarse records that shade an area."""
 
     cell: int | None = None
     area: str = ""
@@ -35,6 +35,7 @@ class Target:
     def read(
         self, db: Transaction, selection: Selection, fields: tuple[str, ...] = events.ALL_FIELDS
     ) -> pl.DataFrame:
+        """Read the selected records of this place."""
         if self.cell is not None:
             return events.read(db, replace(selection, cells=(self.cell,)), fields)
         # A record with no known country is placed by its position.
@@ -52,6 +53,7 @@ class Target:
 
 
 def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> dict[str, Any]:
+    """Return a place's figures, scores, most covered headlines and 28-day sparkline."""
     place = target.place
     window = _bounded(db, selection, now)
     found = target.read(db, selection, (*events.ALL_FIELDS, "repeat_of"))
@@ -84,24 +86,25 @@ def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> 
 def event_page(
     db: Transaction, target: Target, selection: Selection, offset: int, limit: int
 ) -> tuple[int, pl.DataFrame]:
-    """How many events there are, and a page of them, newest first."""
+    """Return how many events a place has, and a page of them, newest first."""
     found = target.read(db, selection).filter(~record.is_attention)
     return found.height, format_records(found.sort("ts_epoch_s", "id", descending=True).slice(offset, limit))
 
 
 def records(db: Transaction, target: Target, selection: Selection) -> pl.DataFrame:
+    """Return all selected records of a place, oldest first."""
     return format_records(target.read(db, selection).sort("ts_epoch_s", "source", "source_event_id"))
 
 
 def _sparkline_end(window: Span, found: pl.DataFrame) -> int:
-    """The window's end or, where the chart would then miss every record, the newest one's."""
+    """Return the window's end or, if the chart would then miss every record, the newest record's."""
     end = window.widened(BUCKET).end
     newest: int | None = found.select(record.bucket_start.max()).item()
     return end if newest is None or newest >= end - SPARKLINE else newest + BUCKET
 
 
 def _bounded(db: Transaction, selection: Selection, now: int) -> Span:
-    """A window needs two ends; an open one stops at the data."""
+    """Close an open end of the selection's span at the oldest or newest record."""
     start, end = selection.span
     if end <= record.TIMES.start or start >= record.TIMES.end:
         raise InputError("records date from 1900 to 2200; choose a window within those years")
@@ -128,7 +131,7 @@ def _figures(records: pl.DataFrame) -> dict[str, Any]:
 
 
 def _headlines(records: pl.DataFrame) -> list[dict[str, Any]]:
-    """The most covered. One article often yields many rows with one label, which count once here."""
+    """Return the most covered headlines. Rows that share a headline and a link count once."""
     return (
         records.drop_nulls("headline")
         .sort("article_count", "ts_epoch_s", "id", descending=True)

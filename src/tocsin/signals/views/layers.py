@@ -1,4 +1,4 @@
-"""The heat layer: hexagons for records with a point, outlines for those known only by country or region."""
+"""The map's layers: heat, weather alerts, markers and the timeline."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,15 +22,16 @@ from tocsin.signals.views.places import LOCATION, describe_area, describe_cell, 
 from tocsin.signals.warnings import SOURCE as WEATHER
 from tocsin.signals.warnings import Message, Part
 
-# JOINED: Weather alerts on the map: how many each state has, and what ground they cover there.
+MAX_POLYGONS = 200  # in one state; beyond that, the alerts' counties are drawn instead
 
+BUSIEST = 10
 
-MAX_POLYGONS = 200  # in one state; beyond that their counties are drawn, of which there are only so many
+MAX_MARKERS = 100_000
 
 
 @dataclass
 class _StateAlerts:
-    """Some of the alerts of one state. A watch and its warning have one id here."""
+    """A set of weather alerts in one state. A watch and the warning that followed it share one id."""
 
     ids: set[int] = field(default_factory=set)
     outlined: set[int] = field(default_factory=set)  # those whose ground is known
@@ -44,78 +45,22 @@ class _StateAlerts:
             self.parts.append(part)
 
     def geometry(self) -> dict[str, Any] | None:
-        """Give the ground that they cover together, as GeoJSON."""
+        """Return the ground that the alerts cover together, as GeoJSON."""
         drawn = [part for part in self.parts if part.message.polygon]
         polygons = frozenset(part.ground.wkb for part in drawn) if len(drawn) <= MAX_POLYGONS else frozenset()
         coded = (part for part in self.parts if not (polygons and part.message.polygon))
         return _union(frozenset(code for part in coded for code in part.codes), polygons)
 
 
-def _alerts_by_area(
-    db: Transaction, selection: Selection
-) -> tuple[dict[str, _StateAlerts], dict[str, _StateAlerts]]:
-    """Give, by area, all the alerts that were issued, and those that are not cancelled there.
-
-    A cancellation after the end of the selection is not yet known.
-    """
-    records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
-    chains = warnings.chains(stored.known_before(db, records, selection.span.end))
-    issued, standing = (
-        defaultdict[str, _StateAlerts](_StateAlerts),
-        defaultdict[str, _StateAlerts](_StateAlerts),
-    )
-    for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
-        chain = chains.get(id, [])
-        for alerts, parts in ((issued, _issued(chain)), (standing, warnings.parts(chain))):
-            for area, part in _by_state(parts, own_area) if chain else [(own_area, None)]:
-                alerts[area].add(repeat_of or id, part)
-    return dict(issued), dict(standing)
-
-
 def alert_areas(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
-    """Give the `id` and the `area` for each state that one of these records names."""
+    """Return the `id` and the `area` for each state that one of these records' warnings names."""
     area = pl.col("state").replace_strict(weather_areas.region_ids(), default=None, return_dtype=pl.String)
     return stored.states(db, records).select("id", area=area).drop_nulls()
 
 
-def _issued(chain: Iterable[Message]) -> Iterator[Part]:
-    return (Part(each, frozenset(each.codes), each.ends) for each in chain if not each.is_ending)
-
-
-def _by_state(parts: Iterable[Part], own_area: str) -> Iterator[tuple[str, Part]]:
-    """Divide the parts at the borders of states. One that names no county lies in its record's area."""
-    for part in parts:
-        if not part.codes:
-            yield own_area, part
-        for state in {code[:2] for code in part.codes}:
-            codes = frozenset(code for code in part.codes if code.startswith(state))
-            yield weather_areas.region_ids()[state], part._replace(codes=codes)
-
-
-@lru_cache(512)
-def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> dict[str, Any] | None:
-    import numpy as np
-    import shapely
-
-    counties = weather_areas.outline(codes).simplify(weather_areas.GRID)
-    ground = shapely.union_all([counties, *shapely.from_wkb(sorted(polygons))])
-    # Where a polygon only touches a county, cutting it leaves a line.
-    pieces = [each for each in shapely.get_parts(ground) if each.area]
-    if not pieces:
-        return None
-    rounded = shapely.transform(shapely.MultiPolygon(pieces), lambda corners: np.round(corners, 3))
-    return msgspec.json.decode(shapely.to_geojson(rounded), type=dict[str, Any])
-
-
-def _only_alerts(selection: Selection) -> Selection:
-    is_wanted = warnings.SOURCE in (selection.sources or [warnings.SOURCE])
-    return replace(selection, sources=(warnings.SOURCE if is_wanted else "",))
-
-
-BUSIEST = 10
-
-
 class Mode(StrEnum):
+    """What the heat layer's colours show."""
+
     EVENTS = "events"
     ATTENTION = "attention"
     OUTLETS = "outlets"
@@ -131,6 +76,7 @@ class Heat:
 
 
 def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> Heat:
+    """Build the heat layer: hexagons for records with a point, and areas for the coarse records."""
     points = replace(selection, precisions=record.POINT_PRECISIONS)
     coarse = replace(selection, precisions=record.COARSE_PRECISIONS)
     issued, standing = _alerts_by_area(db, coarse)
@@ -163,7 +109,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
 
 
 def divergence() -> pl.Expr:
-    """The rank of peak attention less the rank of peak unrest, among places that have both classes."""
+    """Compute the rank of peak attention less the rank of peak unrest, among places that have both."""
     has_both = (pl.col("event_count") > 0) & (pl.col("attention_count") > 0)
 
     def rank(score: str) -> pl.Expr:
@@ -174,6 +120,93 @@ def divergence() -> pl.Expr:
     return rank("attention_score") - rank("unrest_score")
 
 
+def markers(db: Transaction, selection: Selection) -> pl.DataFrame:
+    """Return one row with the `total` of point records, and a list for each field of the newest ones."""
+    where, parameters = replace(selection, precisions=record.POINT_PRECISIONS).where()
+    total = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
+    newest = f"ORDER BY ts_epoch_s DESC, id LIMIT {MAX_MARKERS}" if total > MAX_MARKERS else ""
+    rows = db.frame(
+        f"""SELECT id, lat, lon, kind, source, severity, location_precision AS precision, ts_epoch_s AS time
+            FROM events WHERE {where} {newest}""",
+        parameters,
+    )
+    return rows.sort("time", "id").with_columns(id_as_text).select(pl.all().implode(), total=total)
+
+
+def timeline(
+    db: Transaction, selection: Selection, switched_on: Sequence[str], now: int
+) -> dict[str, list[dict[str, Any]]]:
+    """Return record counts by bucket and kind, the covered spans, and the gaps of the polled feeds."""
+    where, parameters = events.where_counted(selection)
+    counts = ", ".join(f"count(*) FILTER (kind = '{kind}') AS {kind}" for kind in record.KINDS)
+    buckets = db.frame(
+        f"""SELECT {events.BUCKET_START} AS start, {counts}
+            FROM events WHERE {where} GROUP BY start ORDER BY start""",
+        parameters,
+    )
+    lapses = coverage.lapses(db, selection, switched_on, now)
+    return {
+        "buckets": buckets.with_columns(as_time("start")).to_dicts(),
+        "covered": coverage.covered(db, selection).with_columns(as_time("start"), as_time("end")).to_dicts(),
+        "lapses": lapses.with_columns(as_time("start"), as_time("end")).to_dicts(),
+    }
+
+
+def _alerts_by_area(
+    db: Transaction, selection: Selection
+) -> tuple[dict[str, _StateAlerts], dict[str, _StateAlerts]]:
+    """Return, by area, all the weather alerts that were issued and those that are not cancelled there.
+
+    Cancellations after the end of the selection are ignored.
+    """
+    records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
+    chains = warnings.chains(stored.known_before(db, records, selection.span.end))
+    issued, standing = (
+        defaultdict[str, _StateAlerts](_StateAlerts),
+        defaultdict[str, _StateAlerts](_StateAlerts),
+    )
+    for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
+        chain = chains.get(id, [])
+        for alerts, parts in ((issued, _issued(chain)), (standing, warnings.parts(chain))):
+            for area, part in _by_state(parts, own_area) if chain else [(own_area, None)]:
+                alerts[area].add(repeat_of or id, part)
+    return dict(issued), dict(standing)
+
+
+def _issued(chain: Iterable[Message]) -> Iterator[Part]:
+    return (Part(each, frozenset(each.codes), each.ends) for each in chain if not each.is_ending)
+
+
+def _by_state(parts: Iterable[Part], own_area: str) -> Iterator[tuple[str, Part]]:
+    """Divide the parts at state borders. A part that names no county lies in its record's area."""
+    for part in parts:
+        if not part.codes:
+            yield own_area, part
+        for state in {code[:2] for code in part.codes}:
+            codes = frozenset(code for code in part.codes if code.startswith(state))
+            yield weather_areas.region_ids()[state], part._replace(codes=codes)
+
+
+@lru_cache(512)
+def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> dict[str, Any] | None:
+    import numpy as np
+    import shapely
+
+    counties = weather_areas.outline(codes).simplify(weather_areas.GRID)
+    ground = shapely.union_all([counties, *shapely.from_wkb(sorted(polygons))])
+    # Where a polygon only touches a county, cutting it leaves a line.
+    pieces = [each for each in shapely.get_parts(ground) if each.area]
+    if not pieces:
+        return None
+    rounded = shapely.transform(shapely.MultiPolygon(pieces), lambda corners: np.round(corners, 3))
+    return msgspec.json.decode(shapely.to_geojson(rounded), type=dict[str, Any])
+
+
+def _only_alerts(selection: Selection) -> Selection:
+    is_wanted = warnings.SOURCE in (selection.sources or [warnings.SOURCE])
+    return replace(selection, sources=(warnings.SOURCE if is_wanted else "",))
+
+
 def _counts(db: Transaction, selection: Selection, by: tuple[str, ...]) -> pl.DataFrame:
     where, parameters = events.where_counted(selection)
     return db.frame(
@@ -182,7 +215,10 @@ def _counts(db: Transaction, selection: Selection, by: tuple[str, ...]) -> pl.Da
 
 
 def _peaks(db: Transaction, selection: Selection, place: str) -> pl.DataFrame:
-    """The stored buckets mix points with centres of areas, so these are measured afresh."""
+    """Return each place's highest bucket figures.
+
+    They are measured afresh, because the stored buckets mix points with the centres of areas.
+    """
     peaks = []
     for span in totals.chunks(db, selection) or [selection.span]:
         records = events.read_counted(
@@ -240,43 +276,3 @@ def _busiest(cells: pl.DataFrame, shaded: list[dict[str, Any]]) -> list[dict[str
             }
         )
     return sorted(ranked, key=lambda entry: -entry["value"])[:BUSIEST]
-
-
-# JOINED: The records that may be drawn as points.
-
-
-MAX_MARKERS = 100_000
-
-
-def markers(db: Transaction, selection: Selection) -> pl.DataFrame:
-    """One row: the total, and a list for each field of the newest markers."""
-    where, parameters = replace(selection, precisions=record.POINT_PRECISIONS).where()
-    total = db.value(f"SELECT count(*) FROM events WHERE {where}", parameters)
-    newest = f"ORDER BY ts_epoch_s DESC, id LIMIT {MAX_MARKERS}" if total > MAX_MARKERS else ""
-    rows = db.frame(
-        f"""SELECT id, lat, lon, kind, source, severity, location_precision AS precision, ts_epoch_s AS time
-            FROM events WHERE {where} {newest}""",
-        parameters,
-    )
-    return rows.sort("time", "id").with_columns(id_as_text).select(pl.all().implode(), total=total)
-
-
-# JOINED: Records by six hours and kind, and the time that was covered at all.
-
-
-def timeline(
-    db: Transaction, selection: Selection, switched_on: Sequence[str], now: int
-) -> dict[str, list[dict[str, Any]]]:
-    where, parameters = events.where_counted(selection)
-    counts = ", ".join(f"count(*) FILTER (kind = '{kind}') AS {kind}" for kind in record.KINDS)
-    buckets = db.frame(
-        f"""SELECT {events.BUCKET_START} AS start, {counts}
-            FROM events WHERE {where} GROUP BY start ORDER BY start""",
-        parameters,
-    )
-    lapses = coverage.lapses(db, selection, switched_on, now)
-    return {
-        "buckets": buckets.with_columns(as_time("start")).to_dicts(),
-        "covered": coverage.covered(db, selection).with_columns(as_time("start"), as_time("end")).to_dicts(),
-        "lapses": lapses.with_columns(as_time("start"), as_time("end")).to_dicts(),
-    }

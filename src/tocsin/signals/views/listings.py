@@ -1,4 +1,4 @@
-"""Records, buckets and the log as users see them: ids and cells as text, times as times."""
+"""Records, buckets and the log as users see them, with ids and cells as text and times as datetimes."""
 
 from collections.abc import Callable, Iterator
 
@@ -20,15 +20,17 @@ id_as_text = pl.col("id").reinterpret(signed=False).cast(pl.String)
 
 
 def cell_as_text(column: str) -> pl.Expr:
+    """Convert a column of H3 cells to hexadecimal text."""
     return polars_h3.int_to_str(pl.col(column).cast(pl.UInt64)).alias(column)
 
 
 def as_time(column: str) -> pl.Expr:
+    """Convert a column of epoch seconds to UTC datetimes."""
     return (pl.col(column) * 1_000_000).cast(pl.Datetime("us", "UTC"))
 
 
 def list_events(db: Transaction, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
-    """Oldest first, in at least one frame. `newest` keeps only that many of the last rows."""
+    """Yield the selected records, oldest first, in one frame or more. `newest` keeps only that many."""
 
     def read(chunk: Selection) -> pl.DataFrame:
         return format_records(events.read(db, chunk).sort("ts_epoch_s", "source", "source_event_id"))
@@ -37,6 +39,8 @@ def list_events(db: Transaction, selection: Selection, newest: int | None = None
 
 
 def list_buckets(db: Transaction, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
+    """Yield the selected buckets, oldest first, in one frame or more. `newest` keeps only that many."""
+
     def read(chunk: Selection) -> pl.DataFrame:
         return buckets.read(db, chunk).select(
             cell_as_text("h3_cell"),
@@ -58,12 +62,14 @@ def list_buckets(db: Transaction, selection: Selection, newest: int | None = Non
 
 
 def list_log(db: Transaction, newest: int | None = None) -> pl.DataFrame:
+    """Return the failed records, oldest first. `newest` keeps only that many."""
     return log.failures(db, newest).select(
         as_time("ts_epoch_s").alias("time"), "source", "reason", "raw_excerpt"
     )
 
 
 def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
+    """Return the selected record with this unsigned id, or raise NotFoundError."""
     where, parameters = selection.where()
     bits = id - 2**64 if id >= 2**63 else id
     sql = f"SELECT {events.columns(events.ALL_FIELDS)} FROM events WHERE id = ? AND {where}"
@@ -74,6 +80,7 @@ def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
 
 
 def format_records(records: pl.DataFrame) -> pl.DataFrame:
+    """Convert stored records to the columns that `tocsin events` lists."""
     times = ("ts_epoch_s", "ingested_at_epoch_s")
     fields = [
         name for field in record.LISTED_FIELDS for name in (times if field == "ts_epoch_s" else [field])
@@ -86,7 +93,7 @@ def format_records(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def cell_geometry() -> pl.Expr:
-    """A bucket's hexagon. One on the antimeridian runs past 180°, so that it stays in one piece."""
+    """Build a bucket's GeoJSON hexagon. One on the antimeridian runs past 180° to stay in one piece."""
     corners = polars_h3.cell_to_boundary(polars_h3.str_to_int("h3_cell"))
     lat, lon = pl.element().list.get(0), pl.element().list.get(1)
     unwrapped = pl.when((lon.max() - lon.min() > 180) & (lon < 0)).then(lon + 360).otherwise(lon)

@@ -1,4 +1,4 @@
-"""Ties records to the places that the map can show: cells, and the areas that coarse records shade."""
+"""The places that the map can show: H3 cells, and the countries and regions that coarse records shade."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +16,8 @@ LOCATION = ("location_precision", "country_iso", "admin1", "lat", "lon")
 
 @dataclass(frozen=True)
 class Place:
+    """The name and position of a cell or an area."""
+
     name: str
     precision: str
     country_iso: str
@@ -29,12 +31,13 @@ class Place:
 
 
 def with_area(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `area` to coarse rows, and drops those that lie in none."""
+    """Add an `area` column to coarse records, and drop those that lie in no area."""
     assigned = areas.assign(rows.select(LOCATION).unique()).drop_nulls("area")
     return rows.join(assigned, on=LOCATION, nulls_equal=True)
 
 
 def parse_cell(text: str) -> int:
+    """Parse a hexadecimal H3 cell of the store's resolution, or raise NotFoundError."""
     cell = pl.select(text=pl.lit(text)).select(polars_h3.str_to_int("text")).item()
     if cell is None or cell >> 52 & 0xF != RESOLUTION:
         raise NotFoundError(f"{text!r} is not an H3 cell of resolution {RESOLUTION}")
@@ -43,16 +46,20 @@ def parse_cell(text: str) -> int:
 
 @lru_cache(maxsize=4096)
 def describe_cell(cell: int) -> Place:
-    """Named after its biggest city, else after its position."""
+    """Describe a cell, naming it after its biggest city or else after its position."""
     index = pl.lit(cell, pl.UInt64)
     lat, lon = pl.select(lat=polars_h3.cell_to_lat(index), lon=polars_h3.cell_to_lng(index)).row(0)
     if city := places.name_of_cell(cell):
         return Place(f"{city.name} area", "cell", outlines.country_at(city.lat, city.lon) or "", lat, lon)
-    position = f"{abs(lat):.1f}°{'NS'[lat < 0]} {abs(lon):.1f}°{'EW'[lon < 0]}"
-    return Place(position, "cell", outlines.country_at(lat, lon) or "", lat, lon)
+    return Place(format_position(lat, lon), "cell", outlines.country_at(lat, lon) or "", lat, lon)
+
+
+def format_position(lat: float, lon: float) -> str:
+    return f"{abs(lat):.1f}°{'NS'[lat < 0]} {abs(lon):.1f}°{'EW'[lon < 0]}"
 
 
 def describe_area(id: str) -> Place:
+    """Describe a country or a region by its id, or raise NotFoundError."""
     area = areas.describe(id)
     if area is None:
         raise NotFoundError(f"{id!r} is not a country or a region")

@@ -17,12 +17,15 @@ from tocsin.formats.output import Format
 from tocsin.signals.views import listings
 from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Selected, Visible
 
-router = APIRouter(prefix="/api/v1", tags=["listings"])
+router = APIRouter(prefix="/api/v1")
 
 Limit = Annotated[int | None, Query(ge=1, le=10**12, description="Only the newest rows.")]
 
+_ZIP = "application/zip"
+_CHUNK = 2**20
 
-@router.get("/events")
+
+@router.get("/events", tags=["listings"])
 def events(
     site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Limit = None
 ) -> Response:
@@ -30,7 +33,7 @@ def events(
     return download("events", site.workspace.events(selection, limit), format, listings.RECORD_GEOMETRY)
 
 
-@router.get("/buckets")
+@router.get("/buckets", tags=["listings"])
 def buckets(
     site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Limit = None
 ) -> Response:
@@ -38,7 +41,7 @@ def buckets(
     return download("buckets", site.workspace.buckets(selection, limit), format, listings.cell_geometry())
 
 
-@router.get("/events/{id}")
+@router.get("/events/{id}", tags=["listings"])
 def event(site: CurrentSite, visible: Visible, id: Annotated[int, Path(ge=0, le=2**64 - 1)]) -> Response:
     with site.workspace.database.reading() as db:
         found = listings.one_event(db, id, visible)
@@ -52,34 +55,25 @@ def download(name: str, frames: Iterable[pl.DataFrame], format: Format, geometry
     )
 
 
-# JOINED: Shows what retention would delete, and takes the operator's confirmation.
-
-
-retention_router = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
-
-
-@retention_router.get("/retention")
+@router.get("/retention", tags=["controls"], dependencies=[OPERATOR_ONLY])
 def due(site: CurrentSite) -> Json:
     """What retention would delete now, or null. If it `is_held`, it waits to be confirmed."""
     return Json(next(retention.due(site.workspace, None).iter_rows(named=True), None))
 
 
-@retention_router.post("/retention/confirm")
+@router.post("/retention/confirm", tags=["controls"], dependencies=[OPERATOR_ONLY])
 def confirm(site: CurrentSite, records: Annotated[int, Body(embed=True, ge=0)]) -> Json:
     """Deletes what is due. It refuses if that has grown beyond the number of `records` that was shown."""
     return Json(retention.confirm(site.workspace, records).row(0, named=True))
 
 
-# JOINED: The export button.
-
-
-export_router = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
-
-_ZIP = "application/zip"
-_CHUNK = 2**20
-
-
-@export_router.post("/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
+@router.post(
+    "/export",
+    tags=["controls"],
+    dependencies=[OPERATOR_ONLY],
+    response_class=Response,
+    responses={200: {"content": {_ZIP: {}}}},
+)
 def export(site: CurrentSite) -> Response:
     """What `tocsin export` writes, as one zip. `tocsin ingest` and the upload take it as it is."""
     try:
