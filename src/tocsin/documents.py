@@ -1,4 +1,4 @@
-"""Getting bytes: files, folders and archives become named documents."""
+"""Files, folders and archives as named documents, read within limits on size, and their bytes as text."""
 
 import bz2
 import gzip
@@ -23,121 +23,28 @@ from chardetng_py import EncodingDetector
 
 from tocsin.errors import InputError
 
-# JOINED: Zip and gzip, unpacked in memory and within an allowance.
-
-
-ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-GZIP = b"\x1f\x8b"
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_GZIP_MAGIC = b"\x1f\x8b"
 
 MAX_MEMBERS = 10_000
-# Text shrinks about tenfold. An archive past both of these is a bomb.
+# Text shrinks about tenfold, so an archive that exceeds both of these is taken for a zip bomb.
 MAX_INFLATION = 100
 MIN_UNPACK_LIMIT = 64 * 2**20
 
-_DAMAGE = (zipfile.BadZipFile, deflate.DeflateError, zlib.error, lzma.LZMAError, struct.error, EOFError)
+_ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    deflate.DeflateError,
+    zlib.error,
+    lzma.LZMAError,
+    struct.error,
+    EOFError,
+)
 
-
-def unpack_limit(size: int) -> int:
-    """How many bytes an archive of this size may unpack to."""
-    return max(MIN_UNPACK_LIMIT, size * MAX_INFLATION)
-
-
-def check_unpacked(size: int, allowance: int) -> None:
-    if size > allowance:
-        raise InputError(f"the archive unpacks to over {allowance // 2**20} MiB; unpack it yourself")
-
-
-def is_spreadsheet(archive: zipfile.ZipFile) -> bool:
-    return bool({"xl/workbook.xml", "META-INF/manifest.xml"} & set(archive.namelist()))
-
-
-def is_hidden(parts: tuple[str, ...]) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
-
-
-def gunzip(data: bytes, allowance: int) -> bytes:
-    with _explained(), gzip.open(io.BytesIO(data)) as stream:
-        content = stream.read(allowance + 1)
-    check_unpacked(len(content), allowance)
-    return content
-
-
-def unzip(data: bytes, allowance: int) -> list[tuple[str, bytes]] | None:
-    """Each visible member's name and content. None for a spreadsheet, which its own reader opens."""
-    with _explained(), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not is_hidden(PurePosixPath(member.filename).parts)
-        ]
-        if not members:
-            raise InputError("the archive holds no files")
-        if len(members) > MAX_MEMBERS:
-            raise InputError(f"the archive holds over {MAX_MEMBERS:,} files; unpack it yourself")
-        check_unpacked(sum(member.file_size for member in members), allowance)
-        if sum(member.compress_size for member in members) > len(data):
-            raise zipfile.BadZipFile("members overlap")
-        if is_spreadsheet(archive):
-            return None
-        return [(member.filename, _inflate(archive, member, data)) for member in members]
-
-
-def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> bytes:
-    """Never far past the size that the member states, which may be a lie.
-
-    libdeflate is far faster than the zlib behind `zipfile`, which also inflates bzip2 without any bound.
-    """
-    with archive.open(member) as stream:
-        if member.compress_type not in (zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2):
-            return b"".join(iter(partial(stream.read, 4096), b""))
-    name_length, extra_length = struct.unpack_from("<HH", data, member.header_offset + 26)
-    start = member.header_offset + 30 + name_length + extra_length
-    packed, size = data[start : start + member.compress_size], member.file_size
-    inflate: Callable[[bytes, int], bytes | bytearray] = deflate.deflate_decompress
-    if member.compress_type == zipfile.ZIP_BZIP2:
-        inflate = bz2.BZ2Decompressor().decompress
-    content = inflate(packed, size) if size else b""
-    if deflate.crc32(content) != member.CRC:
-        raise zipfile.BadZipFile("checksum")
-    return bytes(content)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (*_DAMAGE, OSError, ValueError):
-        raise InputError("the archive is truncated or damaged; download it again") from None
-    except RuntimeError:
-        raise InputError("the archive is encrypted or packed in an unusual way; unpack it first") from None
-
-
-# JOINED: The one place where bytes from outside become text.
-
-
-_BROKEN = "\ufffd"
-_MARKS = re.compile(r"(?:\ufeff|\xef\xbb\xbf)+")  # the second is a mark that was once misread as Latin-1
-_SAMPLE = 2**18  # bytes that the detector reads; it manages only a few megabytes a second
-
-
-def decode(data: bytes, declared: str | None = None) -> str:
-    """Give the text, without byte order marks. `declared` is the charset that a server states, if any.
-
-    Bytes are hardly ever sound Unicode by accident, so Unicode wins over any declaration, and a few
-    broken characters (a teaser cut short) do not spoil the rest. Anything else is read in the
-    declared encoding, or in the one that chardetng, the detector of Firefox, finds.
-    """
-    text = data.decode(json.detect_encoding(data), "replace")
-    if _BROKEN in text and 2 * text.count(_BROKEN) > len(text) - len(text.encode("ascii", "ignore")):
-        encoding = webencodings.lookup(declared or "")
-        if encoding is None or encoding.name.startswith("utf"):
-            start = max(text.index(_BROKEN) - 100, 0)
-            detector = EncodingDetector()
-            detector.feed(data[start : start + _SAMPLE], last=start + _SAMPLE >= len(data))
-            encoding = detector.guess(tld=None, allow_utf8=True)
-        text, _ = webencodings.decode(data, encoding)
-    return text[marks.end() :] if (marks := _MARKS.match(text)) else text
-
+_REPLACEMENT = "\ufffd"
+_BYTE_ORDER_MARKS = re.compile(
+    r"(?:\ufeff|\xef\xbb\xbf)+"
+)  # the second is a mark that was once misread as Latin-1
+_DETECTOR_SAMPLE = 2**18  # bytes that the detector reads; it manages only a few megabytes a second
 
 __all__ = [
     "JSON_ERRORS",
@@ -157,24 +64,62 @@ __all__ = [
 MAX_SIZE = 2 * 2**30
 MAX_LINE = 4 * 2**20
 
-# All that msgspec raises on bytes from outside.
+# Everything that msgspec raises when it decodes bytes from outside.
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 @dataclass(frozen=True)
 class Document:
+    """The bytes of one file or reply. Its name appears in messages and may hint at its format."""
+
     name: str
     data: bytes
 
     @cached_property
     def text(self) -> str:
-        """The content in whichever encoding it was saved; empty if it is not text."""
+        """The content, decoded from whichever encoding it was saved in. It is empty for a binary file."""
         text = decode(self.data)
         return "" if "\0" in text[:64] else text
 
 
+def unpack_limit(size: int) -> int:
+    """Return the number of bytes that an archive of this size may unpack to."""
+    return max(MIN_UNPACK_LIMIT, size * MAX_INFLATION)
+
+
+def check_unpacked(size: int, allowance: int) -> None:
+    """Raise InputError if an archive unpacks to more bytes than are allowed."""
+    if size > allowance:
+        raise InputError(f"the archive unpacks to over {allowance // 2**20} MiB; unpack it yourself")
+
+
+def is_spreadsheet(archive: zipfile.ZipFile) -> bool:
+    return bool({"xl/workbook.xml", "META-INF/manifest.xml"} & set(archive.namelist()))
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    """Decode bytes from outside, without byte order marks. `declared` is the charset that a server states.
+
+    Bytes are hardly ever sound Unicode by accident, so Unicode wins over any declaration, and a few broken
+    characters (a teaser cut short) do not spoil the rest. Anything else is read in the declared encoding, or
+    in the one that chardetng, the detector of Firefox, finds.
+    """
+    text = data.decode(json.detect_encoding(data), "replace")
+    if _REPLACEMENT in text and 2 * text.count(_REPLACEMENT) > len(text) - len(
+        text.encode("ascii", "ignore")
+    ):
+        encoding = webencodings.lookup(declared or "")
+        if encoding is None or encoding.name.startswith("utf"):
+            start = max(text.index(_REPLACEMENT) - 100, 0)
+            detector = EncodingDetector()
+            detector.feed(data[start : start + _DETECTOR_SAMPLE], last=start + _DETECTOR_SAMPLE >= len(data))
+            encoding = detector.guess(tld=None, allow_utf8=True)
+        text, _ = webencodings.decode(data, encoding)
+    return text[marks.end() :] if (marks := _BYTE_ORDER_MARKS.match(text)) else text
+
+
 def walk(paths: Iterable[Path]) -> Iterator[Path]:
-    """The given files, and those in the given folders at any depth, hidden ones aside."""
+    """Yield the given files, and the files at any depth in the given folders, except hidden ones."""
     for path in paths:
         if path.is_dir() and (found := _visible_files(path)):
             yield from found
@@ -183,12 +128,13 @@ def walk(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document:
+    """Read a file of at most `limit` bytes, or raise InputError."""
     if path.is_dir():
         raise InputError("the folder holds no files")
     try:
         size = path.stat().st_size
         if size > limit:
-            raise InputError(f"the file is over the limit of {_in_units(limit)}; split it")
+            raise InputError(f"the file is over the limit of {_format_size(limit)}; split it")
         with path.open("rb") as file:
             # A pipe states no size.
             return Document(name or str(path), file.read(size) if size else read_stream(file, limit))
@@ -197,32 +143,32 @@ def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document
 
 
 def read_stream(stream: BinaryIO, limit: int) -> bytes:
-    """All of a stream that may have no end."""
+    """Read a stream to its end. Raise InputError past `limit` bytes, since it may have no end."""
     if len(data := stream.read(limit + 1)) > limit:
-        raise InputError(f"the input is over the limit of {_in_units(limit)}; split it")
+        raise InputError(f"the input is over the limit of {_format_size(limit)}; split it")
     return data
 
 
 def read_lines(stream: BinaryIO) -> Iterator[bytes]:
-    """Each line as it arrives."""
+    """Yield each line of a stream as it arrives. Raise InputError for one over `MAX_LINE` bytes."""
     for number, line in enumerate(iter(partial(stream.readline, MAX_LINE + 1), b""), 1):
         if len(line) > MAX_LINE:
             raise InputError(
-                f"line {number} is over the limit of {_in_units(MAX_LINE)}; put one text on a line"
+                f"line {number} is over the limit of {_format_size(MAX_LINE)}; put one text on a line"
             )
         yield line
 
 
 def unpack(document: Document, limit: int = MAX_SIZE) -> list[Document]:
-    """The members of a zip or gzip archive, each checked; any other document is itself."""
+    """Return the members of a zip or gzip archive. Any other document is returned as it is, in a list."""
     name, data = document.name, document.data
     if not data or data.isspace():
         raise InputError("the file is empty; download or save it again")
     allowance = min(limit, unpack_limit(len(data)))
-    if data.startswith(GZIP):
-        return [Document(name, gunzip(data, allowance))]
-    if data.startswith(ZIP):
-        if (members := unzip(data, allowance)) is None:
+    if data.startswith(_GZIP_MAGIC):
+        return [Document(name, _gunzip(data, allowance))]
+    if data.startswith(_ZIP_MAGIC):
+        if (members := _unzip(data, allowance)) is None:
             return [document]
         return [Document(f"{name} ({member})", content) for member, content in members]
     if name.lower().endswith(".zip"):
@@ -230,12 +176,12 @@ def unpack(document: Document, limit: int = MAX_SIZE) -> list[Document]:
     return [document]
 
 
-def concatenate(alike: Iterator[Document]) -> Document:
-    """Files of lines as one, under the first one's name. Each is let go as soon as it is copied."""
-    first = last = next(alike)
+def concatenate(documents: Iterator[Document]) -> Document:
+    """Join files of lines under the first one's name, holding only one of them in memory at a time."""
+    first = last = next(documents)
     joined = io.BytesIO(first.data)
     joined.seek(0, io.SEEK_END)
-    for document in alike:
+    for document in documents:
         if not last.data.endswith(b"\n"):
             joined.write(b"\n")
         joined.write(document.data)
@@ -243,10 +189,71 @@ def concatenate(alike: Iterator[Document]) -> Document:
     return Document(first.name, joined.getvalue())
 
 
+def _is_hidden(parts: tuple[str, ...]) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+
+
+def _gunzip(data: bytes, allowance: int) -> bytes:
+    with _translate_archive_errors(), gzip.open(io.BytesIO(data)) as stream:
+        content = stream.read(allowance + 1)
+    check_unpacked(len(content), allowance)
+    return content
+
+
+def _unzip(data: bytes, allowance: int) -> list[tuple[str, bytes]] | None:
+    """Return each visible member's name and content, or None for a spreadsheet, which has its own reader."""
+    with _translate_archive_errors(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not _is_hidden(PurePosixPath(member.filename).parts)
+        ]
+        if not members:
+            raise InputError("the archive holds no files")
+        if len(members) > MAX_MEMBERS:
+            raise InputError(f"the archive holds over {MAX_MEMBERS:,} files; unpack it yourself")
+        check_unpacked(sum(member.file_size for member in members), allowance)
+        if sum(member.compress_size for member in members) > len(data):
+            raise zipfile.BadZipFile("members overlap")
+        if is_spreadsheet(archive):
+            return None
+        return [(member.filename, _inflate(archive, member, data)) for member in members]
+
+
+def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> bytes:
+    """Decompress a member, never far past the size that it states, which may be a lie.
+
+    libdeflate is far faster than the zlib behind `zipfile`, which also inflates bzip2 without any bound.
+    """
+    with archive.open(member) as stream:
+        if member.compress_type not in (zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2):
+            return b"".join(iter(partial(stream.read, 4096), b""))
+    name_length, extra_length = struct.unpack_from("<HH", data, member.header_offset + 26)
+    start = member.header_offset + 30 + name_length + extra_length
+    packed, size = data[start : start + member.compress_size], member.file_size
+    inflate: Callable[[bytes, int], bytes | bytearray] = deflate.deflate_decompress
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        inflate = bz2.BZ2Decompressor().decompress
+    content = inflate(packed, size) if size else b""
+    if deflate.crc32(content) != member.CRC:
+        raise zipfile.BadZipFile("checksum")
+    return bytes(content)
+
+
+@contextmanager
+def _translate_archive_errors() -> Iterator[None]:
+    try:
+        yield
+    except (*_ARCHIVE_ERRORS, OSError, ValueError):
+        raise InputError("the archive is truncated or damaged; download it again") from None
+    except RuntimeError:
+        raise InputError("the archive is encrypted or packed in an unusual way; unpack it first") from None
+
+
 def _visible_files(folder: Path) -> list[Path]:
-    inside = (path for path in folder.rglob("*") if not is_hidden(path.relative_to(folder).parts))
+    inside = (path for path in folder.rglob("*") if not _is_hidden(path.relative_to(folder).parts))
     return sorted(path for path in inside if path.is_file())
 
 
-def _in_units(size: int) -> str:
+def _format_size(size: int) -> str:
     return f"{size // 2**30} GiB" if size >= 2**30 else f"{size // 2**20} MiB"

@@ -1,4 +1,4 @@
-"""Faults that a user can cure. Each message is one line that names the cause and the cure."""
+"""The errors that a user can cure. Each message is one line that names the cause and the cure."""
 
 from typing import Literal
 
@@ -20,7 +20,7 @@ class InputError(TocsinError):
 
 
 class NotFoundError(TocsinError):
-    """No such record, place or feed."""
+    """The record, place or feed that was asked for does not exist."""
 
 
 class StoreError(TocsinError):
@@ -28,17 +28,20 @@ class StoreError(TocsinError):
 
 
 class FeedError(TocsinError):
-    """An outside service did not give what was asked for."""
+    """An outside service did not give what was asked for.
 
-    status: int = 0  # of the HTTP reply, if that was the fault
+    `cure` is a sentence of advice for the user, for cases where the usual advice would mislead.
+    """
+
+    status: int = 0  # the HTTP status, if that was the cause
 
     def __init__(self, message: str, *, cure: str = "") -> None:
         super().__init__(message)
-        self.cure = cure  # a sentence, where the usual advice would mislead
+        self.cure = cure
 
 
 class RefusedError(FeedError):
-    """The service does not accept who we are: a login is wrong, or has expired."""
+    """The service does not accept the credentials: a login is wrong or has expired."""
 
 
 class RejectedError(FeedError):
@@ -50,7 +53,7 @@ class MissingError(FeedError):
 
 
 class RateLimitError(FeedError):
-    """The service asked us to slow down."""
+    """The service asks for fewer requests. `retry_after` is the wait it names, in seconds."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Time inside Tocsin is whole seconds since the epoch, in UTC; intervals are half-open."""
+"""Times and spans. Inside Tocsin a time is whole seconds since the epoch, and a span excludes its end."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class Span(NamedTuple):
     end: int
 
     def widened(self, step: int) -> "Span":
-        """The smallest span of whole steps that holds this one."""
+        """Return the smallest span of whole steps that holds this one."""
         return Span(self.start // step * step, -(-self.end // step) * step)
 
 
@@ -33,7 +33,7 @@ def now() -> int:
 
 
 def to_epoch(moment: str | datetime) -> int:
-    """Reads ISO 8601. A bare date is its midnight, and a time without an offset is UTC."""
+    """Convert ISO 8601 text or a datetime. A bare date is its midnight, and no offset means UTC."""
     try:
         parsed = datetime.fromisoformat(moment.strip()) if isinstance(moment, str) else moment
         return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).timestamp())
@@ -42,7 +42,7 @@ def to_epoch(moment: str | datetime) -> int:
 
 
 def to_span(start: str | datetime | None, end: str | datetime | None) -> Span:
-    """An end that is not given is open."""
+    """Return the span between two times. It is open on a side that is not given."""
     span = Span(to_epoch(start) if start else ALL_TIME.start, to_epoch(end) if end else ALL_TIME.end)
     if span.end <= span.start:
         raise InputError("the end must come after the start")

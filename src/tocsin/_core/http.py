@@ -1,4 +1,4 @@
-"""The one way out to the network: identified, timed, bounded in size, and wary of redirects."""
+"""The HTTP client. It identifies Tocsin, limits time and size, and follows no redirect to a private host."""
 
 import ipaddress
 import socket
@@ -14,21 +14,21 @@ from typing import Any, NamedTuple, Self
 import httpcore
 import httpx
 
+from tocsin._core.retry import parse_retry_after
 from tocsin.errors import FeedError, MissingError, RateLimitError, RefusedError, RejectedError, StatusError
 
 CONNECT_TIMEOUT = 25  # the TLS handshake of GDELT's DOC service often takes over 10 seconds
 OVERALL_TIMEOUT = 45
 MAX_DOWNLOAD = 64 * 2**20
 MAX_REDIRECTS = 5
-LONGEST_RETRY_AFTER = 24 * 3600
 
 _CHUNK = 2**16
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_trusted = cache(httpx.create_ssl_context)  # reading the certificates takes longer than most requests
+_ssl_context = cache(httpx.create_ssl_context)  # reading the certificates takes longer than most requests
 _deadline = ContextVar[float]("deadline")  # of the request that this thread is making
 _public_hosts: set[str] = set()
 
-_FAULTS: dict[int, type[FeedError]] = {
+_ERRORS_BY_STATUS: dict[int, type[FeedError]] = {
     400: RejectedError,
     401: RefusedError,
     403: RefusedError,
@@ -36,11 +36,13 @@ _FAULTS: dict[int, type[FeedError]] = {
     429: RateLimitError,
 }
 
-_Check = Callable[[httpx.Response], None]
-_Admit = Callable[[httpx.URL], None]
+_CheckResponse = Callable[[httpx.Response], None]
+_CheckRedirect = Callable[[httpx.URL], None]
 
 
 class Reply(NamedTuple):
+    """A complete HTTP response."""
+
     status: int
     url: str  # after redirects
     headers: Mapping[str, str]
@@ -48,14 +50,17 @@ class Reply(NamedTuple):
 
 
 class Http:
-    """Errors name the host alone, since the rest of a URL may hold a secret."""
+    """An HTTP client.
+
+    Every failure is a FeedError that names only the host, since a URL may hold a secret.
+    """
 
     def __init__(self) -> None:
         agent = f"Tocsin/{version('tocsin')} (self-hosted map)"
         headers = {"User-Agent": agent, "Accept-Encoding": "gzip"}
-        self._client = httpx.Client(headers=headers, verify=_trusted())
+        self._client = httpx.Client(headers=headers, verify=_ssl_context())
         # httpx has no option for this, and a transport of our own would switch off HTTP_PROXY.
-        self._client._transport._pool._network_backend = _CheckedAddresses()  # type: ignore[attr-defined]
+        self._client._transport._pool._network_backend = _RebindingGuard()  # type: ignore[attr-defined]
 
     def __enter__(self) -> Self:
         return self
@@ -72,6 +77,7 @@ class Http:
         limit: int = MAX_DOWNLOAD,
         timeout: float = OVERALL_TIMEOUT,
     ) -> bytes:
+        """Fetch a URL and return its body. `limit` is in bytes, and `timeout` covers the whole request."""
         # Given any params, even none, httpx drops the URL's own query.
         address = httpx.URL(url).copy_merge_params(params) if params else url
         return self._send(self._client.build_request("GET", address, headers=headers), limit, timeout).body
@@ -85,46 +91,54 @@ class Http:
         limit: int = MAX_DOWNLOAD,
         timeout: float = OVERALL_TIMEOUT,
     ) -> bytes:
+        """Post a form and return the body of the response."""
         request = self._client.build_request("POST", url, data=form, headers=headers)
         return self._send(request, limit, timeout).body
 
     def post_json(self, url: str, body: object, *, headers: Mapping[str, str], timeout: float) -> bytes:
-        """An error status raises StatusError, since an API's client knows best what it means."""
+        """Post JSON and return the body of the response. An error status raises StatusError."""
         request = self._client.build_request("POST", url, json=body, headers=headers)
-        return self._send(request, MAX_DOWNLOAD, timeout, _keep_status).body
+        return self._send(request, MAX_DOWNLOAD, timeout, _raise_with_body).body
 
     def exchange(
-        self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None, limit: int, admit: _Admit
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        form: Mapping[str, str] | None,
+        limit: int,
+        check_redirect: _CheckRedirect,
     ) -> Reply:
-        """A GET or, with a form, a POST. 304 is a reply, and an error status raises StatusError.
+        """Send a GET or, given a form, a POST, and return the whole response, which may be a 304.
 
-        `admit` raises for a redirect that is not to be followed.
+        An error status raises StatusError. `check_redirect` raises for an address that must not be followed.
         """
         request = self._client.build_request("POST" if form else "GET", url, data=form, headers=headers)
-        return self._send(request, limit, OVERALL_TIMEOUT, _allow_unchanged, admit)
+        return self._send(request, limit, OVERALL_TIMEOUT, _allow_not_modified, check_redirect)
 
     def _send(
         self,
         request: httpx.Request,
         limit: int,
         timeout: float,
-        check: _Check | None = None,
-        admit: _Admit = lambda url: None,
+        check: _CheckResponse | None = None,
+        check_redirect: _CheckRedirect = lambda url: None,
     ) -> Reply:
         request.extensions["timeout"] = httpx.Timeout(
             timeout, connect=min(timeout, CONNECT_TIMEOUT)
         ).as_dict()
-        request.extensions["trace"] = _hold_to_deadline
+        request.extensions["trace"] = _enforce_deadline
         _deadline.set(time.monotonic() + timeout)
         host = request.url.host
         try:
-            return self._follow(request, limit, check or _check_status, admit)
+            return self._follow(request, limit, check or _check_status, check_redirect)
         except httpx.TimeoutException:
             raise FeedError(f"{host} did not answer in time") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError, zlib.error) as error:
             raise FeedError(f"cannot reach {host} ({error or type(error).__name__})") from None
 
-    def _follow(self, request: httpx.Request, limit: int, check: _Check, admit: _Admit) -> Reply:
+    def _follow(
+        self, request: httpx.Request, limit: int, check: _CheckResponse, check_redirect: _CheckRedirect
+    ) -> Reply:
         host = request.url.host
         for _ in range(MAX_REDIRECTS + 1):
             if (request.url.port or 0) not in range(2**16):  # the resolver would wrap it round to another
@@ -138,7 +152,7 @@ class Http:
             finally:
                 response.close()
             request = response.next_request
-            admit(request.url)
+            check_redirect(request.url)
             if request.url.host != host and request.method != "GET":
                 raise FeedError(f"{host} redirects a form to another host, which is not followed")
             if request.url.host != host and not is_public(request.url.host):
@@ -151,14 +165,14 @@ def _check_status(response: httpx.Response) -> None:
         return
     status = response.status_code
     message = f"{response.url.host} answered {status} {httpx.codes.get_reason_phrase(status)}"
-    error = _FAULTS.get(status, FeedError)(message)
+    error = _ERRORS_BY_STATUS.get(status, FeedError)(message)
     error.status = status
-    if isinstance(error, RateLimitError) and (wait := response.headers.get("Retry-After", "")).isdecimal():
-        error.retry_after = min(float(wait), LONGEST_RETRY_AFTER)
+    if isinstance(error, RateLimitError):
+        error.retry_after = parse_retry_after(response.headers.get("Retry-After", ""))
     raise error
 
 
-def _keep_status(response: httpx.Response) -> None:
+def _raise_with_body(response: httpx.Response) -> None:
     try:
         _check_status(response)
     except FeedError as error:
@@ -166,9 +180,9 @@ def _keep_status(response: httpx.Response) -> None:
         raise StatusError(str(error), response.status_code, start) from None
 
 
-def _allow_unchanged(response: httpx.Response) -> None:
+def _allow_not_modified(response: httpx.Response) -> None:
     if response.status_code != httpx.codes.NOT_MODIFIED:
-        _keep_status(response)
+        _raise_with_body(response)
 
 
 def _chunks(response: httpx.Response, limit: int) -> Iterator[bytes]:
@@ -181,20 +195,20 @@ def _chunks(response: httpx.Response, limit: int) -> Iterator[bytes]:
 
 
 def _inflated(response: httpx.Response) -> Iterator[bytes]:
-    """httpx would undo any number of layers in one go, however much came out of them."""
-    is_packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    """Decompress one layer in small steps. httpx would undo any number at once, whatever their size."""
+    is_compressed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
     for raw in response.iter_raw():
-        if not is_packed or inflater.eof:
-            yield b"" if is_packed else raw
+        if not is_compressed or inflater.eof:
+            yield b"" if is_compressed else raw
             continue
         yield inflater.decompress(raw, _CHUNK)
         while not inflater.eof and (chunk := inflater.decompress(inflater.unconsumed_tail, _CHUNK)):
             yield chunk
 
 
-def _hold_to_deadline(event: str, details: dict[str, Any]) -> None:
-    """httpx times each read alone, so a server that drips its headers could keep a request for ever."""
+def _enforce_deadline(event: str, details: dict[str, Any]) -> None:
+    """Limit the whole request. httpx times each read alone, so a dripping server would never time out."""
     if not event.endswith(("connect_tcp.complete", "start_tls.complete")):
         return
     stream = details["return_value"]
@@ -209,16 +223,16 @@ def _hold_to_deadline(event: str, details: dict[str, Any]) -> None:
 
 
 def is_public(host: str) -> bool:
-    """Tell whether every address of the host is public. If so, it is never reached at a private one."""
+    """Tell whether every address of the host is public. Such a host is never reached at a private one."""
     name = httpx.URL(host=host).raw_host.decode()  # as it is spelt when connecting
     return _record_if_public(name, _addresses(name))
 
 
-class _CheckedAddresses(httpcore.SyncBackend):
-    """Connects to the very addresses that it has checked, so that DNS rebinding fails.
+class _RebindingGuard(httpcore.SyncBackend):
+    """A network backend that connects to the very addresses it has checked, so DNS rebinding fails.
 
-    A name's owner can answer one look-up with a public address and the next with one inside the
-    operator's network. So a name that has once been public must stay public while Tocsin runs.
+    A name's owner can answer one look-up with a public address and the next with one inside the operator's
+    network. So a name that has once been public must stay public while Tocsin runs.
     """
 
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore.NetworkStream:

@@ -1,4 +1,4 @@
-"""Remembers which stores a data directory has, so that a lost one is never taken for a new one."""
+"""The list of the stores in a data directory, kept so that a lost store is never taken for a new one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +18,7 @@ CITY_FILE = "city.msgpack"
 # The first release kept no inventory. It made these files only after the store, so they show a lost one.
 _TRACES = {SIGNALS: (SETTINGS, f"{SIGNALS}.wal"), STATE: (f"{STATE}.lock",)}
 
-# Maps each store's path inside the directory to its size and modification time when it was last whole.
+# Maps each store's path inside the directory to its size and modification time when it was last intact.
 _Entries = dict[str, tuple[int, int] | None]
 
 
@@ -35,12 +35,12 @@ class DamagedError(StoreError):
 
 
 def names(directory: Path) -> list[str]:
-    """Lists the stores that the directory ought to have."""
+    """List the stores that the directory ought to have."""
     return sorted(_read(directory))
 
 
 def exists(directory: Path, name: str) -> bool:
-    """Tells whether a database has been made yet. Raises if it was made and then lost or emptied."""
+    """Tell whether a database has been made yet. Raise DamagedError if it was made and then lost."""
     path, is_expected = directory / name, name in _read(directory)
     if not path.exists():
         if is_expected:
@@ -52,37 +52,37 @@ def exists(directory: Path, name: str) -> bool:
 
 
 def add(directory: Path, *stores: str) -> None:
-    """Adds these stores to the inventory, and makes the inventory if the directory has none."""
+    """Add these stores to the inventory, which is created if the directory has none."""
     if not ((directory / FILE).exists() and _read(directory).keys() >= set(stores)):
-        with _changing(directory) as entries:
+        with _editing(directory) as entries:
             entries.update({name: entries.get(name) for name in stores})
 
 
 def remove(directory: Path, name: str) -> None:
-    with _changing(directory) as entries:
+    with _editing(directory) as entries:
         entries.pop(name, None)
 
 
 def mark_intact(directory: Path, name: str) -> None:
-    """Records the size and time of a file that is whole, so that the next start need not read all of it."""
+    """Record the size and time of a sound file, so that the next start need not verify all of it."""
     with suppress(OSError):
         if not is_unchanged(directory, name):
-            with _changing(directory) as entries:
+            with _editing(directory) as entries:
                 entries[name] = _stamp(directory / name)
 
 
 def is_unchanged(directory: Path, name: str) -> bool:
-    """Tells whether the file is as it was at the last `mark_whole`."""
+    """Tell whether the file is as it was at the last `mark_intact`."""
     return _read(directory).get(name) == _stamp(directory / name)
 
 
 def was_intact(directory: Path, name: str) -> bool:
-    """Tells whether `mark_whole` has ever been called for the file."""
+    """Tell whether `mark_intact` has ever been called for the file."""
     return _read(directory).get(name) is not None
 
 
 def write(directory: Path, entries: _Entries) -> None:
-    """Replaces the inventory. The caller must be the only one who uses the directory."""
+    """Replace the inventory. The caller must be the only user of the directory."""
     draft = directory / f"{FILE}.new"
     draft.write_bytes(msgspec.json.encode(entries))
     draft.replace(directory / FILE)
@@ -100,7 +100,7 @@ def _read(directory: Path) -> _Entries:
 
 
 def _infer_stores(directory: Path) -> Iterator[str]:
-    """Works out from its files which stores a directory without an inventory has had."""
+    """Work out from its files which stores a directory without an inventory has had."""
     for name in DATABASES:
         if any((directory / trace).exists() for trace in (name, *_TRACES.get(name, ()))):
             yield name
@@ -110,7 +110,7 @@ def _infer_stores(directory: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _changing(directory: Path) -> Iterator[_Entries]:
+def _editing(directory: Path) -> Iterator[_Entries]:
     with filelock.FileLock(directory / "inventory.lock"):
         yield (entries := _read(directory))
         write(directory, entries)

@@ -1,4 +1,4 @@
-"""SQLite connections, set up the same way for every file."""
+"""SQLite files: connections, transactions, migrations and checks for damage."""
 
 import sqlite3
 import zlib
@@ -16,7 +16,7 @@ from tocsin.errors import StoreError
 
 Connection = sqlite3.Connection
 
-# In the data directory while a restore moves its files, some old and some new.
+# This file is in the data directory while a restore replaces the stores, when old and new ones are mixed.
 RESTORING = ".restoring"
 
 # Each store has this table from its creation on, which tells it from any other SQLite file.
@@ -25,88 +25,23 @@ _FIRST_TABLES = {
     inventory.SETTINGS: ("settings", "key TEXT PRIMARY KEY, value TEXT NOT NULL"),
 }
 
-_PATIENCE = 30  # seconds to wait for another writer
-_PAGE = 4096
+_BUSY_TIMEOUT = 30  # seconds to wait for another writer
+_PAGE_SIZE = 4096
 # A larger file would delay every command. It is read whole by `serve`, `doctor` and `backup`.
-_VERIFIED_AT_OPENING = 16 * 2**20
-
-
-def prepare(path: Path) -> None:
-    """Makes a store that the directory never had, and refuses one that is damaged."""
-    with _explained(path):
-        _check_not_restoring(path)
-        # Before the lock is made, which in a directory without an inventory is a sign of the store.
-        inventory.add(path.parent)
-        with filelock.FileLock(f"{path}.lock"):
-            if not _exists(path):
-                _create(path)
-            else:
-                verify_if_small(path)
-            inventory.add(path.parent, path.name)
-
-
-def verify_if_small(path: Path) -> None:
-    if _exists(path) and path.stat().st_size <= _VERIFIED_AT_OPENING:
-        verify(path)
-
-
-def verify(path: Path) -> int:
-    """Reads the whole file, and gives the number of its rows. Raises if it is damaged."""
-    with _explained(path):
-        if not _exists(path):
-            return 0
-        with closing(_connect(path)) as db:
-            db.execute("BEGIN")
-            # The quick check of SQLite 3.40 sees NULLs that are not there, in a table without row ids.
-            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-            if verdict != "ok":
-                raise DamagedError(path, verdict.splitlines()[-1])
-            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-            if path.name in _FIRST_TABLES and _FIRST_TABLES[path.name][:1] not in tables:
-                raise DamagedError(path, "another database has taken its place")
-            try:
-                return sum(_verify_table(db, path, name) for (name,) in tables)
-            except UnicodeDecodeError:
-                raise DamagedError(path, "it holds bytes that cannot be read") from None
-
-
-@contextmanager
-def transaction(path: Path) -> Iterator[Connection]:
-    """Commits when the block ends, and rolls back if it raises.
-
-    A store must have been prepared. Any other file, such as a cache, is made when it is missing.
-    """
-    with _explained(path), closing(_connect(path)) as connection, connection:
-        connection.execute("PRAGMA journal_mode = WAL")
-        yield connection
-
-
-def copy(path: Path, destination: Path) -> None:
-    """Copies the file as of one moment, even while others write to it."""
-    with _explained(path), closing(_connect(path)) as source, closing(sqlite3.connect(destination)) as target:
-        source.backup(target)
-
-
-def is_in_use(path: Path) -> bool:
-    """Tells whether any connection has the file open."""
-    if not path.stat().st_size:  # SQLite would delete its journal, which may be all that is left
-        return False
-    try:
-        with closing(sqlite3.connect(path, timeout=0)) as connection:
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
-    except sqlite3.DatabaseError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-    return False
+_MAX_SIZE_VERIFIED_ON_OPEN = 16 * 2**20
 
 
 class Database:
-    """One part's tables in a file that threads, processes and other parts share."""
+    """A pool of connections to one part's tables, in a file that threads, processes and parts share.
+
+    Opening it applies the numbered SQL files in `migrations` that the part does not have yet.
+    """
 
     def __init__(self, path: Path, part: str, migrations: Path) -> None:
         self._path = path
         self._idle: list[Connection] = []
         prepare(path)
-        with _explained(path), filelock.FileLock(f"{path}.lock"):
+        with _translate_errors(path), filelock.FileLock(f"{path}.lock"):
             self._migrate(part, sorted(migrations.glob("*.sql")))
 
     def close(self) -> None:
@@ -115,20 +50,21 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """Open a transaction that sees the file as of one moment."""
         with self._connection() as connection, connection:
             connection.execute("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """All of the block's changes are stored, or none. Nobody else writes meanwhile."""
+        """Open a transaction that stores all of its changes or none, and keeps other writers waiting."""
         with self._connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
-        with _explained(self._path):
+        with _translate_errors(self._path):
             try:
                 connection = self._idle.pop()
             except IndexError:
@@ -151,19 +87,91 @@ class Database:
                     db.execute("INSERT INTO schema_version VALUES (?, ?)", [part, version])
 
 
+def prepare(path: Path) -> None:
+    """Create a store if the directory never had it. Raise DamagedError if it is lost or damaged."""
+    with _translate_errors(path):
+        _check_not_restoring(path)
+        # This comes first, because without an inventory the lock file would be taken for a lost store.
+        inventory.add(path.parent)
+        with filelock.FileLock(f"{path}.lock"):
+            if not _exists(path):
+                _create(path)
+            else:
+                verify_if_small(path)
+            inventory.add(path.parent, path.name)
+
+
+def verify_if_small(path: Path) -> None:
+    if _exists(path) and path.stat().st_size <= _MAX_SIZE_VERIFIED_ON_OPEN:
+        verify(path)
+
+
+def verify(path: Path) -> int:
+    """Read the whole file and return the number of its rows. Raise DamagedError if it is damaged."""
+    with _translate_errors(path):
+        if not _exists(path):
+            return 0
+        with closing(_connect(path)) as db:
+            db.execute("BEGIN")
+            # The quick check of SQLite 3.40 sees NULLs that are not there, in a table without row ids.
+            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok":
+                raise DamagedError(path, verdict.splitlines()[-1])
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if path.name in _FIRST_TABLES and _FIRST_TABLES[path.name][:1] not in tables:
+                raise DamagedError(path, "another database has taken its column")
+            try:
+                return sum(_verify_table(db, path, name) for (name,) in tables)
+            except UnicodeDecodeError:
+                raise DamagedError(path, "it holds bytes that cannot be read") from None
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator[Connection]:
+    """Open a connection that commits when the block ends, and rolls back if it raises.
+
+    A store must have been prepared. Any other file, such as a cache, is made when it is missing.
+    """
+    with _translate_errors(path), closing(_connect(path)) as connection, connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        yield connection
+
+
+def copy(path: Path, destination: Path) -> None:
+    """Copy a consistent snapshot of the file, even while others write to it."""
+    with (
+        _translate_errors(path),
+        closing(_connect(path)) as source,
+        closing(sqlite3.connect(destination)) as target,
+    ):
+        source.backup(target)
+
+
+def is_in_use(path: Path) -> bool:
+    """Tell whether any connection has the file open."""
+    if not path.stat().st_size:  # SQLite would delete its journal, which may be all that is left
+        return False
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
 def _exists(path: Path) -> bool:
     if path.name not in inventory.DATABASES:
         return path.exists()
     if not inventory.exists(path.parent, path.name):
         return False
     # SQLite takes the rest of a page that was cut for zeros. With a journal, the page may be in there.
-    if path.stat().st_size % _PAGE and not Path(f"{path}-wal").exists():
+    if path.stat().st_size % _PAGE_SIZE and not Path(f"{path}-wal").exists():
         raise DamagedError(path, "the file is cut short")
     return True
 
 
 def _create(path: Path) -> None:
-    """Makes the file by a rename, so that an empty one always means damage."""
+    """Create the file by a rename, so that an empty file always means damage."""
     draft = path.with_name(f"{path.name}.new")
     draft.unlink(missing_ok=True)
     with closing(sqlite3.connect(draft)) as connection:
@@ -173,14 +181,14 @@ def _create(path: Path) -> None:
 
 
 def _verify_table(db: Connection, path: Path, table: str) -> int:
-    """SQLite keeps no checksums, so wrong bytes inside a value show only when the value is decoded."""
+    """Decode every encoded value and count the rows. SQLite has no checksums to reveal wrong bytes."""
     rows = db.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
-    names = [column[0] for column in rows.description]
-    encoded = [place for place, name in enumerate(names) if name == "body" or name.endswith("_json")]
+    names = [name for name, *_ in rows.description]
+    encoded = [column for column, name in enumerate(names) if name == "body" or name.endswith("_json")]
     count = 0
     for row in rows:
         count += 1
-        for value in (row[place] for place in encoded):
+        for value in (row[column] for column in encoded):
             try:
                 if isinstance(value, bytes) and value.startswith(b"\x78\x9c"):
                     zlib.decompress(value)
@@ -196,7 +204,7 @@ def _connect(path: Path, **options: Any) -> Connection:
     # A store that is lost while Tocsin runs must not come back empty.
     mode = "rw" if _exists(path) or path.name in inventory.DATABASES else "rwc"
     connection: Connection = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}", _PATIENCE, uri=True, **options
+        f"{path.absolute().as_uri()}?mode={mode}", _BUSY_TIMEOUT, uri=True, **options
     )
     return connection
 
@@ -207,7 +215,7 @@ def _check_not_restoring(path: Path) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _translate_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, OSError) as error:

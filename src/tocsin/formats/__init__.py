@@ -1,1 +1,1 @@
-"""The readable text of web pages and PDF files."""
+"""File formats: tables, HTML and PDF as rows or text, and frames as CSV, JSON lines, GeoJSON or Parquet."""

@@ -1,4 +1,4 @@
-"""A web page as an article or as a list of links, parsed within limits."""
+"""Reads a web page as an article or as a list of links, within limits. Nothing here depends on language."""
 
 import re
 from collections import Counter
@@ -18,10 +18,7 @@ from tocsin.formats import html_text
 from tocsin.formats.html_text import render
 from tocsin.formats.text import Article
 
-# JOINED: What a page says of itself.
-
-
-_DATES = (
+_DATE_NAMES = (
     "article:published_time",
     "datePublished",
     "dcterms.issued",
@@ -33,30 +30,6 @@ _DATES = (
     "publish-date",
     "date",
 )
-
-
-def _stated_date(page: LexborHTMLParser) -> str:
-    scripts = " ".join(script.text() for script in page.css('script[type="application/ld+json"]'))
-    structured = re.search(r'"date(?:Published|Posted)"\s*:\s*"([^"]+)"', scripts)
-    marked = _attribute(page, "time[itemprop=datePublished]", "datetime")
-    return (
-        structured[1]
-        if structured
-        else marked or next(filter(None, (_meta(page, name) for name in _DATES)), "")
-    )
-
-
-def _meta(page: LexborHTMLParser, name: str) -> str:
-    return _attribute(page, f'[property="{name}" i], [name="{name}" i], [itemprop="{name}" i]', "content")
-
-
-def _attribute(page: LexborHTMLParser, selector: str, name: str) -> str:
-    return next(filter(None, (node.attributes.get(name) for node in page.css(selector))), "").strip()
-
-
-# JOINED: What a page's markup says besides its text: where it leads, what it embeds, and how it is laid out.
-# JOINED: Nothing here depends on the page's language.
-
 
 LONGEST_LABEL = 300  # characters of a banner, or of what a list says of a link
 MAX_LABELS = 12
@@ -77,15 +50,103 @@ _NO_BANNER = "nav, footer, dialog, form, [role=navigation], [role=dialog], [clas
 _PAGERS = "[class*=pagin i], [class*=pager i], [class*=paging i], [id*=pagin i], [id*=pager i], .nav-links"
 _SITE_PARTS = "header, nav, aside, footer, dialog, noscript"
 
+MAX_PAGE = 8 * 2**20  # characters
+MAX_TAGS = 100_000
+MAX_DEPTH = 1_000
+MAX_LINKS = 500
+LIMITS = ResourceLimits(seconds=10)
+
+T = TypeVar("T")
+
+# Below both of these, even the worst markup takes little longer than starting a confined process would.
+_FEW_TAGS = 2_000
+_FEW_CHARACTERS = 2**15
+
+_SVG = re.compile(r"(?is)<svg\b[^<>]*+(?<!/)>(?:(?!<svg\b).)*?</svg>")
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)")
+# Elements that need no closing tag, and so add no depth.
+_SELF_CLOSING = re.compile("p|li|t[dhr]|tbody|option|[bh]r|img|input|meta|link|col|area|source|wbr")
+
+
+class Page(Struct, frozen=True):
+    """An article, with what the markup around it says. Addresses may be relative."""
+
+    article: Article
+    refresh: str = ""  # where a meta refresh leads
+    frames: list[str] = []
+    banners: list[str] = []  # short lines above the heading that are no part of the article's text
+    margins: list[str] = []  # lines of the text that lie outside the element of its heading
+    footer: list[list[str]] = []  # its last lines, by element, if they may be the site's
+    layout: str = ""  # a digest of the elements around the heading
+    has_obstacle: bool = False  # it asks for a password, sets a challenge or is still loading
+    is_unindexed: bool = False  # it tells robots "noindex"
+
+    @property
+    def footer_lines(self) -> list[str]:
+        return [line for element in self.footer for line in element]
+
+
+class IndexPage(Struct, frozen=True):
+    """A page that lists others. Addresses may be relative."""
+
+    links: list[tuple[str, str, list[str]]]  # in the content: each address, its words and the lines beside it
+    all_links: list[tuple[str, str]]  # anywhere: each address with its words
+    pager_links: list[str]
+    next_page: str
+    refresh: str
+    frames: list[str]
+    heading: str
+    lines: list[str]  # all that is visible
+    scripts: int
+    has_obstacle: bool
+
+
+def read(markup: str, selector: str = "") -> Article:
+    """Read a page's article. With a CSS `selector`, the text is what it matches, and may be empty."""
+    return _within_limits(_read, markup, selector)
+
+
+def read_page(markup: str, selector: str = "") -> Page:
+    """Read a page's article as `read` does, with what the markup around it says."""
+    return _within_limits(_read_page, markup, selector)
+
+
+def read_index(markup: str, selector: str = "") -> IndexPage:
+    """Read a page's links. With a CSS `selector`, they are the links in the elements that it matches."""
+    return _within_limits(_read_index, markup, selector)
+
+
+def too_many_links() -> InputError:
+    return InputError(f"the page has over {MAX_LINKS} links; choose some with a selector")
+
+
+def _stated_date(page: LexborHTMLParser) -> str:
+    scripts = " ".join(script.text() for script in page.css('script[type="application/ld+json"]'))
+    structured = re.search(r'"date(?:Published|Posted)"\s*:\s*"([^"]+)"', scripts)
+    marked = _attribute(page, "time[itemprop=datePublished]", "datetime")
+    return (
+        structured[1]
+        if structured
+        else marked or next(filter(None, (_meta(page, name) for name in _DATE_NAMES)), "")
+    )
+
+
+def _meta(page: LexborHTMLParser, name: str) -> str:
+    return _attribute(page, f'[property="{name}" i], [name="{name}" i], [itemprop="{name}" i]', "content")
+
+
+def _attribute(page: LexborHTMLParser, selector: str, name: str) -> str:
+    return next(filter(None, (node.attributes.get(name) for node in page.css(selector))), "").strip()
+
 
 def _refresh(page: LexborHTMLParser) -> str:
-    """Give the address to which a meta refresh soon leads, if there is one."""
+    """Return the address to which a meta refresh soon leads, if there is one."""
     found = _REFRESH.match(_attribute(page, "meta[http-equiv=refresh i]:not(noscript *)", "content"))
     return (found[2] or "").strip() if found and int(found[1]) <= LONGEST_REFRESH else ""
 
 
 def _frames(page: LexborHTMLParser) -> list[str]:
-    """Give the addresses of the frames, but for those in the site's header, menu, sidebar and footer."""
+    """Return the addresses of the frames, but for those in the site's header, menu, sidebar and footer."""
     found = page.css(f":is(frame, iframe)[src]:not({_inside(_SITE_PARTS, '*')}, [hidden])")
     return [(node.attributes["src"] or "").strip() for node in found]
 
@@ -101,7 +162,7 @@ def _is_unindexed(page: LexborHTMLParser) -> bool:
 
 
 def _banners(page: LexborHTMLParser) -> list[str]:
-    """Give the short lines above and beside the main heading that are not merely links, nearest first."""
+    """Return the short lines above and beside the main heading that are not merely links, nearest first."""
     heading = page.css_first("main h1, article h1") or page.css_first("article, h1, main, h2")
     if heading is None:
         return []
@@ -121,7 +182,7 @@ def _banners(page: LexborHTMLParser) -> list[str]:
 
 
 def _layout(content: Sequence[LexborNode]) -> str:
-    """Give a digest of the elements around the content's heading, which an edit of the text leaves alone."""
+    """Return a digest of the elements around the heading, which an edit of the text leaves alone."""
     start = _heading(content) or next(iter(content), None)
     names = [
         (node.tag, re.sub(r"\d", "", node.id or ""), (node.attributes.get("class") or "").split()[:1])
@@ -131,7 +192,7 @@ def _layout(content: Sequence[LexborNode]) -> str:
 
 
 def _margins(content: Sequence[LexborNode]) -> list[str]:
-    """Give the content's lines outside the element that holds both its heading and the paragraph below."""
+    """Return the content's lines outside the element that holds both its heading and the paragraph below."""
     if (block := _own_block(content)) is None:
         return []
     own = set(_lines([block]))
@@ -139,7 +200,7 @@ def _margins(content: Sequence[LexborNode]) -> list[str]:
 
 
 def _footer(content: Sequence[LexborNode], has_footer: bool) -> list[list[str]]:
-    """Give the content's last lines, by element, if they are small print or may be an unmarked footer."""
+    """Return the content's last lines, by element, if they are small print or may be an unmarked footer."""
     lines = _lines(content)
     apart = {line for node in content for line in _lines(node.css(f"{_SMALL_PRINT}, {_CONTACT}"))}
     if not has_footer and content and content[-1].tag == "body":
@@ -162,7 +223,7 @@ def _by_element(content: Sequence[LexborNode], lines: list[str]) -> list[list[st
 
 
 def _lines_beside(link: LexborNode) -> list[str]:
-    """Give the short lines of the list item, row or card that a link belongs to, without the link's words."""
+    """Return the short lines of the list item, row or card that holds a link, without its words."""
     item, address = link, link.attributes["href"]
     for node in _ancestors(link):
         if node.tag in ("ul", "ol", "table", "tbody", "main", "body") or node.css_first("h1"):
@@ -176,7 +237,7 @@ def _lines_beside(link: LexborNode) -> list[str]:
 
 
 def _next_page(page: LexborHTMLParser) -> str:
-    """Give the address that the markup names as the list's next page, if it names one."""
+    """Return the address that the markup names as the list's next page, if it names one."""
     named = ":is(link, a)[rel~=next i], a.next, .next > a, a[class*=next i][class*=page i]"
     return _attribute(
         page, f"{named}, {_inside(_PAGERS, 'a[class*=next i], [class*=next i] > a, .next a')}", "href"
@@ -188,14 +249,14 @@ def _pager_links(page: LexborHTMLParser) -> list[str]:
 
 
 def _inside(ancestors: str, descendants: str) -> str:
-    """Give a selector for each pair, since Lexbor takes `:is(a, b) c` to mean children only."""
+    """Return a selector for each pair, since Lexbor takes `:is(a, b) c` to mean children only."""
     return ", ".join(
         f"{outer} {inner}" for outer in ancestors.split(", ") for inner in descendants.split(", ")
     )
 
 
 def _heading(content: Sequence[LexborNode]) -> LexborNode | None:
-    """Give the content's heading. On old sites it is merely bold, and the page's title repeats it."""
+    """Return the content's heading. On old sites it is merely bold, and the page's title repeats it."""
     headings = (node.css_first(tag) for tag in ("h1", "h2") for node in content)
     if (heading := next(filter(None, headings), None)) or not content:
         return heading
@@ -228,79 +289,14 @@ def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
         parent = parent.parent
 
 
-MAX_PAGE = 8 * 2**20  # characters
-MAX_TAGS = 100_000
-MAX_DEPTH = 1_000
-MAX_LINKS = 500
-CAP = ResourceLimits(seconds=10)
-
-T = TypeVar("T")
-
-# Below both, the worst markup costs little more than a process would.
-_FEW_TAGS = 2_000
-_FEW_CHARACTERS = 2**15
-
-_DRAWING = re.compile(r"(?is)<svg\b[^<>]*+(?<!/)>(?:(?!<svg\b).)*?</svg>")
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)")
-# Elements that need no closing tag, and so add no depth.
-_SHALLOW = re.compile("p|li|t[dhr]|tbody|option|[bh]r|img|input|meta|link|col|area|source|wbr")
-
-
-class Page(Struct, frozen=True):
-    """An article, with what the markup around it says. Addresses may be relative."""
-
-    article: Article
-    refresh: str = ""
-    frames: list[str] = []
-    banners: list[str] = []  # short lines above the heading that are no part of the article's text
-    margins: list[str] = []  # lines of the text that lie outside the element of its heading
-    footer: list[list[str]] = []  # its last lines, by element, if they may be the site's
-    layout: str = ""
-    has_obstacle: bool = False
-    is_unindexed: bool = False
-
-    @property
-    def footer_lines(self) -> list[str]:
-        return [line for element in self.footer for line in element]
-
-
-class IndexPage(Struct, frozen=True):
-    """A page that lists others. Addresses may be relative."""
-
-    links: list[tuple[str, str, list[str]]]  # in the content: each address, its words and the lines beside it
-    all_links: list[tuple[str, str]]  # anywhere: each address with its words
-    pager_links: list[str]
-    next_page: str
-    refresh: str
-    frames: list[str]
-    heading: str
-    lines: list[str]  # all that is visible
-    scripts: int
-    has_obstacle: bool
-
-
-def read(markup: str, selector: str = "") -> Article:
-    """With a CSS `selector`, the content is what it matches, and is empty if it matches nothing."""
-    return _within_limits(_read, markup, selector)
-
-
-def read_page(markup: str, selector: str = "") -> Page:
-    return _within_limits(_read_page, markup, selector)
-
-
-def read_index(markup: str, selector: str = "") -> IndexPage:
-    """With a CSS `selector`, the links are those that it matches, or that lie within what it matches."""
-    return _within_limits(_read_index, markup, selector)
-
-
 def _within_limits(parse: Callable[[str, str], T], markup: str, selector: str) -> T:
     if len(markup) > MAX_PAGE:
         raise InputError(f"the page is over the limit of {MAX_PAGE:,} characters; save only its text")
-    markup = _DRAWING.sub("", markup)  # its tags close themselves, as those of HTML cannot
+    markup = _SVG.sub("", markup)  # its tags close themselves, as those of HTML cannot
     _check_tags(markup)
     if len(markup) <= _FEW_CHARACTERS and markup.count("<") <= _FEW_TAGS:
         return parse(markup, selector)
-    return run_confined(partial(parse, markup, selector), CAP, "the page", "save only its text")
+    return run_confined(partial(parse, markup, selector), LIMITS, "the page", "save only its text")
 
 
 def _read(markup: str, selector: str) -> Article:
@@ -322,7 +318,7 @@ def _read_page(markup: str, selector: str) -> Page:
     # Finding the article takes the rest of the page apart, so that is read from a copy.
     article, nodes = _article(LexborHTMLParser(markup), selector)
     page = LexborHTMLParser(markup)
-    refresh, frames = _onward(page)
+    refresh, frames = _refresh_and_frames(page)
     has_obstacle, lines = _has_obstacle(page), set(article.text.split("\n"))
     html_text.remove_unread(page)
     return Page(
@@ -340,19 +336,19 @@ def _read_page(markup: str, selector: str) -> Page:
 
 def _read_index(markup: str, selector: str) -> IndexPage:
     page = LexborHTMLParser(markup)
-    joined = partial(_joined, _attribute(page, "base", "href"))
-    refresh, frames = _onward(page)
+    joined = partial(_resolve, _attribute(page, "base", "href"))
+    refresh, frames = _refresh_and_frames(page)
     scripts, has_obstacle = len(page.css("script:not([type*=json i])")), _has_obstacle(page)
     html_text.remove_unread(page)
     headings = page.css("main h1, [role=main] h1")[:1] or page.css("h1")[-1:] or page.css("title")[:1]
     heading, lines = render(headings), render(page.css("body")).split("\n")
-    all_links = [(joined(_href(link)), _words(link)) for link in page.css("a[href]")]
+    all_links = [(joined(_href(link)), _link_text(link)) for link in page.css("a[href]")]
     pager_links, next_page = list(map(joined, _pager_links(page))), _next_page(page)
     nodes = html_text.selected_nodes(page, selector) if selector else html_text.index_nodes(page)
     found = [link for node in nodes for link in node.css("a[href]")]
     if len({_href(link) for link in found}) > 4 * MAX_LINKS:
         raise too_many_links()
-    links = [(joined(_href(link)), _words(link), _lines_beside(link)) for link in found]
+    links = [(joined(_href(link)), _link_text(link), _lines_beside(link)) for link in found]
     return IndexPage(
         links,
         all_links,
@@ -367,17 +363,13 @@ def _read_index(markup: str, selector: str) -> IndexPage:
     )
 
 
-def too_many_links() -> InputError:
-    return InputError(f"the page has over {MAX_LINKS} links; choose some with a selector")
-
-
-def _onward(page: LexborHTMLParser) -> tuple[str, list[str]]:
-    """Give the addresses of the meta refresh and of the frames."""
-    joined = partial(_joined, _attribute(page, "base", "href"))
+def _refresh_and_frames(page: LexborHTMLParser) -> tuple[str, list[str]]:
+    """Return the addresses of the meta refresh and of the frames."""
+    joined = partial(_resolve, _attribute(page, "base", "href"))
     return joined(_refresh(page)), list(map(joined, _frames(page)))
 
 
-def _words(link: LexborNode) -> str:
+def _link_text(link: LexborNode) -> str:
     return " ".join(link.text(separator=" ").split())
 
 
@@ -385,7 +377,7 @@ def _href(link: LexborNode) -> str:
     return (link.attributes["href"] or "").strip()
 
 
-def _joined(base: str, address: str) -> str:
+def _resolve(base: str, address: str) -> str:
     try:
         return address and urljoin(base, address)
     except ValueError:
@@ -393,13 +385,13 @@ def _joined(base: str, address: str) -> str:
 
 
 def _check_tags(markup: str) -> None:
-    """The parser's time grows with the number of tags times their depth."""
+    """Refuse too many or too deeply nested tags, since parsing takes time with their product."""
     tags = _TAG.findall(markup)
     if len(tags) > MAX_TAGS:
         raise InputError(f"the page is over the limit of {MAX_TAGS:,} tags; save only its text")
     depth, unclosed = 0, Counter[str]()
     for closing, name in tags:
-        if not _SHALLOW.fullmatch(name := name.lower()):
+        if not _SELF_CLOSING.fullmatch(name := name.lower()):
             step = -min(1, unclosed[name]) if closing else 1
             unclosed[name] += step
             depth += step

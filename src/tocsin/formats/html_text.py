@@ -1,4 +1,4 @@
-"""Which elements of a page are its content. The site around them is removed from the page."""
+"""Finds the elements of a page that hold its content, and renders elements as plain text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from tocsin.errors import InputError
 from tocsin.formats.text import tidy
 
-_UNREAD = """
+_NOT_TEXT = """
     script, style, noscript, template, svg, iframe, object, video, audio, button, select, textarea,
     del, s, strike, [style*="display:none" i], [style*="display: none" i], [hidden]
 """
-_SITE = """
+_SITE_CHROME = """
     nav, footer, dialog, [role=navigation], [role=contentinfo], [role=search], [role=dialog]
 """
 _SURROUNDINGS = "header, aside, [role=banner], [role=complementary], #header, #masthead"
@@ -21,16 +21,30 @@ _SITE_NAMES = re.compile(
     r"|share|sharing|social|related|comments|newsletter|pagination|skip"
     r"|widget-area|cookiebot|onetrust|gdpr|cc-window|cmplz|didomi|usercentrics)(?![a-z])"
 )
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MAIN = "main, [role=main]"
 _CONTENT = ("[itemprop=articleBody]", "article", _MAIN, "#content, #main, #main-content")
 
+# Breaks that merge with their neighbours, unlike the line feed of a <br>.
+_LINE, _PARAGRAPH = "\x01", "\x02"
+_LINES = frozenset({"div", "li", "dt", "dd", "tr", "td", "th", "caption", "figcaption", "summary"})
+_PARAGRAPHS = frozenset(
+    {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "dl", "table", "pre", "hr", "blockquote", "address"}
+    | {"main", "article", "section", "header", "aside", "details", "figure", "fieldset", "center"}
+)
+_WHITESPACE = re.compile(f"[ \n{_LINE}{_PARAGRAPH}]+")
+_LONGEST_CELL = 600
+_LONGEST_REPEATED = 120
+_COLUMNS_REPEATED = 5
+
 
 def remove_unread(page: LexborHTMLParser) -> None:
-    _remove(page.css(_UNREAD))
+    """Remove scripts, controls, and whatever is hidden or struck out."""
+    _remove(page.css(_NOT_TEXT))
 
 
 def selected_nodes(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    """Return the outermost elements that match a user's CSS selector."""
     try:
         return _outermost(page.css(selector))
     except SelectolaxError:
@@ -38,9 +52,10 @@ def selected_nodes(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
 
 
 def article_nodes(page: LexborHTMLParser) -> list[LexborNode]:
+    """Return the elements that hold an article. The site's menus and the like are removed from `page`."""
     if (body := page.body) is None:
         return []
-    _remove(body.css(_SITE))
+    _remove(body.css(_SITE_CHROME))
     half = len(body.text(strip=True)) / 2
     named = (node for node in body.css("[class], [id]") if _is_named_as_site(node))
     # A wrapper may be named after the sidebar or menu that it makes room for.
@@ -62,10 +77,15 @@ def article_nodes(page: LexborHTMLParser) -> list[LexborNode]:
 
 
 def index_nodes(page: LexborHTMLParser) -> list[LexborNode]:
-    """Unlike an article, it may well be nothing but short links, each in the header of a teaser."""
+    """Return the elements that hold a list of links. The site's menus are removed from `page`.
+
+    Unlike an article, a list may well be nothing but short links, each in the header of a teaser.
+    """
     if (body := page.body) is None:
         return []
-    _remove(body.css(f"{_SITE}, :is({_SURROUNDINGS}):not(article *, main header), [rel=next], [rel=prev]"))
+    _remove(
+        body.css(f"{_SITE_CHROME}, :is({_SURROUNDINGS}):not(article *, main header), [rel=next], [rel=prev]")
+    )
     named = (node for node in body.css("[class], [id]") if _is_named_as_site(node))
     _remove([node for node in named if not node.css_first(f"{_MAIN}, h1, article")])
     if found := _outermost(body.css(", ".join(_CONTENT[2:]))):
@@ -74,6 +94,13 @@ def index_nodes(page: LexborHTMLParser) -> list[LexborNode]:
         return []
     _remove([node for node in body.css("ul, div, td, p") if _is_site_menu(node) or _is_copyright(node)])
     return [body]
+
+
+def render(nodes: Iterable[LexborNode]) -> str:
+    """Return the text of elements, with a line for each list item or table row."""
+    return tidy(
+        _WHITESPACE.sub(_collapse_gap, _PARAGRAPH.join("".join(_text_pieces(node)) for node in nodes))
+    )
 
 
 def _is_site_menu(node: LexborNode) -> bool:
@@ -92,14 +119,17 @@ def _is_copyright(node: LexborNode) -> bool:
 
 
 def _is_landmark(node: LexborNode, body: LexborNode) -> bool:
-    """It is the content however little it holds. Else the site around a blank page would pass for that."""
+    """Tell whether an element is marked as the content, which then counts however little it holds.
+
+    Otherwise the site around a blank page would pass for the content.
+    """
     if node.tag == "article":
         return len(node.css("h1")) == len(body.css("h1")) == 1
     return node.tag == "main" or node.attributes.get("role") == "main"
 
 
 def _is_named_as_site(node: LexborNode) -> bool:
-    names = _HUMP.sub("-", f"{node.attributes.get('class')} {node.attributes.get('id')}")
+    names = _CAMEL_CASE.sub("-", f"{node.attributes.get('class')} {node.attributes.get('id')}")
     return node.tag != "body" and _SITE_NAMES.search(names) is not None
 
 
@@ -110,7 +140,7 @@ def _holds_content(node: LexborNode, half: float) -> bool:
 
 
 def _is_menu(node: LexborNode) -> bool:
-    """Nothing but short links. A list of streets that each link to a map has longer ones."""
+    """Tell whether an element is nothing but short links. A list of streets has longer ones."""
     links = [link.text(strip=True) for link in node.css("a")]
     linked = sum(map(len, links))
     return len(links) >= 3 and linked < 20 * len(links) and linked > 0.8 * len(node.text(strip=True))
@@ -129,38 +159,18 @@ def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
 
 
 def _remove(nodes: list[LexborNode]) -> None:
-    """Some pages hide their whole body until their scripts have run."""
+    """Remove the elements, but never the body, which some pages hide until their scripts have run."""
     for node in _outermost([node for node in nodes if node.tag not in ("html", "body")]):
         node.decompose()
 
 
-# JOINED: HTML elements as text: paragraphs, list items and table rows.
-
-
-# Breaks that merge with their neighbours, unlike the line feed of a <br>.
-_LINE, _PARAGRAPH = "\x01", "\x02"
-_LINES = frozenset({"div", "li", "dt", "dd", "tr", "td", "th", "caption", "figcaption", "summary"})
-_PARAGRAPHS = frozenset(
-    {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "dl", "table", "pre", "hr", "blockquote", "address"}
-    | {"main", "article", "section", "header", "aside", "details", "figure", "fieldset", "center"}
-)
-_GAP = re.compile(f"[ \n{_LINE}{_PARAGRAPH}]+")
-_LONGEST_CELL = 600
-_LONGEST_REPEATED = 120
-_COLUMNS_REPEATED = 5
-
-
-def render(nodes: Iterable[LexborNode]) -> str:
-    return tidy(_GAP.sub(_gap, _PARAGRAPH.join("".join(_pieces(node)) for node in nodes)))
-
-
-def _gap(found: re.Match[str]) -> str:
+def _collapse_gap(found: re.Match[str]) -> str:
     if _PARAGRAPH in found[0] or found[0].count("\n") > 1:
         return "\n\n"
     return "\n" if found[0].strip(" ") else " "
 
 
-def _pieces(root: LexborNode) -> Iterator[str]:
+def _text_pieces(root: LexborNode) -> Iterator[str]:
     pending: list[LexborNode | str] = [root]
     while pending:
         node = pending.pop()
@@ -172,30 +182,30 @@ def _pieces(root: LexborNode) -> Iterator[str]:
             yield "\n"
         elif node.tag == "pre":
             yield _PARAGRAPH + node.text() + _PARAGRAPH
-        elif node.tag == "table" and _holds_data(node):
+        elif node.tag == "table" and _is_data_table(node):
             yield _PARAGRAPH + _LINE.join(_rows(node)) + _PARAGRAPH
         elif node.tag == "li" and len(node.css("li, table")) == 1:
             words = _on_one_line(node)
             yield f"{_LINE}- {words}{_LINE}" if words else ""
         else:
-            edge = _edge(node)
+            edge = _break_around(node)
             marker = "- " if node.tag == "li" and node.text(deep=False, strip=True) else ""
             pending += [edge, *reversed(list(node.iter(include_text=True))), edge + marker]
 
 
-def _edge(node: LexborNode) -> str:
+def _break_around(node: LexborNode) -> str:
     is_inner_list = node.tag in ("ul", "ol") and node.parent is not None and node.parent.tag == "li"
     return _LINE if node.tag in _LINES or is_inner_list else _PARAGRAPH if node.tag in _PARAGRAPHS else ""
 
 
 def _on_one_line(node: LexborNode) -> str:
-    """The content of an item or a cell, on one line."""
-    pieces = (piece for child in node.iter(include_text=True) for piece in _pieces(child))
-    return _GAP.sub(" ", "".join(pieces)).strip()
+    """Return the content of a list item or a cell on one line."""
+    pieces = (piece for child in node.iter(include_text=True) for piece in _text_pieces(child))
+    return _WHITESPACE.sub(" ", "".join(pieces)).strip()
 
 
-def _holds_data(table: LexborNode) -> bool:
-    """Old sites lay a whole page out as a table."""
+def _is_data_table(table: LexborNode) -> bool:
+    """Tell a table of data from one with which an old site lays out its page."""
     if len(table.css("table")) > 1 or table.css_first("h1, h2"):
         return False
     is_short = all(len(cell.text(strip=True)) <= _LONGEST_CELL for cell in table.css("td"))
@@ -205,7 +215,7 @@ def _holds_data(table: LexborNode) -> bool:
 
 
 def _rows(table: LexborNode) -> Iterator[str]:
-    """A cell that spans rows, such as a date beside several streets, is repeated in each."""
+    """Yield each row's text. A cell that spans rows, such as a date beside several streets, is repeated."""
     yield from map(_on_one_line, table.css("caption"))
     spanning: dict[int, tuple[str, int]] = {}  # by column: the words, and the row where they stop
     for number, row in enumerate(table.css("tr")):

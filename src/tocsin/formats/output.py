@@ -1,4 +1,4 @@
-"""Frames as the bytes of a machine format, a chunk at a time."""
+"""Data frames encoded as JSON lines, CSV, GeoJSON or Parquet, a chunk at a time."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -32,7 +32,10 @@ class Format(StrEnum):
 def encode(
     frames: Iterable[pl.DataFrame], format: Format, geometry: pl.Expr | None = None
 ) -> Iterator[bytes]:
-    """`frames` holds at least one frame, maybe empty. `geometry` gives each row's GeoJSON geometry."""
+    """Encode the frames as one file and yield its bytes. There must be a frame, which may be empty.
+
+    For GeoJSON, `geometry` gives each row's geometry.
+    """
     if format is Format.PARQUET:
         return _parquet(frames)
     chunks = (
@@ -51,13 +54,13 @@ def encode(
 
 
 def as_json(column: str) -> pl.Expr:
-    """A column's values as JSON text."""
+    """Return a column's values as JSON text."""
     wrapped = pl.struct(v=column).struct.json_encode()
     return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").alias(column)
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe stops a spreadsheet from running text as a formula."""
+    """Flatten nested columns, and put an apostrophe before text that would run as a formula."""
     nested = [as_json(name) for name, dtype in frame.schema.items() if dtype.is_nested()]
     return frame.with_columns(cs.string().str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"), *nested)
 

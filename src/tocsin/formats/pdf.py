@@ -1,4 +1,4 @@
-"""A PDF's text, with the lines that its margins broke joined again."""
+"""The text of a PDF, with the lines that its margins broke joined again."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from tocsin.formats.text import Article, tidy
 
 MAX_PAGES = 200
 MAX_CHARACTERS = 2**20
-CAP = ResourceLimits(seconds=30)
+LIMITS = ResourceLimits(seconds=30)
 
-_ITEM = re.compile(r"[-\u2013\u2014•*·▪●] |\d{1,2}[.)] \D")
+_LIST_ITEM = re.compile(r"[-\u2013\u2014•*·▪●] |\d{1,2}[.)] \D")
 _DATE = re.compile(r"D:(\d{8})(\d{6})?(Z|[+-]\d\d'?\d\d)?")
 
 
@@ -31,13 +31,14 @@ class _Line(NamedTuple):
 
 
 def read(data: bytes) -> Article:
-    return run_confined(partial(_read, data), CAP, "the PDF", "copy its text into a file")
+    """Extract the text and the creation date. Raise InputError for a damaged, locked or scanned PDF."""
+    return run_confined(partial(_read, data), LIMITS, "the PDF", "copy its text into a file")
 
 
 def _read(data: bytes) -> Article:
     try:
         with closing(pdfium.PdfDocument(data)) as file:
-            text = tidy(_joined(list(_pages(file))))
+            text = tidy(_join_lines(list(_pages(file))))
             created = _DATE.match(file.get_metadata_value("CreationDate"))
     except (pdfium.PdfiumError, UnicodeError) as error:
         if "password" in str(error).lower():
@@ -47,10 +48,10 @@ def _read(data: bytes) -> Article:
         raise InputError(
             "the PDF has no text (is it a scan?); run OCR on it, such as ocrmypdf, or type it in"
         )
-    return Article(text, published=_in_iso(*created.groups("")) if created else "")
+    return Article(text, published=_iso_time(*created.groups("")) if created else "")
 
 
-def _in_iso(day: str, time: str, zone: str) -> str:
+def _iso_time(day: str, time: str, zone: str) -> str:
     return f"{day}T{time}" + zone.replace("'", "") if time else day
 
 
@@ -71,16 +72,16 @@ def _lines(layer: pdfium.PdfTextPage) -> Iterator[_Line]:
     for found in re.finditer(r"\S(?:[^\r\n]*\S)?", "".join(chr(min(code, 0x10FFFF)) for code in codes)):
         left, low, _, top = layer.get_charbox(found.start(), loose=True)
         _, bottom, right, _ = layer.get_charbox(found.end() - 1, loose=True)
-        yield _Line(_spelt_out(found[0]), left, right, top, bottom, top - low)
+        yield _Line(_replace_marks(found[0]), left, right, top, bottom, top - low)
 
 
-def _spelt_out(text: str) -> str:
-    """PDFium marks a hyphen at a line's end with U+0002. Word's bullets are in the private use area."""
+def _replace_marks(text: str) -> str:
+    """Replace U+0002, PDFium's mark for a hyphen at a line's end, and Word's private-use bullets."""
     text = re.sub("\x02(.?)", lambda found: found[1] if found[1].islower() else f"-{found[1]}", text)
     return re.sub(r"^[\uf000-\uf0ff]\s*", "- ", text)
 
 
-def _joined(pages: list[list[_Line]]) -> str:
+def _join_lines(pages: list[list[_Line]]) -> str:
     lines = [line for page in pages for line in page]
     if not lines:
         return ""
@@ -91,15 +92,16 @@ def _joined(pages: list[list[_Line]]) -> str:
         gap for above, below in pairwise(lines) if (gap := above.bottom - below.top) > -above.height
     )
     usual_gap = min(gaps[len(gaps) // 4], lines[-1].height) if gaps else 0
-    rest = (_between(above, below, margin, usual_gap) + below.text for above, below in pairwise(lines))
+    rest = (_separator(above, below, margin, usual_gap) + below.text for above, below in pairwise(lines))
     return lines[0].text + "".join(rest)
 
 
-def _between(above: _Line, below: _Line, margin: float, usual_gap: float) -> str:
+def _separator(above: _Line, below: _Line, margin: float, usual_gap: float) -> str:
+    """Return what belongs between two lines: a space, a line break or a paragraph break."""
     if above.bottom - below.top > usual_gap + above.height / 3:
         return "\n\n"
     letter = above.height / 2
     is_full = above.right + letter * (len(below.text.split()[0]) + 2) > margin
     is_wide = len(above.text) > 55 or below.text[0].islower()  # else it is only the longest of short lines
     is_same_font = abs(above.height - below.height) < above.height / 6
-    return " " if is_full and is_wide and is_same_font and not _ITEM.match(below.text) else "\n"
+    return " " if is_full and is_wide and is_same_font and not _LIST_ITEM.match(below.text) else "\n"

@@ -1,1 +1,1 @@
-"""Tables as people save them."""
+"""Tables as people save them. `detection` finds those in a file, and `values` and `dates` read the cells."""

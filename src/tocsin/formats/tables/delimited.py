@@ -1,4 +1,4 @@
-"""Delimited text as people save it: any usual separator, titles above the header, blank rows."""
+"""CSV and its relatives as people save them: any usual separator, titles above the header, stray quotes."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from typing import Literal
 import polars as pl
 
 from tocsin.errors import InputError
-from tocsin.formats.tables.table import Columns, Table, below_each
+from tocsin.formats.tables.table import Columns, Table, tables_by_header
 
 SEPARATORS = "\t,;|"
 # How far down a table may begin.
@@ -24,6 +24,9 @@ MAX_BARE_LINES = 2_000_000
 
 _SHORTEST_ROW = 8  # bytes
 _END_OF_ROW = "\x1e"
+
+# How much of a file is searched for its header. The csv module takes no cell of over 128 KiB.
+_HEADER_SEARCH = 120_000
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,12 @@ class Start:
 
 
 def header_key(header: str) -> str:
-    """A column's name without case, spaces or punctuation."""
+    """Return a column's name without case, spaces or punctuation, for comparing."""
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
 def find_start(text: str, fits: Callable[[list[str]], object]) -> Start | None:
-    """The first line whose cells fit, under any separator."""
+    """Return the first line whose cells `fits` accepts, under any separator."""
     for number, line in enumerate(re.split(r"\r\n?|\n", text[:MAX_LINE_LENGTH])[:MAX_PREAMBLE_LINES]):
         for separator in SEPARATORS:
             cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
@@ -51,61 +54,22 @@ def find_start(text: str, fits: Callable[[list[str]], object]) -> Start | None:
     return None
 
 
-def _quotes_cells(text: str) -> bool:
-    """Tab-separated text seldom quotes, and there a stray mark must not swallow the rows after it."""
-    opened = len(re.findall(r'(?:^|\t)"', text, re.MULTILINE))
-    return 0 < opened == len(re.findall(r'(?:^|\t)"(?:[^"\t]|"")*"(?=\t|\r|$)', text, re.MULTILINE))
-
-
 def skip_lines(text: str, lines: int) -> bytes:
-    """The text after its first lines, as UTF-8 with Unix line ends."""
+    """Return the text after its first lines, as UTF-8 with Unix line ends."""
     return "".join(re.sub(r"\r\n?", "\n", text).split("\n", lines)[lines:]).encode()
-
-
-def scan(
-    data: bytes, columns: Mapping[str, int], *, width: int, separator: str, quoted: bool
-) -> pl.DataFrame:
-    """Some columns of every row as text. The one at `width` is the first past the end."""
-    most = max(MAX_BARE_LINES, len(data) // max(_SHORTEST_ROW, width))
-
-    def parse(encoding: Literal["utf8", "utf8-lossy"]) -> pl.DataFrame:
-        rows = (
-            pl.scan_csv(
-                data,
-                has_header=False,
-                separator=separator,
-                quote_char='"' if quoted else None,
-                schema={str(place): pl.String for place in range(width + 1)},
-                encoding=encoding,
-                truncate_ragged_lines=True,
-                missing_columns="insert",
-                extra_columns="ignore",
-                raise_if_empty=False,
-            )
-            .select(**{name: pl.col(str(place)) for name, place in columns.items()})
-            .head(most + 1)
-            .collect()
-        )
-        if rows.height > most:
-            raise InputError(f"the table has over {MAX_BARE_LINES:,} lines, most of them empty; delete those")
-        return rows
-
-    with suppress(pl.exceptions.ComputeError):  # lenient decoding is half as slow again
-        return parse("utf8")
-    return parse("utf8-lossy")
 
 
 def read_cells(
     data: bytes, columns: Mapping[str, int], *, width: int, separator: str, quoted: bool
 ) -> pl.DataFrame:
-    """Some columns of headerless rows as text, with `is_short` and `is_long` against `width` cells.
+    """Read some columns of headerless rows as text, and flag `is_short` and `is_long` against `width`.
 
     Empty cells are null, and rows in which all of the chosen cells are empty are left out.
     """
 
     def read(content: bytes) -> pl.DataFrame:
         wanted = {**columns, "is_short": width - 1, "is_long": width}
-        return scan(content, wanted, width=width, separator=separator, quoted=quoted)
+        return _scan(content, wanted, width=width, separator=separator, quoted=quoted)
 
     last, beyond = pl.col("is_short"), pl.col("is_long")
     is_long = ~beyond.str.strip_chars(" ").is_in(["", _END_OF_ROW]).fill_null(True)
@@ -128,39 +92,71 @@ def read_cells(
     ).filter(pl.any_horizontal(pl.col(*columns).str.strip_chars() != ""))
 
 
-# JOINED: CSV with any usual separator, and with quotation marks as loosely as people type them.
-
-
-# How much of a file is searched for its header. The csv module takes no cell of over 128 KiB.
-_HEAD = 120_000
-
-
 def candidate_tables(text: str, depth: int) -> list[Table]:
-    """The table below each of the first `depth` lines, under each separator."""
+    """Return the table below each of the first `depth` lines, under each separator."""
     if text.lstrip().startswith("```"):  # copied from Markdown
         text = text.rstrip().removesuffix("```")
     found = []
     for separator in SEPARATORS:
-        head = io.StringIO(_well_formed(text[:_HEAD], separator))
+        head = io.StringIO(_escape_stray_quotes(text[:_HEADER_SEARCH], separator))
         rows = islice(csv.reader(head, delimiter=separator), depth)
         top = [[cell.strip() for cell in row] for row in rows]
         whole = text
         if _has_row_names(top):
             whole, top[0] = separator + text, ["", *top[0]]
-        found += below_each(top, partial(_cells, whole, separator, top))
+        found += tables_by_header(top, partial(_cells, whole, separator, top))
     return found
 
 
+def _quotes_cells(text: str) -> bool:
+    """Tell whether tab-separated text quotes its cells. If not, a stray mark must not swallow rows."""
+    opened = len(re.findall(r'(?:^|\t)"', text, re.MULTILINE))
+    return 0 < opened == len(re.findall(r'(?:^|\t)"(?:[^"\t]|"")*"(?=\t|\r|$)', text, re.MULTILINE))
+
+
+def _scan(
+    data: bytes, columns: Mapping[str, int], *, width: int, separator: str, quoted: bool
+) -> pl.DataFrame:
+    """Read some columns of every row as text. Position `width` is the first cell past the end of a row."""
+    most = max(MAX_BARE_LINES, len(data) // max(_SHORTEST_ROW, width))
+
+    def parse(encoding: Literal["utf8", "utf8-lossy"]) -> pl.DataFrame:
+        rows = (
+            pl.scan_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                quote_char='"' if quoted else None,
+                schema={str(position): pl.String for position in range(width + 1)},
+                encoding=encoding,
+                truncate_ragged_lines=True,
+                missing_columns="insert",
+                extra_columns="ignore",
+                raise_if_empty=False,
+            )
+            .select(**{name: pl.col(str(position)) for name, position in columns.items()})
+            .head(most + 1)
+            .collect()
+        )
+        if rows.height > most:
+            raise InputError(f"the table has over {MAX_BARE_LINES:,} lines, most of them empty; delete those")
+        return rows
+
+    with suppress(pl.exceptions.ComputeError):  # lenient decoding is half as slow again
+        return parse("utf8")
+    return parse("utf8-lossy")
+
+
 def _has_row_names(top: list[list[str]]) -> bool:
-    """Whether each row begins with a number that has no header, as R's `write.table` saves them."""
+    """Tell whether each row begins with a number that has no header, as R's `write.table` saves."""
     rows = [row for row in top[1:] if row]
     is_numbered = all(len(row) == len(top[0]) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1))
     return is_numbered and len(rows) > 1 and len(top[0]) > 1 and all(top[0]) and any(row[-1] for row in rows)
 
 
 def _cells(text: str, separator: str, top: list[list[str]], header: int, columns: Columns) -> pl.DataFrame:
-    width, text = len(top[header]), _well_formed(text, separator).removesuffix("\n")
-    rows = scan(
+    width, text = len(top[header]), _escape_stray_quotes(text, separator).removesuffix("\n")
+    rows = _scan(
         f"{text}\n".encode(), {**columns, "beyond": width}, width=width, separator=separator, quoted=True
     )
     # The reader cannot tell an absent cell from an empty one, and a shifted row must be noticed.
@@ -168,12 +164,14 @@ def _cells(text: str, separator: str, top: list[list[str]], header: int, columns
     excess = lines.str.count_matches(separator, literal=True).cast(pl.Int32) + 1 - width
     rows = rows.with_columns(excess=excess).slice(header + 1)
     ends_in_separator = (pl.col("excess") == 1) & (pl.col("beyond").fill_null("").str.strip_chars() == "")
-    is_habit = ~(pl.col("excess") == 0).any()
-    return rows.select(*columns, excess=pl.when(ends_in_separator & is_habit).then(0).otherwise("excess"))
+    is_trailing_separator_usual = ~(pl.col("excess") == 0).any()
+    return rows.select(
+        *columns, excess=pl.when(ends_in_separator & is_trailing_separator_usual).then(0).otherwise("excess")
+    )
 
 
-def _well_formed(text: str, separator: str) -> str:
-    """A quotation mark that does not enclose a whole cell becomes text, and never swallows rows."""
+def _escape_stray_quotes(text: str, separator: str) -> str:
+    """Turn each quotation mark that does not enclose a whole cell into text."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     ends = f"{separator}\n"
     cell = f'(?:"(?:[^"]|"")*"|[^"{ends}]*)'

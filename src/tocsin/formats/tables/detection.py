@@ -9,36 +9,37 @@ from tocsin.formats.tables import delimited, json_rows, parquet
 from tocsin.formats.tables.delimited import MAX_PREAMBLE_LINES
 from tocsin.formats.tables.table import MAX_COLUMNS, Sheet, Table
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET = b"PAR1"
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET_MAGIC = b"PAR1"
 # How far down a header is looked for, only to say why a file is refused.
-_LINES_EXPLAINED = 500
+_LINES_DIAGNOSED = 500
 
 # One source after another looks into the same file, which is parsed once.
-_opened: WeakKeyDictionary[Document, list[Sheet]] = WeakKeyDictionary()
+_parsed: WeakKeyDictionary[Document, list[Sheet]] = WeakKeyDictionary()
 
 
 def find_tables(document: Document, rate: Callable[[Table], float]) -> list[Table]:
-    """Of each visible sheet, the table under the row that rates highest as a header, if above zero."""
+    """Return the best table of each visible sheet. `rate` scores a candidate, and 0 rejects it."""
     found = (best_table(sheet, rate) for sheet in read_sheets(document) if not sheet.is_hidden)
     return [table for table in found if table]
 
 
 def read_sheets(document: Document) -> list[Sheet]:
-    if document not in _opened:
-        _opened[document] = _sheets(document, MAX_PREAMBLE_LINES)
-    return _opened[document]
+    """Return the sheets of a workbook, or any other file as one sheet."""
+    if document not in _parsed:
+        _parsed[document] = _parse(document, MAX_PREAMBLE_LINES)
+    return _parsed[document]
 
 
 def best_table(sheet: Sheet, rate: Callable[[Table], float]) -> Table | None:
-    """The table under the row that rates highest as a header, if that is above zero."""
+    """Return the table whose header rates highest, or None if none rates above zero."""
     table = max((each for each in sheet.tables if len(each.header) <= MAX_COLUMNS), key=rate, default=None)
     return table if table and rate(table) > 0 else None
 
 
 def check_limits(document: Document, fits: Callable[[Table], object]) -> None:
-    """For a file in which no table was found: raises an error if a limit is the reason."""
-    tables = (table for sheet in _sheets(document, _LINES_EXPLAINED) for table in sheet.tables)
+    """Raise InputError if a limit is the reason why no table was found in a file."""
+    tables = (table for sheet in _parse(document, _LINES_DIAGNOSED) for table in sheet.tables)
     for table in tables:
         if len(table.header) > MAX_COLUMNS and (len(table.example) > MAX_COLUMNS or fits(table)):
             raise InputError(f"the table is over the limit of {MAX_COLUMNS:,} columns; leave some out")
@@ -50,21 +51,23 @@ def check_limits(document: Document, fits: Callable[[Table], object]) -> None:
 
 
 def is_workbook(document: Document) -> bool:
-    return document.data.startswith(_WORKBOOKS)
+    return document.data.startswith(_WORKBOOK_MAGIC)
 
 
 def json_keys(document: Document) -> list[str] | None:
-    """A cheap look into a JSON file, for a source that must leave those of others alone; else None."""
-    is_json = not document.data.startswith((*_WORKBOOKS, _PARQUET)) and json_rows.is_json(document.text)
+    """Return the first keys of a JSON file without parsing it, or None for a file of another format."""
+    is_json = not document.data.startswith((*_WORKBOOK_MAGIC, _PARQUET_MAGIC)) and json_rows.is_json(
+        document.text
+    )
     return json_rows.first_keys(document.text) if is_json else None
 
 
-def _sheets(document: Document, depth: int) -> list[Sheet]:
+def _parse(document: Document, depth: int) -> list[Sheet]:
     if is_workbook(document):
         from tocsin.formats.tables import workbook
 
         return workbook.sheets(document.data, depth)
-    if document.data.startswith(_PARQUET):
+    if document.data.startswith(_PARQUET_MAGIC):
         return [Sheet([parquet.table(document.data)])]
     if json_rows.is_json(document.text):
         return [Sheet([json_rows.parse(document.text)])]

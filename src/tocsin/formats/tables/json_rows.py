@@ -27,11 +27,12 @@ def is_json(text: str) -> bool:
 
 
 def first_keys(text: str) -> list[str]:
-    """The names near the start, which tell whose file it is without parsing it."""
+    """Return the keys near the start, which tell whose file it is without parsing it."""
     return list(dict.fromkeys(re.findall(r'"([^"\\]{1,60})"\s*:', text[:MAX_LINE_LENGTH])))
 
 
 def parse(text: str) -> Table:
+    """Read JSON text as a table, or raise InputError."""
     try:
         return table(_rows(_decode(_START.sub("", text, count=1))))
     except RecursionError:
@@ -41,24 +42,29 @@ def parse(text: str) -> Table:
 
 
 def table(rows: list[Row]) -> Table:
-    """An object inside a row gives columns such as `place.lat`. A feature's properties keep their names."""
+    """Make a table of rows. A nested object gives columns such as `place.lat`.
+
+    The properties of a GeoJSON feature keep their own names.
+    """
     paths = dict(_paths(rows))
     _check_width(len(paths))
-    lines, ways = msgspec.json.Encoder().encode_lines(rows), list(paths.values())
+    lines, key_paths = msgspec.json.Encoder().encode_lines(rows), list(paths.values())
     top = msgspec.json.Encoder().encode_lines(rows[:ROWS_SAMPLED])
     sample = (
-        _cells(top, {str(place): way for place, way in enumerate(ways)}).fill_null("").rows() if paths else []
+        _cells(top, {str(place): path for place, path in enumerate(key_paths)}).fill_null("").rows()
+        if paths
+        else []
     )
     example, *later = list(map(list, sample)) or [[]]
 
     def cells(columns: Columns) -> pl.DataFrame:
-        return _cells(lines, {name: ways[place] for name, place in columns.items()})
+        return _cells(lines, {name: key_paths[place] for name, place in columns.items()})
 
     return with_tags(Table(list(paths), example, cells, later_rows=later))
 
 
 def _decode(text: str) -> Any:
-    """With the standard parser, since it takes the NaN that pandas leaves for a missing number."""
+    """Decode with the standard parser, which takes the NaN that pandas writes for a missing number."""
     # Within one value a comma would part two objects, so these are JSON lines.
     joined, breaks = re.subn(r"\}[ \t]*[\r\n](?=\s*\{)", "},\n", text.rstrip().removesuffix("```"))
     try:
@@ -78,7 +84,7 @@ def _rows(value: Any) -> list[Row]:
 
 
 def _rows_of_frame(frame: Row) -> list[Row]:
-    """Give the rows of an object that holds a whole data frame, and none for any other object."""
+    """Return the rows of an object that holds a whole data frame, and none for any other object."""
     names, data, parts = frame.get("columns"), frame.get("data"), list(frame.values())
     if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
         return [dict(zip(map(str, names), row, strict=False)) for row in data]  # orient="split"
@@ -96,7 +102,7 @@ def _is_wrapper(key: str, items: list[Any]) -> bool:
 
 
 def _paths(rows: list[Row]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each column's name, and the keys that lead to it. Of two with one name, the later stands."""
+    """Yield each column's name and the keys that lead to it. Of two with one name, the later wins."""
     is_feature = bool(rows) and rows[0].get("type") == "Feature"
     for key in sorted(_keys(rows), key=lambda key: key == "properties"):
         if key != "geometry" and any(isinstance(row.get(key), dict) for row in rows[:_SAMPLE]):
@@ -119,7 +125,7 @@ def _check_width(columns: int) -> None:
 
 
 def _cells(lines: bytes, paths: dict[str, tuple[str, ...]]) -> pl.DataFrame:
-    """Asked for text, the reader gives any other value as its JSON."""
+    """Read the columns as text. Polars gives any value that is not a string as its JSON."""
     inner: dict[str, dict[str, type[pl.String]]] = {}
     for key, *names in paths.values():
         inner.setdefault(key, {}).update(dict.fromkeys(names, pl.String))

@@ -1,4 +1,4 @@
-"""Parquet, with its typed columns spelled as text."""
+"""Parquet files as tables, with typed columns converted to text."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,32 +14,35 @@ from tocsin.formats.tables.table import MAX_COLUMNS, ROWS_SAMPLED, Columns, Tabl
 
 # A few kilobytes can describe billions of equal rows.
 MAX_ROWS = 20_000_000
-ALWAYS_READ = 256 * 2**20  # as text; columns of numbers shrink more than any archive does
+MIN_UNPACK_LIMIT = 256 * 2**20  # as text; columns of numbers shrink more than any archive does
 
 
 def table(data: bytes) -> Table:
-    allowance = max(ALWAYS_READ, documents.unpack_limit(len(data)))
+    """Read a Parquet file as a table. Raise InputError if it is damaged or unpacks to too much."""
+    allowance = max(MIN_UNPACK_LIMIT, documents.unpack_limit(len(data)))
     sizes = run_confined(
         partial(_sizes, data), ResourceLimits.for_table(len(data)), "the table", "save it as CSV"
     )
     rows = pl.scan_parquet(data)
     texts = dict(_as_text(pl.nth, rows.collect_schema()))
-    spelled = list(texts.values())
+    expressions = list(texts.values())
 
     def cells(columns: Columns, limit: int = MAX_ROWS) -> pl.DataFrame:
-        with _reading():
-            return rows.head(limit).select(**{name: spelled[at] for name, at in columns.items()}).collect()
+        with _translate_errors():
+            return (
+                rows.head(limit).select(**{name: expressions[at] for name, at in columns.items()}).collect()
+            )
 
     if sum(sizes) > allowance:
         raise InputError(f"the table unpacks to over {allowance // 2**20} MiB; split it, or save it as CSV")
-    top = cells({str(place): place for place in range(len(spelled))}, limit=ROWS_SAMPLED).fill_null("")
+    top = cells({str(place): place for place in range(len(expressions))}, limit=ROWS_SAMPLED).fill_null("")
     example, *later = list(map(list, top.iter_rows())) or [[]]
     return with_tags(Table(list(texts), example, cells, later_rows=later))
 
 
 def _sizes(data: bytes) -> list[int]:
-    """Of each column as text. The file cannot say, since it stores a value once however many rows have it."""
-    with _reading():
+    """Measure each column as text. The file cannot say, since it stores a repeated value only once."""
+    with _translate_errors():
         rows = pl.scan_parquet(data)
         if rows.select(pl.len()).collect().item() > MAX_ROWS:
             raise InputError(f"the table is over the limit of {MAX_ROWS:,} rows; split it")
@@ -67,7 +70,7 @@ def _as_text(at: Callable[[int], pl.Expr], schema: Mapping[str, Any]) -> Iterato
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):

@@ -1,4 +1,4 @@
-"""A table, whatever it was saved as: a header, and cells of text that are read when asked for."""
+"""The `Table` that every format is read into."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,13 +12,13 @@ from tocsin.errors import InputError
 MAX_COLUMNS = 2_000
 ROWS_SAMPLED = 30
 
-Columns = Mapping[str, int]  # the caller's names for the places in the header
+Columns = Mapping[str, int]  # the caller's name for each wanted column, with its position
 
 _TAG = re.compile(r"#[A-Za-z]\w*(\s*\+\s*\w+)*")
 
 
 class AmbiguousTableError(InputError):
-    """A table that can be read once its owner has answered a question."""
+    """A table can be read in more than one way, and its owner must say which is meant."""
 
     def __init__(self, cause: str, cure: str, *, date: str | None = None) -> None:
         super().__init__(f"{cause}; {cure}")
@@ -28,6 +28,8 @@ class AmbiguousTableError(InputError):
 
 @dataclass(frozen=True)
 class Table:
+    """A header, and cells of text that are read only when they are asked for."""
+
     header: list[str]
     example: list[str]  # the first row below the header
     # The cells below the header. Delimited text adds `excess`: how many cells a row has too many.
@@ -37,17 +39,22 @@ class Table:
     tags: list[str] = field(default_factory=list)
     later_rows: list[list[str]] = field(default_factory=list)  # a few that follow the example
 
-    def first_value(self, place: int) -> str:
-        """The first cell of a column that is not blank, if one is near the top."""
+    def first_value(self, position: int) -> str:
+        """Return the first cell of a column that is not blank, if one is near the top."""
         return next(
-            (row[place] for row in (self.example, *self.later_rows) if place < len(row) and row[place]), ""
+            (
+                row[position]
+                for row in (self.example, *self.later_rows)
+                if position < len(row) and row[position]
+            ),
+            "",
         )
 
     def read(self, columns: Columns) -> pl.DataFrame:
-        """The columns as text, with each row's number in `row` and its `excess`.
+        """Read the columns as text, and add each row's number as `row` and its surplus cells as `excess`.
 
-        Blank cells are null. Rows with nothing in these columns are left out, and so are the HXL
-        tags and repeats of the header, which joining files leaves behind.
+        Blank cells are null. Rows with nothing in these columns are left out, and so are the HXL tags and
+        repeats of the header, which joining files leaves behind.
         """
         rows = self.cells(columns).with_row_index("row", self.first_row)
         if "excess" not in rows.columns:
@@ -56,8 +63,8 @@ class Table:
         rows = rows.filter(pl.any_horizontal(pl.col(*columns).is_not_null()))
         for names in filter(None, (self.header, self.tags)):
             is_repeat = pl.all_horizontal(
-                pl.col(name).str.strip_prefix("\ufeff").eq_missing(names[place] or None)
-                for name, place in columns.items()
+                pl.col(name).str.strip_prefix("\ufeff").eq_missing(names[position] or None)
+                for name, position in columns.items()
             )
             rows = rows.filter(~is_repeat)
         return rows
@@ -72,28 +79,28 @@ class Sheet:
     is_hidden: bool = False
 
 
-def below_each(top: list[list[str]], cells: Callable[[int, Columns], pl.DataFrame]) -> list[Table]:
-    """The tables that a sheet would hold if one or another of its top rows were the header."""
+def tables_by_header(top: list[list[str]], cells: Callable[[int, Columns], pl.DataFrame]) -> list[Table]:
+    """Return the tables that a sheet would hold if one or another of its top rows were the header."""
     filled = [(number, row) for number, row in enumerate(top) if any(row)]
     rows = [row for _, row in filled] + [[]]
     tables = []
-    for place, (number, header) in enumerate(filled):
+    for position, (number, header) in enumerate(filled):
         table = Table(
             header,
-            rows[place + 1],
+            rows[position + 1],
             partial(cells, number),
             first_row=number + 2,
-            later_rows=rows[place + 2 :][:ROWS_SAMPLED],
+            later_rows=rows[position + 2 :][:ROWS_SAMPLED],
         )
         if not _are_tags(header):
             tables.append(with_tags(table))
-        elif sum(map(bool, rows[place - 1])) < 2:  # the tags are the only header
+        elif sum(map(bool, rows[position - 1])) < 2:  # the tags are the only header
             tables.append(replace(table, tags=header))
     return tables
 
 
 def with_tags(table: Table) -> Table:
-    """Takes the first row below the header as the table's HXL tags, if that is what it holds."""
+    """Take the first row below the header as the table's HXL tags, if that is what it holds."""
     width = len(table.header)
     if not _are_tags(table.example) or sum(map(bool, table.header)) < 2:
         return table

@@ -1,9 +1,9 @@
-"""What a cell's text means, however it was typed. Each function gives null for what it cannot read."""
+"""Converts cells of text to values, however they were typed. What cannot be read becomes null."""
 
 import polars as pl
 
 # What programs write for a missing value.
-_NOTHING = r"(?i)^(|-+|n/?a|nan|nat|null|none|#n/a|#[a-z/0]+[!?])$"
+_MISSING = r"(?i)^(|-+|n/?a|nan|nat|null|none|#n/a|#[a-z/0]+[!?])$"
 _PART = r"\d+(?:\.\d+)?"
 _DEGREES = (
     rf"^(?<before>[A-Z]?) ?(?<sign>-?)(?<degrees>{_PART}) ?(?:[°O:D ] ?"
@@ -13,31 +13,31 @@ _DEGREES = (
 
 
 def text(cell: pl.Expr) -> pl.Expr:
-    """On one line, without control characters, and with accents composed."""
+    """Put the text on one line, without control characters and with accents composed."""
     spaced = cell.str.replace_all(r"\x1b\[[0-9;]*m", "").str.replace_all(
         r"[\s\p{Cc}]{2,}|[\s\p{Cc}--[ ]]", " "
     )
     tidy = spaced.str.strip_chars().str.normalize("NFC")
-    return pl.when(~tidy.str.contains(_NOTHING)).then(tidy)
+    return pl.when(~tidy.str.contains(_MISSING)).then(tidy)
 
 
 def slug(words: pl.Expr) -> pl.Expr:
-    """Lower-case letters and digits, with one `_` for each run of anything else."""
+    """Keep lower-case letters and digits, with one `_` for each run of anything else."""
     joined = words.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[^\p{L}\p{M}\p{N}]+", "_")
     return joined.str.strip_chars("_").replace("", None)
 
 
 def number(cell: pl.Expr) -> pl.Expr:
-    """A comma is a decimal comma, so this is for values that stay below a thousand."""
+    """Read a number. A comma is a decimal comma, so this is for values that stay below a thousand."""
     # Accountants write a negative number as (6.5) or 6.5-.
-    signed = _in_ascii(cell).str.replace(r"^(?:\(([\d.]+)\)|([\d.]+)-)$", "-$1$2")
+    signed = _ascii_number(cell).str.replace(r"^(?:\(([\d.]+)\)|([\d.]+)-)$", "-$1$2")
     value = signed.cast(pl.Float64, strict=False)
     return pl.when(value.is_finite()).then(value)
 
 
 def count(cell: pl.Expr) -> pl.Expr:
-    """A whole number that is not negative. Groups of three digits are thousands."""
-    digits = _in_ascii(cell)
+    """Read a whole number that is not negative. Groups of three digits are thousands."""
+    digits = _ascii_number(cell)
     is_grouped = digits.str.contains(r"^[1-9]\d{0,2}([.' ]\d{3})+$")
     value = pl.when(is_grouped).then(digits.str.replace_all(r"\D", "")).otherwise(digits)
     value = value.cast(pl.Float64, strict=False)
@@ -45,12 +45,12 @@ def count(cell: pl.Expr) -> pl.Expr:
 
 
 def degrees(cells: pl.Series, hemispheres: str) -> pl.Series:
-    """A coordinate as a number, or as in 48°51'24"N. `hemispheres` is "NS" or "EW"."""
+    """Read a coordinate, written as a number or as in 48°51'24"N. `hemispheres` is "NS" or "EW"."""
     numbers = cells.to_frame("cell").select(number(pl.col("cell"))).to_series()
     others = (numbers.is_null() & cells.is_not_null()).arg_true()
     if others.is_empty():
         return numbers
-    spelled = _in_ascii(pl.lit(cells.gather(others))).str.to_uppercase()
+    spelled = _ascii_number(pl.lit(cells.gather(others))).str.to_uppercase()
     parts = pl.select(spelled.str.extract_groups(_DEGREES).struct.unnest())
     whole, minutes, seconds = (
         pl.col(name).cast(pl.Float64, strict=False) for name in ("degrees", "minutes", "seconds")
@@ -66,7 +66,7 @@ def degrees(cells: pl.Series, hemispheres: str) -> pl.Series:
     return numbers.scatter(others, parts.select(pl.when(is_valid).then(value)).to_series())
 
 
-def _in_ascii(cell: pl.Expr) -> pl.Expr:
+def _ascii_number(cell: pl.Expr) -> pl.Expr:
     # The apostrophe is how a spreadsheet is told to keep a number as text.
     typed = cell.str.normalize("NFKC").str.strip_prefix("'")
     return typed.str.replace_many({",": ".", "\u2212": "-", "\u2013": "-"})

@@ -1,4 +1,4 @@
-"""Spreadsheets: every sheet, with its cells as text."""
+"""Excel and OpenDocument workbooks as tables, with their cells as text."""
 
 import io
 import re
@@ -12,27 +12,34 @@ import polars as pl
 from tocsin import documents
 from tocsin._core.confinement import ResourceLimits, run_confined
 from tocsin.errors import InputError
-from tocsin.formats.tables.table import Columns, Sheet, below_each
+from tocsin.formats.tables.table import Columns, Sheet, tables_by_header
 
 MAX_CELLS = 50_000_000
 
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_WORKBOOK_ERRORS = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 _MIDNIGHT = " 00:00:00"
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def sheets(data: bytes, depth: int) -> list[Sheet]:
-    """Each with the table below each of its first `depth` rows."""
-    cap = ResourceLimits.for_table(len(data))
-    grids = run_confined(partial(_grids, data), cap, "the workbook", "save the table as CSV")
+    """Return every sheet, each with the table below each of its first `depth` rows."""
+    limits = ResourceLimits.for_table(len(data))
+    grids = run_confined(partial(_grids, data), limits, "the workbook", "save the table as CSV")
     return [
-        Sheet(below_each(_top(grid, depth), partial(_cells, grid)), name, is_hidden)
+        Sheet(tables_by_header(_top(grid, depth), partial(_cells, grid)), name, is_hidden)
         for name, is_hidden, grid in grids
     ]
 
 
 def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
-    """The name of each sheet, whether it is hidden, and its cells."""
+    """Return the name of each sheet, whether it is hidden, and its cells."""
     try:
         _check_extent(data)
         book = fastexcel.read_excel(data)
@@ -40,14 +47,14 @@ def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
         )
         return [(sheet.name, sheet.visible != "visible", sheet.to_polars()) for sheet in loaded]
-    except _DAMAGE:
+    except _WORKBOOK_ERRORS:
         raise InputError("the workbook is damaged or has a password; save it again as .xlsx or CSV") from None
 
 
 def _check_extent(data: bytes) -> None:
-    """A sheet is held as a full grid, so one stray cell in a far corner would take all memory.
+    """Refuse a sheet with a stray cell in a far corner, whose full grid would take all memory.
 
-    The cap stops that too, but cannot say where the cell is.
+    The memory limit stops that too, but cannot say where the cell is.
     """
     if not data.startswith(b"PK"):
         return
@@ -79,7 +86,7 @@ def _cells(grid: pl.DataFrame, header: int, columns: Columns) -> pl.DataFrame:
 
 
 def _as_shown(cell: pl.Expr) -> pl.Expr:
-    """A sheet keeps a bare date as its midnight, and a time of day on the day before its calendar begins."""
+    """Undo how a sheet stores a bare date (as its midnight) and a bare time (on 31 December 1899)."""
     is_moment = cell.str.contains(r"^\d{4}-\d\d-\d\d \d\d:")
     has_only_dates = (cell.str.ends_with(_MIDNIGHT) | ~is_moment).all()
     shown = pl.when(has_only_dates).then(cell.str.strip_suffix(_MIDNIGHT)).otherwise(cell)

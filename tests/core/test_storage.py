@@ -74,7 +74,7 @@ def test_each_fault_of_a_bucket_has_its_cure(s3, monkeypatch):
 
 def test_a_reader_gives_up_on_a_silent_service(stand_in, monkeypatch):
     point_at(stand_in.url, monkeypatch)
-    monkeypatch.setattr(bucket, "READ_PATIENCE", 0.05)
+    monkeypatch.setattr(bucket, "READ_TIMEOUT", 0.05)
     stand_in.routes["/tocsin/key"] = lambda _: stand_in.closing.wait(60)
     with pytest.raises(StoreError, match="does not answer"):
         open_storage("s3://tocsin").read("key")

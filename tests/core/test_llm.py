@@ -2,7 +2,10 @@ import json
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
+from tocsin._core import llm
+from tocsin._core.retry import Pacer
 
 import pytest
 from msgspec import Struct
@@ -184,7 +187,7 @@ def test_embeddings_from_elsewhere_do_not_get_the_key(server):
 
 
 def test_embeddings_take_turns_with_a_gap(server, monkeypatch):
-    monkeypatch.setattr("tocsin._core.llm.time.monotonic", lambda: 1000.0)
+    monkeypatch.setattr(llm, "Pacer", partial(Pacer, lambda: 1000.0))
     alone = threading.Lock()
 
     def answer(_):
