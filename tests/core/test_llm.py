@@ -4,8 +4,6 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal
-from tocsin._core import llm
-from tocsin._core.retry import Pacer
 
 import pytest
 from msgspec import Struct
@@ -22,7 +20,9 @@ from tests.support.model import (
 )
 from tests.support.standin import Reply, StandIn
 from tocsin import config
+from tocsin._core import llm
 from tocsin._core.llm import EMBEDDING_GAP, EMBEDDING_INPUT, EMBEDDING_KEY_VARIABLE, KEY_VARIABLE, Model
+from tocsin._core.retry import Pacer
 from tocsin.errors import ConfigError, ModelError
 
 SECRET = "sk-0123456789"
@@ -187,7 +187,7 @@ def test_embeddings_from_elsewhere_do_not_get_the_key(server):
 
 
 def test_embeddings_take_turns_with_a_gap(server, monkeypatch):
-    monkeypatch.setattr(llm, "Pacer", partial(Pacer, lambda: 1000.0))
+    monkeypatch.setattr(llm, "Pacer", partial(Pacer, lambda: sum(server.sleeps)))
     alone = threading.Lock()
 
     def answer(_):

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.s3 import BUCKET, point_at
-from tocsin._core import storage as bucket
 from tocsin._core.storage import open_storage
 from tocsin.errors import ConfigError, InputError, StoreError
 
@@ -74,7 +73,7 @@ def test_each_fault_of_a_bucket_has_its_cure(s3, monkeypatch):
 
 def test_a_reader_gives_up_on_a_silent_service(stand_in, monkeypatch):
     point_at(stand_in.url, monkeypatch)
-    monkeypatch.setattr(bucket, "READ_TIMEOUT", 0.05)
+    monkeypatch.setattr("tocsin._core.storage.READ_TIMEOUT", 0.05)
     stand_in.routes["/tocsin/key"] = lambda _: stand_in.closing.wait(60)
     with pytest.raises(StoreError, match="does not answer"):
         open_storage("s3://tocsin").read("key")

@@ -56,6 +56,8 @@ class AlertDetector:
                     tracker.prune(db, now)
                 self._tidied_at = now
 
+    detect = look
+
     def note_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
         with self._ledger() as (_, book):
             book.note_scanned(found, retracted)

@@ -106,6 +106,8 @@ class Targets:
         with filelock.FileLock(self._locks / f"{target.id}.lock"):
             return outbox.drain(self._database, target, lambda alert: self._send(target, alert), self._clock)
 
+    send_due = drain
+
     def send_all(self) -> dict[str, tuple[int, str]]:
         """By name, each on a thread of its own."""
         due = self.due()

@@ -54,7 +54,7 @@ MAX_PAGE = 8 * 2**20  # characters
 MAX_TAGS = 100_000
 MAX_DEPTH = 1_000
 MAX_LINKS = 500
-LIMITS = ResourceLimits(seconds=10)
+CAP = ResourceLimits(seconds=10)
 
 T = TypeVar("T")
 
@@ -296,7 +296,7 @@ def _within_limits(parse: Callable[[str, str], T], markup: str, selector: str) -
     _check_tags(markup)
     if len(markup) <= _FEW_CHARACTERS and markup.count("<") <= _FEW_TAGS:
         return parse(markup, selector)
-    return run_confined(partial(parse, markup, selector), LIMITS, "the page", "save only its text")
+    return run_confined(partial(parse, markup, selector), CAP, "the page", "save only its text")
 
 
 def _read(markup: str, selector: str) -> Article:

@@ -15,7 +15,7 @@ from tocsin.formats.text import Article, tidy
 
 MAX_PAGES = 200
 MAX_CHARACTERS = 2**20
-LIMITS = ResourceLimits(seconds=30)
+CAP = ResourceLimits(seconds=30)
 
 _LIST_ITEM = re.compile(r"[-\u2013\u2014•*·▪●] |\d{1,2}[.)] \D")
 _DATE = re.compile(r"D:(\d{8})(\d{6})?(Z|[+-]\d\d'?\d\d)?")
@@ -32,7 +32,7 @@ class _Line(NamedTuple):
 
 def read(data: bytes) -> Article:
     """Extract the text and the creation date. Raise InputError for a damaged, locked or scanned PDF."""
-    return run_confined(partial(_read, data), LIMITS, "the PDF", "copy its text into a file")
+    return run_confined(partial(_read, data), CAP, "the PDF", "copy its text into a file")
 
 
 def _read(data: bytes) -> Article:
