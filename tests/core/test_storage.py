@@ -9,6 +9,11 @@ from tocsin._core.storage import open_storage
 from tocsin.errors import ConfigError, InputError, StoreError
 
 
+@pytest.fixture(params=["folder", "bucket"])
+def storage(request, tmp_path):
+    return open_storage(tmp_path / "root" if request.param == "folder" else request.getfixturevalue("s3"))
+
+
 def test_a_folder_and_a_bucket_behave_alike(storage):
     assert (storage.read("a/x"), storage.names(), storage.copy("a/x", "c/x")) == (None, [], False)
     storage.write("a/date=1/x", b"one")
