@@ -10,7 +10,7 @@ from tests.support.model import ModelServer, failure
 from tests.support.standin import Reply
 from tests.support.world import World
 from tocsin._core import clock
-from tocsin.app.doctor import Check, examine, together
+from tocsin.app.doctor import Check, examine, run_together
 from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones
@@ -105,7 +105,7 @@ def test_a_damaged_file_is_named(tmp_path, name, content, subject, cure):
 
 def test_a_check_that_hangs_delays_no_other():
     release = threading.Event()
-    found = list(together([Check("slow", release.wait), Check("quick", lambda: "Well")], patience=0.2))
+    found = list(run_together([Check("slow", release.wait), Check("quick", lambda: "Well")], timeout=0.2))
     release.set()
     assert [(each.subject, each.verdict) for each in found] == [("slow", "fault"), ("quick", "ok")]
 

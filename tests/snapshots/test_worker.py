@@ -11,28 +11,29 @@ from tests.support import gdelt, program
 from tests.support.records import batch, event
 from tests.support.snapshots import fill
 from tests.support.standin import eventually
+from tocsin._core.retry import Backoff
 from tocsin._core.storage import Folder
-from tocsin.app.publisher import Publisher, PublisherTiming
+from tocsin.app.publisher import PublisherTiming, keep_published
+from tocsin.app.scheduler import Scheduler
 from tocsin.app.snapshots import Destination
 from tocsin.signals.snapshots import layout
 
 pytestmark = pytest.mark.slow
 
-QUICK = PublisherTiming(quiet=0.02, first_retry=0.02)
+QUICK = PublisherTiming(quiet=0.02, retry=Backoff(0.02, 1))
 
 
 @contextmanager
 def publishing(workspace, root, pace=QUICK):
     published = []
-    publisher = Publisher(
-        workspace, Destination(str(root)), lambda manifest: published.append(manifest.events), pace
-    )
-    publisher.start()
-    try:
+    scheduler, to = Scheduler(workspace), Destination(str(root))
+
+    def note(manifest):
+        published.append(manifest.events)
+
+    scheduler.add("publisher", lambda: keep_published(workspace, to, note, scheduler.stopping, pace))
+    with scheduler.running():
         yield published
-    finally:
-        publisher.stop()
-        publisher.join()
 
 
 def test_it_publishes_at_the_start_and_after_news_alone(workspace, tmp_path):

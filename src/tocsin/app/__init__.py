@@ -1,1 +1,1 @@
-"""Wiring: the one layer that knows all the parts."""
+"""The use cases, one module each. The commands, the routes and the Python API all call these."""

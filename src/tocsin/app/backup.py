@@ -296,7 +296,7 @@ def _stable_copies(directory: Path, scratch: Path) -> Iterator[tuple[dict[str, P
     Only databases change in place. Raises if a store is damaged.
     """
     with access.lock_or_find_server(directory) as server, ExitStack() as held:
-        rows = stores.verify_beside_server(directory) if server else stores.verify(directory)
+        rows = stores.verify(directory, beside_server=bool(server))
         files = dict(_walk(directory, "", ()))
         # Before the store, so that these never speak of a record that the backup lacks.
         for number, listed in enumerate(name for name in files if name.endswith(".sqlite")):

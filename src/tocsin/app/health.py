@@ -1,25 +1,26 @@
-"""Each feed's state in one word, with what to do about it."""
+"""The health of each world feed, with what to do about it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from datetime import datetime
 
 import polars as pl
 
 from tocsin._core.clock import to_datetime
+from tocsin._core.health import UNUSED, State
+from tocsin.app.rpc import Backend, operation
 from tocsin.app.settings import Settings
+from tocsin.app.workspace import FeedActivity, Workspace
 from tocsin.signals.record import ATTENTION
 from tocsin.signals.selection import Selection
 from tocsin.signals.source import Feed, Source
 from tocsin.signals.sources import gdelt, user
 from tocsin.signals.store import totals
-from tocsin.signals.store.database import Database, Transaction
-from tocsin.signals.store.log import LastPoll
+from tocsin.signals.store.log import LastPoll, last_polls
 
-STALE_AFTER_TURNS = 3
+_STALE_AFTER_INTERVALS = 3
 
 _TIME = pl.Datetime("us", "UTC")
-SCHEMA = pl.Schema(
+_SCHEMA = pl.Schema(
     {
         "name": pl.String(),
         "source": pl.String(),
@@ -36,87 +37,100 @@ SCHEMA = pl.Schema(
 )
 
 
-@dataclass
-class Activity:
-    """What the scheduler is doing for a feed at this moment."""
+@dataclass(frozen=True)
+class Progress:
+    """How much of its history a feed has fetched."""
 
-    next_fetch: int | None = None
-    progress: tuple[int, int] | None = None
+    done: int
+    total: int
 
 
 @dataclass(frozen=True)
-class Situation:
-    settings: Settings
-    offline: bool
-    activity: dict[str, Activity] | None  # None when no server is collecting
-    lacking: dict[str, str]  # by feed, what the user must still set up
-    now: int
+class FeedHealth:
+    """A feed's state, and in `detail` its cause and cure."""
+
+    name: str
+    source: str
+    title: str
+    enabled: bool
+    state: State
+    detail: str
+    records: int
+    last_success: datetime | None
+    last_attempt: datetime | None
+    next_fetch: datetime | None
+    progress: Progress | None
+
+
+@operation
+def feeds(workspace: Workspace) -> list[FeedHealth]:
+    """Return the health of every feed."""
+    with workspace.database.reading() as db:
+        polls, records = last_polls(db), totals.by_source(db)
+        articles = totals.by_source(db, Selection(kinds=(ATTENTION,))).get(gdelt.SOURCE.name, 0)
+    # GDELT's articles have a feed of their own, so they are counted apart from its events.
+    records[gdelt.SOURCE.name] = records.get(gdelt.SOURCE.name, 0) - articles
+    settings, found = workspace.settings.read(), []
+    for source, feed in workspace.feeds:
+        last, activity = polls.get(feed.name), (workspace.activity or {}).get(feed.name, FeedActivity())
+        state, detail = _state(workspace, settings, source, feed, last)
+        is_scheduled = state not in (*UNUSED, "offline", "paused")
+        found.append(
+            FeedHealth(
+                name=feed.name,
+                source=source.name,
+                title=feed.title,
+                enabled=is_enabled(feed, settings),
+                state=state,
+                detail=detail,
+                records=articles if feed.name == gdelt.articles.FEED else records.get(source.name, 0),
+                last_success=to_datetime(last.succeeded_at) if last else None,
+                last_attempt=to_datetime(last.attempted_at) if last else None,
+                next_fetch=to_datetime(activity.next_fetch) if is_scheduled else None,
+                progress=Progress(*progress) if (progress := activity.progress) else None,
+            )
+        )
+    return found
+
+
+def table(backend: Backend) -> pl.DataFrame:
+    """Return the health of every feed as the rows of `tocsin sources`."""
+    return pl.DataFrame(map(asdict, feeds(backend)), _SCHEMA)
 
 
 def is_enabled(feed: Feed, settings: Settings) -> bool:
+    """Return whether the feed's switch is on."""
     return settings.feeds.get(feed.name, feed.on_by_default)
 
 
-def count_records(db: Transaction, feeds: Iterable[tuple[Source, Feed]]) -> dict[str, int]:
-    """By feed, the records of its source. GDELT's articles are counted apart from its events."""
-    records = totals.by_source(db)
-    of_articles = totals.by_source(db, Selection(kinds=(ATTENTION,))).get(gdelt.SOURCE.name, 0)
-    records[gdelt.SOURCE.name] = records.get(gdelt.SOURCE.name, 0) - of_articles
-    return {
-        feed.name: of_articles if feed.name == gdelt.articles.FEED else records.get(source.name, 0)
-        for source, feed in feeds
-    }
-
-
-def without_feeds(database: Database, sources: Iterable[Source]) -> dict[str, int]:
-    """By title, the records of the sources that only files fill, such as UCDP."""
-    with database.reading() as db:
+def records_without_feeds(workspace: Workspace) -> dict[str, int]:
+    """Count, by title, the records of the sources that only files fill, such as UCDP."""
+    with workspace.database.reading() as db:
         records = totals.by_source(db)
     return {
         source.title: records[source.name]
-        for source in sources
+        for source in workspace.sources.values()
         if source.name in records and not source.feeds and source.name != user.SOURCE.name
     }
 
 
-def of_feed(
-    source: Source, feed: Feed, last: LastPoll | None, records: int, situation: Situation
-) -> dict[str, Any]:
-    activity = (situation.activity or {}).get(feed.name, Activity())
-    state, detail = _state(feed, last, situation)
-    is_scheduled = state not in ("off", "not_configured", "offline", "paused")
-    return {
-        "name": feed.name,
-        "source": source.name,
-        "title": feed.title,
-        "enabled": is_enabled(feed, situation.settings),
-        "state": state,
-        "detail": detail,
-        "records": records,
-        "last_success": to_datetime(last.succeeded_at) if last else None,
-        "last_attempt": to_datetime(last.attempted_at) if last else None,
-        "next_fetch": to_datetime(activity.next_fetch) if is_scheduled else None,
-        "progress": activity.progress and dict(zip(("done", "total"), activity.progress, strict=True)),
-    }
-
-
-def _state(feed: Feed, last: LastPoll | None, situation: Situation) -> tuple[str, str]:
-    is_serving = situation.activity is not None
-    if not is_enabled(feed, situation.settings):
+def _state(
+    workspace: Workspace, settings: Settings, source: Source, feed: Feed, last: LastPoll | None
+) -> tuple[State, str]:
+    is_serving = workspace.activity is not None
+    if not is_enabled(feed, settings):
         return "off", "Its switch on the Sources page is off."
-    if feed.name in situation.lacking:
-        return "not_configured", situation.lacking[feed.name]
-    if situation.offline:
+    if missing := workspace.missing_setup(source, feed):
+        return "not_configured", missing
+    if workspace.offline:
         return "offline", "Nothing is fetched in offline mode. Files still load."
-    if situation.settings.paused:
+    if settings.paused:
         return "paused", "Collecting is paused on the Sources page."
     if last is None:
-        return (
-            "waiting",
-            "The first fetch is under way." if is_serving else "Run `tocsin serve` to collect it.",
-        )
-    # The wait after a failure may be longer than several turns.
+        detail = "The first fetch is under way." if is_serving else "Run `tocsin serve` to collect it."
+        return "waiting", detail
+    # The wait after a failure may be longer than several intervals.
     is_backing_off = is_serving and last.ending in ("failing", "rate_limited")
-    if not is_backing_off and situation.now - last.attempted_at > STALE_AFTER_TURNS * feed.every:
+    if not is_backing_off and workspace.clock() - last.attempted_at > _STALE_AFTER_INTERVALS * feed.every:
         return "stale", "Catching up." if is_serving else "Run `tocsin serve` to catch up."
     return last.ending, last.detail

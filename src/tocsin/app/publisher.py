@@ -1,11 +1,13 @@
-"""Keeps a published root up with the store."""
+"""The background job of `tocsin worker`, which keeps a published root up to date with the store."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tocsin.app.routine import Routine
+from tocsin._core.retry import Backoff
+from tocsin.app.scheduler import Job
 from tocsin.app.snapshots import Destination, publish_to
 from tocsin.app.workspace import Workspace
 from tocsin.errors import TocsinError
@@ -17,66 +19,59 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PublisherTiming:
-    """In seconds."""
+    """The publisher's waits, in seconds."""
 
-    quiet: float = 1  # a cycle has ended when nothing has been written for this long
-    patience: float = 60  # a long catch-up is published this often
-    first_retry: float = 2
-    longest_retry: float = 300
+    quiet: float = 1  # it publishes when nothing has been written for this long
+    patience: float = 60  # or this often, while the writes go on
+    retry: Backoff = Backoff(2, 300)  # noqa: RUF009
 
 
 class _StoppedError(Exception):
-    """The worker is stopping, so the publish under way clears itself away."""
+    """The worker is stopping, so the publish that is under way must remove what it has written."""
 
 
-class Publisher(Routine):
-    """It watches the store and not the feeds, so what another command ingests is published too."""
+def keep_published(
+    workspace: Workspace,
+    destination: Destination,
+    on_published: Callable[[Manifest], None],
+    stopping: threading.Event,
+    timing: PublisherTiming = PublisherTiming(),
+) -> Job:
+    """Publish at once, and again after each change.
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        to: Destination,
-        on_published: Callable[[Manifest], None],
-        pace: PublisherTiming | None = None,
-    ) -> None:
-        super().__init__("publisher")
-        self._workspace, self._to, self._on_published = workspace, to, on_published
-        self._pace = pace or PublisherTiming()
-        self._published: dict[int, str] | None = None
+    It watches the store and not the feeds, so what another command ingests is published too.
+    """
 
-    def run(self) -> None:
-        retry = self._pace.first_retry
-        while not self._stopping.is_set():
-            revision = self._workspace.database.revision
-            try:
-                self._publish_changes()
-            except Exception as error:
-                if self._stopping.is_set():
-                    return
-                is_expected = isinstance(error, TocsinError)
-                log.warning("%s. Publishing again in %g s.", error, retry, exc_info=not is_expected)
-                self._stopping.wait(retry)
-                retry = min(2 * retry, self._pace.longest_retry)
-            else:
-                retry = self._pace.first_retry
-                self._wait_for_a_cycle(revision)
-
-    def _publish_changes(self) -> None:
-        with self._workspace.database.reading() as db:
-            current = totals.stamps(db)
-        if current != self._published:
-            self._on_published(publish_to(self._workspace, self._to, self._proceed))
-            self._published = current
-
-    def _wait_for_a_cycle(self, published: int) -> None:
-        database, seen, deadline = self._workspace.database, published, None
-        while not self._stopping.wait(self._pace.quiet):
-            if database.revision != published:
-                deadline = deadline or time.monotonic() + self._pace.patience
-                if database.revision == seen or time.monotonic() >= deadline:
-                    return
-                seen = database.revision
-
-    def _proceed(self) -> None:
-        if self._stopping.is_set():
+    def stop_if_asked() -> None:
+        if stopping.is_set():
             raise _StoppedError
+
+    published, failures = None, 0
+    while True:
+        revision = workspace.database.revision
+        try:
+            with workspace.database.reading() as db:
+                current = totals.stamps(db)
+            if current != published:
+                on_published(publish_to(workspace, destination, stop_if_asked))
+                published = current
+        except Exception as error:
+            if stopping.is_set():
+                return
+            failures += 1
+            retry, is_expected = timing.retry.delay(failures), isinstance(error, TocsinError)
+            log.warning("%s. Publishing again in %g s.", error, retry, exc_info=not is_expected)
+            yield retry
+        else:
+            failures = 0
+            yield from _wait_for_writes(workspace, revision, timing)
+
+
+def _wait_for_writes(workspace: Workspace, revision: int, timing: PublisherTiming) -> Job:
+    """Wait until the store has changed from `revision`, and then until the writes pause."""
+    while workspace.database.revision == revision:
+        yield timing.quiet
+    deadline = time.monotonic() + timing.patience
+    while workspace.database.revision != revision and time.monotonic() < deadline:
+        revision = workspace.database.revision
+        yield timing.quiet

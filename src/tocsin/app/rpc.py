@@ -1,130 +1,53 @@
-"""Work that needs the store, done by whichever process has it open."""
+"""Operations: functions that need the signal store, and run in whichever process has it open.
 
-import io
+DuckDB allows one process per file, so a command cannot open the store while a server runs. A function
+that is decorated with `@operation` hides the difference:
+
+    @operation
+    def log(workspace: Workspace, newest: int | None = None) -> pl.DataFrame: ...
+
+    with access.connect(directory) as backend:
+        log(backend, 40)
+
+Given a `Workspace`, the function runs here. Given a `Remote`, the running server runs it. Its arguments and
+result travel as their annotations say: anything that msgspec can encode, with Polars frames anywhere in it.
+A result may also be an `Iterator` of such values, which is streamed.
+"""
+
+import functools
+import inspect
+import itertools
 import pkgutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Any, Generic, Self, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, get_args, get_origin
 
-import httpx
 import msgspec
 import polars as pl
 
+from tocsin.app.workspace import FormerMethods, Workspace
 from tocsin.errors import InputError, NotFoundError, StoreError
-from tocsin.signals.batch import Batch, Covered
-from tocsin.signals.selection import Selection
-from tocsin.signals.store.ingest import Counts
-
-if TYPE_CHECKING:
-    from tocsin.app.workspace import Workspace
-
-
-Request = TypeVar("Request")
-
-
-@dataclass(frozen=True)
-class operation(Generic[Request]):
-    """Decorates a function of `(workspace, request)` in this package. The request is what msgspec carries."""
-
-    work: Callable[["Workspace", Request], pl.DataFrame]
-
-    def __call__(self, workspace: "Workspace", request: Request) -> pl.DataFrame:
-        return self.work(workspace, request)
-
-    @property
-    def name(self) -> str:
-        return f"{self.work.__module__.removeprefix(f'{__package__}.')}:{self.work.__name__}"
-
-    def decode(self, body: bytes) -> Request:
-        request: Request = msgspec.msgpack.decode(body, type=self.work.__annotations__["request"])
-        return request
-
-
-def named(name: str) -> operation[Any]:
-    try:
-        found = pkgutil.resolve_name(f"{__package__}.{name}")
-    except (ImportError, AttributeError, ValueError):
-        found = None
-    if not isinstance(found, operation):
-        raise NotFoundError(f"no operation {name}")
-    return found
-
-
-# JOINED: What passes between a command and the running server: frames, each after its length.
-
 
 KEY_HEADER = "X-Tocsin-Key"
 
 _LENGTH_BYTES = 8
+_ERRORS = {400: InputError, 404: NotFoundError, 503: StoreError}
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
-class Query(msgspec.Struct):
-    selection: Selection = Selection()
-    newest: int | None = None
+class Remote(FormerMethods):
+    """A client of the running server. It is open inside a `with` block."""
 
-
-class _Parcel(msgspec.Struct):
-    records: bytes
-    failures: bytes
-    skipped: int
-    coverage: tuple[Covered, ...]
-    withdrawn: Mapping[int, int | None]
-    messages: bytes
-
-
-def pack_frames(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    for frame in frames:
-        data = _to_bytes(frame)
-        yield len(data).to_bytes(_LENGTH_BYTES) + data
-
-
-def unpack_frames(stream: IO[bytes]) -> Iterator[pl.DataFrame]:
-    while length := stream.read(_LENGTH_BYTES):
-        yield pl.read_ipc_stream(stream.read(int.from_bytes(length)))
-
-
-def pack_batch(batch: Batch) -> bytes:
-    parcel = _Parcel(
-        _to_bytes(batch.records),
-        _to_bytes(batch.failures),
-        batch.skipped,
-        batch.coverage,
-        batch.withdrawn,
-        _to_bytes(batch.messages),
-    )
-    return msgspec.msgpack.encode(parcel)
-
-
-def unpack_batch(data: bytes) -> Batch:
-    parcel = msgspec.msgpack.decode(data, type=_Parcel)
-    records, failures = pl.read_ipc_stream(parcel.records), pl.read_ipc_stream(parcel.failures)
-    return Batch(
-        records,
-        failures,
-        parcel.skipped,
-        parcel.coverage,
-        parcel.withdrawn,
-        pl.read_ipc_stream(parcel.messages),
-    )
-
-
-def _to_bytes(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_ipc_stream(buffer, compression="lz4")
-    return buffer.getvalue()
-
-
-# JOINED: A workspace's operations, done by the running server.
-
-
-class Remote:
     def __init__(self, url: str, key: str) -> None:
-        self.url = url
-        self._key = key
+        self.url, self.key = url, key
 
     def __enter__(self) -> Self:
-        headers = {KEY_HEADER: self._key, "Accept-Encoding": "identity"}
+        import httpx  # a command that finds no server never needs it
+
+        headers = {KEY_HEADER: self.key, "Accept-Encoding": "identity"}
         # A proxy in the environment is for the outside world, and a rescore takes as long as it takes.
         self._client = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=None)
         return self
@@ -132,46 +55,99 @@ class Remote:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def run(self, operation: operation[Request], request: Request) -> pl.DataFrame:
-        return pl.concat(self._call(f"run/{operation.name}", msgspec.msgpack.encode(request)))
+    def call(self, name: str, arguments: bytes) -> bytes:
+        """Run an operation in the server, and return its encoded result."""
+        with self._post(name, arguments) as chunks:
+            return b"".join(chunks)
 
-    def ingest(self, batch: Batch) -> Counts:
-        (counts,) = self._call("ingest", pack_batch(batch))
-        return Counts(**counts.row(0, named=True))
-
-    def rescore(self) -> pl.DataFrame:
-        return pl.concat(self._ask("rescore", Query()))
-
-    def events(self, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
-        return self._ask("events", Query(selection, newest))
-
-    def buckets(self, selection: Selection, newest: int | None = None) -> Iterator[pl.DataFrame]:
-        return self._ask("buckets", Query(selection, newest))
-
-    def log(self, newest: int | None = None) -> pl.DataFrame:
-        return pl.concat(self._ask("log", Query(newest=newest)))
-
-    def health(self) -> pl.DataFrame:
-        return pl.concat(self._ask("health", Query()))
-
-    def _ask(self, operation: str, query: Query) -> Iterator[pl.DataFrame]:
-        return self._call(operation, msgspec.msgpack.encode(query))
-
-    def _call(self, operation: str, body: bytes) -> Iterator[pl.DataFrame]:
+    def stream(self, name: str, arguments: bytes) -> Iterator[bytes]:
+        """Run an operation that returns an iterator in the server, and yield its encoded items."""
         # Through a file, so that a slow reader of our output does not hold the server's transaction open.
         with tempfile.TemporaryFile() as spool:
-            try:
-                with self._client.stream("POST", f"local/{operation}", content=body) as response:
-                    if response.status_code == httpx.codes.BAD_REQUEST:
-                        raise InputError(msgspec.json.decode(response.read())["error"])
-                    if response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
-                        raise StoreError(msgspec.json.decode(response.read())["error"])
-                    if response.is_error:
-                        raise StoreError(f"the server at {self.url} answered: {response.read().decode()}")
-                    spool.writelines(response.iter_bytes())
-            except httpx.HTTPError:
-                raise StoreError(
-                    f"the server at {self.url} stopped answering; run the command again"
-                ) from None
+            with self._post(name, arguments) as chunks:
+                spool.writelines(chunks)
             spool.seek(0)
-            yield from unpack_frames(spool)
+            while length := spool.read(_LENGTH_BYTES):
+                yield spool.read(int.from_bytes(length))
+
+    @contextmanager
+    def _post(self, name: str, arguments: bytes) -> Iterator[Iterator[bytes]]:
+        import httpx
+
+        try:
+            with self._client.stream("POST", f"local/{name}", content=arguments) as response:
+                if error := _ERRORS.get(response.status_code):
+                    raise error(msgspec.json.decode(response.read())["error"])
+                if response.is_error:
+                    raise StoreError(f"the server at {self.url} answered: {response.read().decode()}")
+                yield response.iter_bytes()
+        except httpx.HTTPError:
+            raise StoreError(f"the server at {self.url} stopped answering; run the command again") from None
+
+
+Backend = Workspace | Remote
+
+
+class Operation(Generic[P, R]):
+    """A function of a workspace that can also be called with a `Remote` in the workspace's place."""
+
+    def __init__(self, function: Callable[Concatenate[Workspace, P], R]) -> None:
+        functools.update_wrapper(self, function)
+        self.name = f"{function.__module__.removeprefix(f'{__package__}.')}:{function.__name__}"
+        self._function = function
+        signature = inspect.signature(function)
+        self._signature = signature.replace(parameters=list(signature.parameters.values())[1:])
+        self._is_streamed = get_origin(signature.return_annotation) is Iterator
+
+    def __call__(self, backend: Backend, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not isinstance(backend, Remote):
+            return self._function(backend, *args, **kwargs)
+        arguments = _encode(self._signature.bind(*args, **kwargs).arguments)
+        result_type = self._signature.return_annotation
+        if self._is_streamed:
+            (item_type,) = get_args(result_type)
+            return cast(R, (_decode(item, item_type) for item in backend.stream(self.name, arguments)))
+        return cast(R, _decode(backend.call(self.name, arguments), result_type))
+
+    def serve(self, workspace: Workspace, arguments: bytes) -> Iterator[bytes]:
+        """Run the function on a client's encoded arguments, and return the body of the reply in chunks."""
+        given = {
+            name: _decode(value, self._signature.parameters[name].annotation)
+            for name, value in msgspec.msgpack.decode(arguments, type=dict[str, msgspec.Raw]).items()
+        }
+        result = cast(Callable[..., Any], self._function)(workspace, **given)
+        if not self._is_streamed:
+            return iter([_encode(result)])
+        items = (len(item).to_bytes(_LENGTH_BYTES) + item for item in map(_encode, result))
+        # The first is made now, while an error can still set the reply's status.
+        return itertools.chain([next(items, b"")], items)
+
+
+def operation(function: Callable[Concatenate[Workspace, P], R]) -> Operation[P, R]:
+    """Make a top-level function of this package callable in either process."""
+    return Operation(function)
+
+
+def find_operation(name: str) -> Operation[..., Any]:
+    """Return the operation that a client has named as `module:function`."""
+    try:
+        found = pkgutil.resolve_name(f"{__package__}.{name}")
+    except (ImportError, AttributeError, ValueError):
+        found = None
+    if not isinstance(found, Operation):
+        raise NotFoundError(f"the running server has no operation {name}; restart it")
+    return found
+
+
+def _encode(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_encode_frame)
+
+
+def _decode(data: bytes | msgspec.Raw, annotation: Any) -> Any:
+    return msgspec.msgpack.decode(data, type=annotation, dec_hook=lambda _, frame: pl.read_ipc_stream(frame))
+
+
+def _encode_frame(value: object) -> bytes:
+    if not isinstance(value, pl.DataFrame):
+        raise TypeError(f"an operation cannot carry a {type(value).__name__}")
+    return value.write_ipc_stream(None, compression="lz4").getvalue()

@@ -1,154 +1,207 @@
-"""Polls each feed on a thread of its own, so that one feed's trouble never delays another."""
+"""The server's background jobs, and the scheduler that runs them.
+
+A job is a generator: it does some work, then yields the seconds to wait before it goes on. Each job has
+a thread of its own, so one that hangs or fails never delays another.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
-from tocsin.alerts.targets import Target
-from tocsin.app import alerts
+from tocsin.app import alerts, retention
 from tocsin.app.notices import Notices
 from tocsin.app.poller import Poller
-from tocsin.app.routine import Routine
 from tocsin.app.workspace import Workspace
-
-# JOINED: Finishes, in the background, the notices that a crash or a failing model has left.
-
-
-_SECONDS_BETWEEN_ROUNDS = 20
-
-
-class Clerk(Routine):
-    def __init__(self, notices: Notices) -> None:
-        super().__init__("notices")
-        self._desk = notices
-
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                for _ in self._desk.pipeline.run():
-                    if self._stopping.is_set():
-                        return
-            except Exception as error:
-                self._report(error)
-            self._rest(_SECONDS_BETWEEN_ROUNDS)
-
-
-# JOINED: Starts the monitor's runs when they fall due.
-
+from tocsin.app.zones import Zones
+from tocsin.errors import TocsinError
 
 log = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_LOOKS = 20
+Job = Generator[float, None, None]
 
-
-class MonitorThread(Routine):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__("watch")
-        self._workspace, self._monitor = workspace, workspace.monitor
-
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                if not self._workspace.settings.read().paused and (run := self._monitor.run_due()):
-                    for error in run.errors:
-                        log.warning("watch: %s", error)
-            except Exception as error:
-                self._report(error)
-            self._rest(_SECONDS_BETWEEN_LOOKS)
-
-
-# JOINED: Raises and sends alerts in the background. Every target has its own thread, so none delays another.
-
-
+# In seconds.
+_INTERVAL = 20
 _ALERT_INTERVAL = 1
-_SECONDS_AFTER_A_FAULT = 30
-_REST = 10  # times as long as it took, so that looking leaves the machine to the pages
-_LONGEST_REST = 120
+_LONGEST_ALERT_INTERVAL = 120
+_WAIT_AFTER_ERROR = 20
+_GRACE = 2  # a job that is still waiting for the network after this holds no transaction, and is left behind
 
 
-class Sentry(Routine):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__("alerts")
-        self._workspace, self._zones = workspace, workspace.zones
-        self._lanes: dict[str, threading.Thread] = {}
-        self._scanned: object = None
-
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            self._begin("look", self._zones.detector.look, rest=_REST)
-            self._begin("scan", self._scan, rest=_REST)
-            self._attempt(self._dispatch, rest=0)
-            self._rest(_ALERT_INTERVAL)
-        for lane in self._lanes.values():
-            lane.join()
-
-    def _dispatch(self) -> None:
-        for target in self._zones.targets.due():
-            self._begin(f"target {target.id}", partial(self._drain, target), rest=0)
-
-    def _drain(self, target: Target) -> None:
-        if fault := self._zones.targets.drain(target)[1]:
-            log.warning("alerts: %s: %s", target.name, fault)
-
-    def _scan(self) -> None:
-        state = self._workspace.database.revision, self._zones.detector.index()
-        if state != self._scanned:
-            alerts.scan_signals(self._workspace)
-            self._scanned = state
-
-    def _begin(self, name: str, work: Callable[[], object], rest: float) -> None:
-        """Unless it is still at it."""
-        if name not in self._lanes or not self._lanes[name].is_alive():
-            self._lanes[name] = threading.Thread(
-                target=self._attempt, args=[work, rest], name=name, daemon=True
-            )
-            self._lanes[name].start()
-
-    def _attempt(self, work: Callable[[], object], rest: float) -> None:
-        began = time.thread_time()
-        try:
-            work()
-        except Exception as error:
-            self._report(error)
-            self._stopping.wait(_SECONDS_AFTER_A_FAULT)
-        self._stopping.wait(min(rest * (time.thread_time() - began), _LONGEST_REST))
-
-
-# A thread that is still waiting for the network after this long is left behind; it holds no transaction.
-_SECONDS_TO_STOP = 2
+@dataclass
+class _Entry:
+    make_job: Callable[[], Job]
+    grace: float
+    woken: threading.Event = field(default_factory=threading.Event)
+    thread: threading.Thread | None = None
 
 
 class Scheduler:
+    """Runs a workspace's jobs: feed polls, notices, watch runs, alerts, and any that are added."""
+
     def __init__(self, workspace: Workspace) -> None:
+        self.stopping = threading.Event()
         self._workspace = workspace
-        self._pollers = [Poller(workspace, source, feed) for source, feed in workspace.feeds]
-        self.clerk = Clerk(workspace.notices)
-        self.sentry = Sentry(workspace)
+        self._entries: dict[str, _Entry] = {}
+        self._is_running = False
+        self._pollers = [Poller(workspace, source, feed, self.stopping) for source, feed in workspace.feeds]
+
+        self.add("notices", partial(_finish_notices, workspace.notices))
+        self.add("alert detection", partial(_detect_alerts, workspace.zones))
+        self.add("signal scan", partial(_scan_signals, workspace))
+        self.add("alerts", partial(self._send_alerts, workspace.zones))
+        self.add("retention", partial(_warn_of_held_deletion, workspace))
+        if not workspace.offline:
+            self.add("watch", partial(_run_watch, workspace))
+            for poller in self._pollers:
+                self.add(poller.name, poller.run)
+
+    def add(self, name: str, make_job: Callable[[], Job], grace: float = _GRACE) -> None:
+        """Add a job, unless one of that name is still running.
+
+        A job that raises an error is made again after a wait. When the scheduler stops, the job has
+        `grace` seconds to reach its next `yield`.
+        """
+        if (entry := self._entries.get(name)) and entry.thread and entry.thread.is_alive():
+            return
+        self._entries[name] = _Entry(make_job, grace)
+        if self._is_running:
+            self._start(name)
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Run the jobs for the length of a `with` block."""
         self._workspace.activity = {poller.name: poller.activity for poller in self._pollers}
-        started: list[Routine] = [self.clerk, self.sentry]
-        if not self._workspace.offline:
-            started += [*self._pollers, MonitorThread(self._workspace)]
-        for thread in started:
-            thread.start()
+        self._is_running = True
+        for name in list(self._entries):
+            self._start(name)
         try:
             yield
         finally:
-            deadline = time.monotonic() + _SECONDS_TO_STOP
-            for thread in started:
-                thread.stop()
-            for thread in started:
-                thread.join(max(0, deadline - time.monotonic()))
+            self.stopping.set()
+            stopped_at, entries = time.monotonic(), list(self._entries.values())
+            for entry in entries:
+                entry.woken.set()
+            for entry in entries:
+                if entry.thread:
+                    entry.thread.join(max(0, stopped_at + entry.grace - time.monotonic()))
+
+    @property
+    def clerk(self) -> Any:  # to be deleted once the routes call `wake`
+        return SimpleNamespace(wake=partial(self.wake, "notices"))
+
+    @property
+    def sentry(self) -> Any:  # to be deleted once the routes call `wake`
+        return SimpleNamespace(wake=partial(self.wake, "alerts"))
+
+    def wake(self, name: str) -> None:
+        """Cut short the wait of the job with this name, if there is one."""
+        if entry := self._entries.get(name):
+            entry.woken.set()
+
+    def wake_feeds(self) -> None:
+        """Make each feed look again whether it is due, as after a change of the settings."""
+        for poller in self._pollers:
+            self.wake(poller.name)
 
     def fetch_now(self) -> None:
+        """Poll every feed that is switched on, even while collection is paused."""
         for poller in self._pollers:
-            poller.fetch_now()
+            poller.request_poll()
+        self.wake_feeds()
 
-    def settings_changed(self) -> None:
-        for poller in self._pollers:
-            poller.wake()
+    def _start(self, name: str) -> None:
+        entry = self._entries[name]
+        # A daemon, so that a job that is stuck on the network does not keep the program from ending.
+        thread = threading.Thread(target=self._run, args=[name, entry], name=name, daemon=True)
+        thread.start()
+        entry.thread = thread
+
+    def _run(self, name: str, entry: _Entry) -> None:
+        def wait(seconds: float) -> None:
+            if seconds > 0 and not self.stopping.is_set():
+                entry.woken.wait(seconds)
+                entry.woken.clear()
+
+        while not self.stopping.is_set():
+            try:
+                with closing(entry.make_job()) as job:
+                    for seconds in job:
+                        wait(seconds)
+                        if self.stopping.is_set():
+                            break
+                return
+            except Exception as error:
+                if not self.stopping.is_set():  # else it is only that the store has closed
+                    log.warning("%s: %s", name, error, exc_info=not isinstance(error, TocsinError))
+                wait(_WAIT_AFTER_ERROR)
+
+    def _send_alerts(self, zones: Zones) -> Job:
+        """Start a job for each target that has alerts due, so that a slow target delays no other."""
+        while True:
+            for target in zones.targets.due():
+                self.add(f"target {target.id}", partial(_send_to, zones, target.id))
+            yield _ALERT_INTERVAL
+
+
+def _send_to(zones: Zones, target_id: str) -> Job:
+    for target in zones.targets.due():  # read again, since it may be edited before this job is made again
+        if target.id == target_id and (fault := zones.targets.drain(target)[1]):
+            log.warning("alerts: %s: %s", target.name, fault)
+    yield 0
+
+
+def _finish_notices(notices: Notices) -> Job:
+    """Process the notices that a hurried request, a crash or a failing model has left unfinished."""
+    while True:
+        for _ in notices.pipeline.run():
+            yield 0
+        yield _INTERVAL
+
+
+def _run_watch(workspace: Workspace) -> Job:
+    while True:
+        if not workspace.settings.read().paused and (run := workspace.monitor.run_due()):
+            for error in run.errors:
+                log.warning("watch: %s", error)
+        yield _INTERVAL
+
+
+def _detect_alerts(zones: Zones) -> Job:
+    """Raise alerts for incidents, watched documents and watched sources."""
+    while True:
+        began = time.thread_time()
+        zones.detector.look()
+        yield _rest_after(began)
+
+
+def _scan_signals(workspace: Workspace) -> Job:
+    """Raise alerts for hotspots, events and feeds whenever the store or the zones have changed."""
+    scanned = None
+    while True:
+        began = time.thread_time()
+        if (state := (workspace.database.revision, workspace.zones.detector.index())) != scanned:
+            alerts.scan_signals(workspace)
+            scanned = state
+        yield _rest_after(began)
+
+
+def _rest_after(began: float) -> float:
+    """Return ten times the processor time used since `began`, which leaves the machine to the pages."""
+    return min(max(10 * (time.thread_time() - began), _ALERT_INTERVAL), _LONGEST_ALERT_INTERVAL)
+
+
+def _warn_of_held_deletion(workspace: Workspace) -> Job:
+    """Log once that retention waits for a confirmation, since nobody may be looking at the pages."""
+    checked, warning = workspace.database.revision, None
+    while True:
+        yield _ALERT_INTERVAL
+        if workspace.database.revision != checked:
+            checked, earlier = workspace.database.revision, warning
+            if (warning := retention.notice(workspace)) and not earlier:
+                log.warning("%s", warning)

@@ -1,48 +1,66 @@
-"""Checks all the stores of a data directory, and sets a damaged one aside."""
+"""Checking the stores of a data directory for damage, and discarding a damaged one.
+
+`find_damage` runs after every command, so this module imports DuckDB and the cities only where it needs them.
+"""
 
 import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+import filelock
 
 from tocsin._core import clock, inventory, sqlite
 from tocsin._core.inventory import DATABASES, SIGNALS, DamagedError
 from tocsin.app import replacement
-from tocsin.errors import InputError, StoreError
-from tocsin.signals.store import database
-from tocsin.streets import store as cities
+from tocsin.errors import InputError, StoreError, TocsinError
 
 log = logging.getLogger(__name__)
 
-# Larger signals would delay each start. They are read whole then only if Tocsin did not leave them so.
-_VERIFIED_AT_START = 128 * 2**20
-_COMPANIONS = ("", ".wal", "-wal", "-shm", "-journal")
+# A larger signal store would delay each start, so it is read whole only if something else has changed it.
+_LARGEST_VERIFIED_AT_START = 128 * 2**20
+_COMPANION_SUFFIXES = ("-journal", "-shm", "-wal", ".wal")
 
 
-def verify(directory: Path) -> dict[str, int]:
-    """Reads every store to its end, and gives the number of rows in each. No server may be running."""
-    rows = verify_beside_server(directory)
-    if inventory.exists(directory, SIGNALS):
-        rows[SIGNALS] = database.verify(directory / SIGNALS)
-    return rows
+def verify(directory: Path, *, beside_server: bool = False) -> dict[str, int]:
+    """Read every store to its end, and return the number of rows in each.
 
+    Beside a server the signal store is left out, since only one process can open it.
+    """
+    from tocsin.streets import store as cities
 
-def verify_beside_server(directory: Path) -> dict[str, int]:
-    """Reads and counts every store but the signals, which only one process can open."""
-    counts = {name: sqlite.verify(directory / name) for name in sqlite_files(directory)}
+    counts = {name: verify_database(directory, name) for name in sqlite_files(directory)}
     # Any other SQLite file, such as the geocoders' cache, is no store: it may be deleted at any time.
     rows = {name: count for name, count in counts.items() if name in DATABASES}
     for name in cities.names(directory):
         cities.verify(directory, name)
         rows[cities.path_of(Path(), name).as_posix()] = 1
+    if not beside_server and inventory.exists(directory, SIGNALS):
+        rows[SIGNALS] = verify_database(directory, SIGNALS)
     return rows
 
 
+def verify_database(directory: Path, name: str) -> int:
+    """Read one database to its end, and return its number of rows."""
+    if name != SIGNALS:
+        return sqlite.verify(directory / name)
+    from tocsin.signals.store import database
+
+    return database.verify(directory / name)
+
+
 def verify_before_serving(directory: Path) -> None:
-    """Refuses a damaged database. A damaged city is only reported, since all else works without it."""
+    """Refuse a damaged database. A damaged city is only logged, since all else works without it."""
+    from tocsin.streets import store as cities
+
     for name in sqlite_files(directory):
         if name in DATABASES:
-            sqlite.verify(directory / name)
-    if inventory.exists(directory, SIGNALS) and (directory / SIGNALS).stat().st_size <= _VERIFIED_AT_START:
-        database.verify(directory / SIGNALS)
+            verify_database(directory, name)
+    if (
+        inventory.exists(directory, SIGNALS)
+        and (directory / SIGNALS).stat().st_size <= _LARGEST_VERIFIED_AT_START
+    ):
+        verify_database(directory, SIGNALS)
     for name in cities.names(directory):
         try:
             cities.verify(directory, name)
@@ -50,24 +68,37 @@ def verify_before_serving(directory: Path) -> None:
             log.warning("%s", error)
 
 
+def find_damage(directory: Path) -> Iterator[DamagedError]:
+    """Yield an error for each damaged store. A large file is read only if something else has changed it."""
+    for name in inventory.names(directory):
+        try:
+            _check_quickly(directory, name)
+        except DamagedError as error:
+            yield error
+        except (TocsinError, OSError):  # any other fault is for the command that needs the store to report
+            continue
+
+
 def sqlite_files(directory: Path) -> list[str]:
-    """Lists the SQLite files that the directory has, or ought to have."""
+    """List the SQLite files that the directory has, or ought to have."""
     names = {*inventory.names(directory), *(path.name for path in directory.glob("*.sqlite"))}
     return sorted(name for name in names if name.endswith(".sqlite"))
 
 
 def discard(directory: Path, name: str) -> Path | None:
-    """Sets a damaged database aside, and gives the folder that now holds it, unless it was missing.
+    """Set a damaged database aside, and return the folder that now holds it, unless it was missing.
 
-    The caller holds the directory's lock.
+    The caller must hold the directory's lock.
     """
     if name not in {*sqlite_files(directory), *DATABASES}:
         raise InputError(f"{name!r} is not a store; choose from {', '.join(DATABASES)}")
-    if _is_whole(directory, name):
+    with suppress(DamagedError):
+        if inventory.exists(directory, name):
+            verify_database(directory, name)
         raise InputError(f"{directory / name} is not damaged, so it stays; `tocsin doctor` checks the rest")
     aside = directory / f"{replacement.DISCARDED}{clock.to_datetime(clock.now()):{replacement.STAMP}}"
     inventory.add(directory)
-    for path in (directory / f"{name}{ending}" for ending in reversed(_COMPANIONS)):
+    for path in (directory / f"{name}{suffix}" for suffix in (*_COMPANION_SUFFIXES, "")):
         if path.exists():
             aside.mkdir(mode=0o700, exist_ok=True)
             path.rename(aside / path.name)
@@ -77,10 +108,17 @@ def discard(directory: Path, name: str) -> Path | None:
     return aside if aside.exists() else None
 
 
-def _is_whole(directory: Path, name: str) -> bool:
-    try:
-        if inventory.exists(directory, name):
-            (database.verify if name == SIGNALS else sqlite.verify)(directory / name)
-    except DamagedError:
-        return False
-    return True
+def _check_quickly(directory: Path, name: str) -> None:
+    if name not in DATABASES:  # a city
+        if not (directory / name).is_file() or not (directory / name).stat().st_size:
+            from tocsin.streets import store as cities
+
+            cities.verify(directory, Path(name).parent.name)
+    elif not inventory.exists(directory, name):
+        return
+    elif name.endswith(".sqlite"):
+        sqlite.verify_if_small(directory / name)
+    elif not inventory.is_unchanged(directory, name):
+        with suppress(filelock.Timeout), filelock.FileLock(directory / inventory.LOCK_FILE, blocking=False):
+            verify_database(directory, name)
+            inventory.mark_whole(directory, name)

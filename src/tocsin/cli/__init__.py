@@ -1,1 +1,1 @@
-"""JOINED: say what this package holds."""
+"""The command line: each command parses its options, calls `tocsin.app` and shows the result."""

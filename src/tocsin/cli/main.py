@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from tocsin.cli import (
+    backfill,
     chatter,
     cities,
     doctor,
@@ -69,6 +70,7 @@ app.add_typer(zones.commands)
 app.add_typer(reports.commands)
 app.add_typer(snapshots.commands)
 app.add_typer(snapshots.api_commands)
+app.add_typer(backfill.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(doctor.commands)
 

@@ -28,6 +28,7 @@ from tocsin.web.routes import (
     digest,
     feeds,
     hotspots,
+    ingest,
     local,
     map,
     media,
@@ -49,7 +50,7 @@ STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, zone_pages, digest, media)
 _DATA = (status, map, hotspots, signals, places, notices, zones, feeds, nearby)
-_OPERATION = (controls, signals, local, monitor, signals)
+_OPERATION = (controls, ingest, local, monitor)
 
 
 def create_app(site: Site) -> FastAPI:
@@ -110,6 +111,8 @@ def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     app.state.site = site
     for routes in (*_PAGES, *_DATA, *_OPERATION):
         app.include_router(routes.router)
+    app.include_router(signals.retention_router)
+    app.include_router(signals.export_router)
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
 
     @app.head("/health", include_in_schema=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tocsin import config
 from tocsin.app import access
-from tocsin.app.doctor import Check, Doubt
+from tocsin.app.doctor import Check, CheckWarning
 from tocsin.errors import ConfigError
 from tocsin.web.auth import Policy
 
@@ -32,5 +32,5 @@ def _guarded(directory: Path) -> str:
     if not policy.token:
         return "Only this machine can reach it"
     if policy.weakness:
-        raise Doubt(policy.weakness)
+        raise CheckWarning(policy.weakness)
     return "Anyone can see the public view" if policy.public_view else "Everything needs the token"

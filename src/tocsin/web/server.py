@@ -4,13 +4,14 @@ import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tocsin import config
 from tocsin._core.storage import open_storage
-from tocsin.app import access
+from tocsin.app import access, signals
 from tocsin.app.demo import demo_workspace
-from tocsin.app.publisher import Publisher
+from tocsin.app.publisher import keep_published
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.snapshots import Destination
 from tocsin.errors import StoreError
@@ -36,7 +37,7 @@ def serve(
         workspace.offline |= offline
         if policy.weakness:
             log.warning(policy.weakness)
-        if removed := workspace.remove_source(fixtures.NAME):
+        if removed := signals.remove_source(workspace, fixtures.NAME):
             log.warning("Removed %d synthetic records; they belong in `tocsin demo`.", removed)
         with access.announce(directory, access.ServerAddress(url_of(listener), policy.local_key)):
             run(create_app(Site(workspace, Scheduler(workspace), policy)), listener, on_ready)
@@ -69,16 +70,9 @@ def work(directory: Path, to: Destination, *, offline: bool, say: Callable[[str]
     policy = Policy(token=secrets.token_urlsafe())
     with access.open_for_serving(directory) as workspace, listen(policy.host, 0) as listener:
         workspace.offline |= offline
-        publisher = Publisher(workspace, to, on_published)
-
-        def on_ready(_: str) -> None:
-            say(f"Publishing {directory} to {to.location}. Ctrl+C stops it.")
-            publisher.start()
-
-        try:
-            with access.announce(directory, access.ServerAddress(url_of(listener), policy.local_key)):
-                run(create_app(Site(workspace, Scheduler(workspace), policy)), listener, on_ready)
-        finally:
-            publisher.stop()
-            if publisher.is_alive():
-                publisher.join(_SECONDS_TO_STOP)
+        scheduler = Scheduler(workspace)
+        publish = partial(keep_published, workspace, to, on_published, scheduler.stopping)
+        scheduler.add("publisher", publish, grace=_SECONDS_TO_STOP)
+        app = create_app(Site(workspace, scheduler, policy))
+        with access.announce(directory, access.ServerAddress(url_of(listener), policy.local_key)):
+            run(app, listener, lambda _: say(f"Publishing {directory} to {to.location}. Ctrl+C stops it."))

@@ -59,7 +59,7 @@ def sources_page(request: Request, site: CurrentSite, visible: Visible) -> Respo
         "sources",
         status=status,
         data_sets=data_sets.listing(workspace, None).to_dicts(),
-        without_feeds=health.without_feeds(workspace.database, workspace.sources.values()),
+        without_feeds=health.records_without_feeds(workspace),
         log=workspace.log(LOG_ROWS).reverse().to_dicts(),
         broken=[each for each in workspace.monitor.sources() if each["enabled"] and each["error"]],
         is_anybody_told=any(target["health"] for target in workspace.zones.targets.rows()),
