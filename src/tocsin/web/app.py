@@ -23,6 +23,7 @@ from tocsin.web.bodies import STORABLE_JSON
 from tocsin.web.guard import Guard, error, is_for_a_page, needs_token
 from tocsin.web.prefix import UnderPrefix
 from tocsin.web.public import NotOperatorError
+from tocsin.web.replies import describe_replies
 from tocsin.web.routes import (
     controls,
     digest,
@@ -109,6 +110,7 @@ def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         dependencies=[Depends(admit), STORABLE_JSON],
     )
     app.state.site = site
+    describe_replies(app)
     for routes in (*_PAGES, *_DATA, *_OPERATION):
         app.include_router(routes.router)
     app.include_router(signals.retention_router)
