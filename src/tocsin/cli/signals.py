@@ -4,13 +4,14 @@ from typing import Annotated, Unpack
 
 import typer
 
-from tocsin.cli import ingest, terminal
+from tocsin.cli import ingest, reports, terminal
 from tocsin.cli.options import TABLE_ROWS, Format, Limit, ShapeFormat, filter_options, print_listing
 from tocsin.cli.terminal import ShapeStyle, Style
 from tocsin.signals.selection import Filters, Selection
 
 commands = typer.Typer()
 commands.add_typer(ingest.commands)
+commands.add_typer(reports.commands)
 
 _HOTSPOT_HEADINGS = {
     "start": "Start (UTC)",

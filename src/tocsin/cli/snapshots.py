@@ -1,4 +1,4 @@
-"""Commands that write the store as Parquet."""
+"""Commands that write the store as Parquet, and the one that serves published snapshots."""
 
 import os
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,6 @@ from tocsin.formats.text import split_commas
 if TYPE_CHECKING:
     import polars as pl
 
-
 commands = typer.Typer()
 
 Root = Annotated[
@@ -23,6 +22,8 @@ Root = Annotated[
 KeepLast = Annotated[
     int | None, typer.Option(min=1, max=10**9, metavar="N", help="How many versions to keep. Default: 3.")
 ]
+
+api_commands = typer.Typer()
 
 
 @commands.command()
@@ -76,23 +77,7 @@ def worker(
     server.work(context.obj, to, offline=offline, say=terminal.say)
 
 
-def _show(written: "pl.DataFrame", place: str, style: Style) -> None:
-    if style is Style.TABLE:
-        terminal.say(
-            ", ".join(f"{written[name].item():,} {name}" for name in ("events", "buckets", "baselines"))
-        )
-        print(place)
-    else:
-        terminal.write([written], style)
-
-
-# JOINED: The command that serves published snapshots.
-
-
-api_commands = typer.Typer()
-
-
-@api_commands.command()
+@commands.command()
 def api(
     root: Annotated[
         str, typer.Argument(metavar="ROOT", envvar="TOCSIN_ROOT", help="A folder or s3:// URL of snapshots.")
@@ -137,3 +122,13 @@ def api(
 
     app.serve(root, host, port, app.Limits(rate_limit, timeout), list(split_commas(trusted_proxy)), announce)
     os._exit(0)  # nothing is left to save, and a thread that waits on a silent bucket would hold up the exit
+
+
+def _show(written: "pl.DataFrame", place: str, style: Style) -> None:
+    if style is Style.TABLE:
+        terminal.say(
+            ", ".join(f"{written[name].item():,} {name}" for name in ("events", "buckets", "baselines"))
+        )
+        print(place)
+    else:
+        terminal.write([written], style)
