@@ -151,7 +151,7 @@ class Scheduler:
 
 def _send_to(zones: Zones, target_id: str) -> Job:
     for target in zones.targets.due():  # read again, since it may be edited before this job is made again
-        if target.id == target_id and (fault := zones.targets.drain(target)[1]):
+        if target.id == target_id and (fault := zones.targets.send_due(target)[1]):
             log.warning("alerts: %s: %s", target.name, fault)
     yield 0
 
@@ -176,7 +176,7 @@ def _detect_alerts(zones: Zones) -> Job:
     """Raise alerts for incidents, watched documents and watched sources."""
     while True:
         began = time.thread_time()
-        zones.detector.look()
+        zones.detector.detect()
         yield _rest_after(began)
 
 

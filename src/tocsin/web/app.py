@@ -113,8 +113,6 @@ def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     describe_replies(app)
     for routes in (*_PAGES, *_DATA, *_OPERATION):
         app.include_router(routes.router)
-    app.include_router(signals.retention_router)
-    app.include_router(signals.export_router)
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
 
     @app.head("/health", include_in_schema=False)

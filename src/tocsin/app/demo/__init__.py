@@ -31,6 +31,6 @@ def demo_workspace() -> Iterator[Workspace]:
         towns.add_all(workspace.directory, workspace.notices)
         zones.add_all(workspace.zones, FIRST_TOWN)
         now = towns.now_in(FIRST_TOWN, workspace.notices)
-        sites.watch_all(workspace.directory, now, after_run=workspace.zones.detector.look)
+        sites.watch_all(workspace.directory, now, after_run=workspace.zones.detector.detect)
         alerts.scan_signals(workspace)
         yield workspace
