@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -29,20 +29,6 @@ class ServerOptions(Options, frozen=True):
     port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8000
     public_url: Annotated[str, msgspec.Meta(pattern=r"^$|^https?://[^/\s]+")] = ""
     public_view: bool = False
-
-
-class GeocoderOptions(Options, frozen=True):
-    """The outside services that one city may ask. An endpoint left empty is the public one."""
-
-    use: tuple[Literal["google", "overpass", "nominatim", "cadastre", "schools"], ...] = ()
-    locality: str = ""  # as Google should be told it; the city's name if empty
-    country: Annotated[str, msgspec.Meta(pattern=r"^([A-Za-z]{2})?$")] = ""
-    google_url: Url | None = None
-    overpass_urls: tuple[Url, ...] = ()
-    nominatim_url: Url | None = None
-    cadastre_url: Url | None = None
-    schools_url: Url | None = None
-    kindergartens_url: Url | None = None
 
 
 class ModelOptions(Options, frozen=True):
@@ -83,7 +69,7 @@ class Config(Options, frozen=True):
     model: ModelOptions = ModelOptions()
     feeds: dict[str, bool] = {}
     sources: dict[str, dict[str, Any]] = {}
-    geocoders: dict[str, GeocoderOptions] = {}  # by city
+    geocoders: dict[str, dict[str, Any]] = {}  # by city; each geocoder checks its own keys
 
 
 def data_directory(given: str | Path | None = None) -> Path:
@@ -114,7 +100,9 @@ def load(directory: Path) -> Config:
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise ConfigError(f"{path}: {error}; correct it (docs/reference/configuration.md lists the options)") from None
+        raise ConfigError(
+            f"{path}: {error}; correct it (docs/reference/configuration.md lists the options)"
+        ) from None
 
 
 def read_toml(path: Path, shape: type[T], page: str) -> T:

@@ -15,8 +15,8 @@ from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.pipeline.runner import Pipeline
 from tocsin.streets import store as cities
 from tocsin.watch import presets
-from tocsin.watch.crawler import sofia
 from tocsin.watch.store import outbox
+from tocsin_sofia import utilities
 
 OAK = "Water is off on Oak Street between 2nd and 4th Avenue from March 4 at 9:00 until March 4 at 17:00."
 PINE = "Pine Street will be closed between 7th Avenue and 8th Avenue on March 5 from 8:00 to 12:00."
@@ -89,7 +89,9 @@ def test_the_map_follows_the_council(monitor, notices, council, type):
     assert (revisions(last), revisions(about(notices, "Pine"))) == (["extended", "cancelled"], ["withdrawn"])
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Pipeline, "accept"), (Pipeline, "work"), (outbox, "mark")])
+@pytest.mark.parametrize(
+    ("owner", "step"), [(Pipeline, "accept"), (Pipeline, "work"), (outbox, "mark_forwarded")]
+)
 def test_a_kill_neither_loses_nor_doubles_a_revision(monitor, notices, council, monkeypatch, owner, step):
     def kill(*_, **__):
         raise KeyboardInterrupt
@@ -250,7 +252,7 @@ def test_the_sofia_preset(tmp_path, stand_in, clock, notices):
 @pytest.mark.recorded
 def test_a_recorded_reply_of_the_power_utility(recordings):
     records = list(json.loads((recordings / "sofia" / "power-outages.json").read_text("utf-8-sig")).values())
-    (cut,) = sofia.power_cuts(records)
+    (cut,) = utilities.power_cuts(records)
     assert cut.fields["id"] == min(record["ceo"] for record in records)
     assert datetime.strptime(cut.fields["end"] + "Z", "%d.%m.%Y %H:%M%z")
     assert [[round(float(n)) for n in each["coordinates"]] for each in cut.geometry["geometries"]] == [

@@ -13,8 +13,8 @@ from tocsin.app.scheduler import Scheduler
 
 @pytest.fixture
 def workspace(open_workspace, monkeypatch):
-    monkeypatch.setattr(scheduler, "_SECONDS_BETWEEN_LOOKS", 0.02)
-    monkeypatch.setattr(scheduler, "_SECONDS_BETWEEN_ROUNDS", 0.02)
+    monkeypatch.setattr(scheduler, "_INTERVAL", 0.02)
+    monkeypatch.setattr(scheduler, "_ALERT_INTERVAL", 0.02)
     feeds = [feed.name for _, feed in open_workspace().feeds]
     workspace = open_workspace("[feeds]\n" + "".join(f"{name} = false\n" for name in feeds))
     town.add(workspace.directory)
@@ -49,7 +49,7 @@ def test_scheduled_runs_tell_of_each_change_once_and_of_an_outage_as_an_outage(w
         working = dict(stand_in.routes)
         stand_in.routes |= {path: Reply(status=503) for path in working if path.startswith("/notices")}
         an_hour_passes()
-        workspace.zones.detector.look()  # so that the outage is dated from this run, however busy the machine
+        workspace.zones.detector.detect()  # dates the outage from this run, however busy the machine
         an_hour_passes()
         eventually(lambda: reasons(operator) == ["broken"])
         stand_in.routes |= working
@@ -62,7 +62,7 @@ def test_scheduled_runs_tell_of_each_change_once_and_of_an_outage_as_an_outage(w
         eventually(lambda: len(resident.requests) == 2)
         an_hour_passes()
 
-    workspace.zones.detector.look()
+    workspace.zones.detector.detect()
     workspace.zones.targets.send_all()
     assert reasons(resident) == ["new", "extended"]
     assert reasons(operator) == ["broken", "recovered"]

@@ -9,8 +9,9 @@ from tests.support.repository import Repository, prose
 from tests.support.standin import eventually
 from tests.support.watching import Watching
 from tocsin._core.clock import HOUR, MINUTE, to_epoch
-from tocsin.app.scheduler import MonitorThread, Scheduler
+from tocsin.app.scheduler import Scheduler
 from tocsin.errors import FeedError
+from tocsin.signals.sources.registry import registered
 from tocsin.watch.listing import Failed, Fetched, Gone, Listing
 from tocsin.watch.source import Source
 from tocsin.watch.store import outbox, sources
@@ -96,17 +97,17 @@ def test_a_broken_source_is_tried_hourly_until_it_works(monitor, tmp_path, clock
 
 
 def test_the_server_runs_what_is_due_unless_it_is_offline(open_workspace, tmp_path, clock):
-    workspace, repository = open_workspace("offline = true"), Repository(tmp_path / "docs")
+    feeds_off = "".join(f"{feed.name} = false\n" for source in registered().values() for feed in source.feeds)
+    workspace = open_workspace(f"offline = true\n[feeds]\n{feeds_off}")
+    repository = Repository(tmp_path / "docs")
     repository.commit(WRITE_UP)
     workspace.monitor.add({"name": "docs", "url": str(repository.folder)})
     clock.now += 24 * HOUR
     with Scheduler(workspace).running():
         assert "watch" not in [thread.name for thread in threading.enumerate()]
-    thread = MonitorThread(workspace)
-    thread.start()
-    eventually(workspace.monitor.changes)
-    thread.stop()
-    thread.join()
+    workspace.offline = False
+    with Scheduler(workspace).running():
+        eventually(workspace.monitor.changes)
 
 
 def test_the_catalog_raises_changes_of_programs_and_matches(monitor, tmp_path, catalog, monkeypatch):

@@ -4,12 +4,12 @@ from tests.support.council import Council, page, tagged
 from tests.support.pdf import pdf
 from tests.support.standin import Reply, StandIn
 from tocsin._core.http import Http
+from tocsin._core.retry import Pacer
 from tocsin.app.watch import Monitor
 from tocsin.errors import InputError
 from tocsin.formats import html
 from tocsin.watch.crawler import items, session
 from tocsin.watch.crawler.reader import Crawler
-from tocsin.watch.crawler.session import Pace
 from tocsin.watch.listing import Known
 from tocsin.watch.source import define
 
@@ -322,7 +322,7 @@ def test_requests_to_a_site_are_spaced(stand_in, council, clock, robots, gap):
 
     stand_in.routes["/robots.txt"], began = robots, clock.now
     with Http() as http:
-        listing = Crawler(http, Pace(clock, sleep))(
+        listing = Crawler(http, Pacer(clock, sleep))(
             define({"name": "n", "type": "list", "url": council.list_url}), Known()
         )
         assert len(list(listing.entries)) == 2

@@ -56,16 +56,16 @@ class Monitor:
     def web(self) -> Reader:
         """Made when first needed, so that repositories do not wait for its libraries."""
         from tocsin._core.http import Http
+        from tocsin._core.retry import Pacer
         from tocsin.watch.crawler.reader import Crawler
-        from tocsin.watch.crawler.session import Pace
 
-        return Crawler(self._opened.enter_context(Http()), Pace(), self.clock, offline=self.fetcher.offline)
+        return Crawler(self._opened.enter_context(Http()), Pacer(), self.clock, offline=self.fetcher.offline)
 
     def add(self, fields: Mapping[str, Any], *, replacing: bool = True) -> list[Source]:
         """One source or, with `preset` among the fields, several. A preset's catalog replaces none."""
         given = dict(fields)
-        preset = presets.load(str(given.pop("preset"))) if "preset" in given else presets.Preset([])
-        added = [self._checked(define(each)) for each in preset.fields(given)]
+        preset = presets.load(str(given.pop("preset"))) if "preset" in given else presets.Preset("", [])
+        added = [self._checked(define(each)) for each in preset.source_fields(given)]
         with self.database.writing() as db:
             taken = {watched.source.name for watched in sources.every(db)}
             for source in added:

@@ -1,1 +1,1 @@
-"""JOINED: say what this package holds."""
+"""Outside geocoders, which a city may ask for the places that its own data lacks."""

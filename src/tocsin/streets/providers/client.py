@@ -1,6 +1,10 @@
-"""Asks a service politely: never twice, never too fast, and not while it is failing."""
+"""Makes the geocoders' requests: it caches answers, paces requests and pauses a service that fails.
 
-import sqlite3
+The cache and the pacing live in `geocoders.sqlite`, which all of Tocsin's processes share.
+"""
+
+import math
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,18 +13,18 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from tocsin import documents
 from tocsin._core import sqlite
 from tocsin._core.clock import DAY, HOUR, MINUTE
 from tocsin._core.http import Http
-from tocsin.documents import JSON_ERRORS
+from tocsin._core.retry import Backoff, Pacer, Sleep
 from tocsin.errors import FeedError, RateLimitError, RefusedError
 
-# JOINED: What the services answered, and when each may next be asked. All of Tocsin's processes share it.
-
-
 FILE = "geocoders.sqlite"
+MISS_LIFETIME = 7 * DAY
+FAILURES_BEFORE_PAUSE = 3
+PAUSE = Backoff(5 * MINUTE, HOUR)
 
+_LONGEST_QUEUE = 300  # seconds; a request booked further ahead means that the clock was set back
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS answers (
         service TEXT, question TEXT, answer BLOB NOT NULL, expires REAL NOT NULL,
@@ -29,108 +33,100 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS answers_by_expiry ON answers (expires);
     CREATE TABLE IF NOT EXISTS turns (service TEXT PRIMARY KEY, latest REAL NOT NULL);
 """
-_LONGEST_QUEUE = 300  # seconds; a turn further off means that the clock was set back
 
-
-class Cache:
-    def __init__(self, data: Path) -> None:
-        self._path = data / FILE
-
-    def get(self, service: str, question: str, now: float) -> bytes | None:
-        with self._open() as database:
-            database.execute("DELETE FROM answers WHERE expires <= ?", (now,))
-            query = "SELECT answer FROM answers WHERE service = ? AND question = ?"
-            row = database.execute(query, (service, question)).fetchone()
-        return row[0] if row else None
-
-    def put(self, service: str, question: str, answer: bytes, expires: float) -> None:
-        with self._open() as database:
-            database.execute("REPLACE INTO answers VALUES (?, ?, ?, ?)", (service, question, answer, expires))
-
-    def book_turn(self, service: str, now: float, interval: float) -> float:
-        """The first moment that is `interval` after all the turns booked so far."""
-        with self._open() as database:
-            database.execute("BEGIN IMMEDIATE")
-            query = "SELECT latest FROM turns WHERE service = ? AND latest < ?"
-            row = database.execute(query, (service, now + _LONGEST_QUEUE)).fetchone()
-            turn: float = max(now, row[0] + interval) if row else now
-            database.execute("REPLACE INTO turns VALUES (?, ?)", (service, turn))
-        return turn
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        with sqlite.transaction(self._path) as database:
-            database.executescript(_SCHEMA)  # each time, so that the file may be deleted at any moment
-            yield database
-
-
-MISS_KEPT = 7 * DAY
-FAILURES_BEFORE_REST = 3
-REST = 5 * MINUTE
-
-_T = TypeVar("_T")
+T = TypeVar("T")
 
 
 class Service(NamedTuple):
-    name: str  # as in `use` and in a result's `provider`
-    label: str
-    interval: float  # seconds between requests
-    kept: int = 180 * DAY
+    """What the client needs to know of a geocoder. Times are in seconds."""
+
+    name: str
+    interval: float
+    cache_for: float
 
 
 class CachingClient:
-    def __init__(self, data: Path, clock: Callable[[], float], sleep: Callable[[float], None]) -> None:
-        self.clock, self.sleep = clock, sleep
-        self._cache = Cache(data)
-        self._failures: Counter[Service] = Counter()
-        self._rests: dict[Service, tuple[float, str]] = {}  # until when, and why
+    """The requests of all the geocoders of one data directory."""
 
-    def ask(
-        self,
-        service: Service,
-        question: str,
-        fetch: Callable[[Http], list[_T]],
-        kind: type[_T],
-        deadline: float,
-    ) -> list[_T]:
-        """The remembered answer, else that of `fetch`. An empty one is a miss. A failure is not kept."""
-        shape = list[kind]  # type: ignore[valid-type]
-        if (remembered := self._cache.get(service.name, question, self.clock())) is not None:
-            return msgspec.json.decode(remembered, type=shape)
-        until, fault = self._rests.get(service, (0, ""))
-        if self.clock() < until:
-            raise FeedError(f"it is left alone for a while, since {fault}")
-        if self.clock() > deadline:
+    def __init__(self, data: Path, clock: Callable[[], float] = time.time, sleep: Sleep = time.sleep) -> None:
+        self._cache = Cache(data)
+        self.pacer = _SharedPacer(self._cache, clock, sleep)
+        self._failures: Counter[Service] = Counter()
+        self._pause_reasons: dict[Service, str] = {}
+
+    def cached(
+        self, service: Service, key: str, fetch: Callable[[Http], list[T]], kind: type[T], deadline: float
+    ) -> list[T]:
+        """Return the cached answer, or else fetch and cache one. Nothing is fetched after `deadline`."""
+        now = self.pacer.clock
+        if (stored := self._cache.get(service.name, key, now())) is not None:
+            return msgspec.json.decode(stored, type=list[kind])  # type: ignore[valid-type]
+        if self.pacer.paused_for(str(service)):
+            raise FeedError(f"it is left alone for a while, since {self._pause_reasons[service]}")
+        if now() > deadline:
             raise FeedError("the notice's time for look-ups has run out; reprocess it to go on")
-        answer = self._fetched(service, fetch)
-        expires = self.clock() + (service.kept if answer else MISS_KEPT)
-        self._cache.put(service.name, question, msgspec.json.encode(answer), expires)
+        answer = self._fetch(service, fetch)
+        expires = now() + (service.cache_for if answer else MISS_LIFETIME)
+        self._cache.put(service.name, key, msgspec.json.encode(answer), expires)
         return answer
 
-    def wait_turn(self, service: Service) -> None:
-        now = self.clock()
-        if (wait := self._cache.book_turn(service.name, now, service.interval) - now) > 0:
-            self.sleep(wait)
-
-    def _fetched(self, service: Service, fetch: Callable[[Http], list[_T]]) -> list[_T]:
+    def _fetch(self, service: Service, fetch: Callable[[Http], list[T]]) -> list[T]:
         try:
             with Http() as http:
-                self.wait_turn(service)
+                self.pacer.wait(service.name, service.interval)
                 answer = fetch(http)
         except FeedError as error:
             self._failures[service] += 1
-            is_told_off = isinstance(error, RateLimitError | RefusedError)
-            if is_told_off or self._failures[service] >= FAILURES_BEFORE_REST:
-                rest = min(getattr(error, "retry_after", None) or REST, HOUR)
-                self._rests[service] = self.clock() + rest, str(error)
+            is_refused = isinstance(error, RateLimitError | RefusedError)
+            if is_refused or self._failures[service] >= FAILURES_BEFORE_PAUSE:
+                self._pause_reasons[service] = str(error)
+                self.pacer.pause(str(service), PAUSE.delay(1, error))
             raise
         self._failures[service] = 0
         return answer
 
 
-def decode(body: bytes, shape: type[_T]) -> _T:
-    """Numbers may come as strings. The reply is never quoted, since it may repeat a key."""
-    try:
-        return msgspec.json.decode(documents.decode(body), type=shape, strict=False)
-    except JSON_ERRORS:
-        raise FeedError("its reply is not in the expected form") from None
+class Cache:
+    """The file with each service's answers and the time of its latest request."""
+
+    def __init__(self, data: Path) -> None:
+        self._path = data / FILE
+
+    def get(self, service: str, key: str, now: float) -> bytes | None:
+        with self._open() as db:
+            db.execute("DELETE FROM answers WHERE expires <= ?", (now,))
+            sql = "SELECT answer FROM answers WHERE service = ? AND question = ?"
+            row = db.execute(sql, (service, key)).fetchone()
+        return row[0] if row else None
+
+    def put(self, service: str, key: str, answer: bytes, expires: float) -> None:
+        with self._open() as db:
+            db.execute("REPLACE INTO answers VALUES (?, ?, ?, ?)", (service, key, answer, expires))
+
+    def book_request(self, service: str, now: float, interval: float) -> float:
+        """Book and return the first moment that is `interval` after all the requests booked so far."""
+        with self._open() as db:
+            db.execute("BEGIN IMMEDIATE")
+            sql = "SELECT latest FROM turns WHERE service = ? AND latest < ?"
+            row = db.execute(sql, (service, now + _LONGEST_QUEUE)).fetchone()
+            moment: float = max(now, row[0] + interval) if row else now
+            db.execute("REPLACE INTO turns VALUES (?, ?)", (service, moment))
+        return moment
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite.Connection]:
+        with sqlite.transaction(self._path) as db:
+            db.executescript(_SCHEMA)  # each time, so that the file may be deleted at any moment
+            yield db
+
+
+class _SharedPacer(Pacer):
+    """A pacer whose bookings hold for other processes too."""
+
+    def __init__(self, cache: Cache, clock: Callable[[], float], sleep: Sleep) -> None:
+        super().__init__(clock, sleep)
+        self._cache = cache
+
+    def reserve(self, key: str, interval: float, longest: float = math.inf) -> float:
+        now = self.clock()
+        return self._cache.book_request(key, now, interval) - now

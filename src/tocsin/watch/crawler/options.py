@@ -1,13 +1,14 @@
 """What a web source's `options` may hold."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from tocsin.errors import InputError
 from tocsin.formats import html
+from tocsin.watch import presets
 from tocsin.watch.source import Source
 
 
@@ -20,7 +21,7 @@ class WebOptions(Struct, frozen=True, forbid_unknown_fields=True):
     id: str = ""
     fields: dict[str, str] = {}  # a dotted path for each of `title`, `text`, `start` and so on
     category: str = ""
-    layout: Literal["", "sofia-heating", "sofia-power", "sofia-weather"] = ""  # a list that is no JSON
+    layout: str = ""  # names a plugin's reader, for a list that is not plain JSON
 
 
 def web_options(source: Source) -> WebOptions:
@@ -33,6 +34,8 @@ def web_options(source: Source) -> WebOptions:
 def check(source: Source) -> None:
     """Raises InputError for a mistake that would otherwise show only in a run."""
     ignored_lines(source)
+    if layout := web_options(source).layout:
+        presets.layout(layout)
     for selector in (source.selector, web_options(source).page_selector):
         html.read("", selector)
 

@@ -6,14 +6,13 @@ from httpx import codes
 
 from tocsin._core import clock as times
 from tocsin._core.http import Http
+from tocsin._core.retry import Pacer
 from tocsin.formats import html
-from tocsin.watch.crawler import content, edits, fingerprints, items, navigation, options, sofia
+from tocsin.watch.crawler import content, edits, fingerprints, items, navigation, options
 from tocsin.watch.crawler.pages import Pages
-from tocsin.watch.crawler.session import Pace, Session
-from tocsin.watch.listing import Entry, Gone, Known, Listing
+from tocsin.watch.crawler.session import Session
+from tocsin.watch.listing import Known, Listing
 from tocsin.watch.source import Source
-
-__all__ = ["Crawler", "Pace"]
 
 # These words only spare a list that was empty from the start its fault. Nothing is removed by them.
 _NONE_LISTED = re.compile(
@@ -27,7 +26,7 @@ class Crawler:
     """The reader of every web source."""
 
     def __init__(
-        self, http: Http, pace: Pace, clock: times.Clock = times.now, *, offline: bool = False
+        self, http: Http, pace: Pacer, clock: times.Clock = times.now, *, offline: bool = False
     ) -> None:
         self._http, self._pace, self._clock, self._is_offline = http, pace, clock, offline
 
@@ -35,7 +34,7 @@ class Crawler:
         chosen, now = options.web_options(source), self._clock()
         visit = Session(self._http, self._pace, source.url, chosen.delay, self._is_offline, chosen.referer)
         if source.type == "json":
-            return _of_items(visit, source, known, now)
+            return items.read_list(visit, source, known, now)
         selector = source.selector if source.type != "list" else ""
         pages = Pages(visit, source, known, chosen.page_selector or selector, now)
         if source.type == "page":
@@ -97,25 +96,3 @@ def _why_no_links(index: html.IndexPage, source: Source) -> str:
     if index.scripts:
         return "the list has no links, probably because a script draws it; if so, watch its feed or its data"
     return "the list has no links; unless it is merely empty or down for now, check its address"
-
-
-def _of_items(visit: Session, source: Source, known: Known, now: int) -> Listing:
-    chosen, ignored = options.web_options(source), options.ignored_lines(source)
-    reply = visit.get(items.first_address(source.url), fingerprints.parse(known.version).conditions)
-    if reply.status == codes.NOT_MODIFIED:
-        return Listing(version=known.version)
-    version, lifted = fingerprints.of_reply(reply).version, list[Entry]()
-    match chosen.layout:
-        case "sofia-heating":
-            found = sofia.heating(content.text_of(reply))
-        case "sofia-power":
-            found, version = sofia.power(visit, reply.url, content.text_of(reply)), ""
-        case "sofia-weather":
-            day, found = sofia.weather(content.text_of(reply))
-            lifted = [] if found else [Gone(day)]
-        case _:
-            found, is_whole = items.read_all_pages(visit, reply, chosen.items)
-            version = version if is_whole else ""  # one page's validators say nothing of the others
-    entries = items.entries(items.documents(found, chosen, ignored, source.url), chosen, known, now)
-    # The forecast moves on to tomorrow while today's warning still holds.
-    return Listing([*entries, *lifted], chosen.layout != "sofia-weather", version)

@@ -1,12 +1,12 @@
 """Getting bytes as a guest: where robots.txt allows, slowly, and never led to a private address."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import httpx
 from protego import Protego
 
 from tocsin._core.http import Http, Reply, is_public
+from tocsin._core.retry import Pacer
 from tocsin.documents import decode
 from tocsin.errors import FeedError, StatusError
 
@@ -16,31 +16,16 @@ MAX_DELAY = 60
 AGENT = "Tocsin"
 
 
-class Pace:
-    """Keeps the requests to each host apart, whichever source makes them."""
-
-    def __init__(
-        self, clock: Callable[[], float] = time.monotonic, sleep: Callable[[float], None] = time.sleep
-    ) -> None:
-        self.clock, self._sleep = clock, sleep
-        self._last: dict[str, float] = {}
-
-    def wait(self, host: str, delay: float) -> None:
-        now = self.clock()
-        turn = self._last[host] = max(now, self._last[host] + delay) if host in self._last else now
-        if turn > now:
-            self._sleep(turn - now)
-
-
 class Session:
     """The requests of one source in one run."""
 
     def __init__(
-        self, http: Http, pace: Pace, watched: str, delay: float, is_offline: bool, referer: str = ""
+        self, http: Http, pace: Pacer, watched: str, delay: float, is_offline: bool, referer: str = ""
     ) -> None:
         self._own_headers = {"Referer": referer} if referer else {}  # for the watched host alone
         self._http, self._pace, self._delay, self._is_offline = http, pace, delay, is_offline
         self._watched, self._began = _parsed(watched), pace.clock()
+        self.requests = 0  # not counting those for robots.txt
         self._robots: dict[str, Protego] = {}
         self._closed: dict[str, str] = {}  # the sites that are left alone for this run, and why
 
@@ -56,6 +41,7 @@ class Session:
         self._admit(address)
         asked = self._rules(address).crawl_delay(AGENT) or 0
         self._pace.wait(address.host, max(self._delay, min(asked, MAX_DELAY)))
+        self.requests += 1
         own = self._own_headers if address.host == self._watched.host else {}
         try:
             return self._http.exchange(url, {**own, **(headers or {})}, form, MAX_SIZE, self._admit)

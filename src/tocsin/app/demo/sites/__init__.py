@@ -9,11 +9,11 @@ from typing import Any
 
 from tocsin._core.clock import HOUR
 from tocsin._core.http import Http, Reply
+from tocsin._core.retry import Pacer
 from tocsin.app.demo.towns import dated
 from tocsin.app.watch import Monitor
 from tocsin.errors import StatusError
 from tocsin.watch.crawler.reader import Crawler
-from tocsin.watch.crawler.session import Pace
 from tocsin.watch.fetcher import Fetcher
 
 _PLAN = Path(__file__).with_name("sites.toml")
@@ -50,7 +50,7 @@ def watch_all(directory: Path, now: datetime, after_run: Callable[[], None] = la
     plan = tomllib.loads(_PLAN.read_text("utf-8"))
     past, catalog = _Past(plan, now), directory / "catalog.csv"
     with Monitor(directory, past.clock, offline=True) as monitor:
-        monitor.fetcher = Fetcher(directory, Crawler(past, Pace(sleep=lambda _: None), past.clock))
+        monitor.fetcher = Fetcher(directory, Crawler(past, Pacer(sleep=lambda _: None), past.clock))
         for fields in plan["sources"]:
             monitor.add(fields)
         for past.hours_ago in plan["runs"]:

@@ -7,18 +7,17 @@ from typing import Any
 import shapely
 from msgspec import Raw, Struct
 
-from tocsin._core.clock import DAY
-from tocsin._core.http import Http
+from tocsin.config import Options, Url
 from tocsin.errors import FeedError
 from tocsin.streets.places import Place, Result, School
-from tocsin.streets.providers.client import Service, decode
-from tocsin.streets.providers.geocoder import Lookup, Pin
+from tocsin.streets.providers.geocoder import Geocoder, Http, Lookup, Pin, decode_json
 
-SERVICE = Service("schools", "the list of schools", 1, 30 * DAY)
-URLS = {
-    "school": "https://api.sofiaplan.bg/datasets/166",
-    "kindergarten": "https://api.sofiaplan.bg/datasets/142",
-}
+_MONTH = 30 * 24 * 3600
+
+
+class SchoolOptions(Options, frozen=True):
+    schools_url: Url = "https://api.sofiaplan.bg/datasets/166"
+    kindergartens_url: Url = "https://api.sofiaplan.bg/datasets/142"
 
 
 class _Feature(Struct):
@@ -35,26 +34,24 @@ class _Entry(Struct, array_like=True):
     pin: Pin
 
 
-def locate(inquiry: Lookup, place: Place) -> Result | None:
+def locate(lookup: Lookup, place: Place) -> Result | None:
     if not isinstance(place, School):
         return None
-    options = inquiry.options
-    url = (options.schools_url if place.kind == "school" else options.kindergartens_url) or URLS[place.kind]
+    options = lookup.options
+    url = options.schools_url if place.kind == "school" else options.kindergartens_url
 
     def fetch(http: Http) -> list[_Entry]:
-        if not (entries := list(_entries(decode(http.get(url), _Collection)))):
+        if not (entries := list(_entries(decode_json(http.get(url), _Collection)))):
             raise FeedError("it has changed, and holds no numbered points")
         return entries
 
-    pins = [
-        each.pin for each in inquiry.ask(SERVICE, url, fetch, _Entry) if each.number == _number(place.number)
-    ]
+    pins = [each.pin for each in lookup.cached(url, fetch, _Entry) if each.number == _number(place.number)]
     shared = {
         "feature_type": "educational_facility",
         "facility_type": place.kind,
         "facility_number": place.number,
     }
-    return inquiry.pinned(SERVICE, pins, lambda pin: shared | {"facility_name": pin.name})
+    return lookup.pin_result(pins, lambda pin: shared | {"facility_name": pin.name})
 
 
 def _entries(collection: _Collection) -> Iterator[_Entry]:
@@ -71,3 +68,8 @@ def _entries(collection: _Collection) -> Iterator[_Entry]:
 def _number(value: object) -> str:
     found = re.match(r"\s*0*([1-9][0-9]*)", str(value))
     return found[1] if found else ""
+
+
+GEOCODER = Geocoder(
+    "schools", "the list of schools", locate, SchoolOptions, cache_for=_MONTH, sample=School("1")
+)

@@ -1,30 +1,30 @@
 """Parcels from the Bulgarian cadastre's map. This is a web site's inner interface, not a published API."""
 
 import re
+import time
 from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
-import pyproj
 import shapely
 from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser
 from shapely.geometry.base import BaseGeometry
 
-from tocsin import documents
-from tocsin._core.http import Http
+from tocsin.config import Options, Url
+from tocsin.documents import Document
 from tocsin.errors import FeedError
-from tocsin.streets.geometry import as_geojson
 from tocsin.streets.places import Parcel, Place, Result
-from tocsin.streets.providers.client import Service, decode
-from tocsin.streets.providers.geocoder import TIMEOUT, Lookup
-
-SERVICE = Service("cadastre", "the cadastre", 2)
-URL = "https://kais.cadastre.bg/bg/Map/"
+from tocsin.streets.providers.geocoder import TIMEOUT, Geocoder, Http, Lookup, decode_json
 
 _IDENTIFIER = re.compile(r"[0-9]{5}(\.[0-9]{1,5}){2,4}")
+# The request for an outline repeats these fields of a search hit, and sends those below blank.
 _ECHOED = ("Id", "Type", "Number", "Title", "ShortDescription", "Hash", "OfficeId")
 _BLANK = dict.fromkeys(("HistoryDate", "OtherData", "DbId", "SubType", "Description"), "")
+
+
+class CadastreOptions(Options, frozen=True):
+    cadastre_url: Url = "https://kais.cadastre.bg/bg/Map/"
 
 
 class _Hits(Struct, rename="pascal"):
@@ -41,39 +41,34 @@ class _Outline(Struct, rename="pascal"):
     attributes: dict[str, Any] | None = None
 
 
-def locate(inquiry: Lookup, place: Place) -> Result | None:
+def locate(lookup: Lookup, place: Place) -> Result | None:
     if not isinstance(place, Parcel) or not _IDENTIFIER.fullmatch(place.identifier):
         return None
-    base = (inquiry.options.cadastre_url or URL).rstrip("/")
+    base = lookup.options.cadastre_url.rstrip("/")
 
     def fetch(http: Http) -> list[bytes]:
-        return [_in_degrees(outline).wkb for outline in _outlines(inquiry, http, base, place.identifier)]
+        return [_in_degrees(outline).wkb for outline in _outlines(lookup, http, base, place.identifier)]
 
-    if not (found := inquiry.ask(SERVICE, f"{base} {place.identifier}", fetch, bytes)):
-        return Result(reason="the cadastre did not find it")
-    if not inquiry.box.intersects(shape := shapely.from_wkb(found[0])):
-        return Result(reason="the cadastre puts it outside the city")
+    found = lookup.cached(f"{base} {place.identifier}", fetch, bytes)
     properties = {"feature_type": "cadastral_property", "identifier": place.identifier}
-    return Result(as_geojson(shape), 3, properties=properties)
+    return lookup.shape_result(shapely.from_wkb(found[0]) if found else None, 3, properties)
 
 
-def _outlines(inquiry: Lookup, http: Http, base: str, identifier: str) -> list[_Outline]:
-    """Four requests in one session: the server keeps a search's hits under its cookie."""
+def _outlines(lookup: Lookup, http: Http, base: str, identifier: str) -> list[_Outline]:
+    """Fetch a parcel's outlines in four requests. The server keeps a search's hits under a session cookie."""
     headers = {"X-Requested-With": "XMLHttpRequest", "Referer": f"{base}/Index"}
     token = _token(http.get(f"{base}/Index", timeout=TIMEOUT))
 
     def post(path: str, form: dict[str, str]) -> bytes:
-        inquiry.asker.wait_turn(SERVICE)
+        lookup.wait()
         return http.post_form(
             f"{base}/{path}", form, headers=headers | {"X-CSRF-TOKEN": token}, timeout=TIMEOUT
         )
 
-    inquiry.asker.wait_turn(SERVICE)
-    http.get(
-        f"{base}/FastSearch?{_search(identifier, inquiry.asker.clock())}", headers=headers, timeout=TIMEOUT
-    )
+    lookup.wait()
+    http.get(f"{base}/FastSearch?{_search_query(identifier)}", headers=headers, timeout=TIMEOUT)
     page = {"page": "1", "pageSize": "10", "sort": "", "group": "", "filter": ""}
-    if not (hits := decode(post("ReadFoundObjects", page), _Hits).data):
+    if not (hits := decode_json(post("ReadFoundObjects", page), _Hits).data):
         return []
     # The search is by keyword, so it also finds a parcel's buildings and longer numbers.
     hit = next((hit for hit in hits if hit.get("Number") == identifier), hits[0])
@@ -81,33 +76,35 @@ def _outlines(inquiry: Lookup, http: Http, base: str, identifier: str) -> list[_
     reply = post("GetGeometry/", form | {"IsChecked": "false", "IsAdditional": "false"} | _BLANK)
     return [
         outline
-        for outline in decode(reply, list[_Outline])
+        for outline in decode_json(reply, list[_Outline])
         if (outline.attributes or {}).get("cadnum", hit.get("Number")) == identifier and outline.geometry
     ]
 
 
 def _token(page: bytes) -> str:
-    field = LexborHTMLParser(documents.decode(page)).css_first("input[name=__RequestVerificationToken]")
+    field = LexborHTMLParser(Document("page", page).text).css_first("input[name=__RequestVerificationToken]")
     token = (field.attributes.get("value") if field else None) or ""
     if not re.fullmatch("[!-~]+", token):
         raise FeedError("its page has changed, and holds no token")
     return token
 
 
-def _search(identifier: str, now: float) -> str:
+def _search_query(identifier: str) -> str:
     query = {
         "KeyWords": identifier,
         "ServiceObjectHash": "",
         "LimitSearchExtent": "false",
         "LimitResultCount": ("true", "false"),
         "X-Requested-With": "XMLHttpRequest",
-        "_": str(int(now * 1000)),
+        "_": str(int(time.time() * 1000)),
     }
     return urlencode(query, doseq=True)
 
 
 def _in_degrees(outline: _Outline) -> BaseGeometry:
-    """A ring inside another is a hole."""
+    """Convert an outline to a polygon in WGS84. A ring inside another is a hole."""
+    import pyproj  # slow to import, and this module is loaded whenever a city has any geocoder
+
     try:
         transformer = pyproj.Transformer.from_crs(
             outline.spatial_reference_code or 7801, 4326, always_xy=True
@@ -122,3 +119,8 @@ def _in_degrees(outline: _Outline) -> BaseGeometry:
     except (ValueError, pyproj.exceptions.ProjError, shapely.errors.ShapelyError):
         pass
     raise FeedError("its outline of the parcel cannot be read")
+
+
+GEOCODER = Geocoder(
+    "cadastre", "the cadastre", locate, CadastreOptions, interval=2, sample=Parcel("68134.1.1")
+)

@@ -14,7 +14,7 @@ from tests.support import town
 from tests.support.program import run
 from tests.support.standin import Reply
 from tocsin._core.clock import DAY
-from tocsin.config import GeocoderOptions
+from tocsin.errors import ConfigError, FeedError
 from tocsin.streets.city import City
 from tocsin.streets.importers.city import CitySpec, add_city
 from tocsin.streets.places import (
@@ -29,7 +29,7 @@ from tocsin.streets.places import (
     Section,
     Street,
 )
-from tocsin.streets.providers.fallbacks import Fallbacks
+from tocsin.streets.providers.fallbacks import Fallbacks, registered
 
 KEY = "AIza-secret_key"
 HOUSE = Address("Quarry Road", "12")
@@ -50,7 +50,7 @@ class Services:
         urls = {
             f"{n}_url": f"{url}/{n}" for n in ("google", "nominatim", "cadastre", "schools", "kindergartens")
         }
-        chosen = GeocoderOptions(names, overpass_urls=(f"{url}/first", f"{url}/mirror"), **urls, **options)
+        chosen = {"use": names, "overpass_urls": [f"{url}/first", f"{url}/mirror"], **urls, **options}
         self.fallbacks = Fallbacks(self.data, {"Town": chosen}, lambda: self.now, self.sleep)
 
     def sleep(self, seconds):
@@ -103,7 +103,9 @@ def test_nothing_is_asked_stored_or_imported_when_all_are_off(services):
     services.use()
     assert services.one(HOUSE) == services.city.resolve([HOUSE])[0]
     assert services.paths == [] == list(services.data.iterdir())
-    code = "import sys, tocsin.streets.outside; sys.exit('httpx' in sys.modules or 'pyproj' in sys.modules)"
+    code = (
+        "import sys, tocsin.streets.providers.fallbacks; sys.exit(bool({'httpx', 'pyproj'} & {*sys.modules}))"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -431,6 +433,29 @@ def test_each_list_of_schools_is_fetched_once_a_month(services):
     services.sleep(31 * DAY)
     services.one(School("21"))
     assert services.paths == ["/schools", "/kindergartens", "/schools"]
+
+
+@pytest.mark.parametrize(
+    ("table", "fault"),
+    [
+        ({"use": ["gogle"]}, "no geocoder is called 'gogle' .*google, nominatim, cadastre, schools"),
+        ({"use": "google"}, "must be a list"),
+        ({"locale": "Town"}, "no geocoder has the option `locale`"),
+        ({"country": "Bulgaria"}, "country"),
+        ({"use": ["schools"], "schools_url": "nowhere"}, "schools_url"),
+    ],
+)
+def test_a_wrong_table_is_refused(tmp_path, table, fault):
+    with pytest.raises(ConfigError, match=rf"tocsin.toml: in \[geocoders.town\], .*{fault}"):
+        Fallbacks(tmp_path, {"town": table})
+
+
+@pytest.mark.parametrize("name", registered())
+def test_a_check_really_asks_each_geocoder(services, name):
+    services.use(name)
+    with pytest.raises(FeedError, match="404"):
+        services.fallbacks.check(services.city, name)
+    assert list(services.data.iterdir()) == []
 
 
 def test_the_geocode_command_asks_unless_offline(tmp_path, stand_in):
