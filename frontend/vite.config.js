@@ -1,5 +1,7 @@
 import { defineConfig } from "vite";
 
+import { outlines } from "./scripts/outlines.js";
+
 /** The templates link style sheets by name; everything else is hashed. */
 function assetName({ names: [name = ""] }) {
   if (name.endsWith(".css")) return "[name].css";
@@ -9,9 +11,11 @@ function assetName({ names: [name = ""] }) {
 
 export default defineConfig({
   base: "./",
+  plugins: [outlines()],
   build: {
     outDir: "../src/tocsin/web/static",
     emptyOutDir: true,
+    reportCompressedSize: false,
     target: "es2022",
     assetsInlineLimit: 0, // The content security policy refuses data: fonts.
     chunkSizeWarningLimit: 1600, // MapLibre and H3, which the map needs at once.

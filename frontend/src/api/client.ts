@@ -46,7 +46,10 @@ export const placePath = ({ type, id }: PlaceKey) => `${type}s/${encodeURICompon
 export const api = {
   status: () => get<Api.Status>("status"),
   meta: () => get<Api.Meta>("meta"),
-  countries: () => request<Api.Countries>("geo/countries.geojson"),
+  async countryOutline(id: string) {
+    const { features } = await request<GeoJSON.FeatureCollection>("geo/countries.geojson");
+    return features.find(({ properties }) => properties?.id === id)?.geometry;
+  },
   places: (q: string) => get<Api.Place[]>("places", new URLSearchParams({ q }).toString()),
 
   heat: (filter: string, mode: Api.HeatMode, resolution: number) =>

@@ -154,16 +154,6 @@ export interface Settings {
   last_view: string;
 }
 
-export interface CountryProperties {
-  id: string;
-  name: string;
-  label_lon: number;
-  label_lat: number;
-  label_rank: number;
-}
-
-export type Countries = GeoJSON.FeatureCollection<GeoJSON.Geometry, CountryProperties>;
-
 export type Moment = "now" | "today" | "upcoming" | "all";
 
 export interface CityProfile {

@@ -1,10 +1,11 @@
-import type { GeoJSONSource, MapLibreMap, Point } from "maplibre-gl";
+import type { MapLibreMap, Point } from "maplibre-gl";
 
 import type { CityProfile, Drawable, ShapeFacts } from "../api/types";
-import { NOTHING, applyPaint } from "../map/style";
+import { geojsonSource, setFeatures } from "../map/sources";
+import { applyPaint } from "../map/style";
 import { cssColor, onAppearanceChange } from "../shared/appearance";
 import { CATEGORIES, mainCategory } from "./categories";
-import { anchorsOf, collection, degreesPerPixel, partsOf, squeezeAt } from "./geometry";
+import { anchorsOf, degreesPerPixel, partsOf, squeezeAt } from "./geometry";
 import { pinName, supplyPins } from "./pins";
 import { Streets } from "./streets";
 import { SOURCES, WIDTH_ZOOM, groundLayers, shapeLayers } from "./style";
@@ -33,7 +34,7 @@ export class CityLayers {
     private readonly map: MapLibreMap,
     over?: string,
   ) {
-    for (const source of SOURCES) map.addSource(source, { type: "geojson", data: NOTHING });
+    for (const source of SOURCES) map.addSource(source, geojsonSource());
     for (const layer of groundLayers()) map.addLayer(layer, over);
     for (const layer of shapeLayers()) map.addLayer(layer, layer.id.endsWith("-names") ? over : undefined);
     supplyPins(map);
@@ -52,7 +53,8 @@ export class CityLayers {
   }
 
   showFound(shapes: GeoJSON.Geometry[]): void {
-    this.setData(
+    setFeatures(
+      this.map,
       "found",
       shapes.flatMap(partsOf).map((geometry) => ({ type: "Feature", geometry, properties: {} })),
     );
@@ -106,12 +108,8 @@ export class CityLayers {
           anchors.push({ type: "Feature", geometry: { type: "Point", coordinates }, properties });
       }
     }
-    this.setData("shapes", shapes);
-    this.setData("anchors", anchors);
-  }
-
-  private setData(source: string, features: GeoJSON.Feature[]): void {
-    void this.map.getSource<GeoJSONSource>(source)?.setData(collection(features));
+    setFeatures(this.map, "shapes", shapes);
+    setFeatures(this.map, "anchors", anchors);
   }
 }
 

@@ -8,11 +8,6 @@ const TILE_PIXELS = 512;
 export const degreesPerPixel = (zoom: number) => 360 / TILE_PIXELS / 2 ** zoom;
 export const squeezeAt = (lat: number) => Math.cos((lat * Math.PI) / 180);
 
-export const collection = (features: GeoJSON.Feature[]): GeoJSON.FeatureCollection => ({
-  type: "FeatureCollection",
-  features,
-});
-
 export const middleOf = ([west, south, east, north]: Bbox): [number, number] => [
   (west + east) / 2,
   (south + north) / 2,

@@ -1,11 +1,12 @@
 /** Loads the ground and the streets of whichever cities are in view. */
-import type { GeoJSONSource, MapLibreMap } from "maplibre-gl";
+import type { MapLibreMap } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
 import type { Bbox, CityProfile, NamedFeatures } from "../api/types";
+import { setFeatures } from "../map/sources";
 import { reportError } from "../shared/notices";
 import { clamp } from "../shared/numbers";
-import { collection, degreesPerPixel, grown, overlap } from "./geometry";
+import { degreesPerPixel, grown, overlap } from "./geometry";
 
 /** A city with fewer streets than this is loaded whole, and once. */
 const SMALL_CITY = 400;
@@ -77,7 +78,7 @@ export class Streets {
     };
     const grounds = await this.grounds.load(cities.map(({ name }) => [name, () => load(name)]));
     if (!grounds) return;
-    void this.map.getSource<GeoJSONSource>("ground")?.setData(collection(grounds.flat()));
+    setFeatures(this.map, "ground", grounds.flat());
     this.onOutlines();
   }
 
@@ -90,6 +91,6 @@ export class Streets {
     );
     if (!answers) return;
     this.loaded = answers.flatMap(({ features }) => features);
-    void this.map.getSource<GeoJSONSource>("streets")?.setData(collection(this.loaded));
+    setFeatures(this.map, "streets", this.loaded);
   }
 }

@@ -1,16 +1,11 @@
 /** Hotspots on the map. One that is known only by its country or region outlines it, and has no point. */
-import {
-  Marker,
-  type GeoJSONSource,
-  type LayerSpecification,
-  type MapLibreMap,
-  type Point,
-} from "maplibre-gl";
+import { Marker, type LayerSpecification, type MapLibreMap, type Point } from "maplibre-gl";
 
 import type { Hotspot, HotspotClass } from "../api/hotspots";
-import { collection, degreesPerPixel } from "../city/geometry";
+import { degreesPerPixel } from "../city/geometry";
 import { cellPolygon } from "../map/hexagons";
-import { AREA_SOURCES, NOTHING, amongIds, applyPaint } from "../map/style";
+import { AREA_SOURCES, fromSource, geojsonSource, setFeatures } from "../map/sources";
+import { amongIds, applyPaint } from "../map/style";
 import { cssColor, onAppearanceChange } from "../shared/appearance";
 import { button, fill, html, keepingFocus } from "../shared/dom";
 import { ofClass } from "./list";
@@ -36,7 +31,7 @@ const areApart = (a: Tag, b: Tag) =>
 function outlines(source: string, name: HotspotClass): LayerSpecification[] {
   const shared = {
     type: "line",
-    source,
+    ...fromSource(source),
     filter: amongIds([]),
     layout: { "line-join": "round" },
     minzoom: source === CELLS ? OUTLINE_ZOOM : 0,
@@ -63,7 +58,7 @@ export class Halos {
     private readonly map: MapLibreMap,
     private readonly onChoose: (hotspot: Hotspot) => void,
   ) {
-    map.addSource(CELLS, { type: "geojson", data: NOTHING, tolerance: 0 });
+    map.addSource(CELLS, geojsonSource([], 0));
     for (const layer of layers()) map.addLayer(layer, "labels");
     onAppearanceChange(() => applyPaint(map, layers()));
     map.on("zoom", () => this.arrange());
@@ -78,7 +73,7 @@ export class Halos {
         geometry: cellPolygon(cell),
       })),
     );
-    void this.map.getSource<GeoJSONSource>(CELLS)?.setData(collection(cells));
+    setFeatures(this.map, CELLS, cells);
     for (const name of CLASSES) {
       const ids = amongIds(ofClass(hotspots, name).map(({ id, area }) => area ?? id));
       for (const source of OUTLINED)

@@ -5,14 +5,13 @@ import type {
   MapLibreMap,
   StyleSpecification,
 } from "maplibre-gl";
+import { COUNTRIES } from "virtual:outlines";
 
 import type { HeatMode } from "../api/types";
 import { cssColor, isDark } from "../shared/appearance";
 import type { Layer } from "../state/state";
 import { rampTokens } from "./scale";
-
-export const NOTHING: GeoJSON.FeatureCollection = { type: "FeatureCollection", features: [] };
-export const AREA_SOURCES = { country: "countries", admin1: "regions" } as const;
+import { fromSource, geojsonSource, outlineSource } from "./sources";
 
 /** The other switches are heeded by what draws them. */
 export const SWITCHED_LAYERS: Partial<Record<Layer, string[]>> = {
@@ -35,15 +34,18 @@ export function amongIds(ids: string[]): ExpressionSpecification {
 }
 
 export function initialStyle(mode: HeatMode, basemapUrl: string): StyleSpecification {
-  const empty = { type: "geojson", data: NOTHING } as const;
+  const labelPoints = COUNTRIES.map((properties): GeoJSON.Feature => {
+    const coordinates = [properties.label_lon, properties.label_lat];
+    return { type: "Feature", properties, geometry: { type: "Point", coordinates } };
+  });
   const sources: StyleSpecification["sources"] = {
-    countries: { ...empty, promoteId: "id" },
-    regions: { ...empty, promoteId: "id", tolerance: 0.75 },
-    alerted: empty,
-    alerts: empty,
-    labels: empty,
-    cells: { ...empty, tolerance: 0 },
-    selection: { ...empty, tolerance: 0 },
+    countries: outlineSource("countries"),
+    regions: outlineSource("regions"),
+    alerted: geojsonSource(),
+    alerts: geojsonSource(),
+    labels: geojsonSource(labelPoints),
+    cells: geojsonSource([], 0),
+    selection: geojsonSource([], 0),
   };
   if (basemapUrl) sources.basemap = { type: "raster", tiles: [basemapUrl], tileSize: 256 };
   // With no `glyphs` address, MapLibre draws labels from the page's own fonts.
@@ -56,7 +58,7 @@ export function layers(mode: HeatMode, hasBasemap: boolean): LayerSpecification[
     {
       id: "land",
       type: "fill",
-      source: "countries",
+      ...fromSource("countries"),
       paint: { "fill-color": cssColor("land"), "fill-antialias": false },
     },
     ...(hasBasemap ? [basemap()] : []),
@@ -99,7 +101,7 @@ function shade(source: string): LayerSpecification {
   return {
     id: `${source}-shade`,
     type: "fill",
-    source,
+    ...fromSource(source),
     paint: {
       "fill-color": cssColor("area"),
       "fill-antialias": false,
@@ -114,7 +116,7 @@ function borders(): LayerSpecification[] {
     {
       id: "region-borders",
       type: "line",
-      source: "regions",
+      ...fromSource("regions"),
       minzoom: 3,
       paint: {
         "line-color": color,
@@ -125,7 +127,7 @@ function borders(): LayerSpecification[] {
     {
       id: "country-borders",
       type: "line",
-      source: "countries",
+      ...fromSource("countries"),
       paint: { "line-color": color, "line-width": ["interpolate", ["linear"], ["zoom"], 1, 0.5, 6, 1.3] },
     },
   ];
@@ -160,7 +162,7 @@ function selectionOutline(source: string): LayerSpecification {
   return {
     id: `${source}-outline`,
     type: "line",
-    source,
+    ...fromSource(source),
     ...(source !== "selection" && { filter: amongIds([]) }),
     layout: { "line-join": "round" },
     paint: { "line-color": cssColor("text"), "line-width": 2 },

@@ -1,6 +1,6 @@
-import { MercatorCoordinate, type GeoJSONSource, type MapLibreMap, type Point } from "maplibre-gl";
+import { MercatorCoordinate, type MapLibreMap, type Point } from "maplibre-gl";
 
-import type { Countries, Heat, HeatMode } from "../api/types";
+import type { Heat, HeatMode } from "../api/types";
 import { onAppearanceChange } from "../shared/appearance";
 import type { AppStore, Selection } from "../state/state";
 import { reportMapFaults } from "./basemap";
@@ -8,17 +8,9 @@ import { openMap } from "./camera";
 import { cellPolygon } from "./hexagons";
 import { MarkerLayer } from "./marker-layer";
 import { intensity, maxima } from "./scale";
+import { AREA_SOURCES, setFeatures } from "./sources";
 import { northToSouth, spotNear, type Spot } from "./spots";
-import {
-  AREA_SOURCES,
-  NOTHING,
-  SWITCHED_LAYERS,
-  WORLD_LAYERS,
-  amongIds,
-  applyPaint,
-  initialStyle,
-  layers,
-} from "./style";
+import { SWITCHED_LAYERS, WORLD_LAYERS, amongIds, applyPaint, initialStyle, layers } from "./style";
 
 /** What lies under a pixel. */
 export type Hit =
@@ -29,7 +21,7 @@ export type Hit =
 const NO_HEAT: Heat = { cells: [], areas: [], alerts: [], busiest: [] };
 const TILE_PIXELS = 512;
 
-/** Puts data on the map and says what is where. It loads nothing but the outlines of regions. */
+/** Puts data on the map and says what is where. */
 export class WorldMap {
   private readonly markers: MarkerLayer;
   private spots: Spot[] = [];
@@ -45,7 +37,7 @@ export class WorldMap {
 
   private constructor(
     readonly map: MapLibreMap,
-    private readonly store: AppStore,
+    store: AppStore,
     private readonly hasBasemap: boolean,
   ) {
     this.mode = store.state.mode;
@@ -64,22 +56,6 @@ export class WorldMap {
     );
   }
 
-  showCountries(countries: Countries): void {
-    this.setData("countries", countries);
-    const features = countries.features.map(({ properties }): GeoJSON.Feature => {
-      const coordinates = [properties.label_lon, properties.label_lat];
-      return { type: "Feature", properties, geometry: { type: "Point", coordinates } };
-    });
-    this.setData("labels", { type: "FeatureCollection", features });
-    // Regions are several times larger, so they wait for the first picture of the world.
-    const loadRegions = () => {
-      if (this.store.state.city) return;
-      this.map.off("render", loadRegions);
-      this.setData("regions", new URL("geo/regions.geojson", document.baseURI).href);
-    };
-    this.map.on("render", loadRegions);
-  }
-
   showHeat(heat: Heat, mode: HeatMode): void {
     const previous = { heat: this.heat, mode: this.mode };
     this.heat = heat;
@@ -92,10 +68,13 @@ export class WorldMap {
       const properties = value === null ? { focus } : { focus, value, level: level(value) };
       return { type: "Feature", properties, geometry: cellPolygon(cell) };
     });
-    this.setData("cells", { type: "FeatureCollection", features });
+    setFeatures(this.map, "cells", features);
 
     const shade = ({ id, precision }: Heat["areas"][number], level: number) =>
-      this.map.setFeatureState({ source: AREA_SOURCES[precision], id }, { level });
+      this.map.setFeatureState(
+        { source: AREA_SOURCES[precision], sourceLayer: AREA_SOURCES[precision], id },
+        { level },
+      );
     for (const area of previous.heat.areas) shade(area, 0);
     const alerted: GeoJSON.Feature[] = [];
     for (const area of mode === "divergence" ? [] : heat.areas) {
@@ -104,12 +83,12 @@ export class WorldMap {
       const properties = { id: area.id, level: intensity(area.alerted.value, max.areas) };
       alerted.push({ type: "Feature", properties, geometry: area.alerted.geometry });
     }
-    this.setData("alerted", { type: "FeatureCollection", features: alerted });
+    setFeatures(this.map, "alerted", alerted);
 
     const outlines = heat.alerts.flatMap(({ geometry }): GeoJSON.Feature[] =>
       geometry ? [{ type: "Feature", properties: {}, geometry }] : [],
     );
-    this.setData("alerts", { type: "FeatureCollection", features: outlines });
+    setFeatures(this.map, "alerts", outlines);
   }
 
   showSpots(spots: Spot[]): void {
@@ -150,10 +129,6 @@ export class WorldMap {
     return null;
   }
 
-  private setData(source: string, data: GeoJSON.GeoJSON | string): void {
-    void this.map.getSource<GeoJSONSource>(source)?.setData(data);
-  }
-
   private repaint(): void {
     applyPaint(this.map, layers(this.mode, this.hasBasemap));
     this.markers.readColors();
@@ -165,7 +140,8 @@ export class WorldMap {
   }
 
   private outline(selection: Selection | null): void {
-    this.setData("selection", selection?.type === "cell" ? cellPolygon(selection.id) : NOTHING);
+    const geometry = selection?.type === "cell" && cellPolygon(selection.id);
+    setFeatures(this.map, "selection", geometry ? [{ type: "Feature", properties: {}, geometry }] : []);
     const areas = amongIds(selection?.type === "area" ? [selection.id] : []);
     for (const source of Object.values(AREA_SOURCES)) this.map.setFilter(`${source}-outline`, areas);
   }

@@ -47,11 +47,7 @@ export function mountMapPage(): void {
 
 async function start(): Promise<void> {
   const { lastView = "", basemapUrl = "" } = byId("map").dataset;
-  const [status, countries, cities] = await Promise.all([
-    api.status(),
-    api.countries(),
-    cityApi.cities().catch(carryOnWithoutCities),
-  ]);
+  const [status, cities] = await Promise.all([api.status(), cityApi.cities().catch(carryOnWithoutCities)]);
   const view = decodeView(location.search || lastView);
   if (!isOperator()) view.zone = null;
   // An empty world is no place to begin.
@@ -71,22 +67,18 @@ async function start(): Promise<void> {
   ]) {
     mount(store);
   }
-  filters.offerCountries(countries);
   followTotals(store, filters);
   followStatus(store);
   persistView(store, lastView);
 
   const world = await WorldMap.open(store, basemapUrl).catch(carryOnWithoutMap);
   const picking = world ? new Picking(world.map) : undefined;
-  if (world && picking) {
-    world.showCountries(countries);
-    mountPointer(world, store, picking);
-  }
+  if (world && picking) mountPointer(world, store, picking);
   followHeat(store, world);
   followMarkers(store, world, inspector);
   const cityView = new CityView(store, world?.map, picking);
   new HotspotView(store, world?.map, picking);
-  if (isOperator()) new ZoneView(store, cityView, countries, world?.map, picking);
+  if (isOperator()) new ZoneView(store, cityView, world?.map, picking);
   mountSearchKey("search");
   mountSearch("search", async (text) => {
     const [own, places] = await Promise.all([suggestInCities(text, store.state, cityView), api.places(text)]);

@@ -1,4 +1,6 @@
-import type { Countries, Kind, KindCounts, Meta } from "../api/types";
+import { COUNTRIES } from "virtual:outlines";
+
+import type { Kind, KindCounts, Meta } from "../api/types";
 import { CATEGORIES } from "../city/categories";
 import { button, byId, fill, html, keepingFocus } from "../shared/dom";
 import { formatCount } from "../shared/numbers";
@@ -72,6 +74,7 @@ export class FilterPanel {
       themes: new Picker(store, "themes"),
       countries: new Picker(store, "countries"),
     };
+    this.pickers.countries.offer(COUNTRIES.map(({ id, name }) => [id, name]));
     this.mountKinds();
     this.mountDetails();
     byId("filter-sign").addEventListener("click", () =>
@@ -86,11 +89,6 @@ export class FilterPanel {
   offerMeta({ sources, themes }: Meta): void {
     this.pickers.sources.offer(sources.map(({ source, title }) => [source, title]));
     this.pickers.themes.offer(themes.map(({ theme }) => [theme, themeName(theme)]));
-    this.showSign();
-  }
-
-  offerCountries({ features }: Countries): void {
-    this.pickers.countries.offer(features.map(({ properties }) => [properties.id, properties.name]));
     this.showSign();
   }
 

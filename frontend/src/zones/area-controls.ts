@@ -1,5 +1,6 @@
 /** The editor's "Where": the choice of shape, its size, and what to do next. */
-import type { Countries } from "../api/types";
+import { COUNTRIES } from "virtual:outlines";
+
 import type { Area } from "../api/zones";
 import { byId, fill, html } from "../shared/dom";
 import type { AppStore } from "../state/state";
@@ -27,7 +28,7 @@ const forPointer = (hint: string) =>
 export const blankFor = (type: Area["type"], isInCity: boolean) =>
   blank(type, USUAL_METRES[isInCity ? "city" : "world"][type === "route" ? "route" : "circle"]);
 
-export function mountAreaControls(sketches: Store<Sketch>, store: AppStore, countries: Countries): void {
+export function mountAreaControls(sketches: Store<Sketch>, store: AppStore): void {
   const [size, unit] = [byId<HTMLInputElement>("zone-size"), byId<HTMLSelectElement>("zone-unit")];
   const pickers = {
     country: byId<HTMLSelectElement>("zone-country"),
@@ -44,7 +45,7 @@ export function mountAreaControls(sketches: Store<Sketch>, store: AppStore, coun
 
   offer(
     pickers.country,
-    countries.features.map(({ properties }) => [properties.id, properties.name]),
+    COUNTRIES.map(({ id, name }) => [id, name]),
   );
   store.watch(
     ({ cities }) => cities.map(({ name, title }): [string, string] => [name, title]),

@@ -1,16 +1,11 @@
 /** Zones on a map: the saved ones with their names, and the one being drawn. */
-import type {
-  ExpressionSpecification,
-  GeoJSONSource,
-  LayerSpecification,
-  MapLibreMap,
-  Point,
-} from "maplibre-gl";
+import type { ExpressionSpecification, LayerSpecification, MapLibreMap, Point } from "maplibre-gl";
 
 import type { Position } from "../api/types";
 import type { Zone } from "../api/zones";
-import { boxAround, collection, degreesPerPixel, partsOf, squeezeAt, verticesOf } from "../city/geometry";
-import { NOTHING, applyPaint } from "../map/style";
+import { boxAround, degreesPerPixel, partsOf, squeezeAt, verticesOf } from "../city/geometry";
+import { geojsonSource, setFeatures } from "../map/sources";
+import { applyPaint } from "../map/style";
 import { cssColor, isDark, onAppearanceChange } from "../shared/appearance";
 import type { Vertex } from "./geodesy";
 
@@ -137,20 +132,20 @@ function nameOf({ geometry, properties: { id, name, colour } }: Zone): GeoJSON.F
 
 export class ZoneLayers {
   constructor(private readonly map: MapLibreMap) {
-    for (const source of ["zones", "zone-names", "sketch", "centre"])
-      map.addSource(source, { type: "geojson", data: NOTHING });
+    for (const source of ["zones", "zone-names", "sketch", "centre"]) map.addSource(source, geojsonSource());
     for (const layer of layers()) map.addLayer(layer);
     onAppearanceChange(() => applyPaint(map, layers()));
   }
 
   showZones(zones: Zone[]): void {
-    this.setData(
+    setFeatures(
+      this.map,
       "zones",
       zones.flatMap(({ geometry, properties: { colour } }) =>
         geometry ? { type: "Feature", geometry, properties: { colour } } : [],
       ),
     );
-    this.setData("zone-names", zones.flatMap(nameOf));
+    setFeatures(this.map, "zone-names", zones.flatMap(nameOf));
   }
 
   /** A line is drawn `metres` wide. `fault` marks where the shape is wrong. */
@@ -163,7 +158,8 @@ export class ZoneLayers {
     const shapes = [ring || geometry, fault && { type: "Point", coordinates: fault }].filter(
       Boolean,
     ) as GeoJSON.Geometry[];
-    this.setData(
+    setFeatures(
+      this.map,
       "sketch",
       shapes.map((shape) => ({ type: "Feature", geometry: shape, properties: { width } })),
     );
@@ -171,15 +167,11 @@ export class ZoneLayers {
 
   showCentre(point: Position | null): void {
     const geometry: GeoJSON.Point | null = point && { type: "Point", coordinates: [point.lon, point.lat] };
-    this.setData("centre", geometry ? [{ type: "Feature", geometry, properties: {} }] : []);
+    setFeatures(this.map, "centre", geometry ? [{ type: "Feature", geometry, properties: {} }] : []);
   }
 
   /** The id of the zone whose name is at a pixel. */
   namedAt(pixel: Point): string | undefined {
     return this.map.queryRenderedFeatures(pixel, { layers: ["zone-names"] })[0]?.properties.id;
-  }
-
-  private setData(source: string, features: GeoJSON.Feature[]): void {
-    void this.map.getSource<GeoJSONSource>(source)?.setData(collection(features));
   }
 }

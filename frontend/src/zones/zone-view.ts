@@ -2,8 +2,7 @@
 import type { MapLibreMap } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
-import { messageOf, sentence } from "../api/client";
-import type { Countries } from "../api/types";
+import { api, messageOf, sentence } from "../api/client";
 import { zoneApi, type Zone } from "../api/zones";
 import type { CityView } from "../city/city-view";
 import { boxAcross } from "../city/geometry";
@@ -45,13 +44,12 @@ export class ZoneView {
   constructor(
     private readonly store: AppStore,
     private readonly cityView: CityView,
-    private readonly countries: Countries,
     private readonly map: MapLibreMap | undefined,
     picking: Picking | undefined,
   ) {
     this.layers = map && new ZoneLayers(map);
     if (map && picking) this.followMap(map, picking);
-    mountAreaControls(this.sketches, store, countries);
+    mountAreaControls(this.sketches, store);
     mountSearch("zone-search", (text) => {
       const open = openCity(store.state);
       const streets = open ? (cityView.layers?.streets.names ?? []) : [];
@@ -171,10 +169,7 @@ export class ZoneView {
     const { type, chosen, metres } = sketch;
     if (isDrawn(sketch) || !chosen)
       return this.layers?.showSketch(outlineOf(sketch), type === "route" ? metres : 0, crossingOf(sketch));
-    const outline =
-      type === "city"
-        ? await cityApi.outline(chosen)
-        : this.countries.features.find(({ properties }) => properties.id === chosen)?.geometry;
+    const outline = await (type === "city" ? cityApi.outline(chosen) : api.countryOutline(chosen));
     if (sketch !== this.sketches.state) return;
     this.layers?.showSketch(outline ?? null);
     if (outline) this.cityView.flyTo(boxAcross([outline]));
