@@ -1,4 +1,4 @@
-"""A data directory's cities, notices and incidents. Any number of processes may have them open."""
+"""Adding, listing, correcting and reprocessing a data directory's notices and incidents."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +10,6 @@ from typing import Any, Self
 from msgspec.structs import asdict, replace
 
 from tocsin import config
-from tocsin._core import clock as times
 from tocsin._core.clock import DAY, Span
 from tocsin._core.llm import Model
 from tocsin.errors import InputError, TocsinError
@@ -20,14 +19,42 @@ from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
-from tocsin.notices.pipeline.runner import Added, Pipeline
+from tocsin.notices.pipeline.runner import Pipeline
 from tocsin.streets.city import Cities
 from tocsin.streets.places import Box
 from tocsin.streets.providers.fallbacks import Fallbacks
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import chain
+from typing import NamedTuple, TypeVar
+import shapely
+from tocsin._core.clock import Clock, now, to_datetime
+from tocsin.documents import Document
+from tocsin.notices.document import NO_SOURCE
+from tocsin.notices.intake import files
+from tocsin.notices.notice import Added
+from tocsin.notices.shapes import in_degrees
+from tocsin.streets.store import Profile
+
+
+MERGE_RANGE = 0.01  # degrees
+MAX_MERGE_CANDIDATES = 6
+
+OnProgress = Callable[[int, int], None]  # it is given the number of documents that are done, and of all
+_T = TypeVar("_T")
+
+
+class AddReport(NamedTuple):
+    """The result for each notice that was added, and a message for each file or row that was not."""
+
+    added: list[Added]
+    errors: list[str]
 
 
 class Notices:
-    def __init__(self, directory: Path, clock: times.Clock = times.now, *, offline: bool = False) -> None:
+    """The cities, notices and incidents of a data directory. Any number of processes may have them open."""
+
+    def __init__(self, directory: Path, clock: Clock = now, *, offline: bool = False) -> None:
         self.clock = clock
         self.cities = Cities(directory)
         self._directory, self._config = directory, config.load(directory)
@@ -44,7 +71,7 @@ class Notices:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        """Offline, a model that was set is still asked, since it may well run on this machine."""
+        """The pipeline. A configured model is asked even offline, since it may run on this machine."""
         model = Model.configured(self._config.model)
         return Pipeline(self._database, self.cities, self._config.notices, model, self._fallbacks, self.clock)
 
@@ -52,12 +79,12 @@ class Notices:
     def _fallbacks(self) -> Fallbacks:
         return Fallbacks(self._directory, {} if self._is_offline else self._config.geocoders)
 
-    def profiles(self) -> list[dict[str, Any]]:
-        """One city that cannot be opened must not hide the others; asking for it by name says why."""
+    def profiles(self) -> list[Profile]:
+        """Return the profile of each city that can be opened. `cities.get` says why another cannot."""
         profiles = []
         for name in self.cities.names():
             with suppress(TocsinError):
-                profiles.append(asdict(self.cities.get(name).profile))
+                profiles.append(self.cities.get(name).profile)
         return profiles
 
     def notice(self, id: str) -> Notice:
@@ -65,29 +92,30 @@ class Notices:
             return store.get_notice(db, id)
 
     def of_document(self, city: str, source: str, id: str) -> list[Notice]:
+        """Return the notices of the document that has this id in a city and a source."""
         with self._database.reading() as db:
             key = store.find_document(db, city, source, id)
             return [] if key is None else store.notices_of_document(db, key)
 
     def incident(self, id: str) -> tuple[Incident, list[Notice]]:
-        """The id of an incident that was merged into another gives that one."""
+        """Return an incident with its notices. The id of a merged incident gives the one that was kept."""
         with self._database.reading() as db:
             id = store.current_incident_id(db, id)
             return store.get_incident(db, id), store.notices_of_incident(db, id)
 
     def notices(self, chosen: NoticeFilter, *, doubtful: bool = False) -> Iterator[Notice]:
-        """Newest first."""
+        """Yield the chosen notices, newest first. `doubtful` keeps only those on the review list."""
         city, span, window_in = self._scope(chosen)
         with self._database.reading() as db:
             for notice in store.list_notices(db, city, span, doubtful=doubtful):
                 if chosen.admits(notice, window_in(notice.city)):
                     yield notice
 
-    def incidents(self, chosen: NoticeFilter, box: Box = store.GLOBE) -> Iterator[Incident]:
-        """Newest first, each with only the shapes that are affected at the chosen time."""
+    def incidents(self, chosen: NoticeFilter, box: Box | None = None) -> Iterator[Incident]:
+        """Yield the chosen incidents, newest first, with only the shapes affected at the chosen time."""
         city, span, window_in = self._scope(chosen)
         with self._database.reading() as db:
-            for incident in store.list_incidents(db, city, box, span):
+            for incident in store.list_incidents(db, city, box or store.GLOBE, span):
                 if chosen.admits(incident, window := window_in(incident.city)):
                     shapes = [
                         s for s in incident.shapes if not s.periods or chosen.touches(s.periods, window)
@@ -95,8 +123,55 @@ class Notices:
                     yield replace(incident, shapes=tuple(shapes))
 
     def doubtful_by_city(self) -> dict[str, int]:
+        """Return how many notices each city has on its review list."""
         with self._database.reading() as db:
             return store.count_to_review(db)
+
+    def add_files(
+        self,
+        city: str,
+        paths: Sequence[str | Path],
+        *,
+        source: str = NO_SOURCE,
+        published: str | None = None,
+        revises: str | None = None,
+        dry_run: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> AddReport:
+        """Add the notices in files and folders. The path "-" is stdin, which counts as pasted now."""
+        opened = self.cities.get(city)
+        moment = files.parse_published(published, opened) if published else None
+        documents, errors = files.read_paths(map(Path, paths), opened, source=source, published=moment)
+        if errors and not documents:
+            return AddReport([], errors)
+        added = self.add(city, documents, revises=revises, pasted=list(paths) == ["-"], dry_run=dry_run)
+        return AddReport(_flatten(added, len(documents), on_progress), errors)
+
+    def add_text(
+        self,
+        city: str,
+        text: str,
+        *,
+        source: str = NO_SOURCE,
+        published: str | None = None,
+        revises: str | None = None,
+        dry_run: bool = False,
+        defer_model: bool = False,
+    ) -> AddReport:
+        """Add the notices in a pasted text, which may be in any format that a text file may."""
+        opened = self.cities.get(city)
+        moment = files.parse_published(published, opened) if published else None
+        if not text.strip():
+            raise InputError("there is no text; paste a notice")
+        file = Document("pasted", text.encode(errors="replace"))
+        documents, errors = files.read(file, opened, source=source, published=moment)
+        added = self.add(city, documents, revises=revises, pasted=True, dry_run=dry_run, defer_model=defer_model)
+        return AddReport(list(chain(*added)), errors)
+
+    def add_uploads(self, city: str, uploads: Iterable[Document]) -> AddReport:
+        """Add the notices in uploaded files, and leave the language model to the server's background job."""
+        documents, errors = files.read_all(uploads, self.cities.get(city))
+        return AddReport(list(chain(*self.add(city, documents, defer_model=True))), errors)
 
     def add(
         self,
@@ -108,20 +183,40 @@ class Notices:
         dry_run: bool = False,
         defer_model: bool = False,
     ) -> Iterator[list[Added]]:
-        """Adds documents or, with `revises`, revises that notice. Gives what became of each document."""
+        """Add documents or, with `revises`, revise that notice. Yield the results of each document."""
         if dry_run:
             return self.pipeline.dry_run(city, given, revises=revises, pasted=pasted)
         if revises:
             return iter([self.pipeline.revise(city, revises, given, defer_model=defer_model)])
         return self.pipeline.add(city, given, pasted=pasted, defer_model=defer_model)
 
+    def reprocess(
+        self,
+        ids: Sequence[str] = (),
+        *,
+        city: str | None = None,
+        everything: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> list[Notice]:
+        """Read the documents of these notices again, keeping corrections, and return their notices.
+
+        Without ids it takes the notices to review, or `everything`, and finishes any that were interrupted.
+        """
+        chosen = map(self.notice, ids) if ids else self.notices(NoticeFilter(city), doubtful=not everything)
+        known = self.cities.names()
+        keys = sorted({notice.document for notice in chosen if ids or notice.city.lower() in known})
+        unfinished = [] if ids else sorted({*self.pipeline.unfinished()} - {*keys})
+        results = chain(self.pipeline.read_again(keys), self.pipeline.work(unfinished))
+        return _flatten(results, len(keys) + len(unfinished), on_progress)
+
     def correct(self, id: str, edit: corrections.Edit) -> Notice:
+        """Apply the operator's correction to a notice, and return the notice as it then stands."""
         notice = self.notice(id)
         city = self.cities.get(notice.city)
         edit, updated = corrections.located(edit, notice, city, self._fallbacks), set()
         with self._database.writing() as db:
             notice = store.get_notice(db, id)
-            if corrections.apply(notice, edit, city, times.to_datetime(self.clock())):
+            if corrections.apply(notice, edit, city, self._now()):
                 steps.requeue(notice)
             if edit.revises:
                 updated = follow_ups.release(db, notice)
@@ -131,8 +226,8 @@ class Notices:
         return self.notice(id)
 
     def of_source(self, source: str) -> list[Notice]:
-        """The notices of a source that are not withdrawn, irrelevant or over."""
-        now = times.to_datetime(self.clock())
+        """Return the notices of a source that are not withdrawn, irrelevant or over."""
+        now = self._now()
         with self._database.reading() as db:
             found = [
                 each
@@ -143,7 +238,7 @@ class Notices:
         return [each for each in current if each.is_relevant and each.status != "withdrawn"]
 
     def withdraw_source(self, source: str) -> int:
-        """Withdraws a source's current notices in the operator's name, and returns their number."""
+        """Withdraw a source's current notices in the operator's name, and return their number."""
         found = self.of_source(source)
         with self._database.writing() as db:
             for notice in (store.get_notice(db, each.id) for each in found):
@@ -153,7 +248,7 @@ class Notices:
         return len(found)
 
     def rename_source(self, old: str, new: str) -> None:
-        """Moves a source's documents and notices to its new name, so that later versions still find them."""
+        """Move a source's documents and notices to its new name, so that later versions still find them."""
         with self._database.writing() as db:
             for key in store.documents_of_source(db, old):
                 stored = store.get_document(db, key)
@@ -166,28 +261,40 @@ class Notices:
                         links.refresh(db, notice.link.incident_id)
 
     def merge(self, ids: Sequence[str]) -> str:
+        """Make one incident of several, and return its id, which is that of the first."""
         with self._database.writing() as db:
-            return links.merge(db, ids, times.to_datetime(self.clock()))
+            return links.merge(db, ids, self._now())
 
     def split(self, notice_id: str) -> str:
-        """Gives a notice an incident of its own. If it is a follow-up, what it changed is undone."""
+        """Give a notice an incident of its own, and return its id. A follow-up's changes are undone."""
         with self._database.writing() as db:
             notice = store.get_notice(db, notice_id)
             updated = follow_ups.release(db, notice)
             if not notice.is_relevant:
                 raise InputError("this text has no place of its own; mark it irrelevant instead")
             notice.is_follow_up = False
-            id = links.split(db, notice, times.to_datetime(self.clock()))
+            id = links.split(db, notice, self._now())
         list(self.pipeline.work(updated, defer_model=True))
         return id
 
+    def merge_candidates(self, incident: Incident) -> list[Incident]:
+        """Return other incidents at about the same place and time, the nearest first."""
+        own = _geometry(incident)
+        box = None if own.is_empty else own.envelope.buffer(MERGE_RANGE).bounds
+        found = self.incidents(NoticeFilter(incident.city, span=store.span_around(incident)), box)
+        others = (e for e in found if e.id != incident.id and e.is_city_wide == incident.is_city_wide)
+        return sorted(others, key=lambda each: own.distance(_geometry(each)))[:MAX_MERGE_CANDIDATES]
+
     def choices(self, notice: Notice) -> list[Notice]:
-        """The notices that a follow-up revises, or among which a person must choose."""
+        """Return the notices that a follow-up revises, or among which the operator must choose."""
         with self._database.reading() as db:
             return store.existing_notices(db, notice.revises or notice.may_revise)
 
+    def _now(self) -> datetime:
+        return to_datetime(self.clock())
+
     def _scope(self, chosen: NoticeFilter) -> tuple[str | None, Span, Callable[[str], Span]]:
-        """The chosen city, a span that holds the chosen time anywhere, and that time in a given city."""
+        """Return the city, a span that holds the chosen time in any zone, and that time for a given city."""
         now, known = self.clock(), self.cities.names()
 
         @cache
@@ -196,3 +303,16 @@ class Notices:
 
         start, end = chosen.window(now, UTC)
         return chosen.city and self.cities.get(chosen.city).name, Span(start - DAY, end + DAY), window_in
+
+
+def _flatten(by_document: Iterable[list[_T]], total: int, on_progress: OnProgress | None) -> list[_T]:
+    results = []
+    for done, each in enumerate(by_document, 1):
+        results += each
+        if on_progress:
+            on_progress(done, total)
+    return results
+
+
+def _geometry(incident: Incident) -> shapely.GeometryCollection:
+    return shapely.GeometryCollection(list(in_degrees(incident.shapes)))

@@ -1,4 +1,4 @@
-"""Commands on cities and their geocoder."""
+"""The commands that manage cities, and `geocode`."""
 
 import sys
 from enum import StrEnum
@@ -15,6 +15,8 @@ from tocsin.errors import InputError
 commands = typer.Typer()
 city = typer.Typer(help="The cities whose notices are put on the map.", no_args_is_help=True)
 commands.add_typer(city, name="city")
+
+_DOWNLOADING = "Downloading from Overpass, which can take minutes. Data © OpenStreetMap contributors, ODbL."
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A short name, such as sofia.")]
 
@@ -40,7 +42,7 @@ def add(
     ] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Sofia.")] = None,
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the notices: en or bg.")] = None,
-    preset: Annotated[str | None, typer.Option(help="Ready settings for a city: sofia.")] = None,
+    preset: Annotated[str | None, typer.Option(help="Ready settings for a city, such as sofia.")] = None,
     boundary: Annotated[Path | None, _file("The city's outline, as GeoJSON.")] = None,
     districts: Annotated[Path | None, _file("Named districts, as GeoJSON.")] = None,
     stops: Annotated[Path | None, _file("A GTFS zip, or its stops.txt.")] = None,
@@ -60,39 +62,28 @@ def add(
     ] = None,
 ) -> None:
     """Import a city, or change one. It keeps whatever is not given again."""
-    from msgspec.structs import replace
+    from tocsin.app import cities
 
-    from tocsin import config
-    from tocsin.streets.importers import city as importing
-
-    if streets and area:
-        raise InputError("--streets and --area both give the streets; leave one out")
-    given = {
-        "streets": streets,
-        "area": area,
-        "timezone": timezone,
-        "language": language,
-        "boundary": boundary,
-        "districts": districts,
-        "stops": stops,
-        "parcels": parcels,
-        "name_properties": tuple(name_property or ()),
-        "drop": tuple(dict.fromkeys(layer.value for layer in drop or ())),
-        "crs": crs,
-        "overpass": tuple(overpass or ()),
-    }
-    recipe = importing.preset(preset) if preset else importing.CitySpec()
-    recipe = replace(recipe, **{key: value for key, value in given.items() if value})
-    if recipe.area and not recipe.streets:
-        if config.load(context.obj).offline:
-            raise InputError("tocsin.toml says offline, so nothing is downloaded; give --streets FILE")
-        terminal.say(
-            "Downloading from Overpass, which can take minutes. Data © OpenStreetMap contributors, ODbL."
-        )
-    profile, kept = importing.add_city(context.obj, name, recipe)
-    print(
-        f"Added {profile.name}: " + ", ".join(f"{_plural(kind)} {n:,}" for kind, n in profile.counts.items())
+    profile, kept = cities.add_city(
+        context.obj,
+        name,
+        preset=preset,
+        on_download=lambda: terminal.say(_DOWNLOADING),
+        streets=streets,
+        area=area,
+        timezone=timezone,
+        language=language,
+        boundary=boundary,
+        districts=districts,
+        stops=stops,
+        parcels=parcels,
+        name_properties=name_property,
+        drop=[layer.value for layer in drop or ()],
+        crs=crs,
+        overpass=overpass,
     )
+    counts = ", ".join(f"{cities.plural(kind)} {count:,}" for kind, count in profile.counts.items())
+    print(f"Added {profile.name}: {counts}")
     if kept:
         terminal.say(f"Kept from before: {', '.join(kept)}. `--drop LAYER` removes a layer.")
     if not profile.counts.get("address"):
@@ -103,42 +94,26 @@ def add(
 @city.command("list")
 def list_(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the cities and what each holds."""
-    import polars as pl
+    from tocsin.app import cities
 
-    from tocsin.errors import StoreError
-    from tocsin.streets import store
-
-    profiles = []
-    names = store.names(context.obj)
-    for name in names:
-        try:
-            profiles.append(store.profile(context.obj, name))
-        except StoreError as error:
-            terminal.complain(str(error))
-    kinds = ("street", "address", "district", "stop", "parcel")
-    schema = dict.fromkeys(("name", "timezone", "language"), pl.String())
-    counts = dict.fromkeys(map(_plural, kinds), pl.Int64())
-    rows = [
-        (each.name, each.timezone, each.language, *(each.counts.get(kind, 0) for kind in kinds), each.bounds)
-        for each in profiles
-    ]
-    frame = pl.DataFrame(rows, {**schema, **counts, "bounds": pl.List(pl.Float64)}, orient="row")
+    frame, errors = cities.list_cities(context.obj)
+    for error in errors:
+        terminal.complain(error)
     if style is not Style.TABLE:
         terminal.write([frame], style)
-    elif profiles:
-        terminal.table(frame, {column: column.capitalize() for column in (*schema, *counts)})
-    elif not names:
+    elif frame.height:
+        terminal.table(frame, {column: column.capitalize() for column in frame.columns if column != "bounds"})
+    elif not errors:
         terminal.say("No cities yet; `tocsin city add` imports one.")
-    if len(profiles) < len(names):
-        raise typer.Exit(1)
+    raise typer.Exit(1 if errors else 0)
 
 
 @city.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Delete a city's streets. Its notices stay."""
-    from tocsin.streets import store
+    from tocsin.app import cities
 
-    store.remove(context.obj, name)
+    cities.remove_city(context.obj, name)
     print(f"Removed {name}")
 
 
@@ -153,20 +128,10 @@ def geocode(
     """Turn each line of text into one GeoJSON Feature, with its quality or the reason why not."""
     import msgspec
 
-    from tocsin import config, documents
-    from tocsin.streets.city import City
-    from tocsin.streets.providers.fallbacks import Fallbacks
+    from tocsin import documents
+    from tocsin.app import cities
 
-    opened = City.open(context.obj, name)
-    options = config.load(context.obj)
-    fallbacks = Fallbacks(context.obj, {} if options.offline else options.geocoders)
-    lines = (
-        [text.encode(errors="replace") for text in texts] if texts else documents.read_lines(sys.stdin.buffer)
-    )
-    for line in lines:
-        feature = fallbacks.geocode(opened, line.decode("utf-8-sig", errors="replace").strip())
+    given = [text.encode(errors="replace") for text in texts or ()] or documents.read_lines(sys.stdin.buffer)
+    lines = (line.decode("utf-8-sig", errors="replace") for line in given)
+    for feature in cities.geocode(context.obj, name, lines):
         terminal.emit([msgspec.json.encode(feature) + b"\n"])
-
-
-def _plural(kind: str) -> str:
-    return f"{kind}es" if kind.endswith("s") else f"{kind}s"

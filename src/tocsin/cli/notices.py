@@ -1,4 +1,4 @@
-"""Commands on city notices and their incidents."""
+"""The commands on city notices and their incidents."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,162 +12,27 @@ import typer
 from tocsin.cli import terminal
 from tocsin.cli.options import TABLE_ROWS, End, Limit, Start
 from tocsin.errors import InputError
+from collections.abc import Mapping
 
 if TYPE_CHECKING:
-    from tocsin.documents import Document
-    from tocsin.notices.document import SourceDocument
     from tocsin.notices.incidents import Incident
     from tocsin.notices.notice import Notice
-    from tocsin.notices.pipeline.runner import Added
+    from tocsin.notices.notice import Added
 
 
-# JOINED: Notices and incidents on stdout. Their rows are nested, so they are not frames until CSV needs one.
-
-
-_PLACES_SHOWN = 3
-# The header of a listing that has no row to take it from.
-_NOTICE_FIELDS = """
-    id document_id city relevant status status_detail changed_by categories timespan_start timespan_end
-    periods stale city_wide places geojson quality unplaced incident_id revises text summary issuer source url
-    published created_at finalized_at revisions marks reader waiting review correction link errors process
-"""
-_INCIDENT_FIELDS = """
-    id city title status status_detail changed_by categories timespan_start timespan_end periods stale
-    city_wide places geojson quality text sources notice_count confidence
-"""
+_MAX_SHOWN = 3  # places, or reasons for review, in a table's cell
 _UNCHANGED = {
     "already_there": "already there, so nothing changed. To issue a text anew, give it a later --published.",
     "outdated": "already there in a newer version, which is kept.",
 }
 
-
-class Style(StrEnum):
-    TABLE = "table"
-    JSONL = "jsonl"
-    CSV = "csv"
-    GEOJSON = "geojson"
-
-
-def _show_notices(found: Iterable["Notice"], style: Style) -> None:
-    from tocsin.notices.listings import notice_row
-
-    if style is not Style.TABLE:
-        return _write(map(notice_row, found), _NOTICE_FIELDS.split(), style)
-    return _table([_summary(notice) | {"Notes": _notes(notice)} for notice in found])
-
-
-def _show_added(found: Sequence["Added"], style: Style) -> None:
-    """Lists what was added. Whatever changed nothing is also said on stderr, for those who pipe the rows."""
-    from tocsin.notices.listings import added_row
-
-    if style is Style.TABLE:
-        _table(
-            [
-                _summary(shown) | {"Notes": _outcome(each, shown)}
-                for each in found
-                for shown in each.revised or [each.notice]
-            ]
-        )
-    else:
-        _write(map(added_row, found), [*_NOTICE_FIELDS.split(), "outcome", "changes"], style)
-    if any(each.notice.may_revise for each in found):
-        terminal.say("`tocsin notices correct ID --revises OTHER` says which notice a follow-up changes.")
-    for outcome, remark in _UNCHANGED.items():
-        if count := sum(each.outcome == outcome for each in found):
-            terminal.say(f"{count:,} {'notice is' if count == 1 else 'notices are'} {remark}")
-
-
-def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
-    from tocsin.notices.listings import incident_row
-
-    if style is not Style.TABLE:
-        return _write(map(incident_row, found), _INCIDENT_FIELDS.split(), style)
-    return _table(
-        [_summary(each) | {"Notices": str(each.notice_count), "Status": _status(each)} for each in found]
-    )
-
-
-def _summary(each: "Notice | Incident") -> dict[str, str]:
-    span, labels = each.span, [shape.label for shape in each.shapes]
-    more = f" and {len(labels) - _PLACES_SHOWN} more" * (len(labels) > _PLACES_SHOWN)
-    end = f"{span.end:%Y-%m-%d %H:%M}" if span.end else "not stated" if span.stale_at else "open"
-    return {
-        "Id": each.id,
-        "About": ", ".join(each.categories[:2]),
-        "From": f"{span.start:%Y-%m-%d %H:%M}" if each.periods else "",
-        "To": end if each.periods else "",
-        "Where": "; ".join(labels[:_PLACES_SHOWN]) + more or "city-wide" * each.is_city_wide,
-    }
-
-
-def _status(each: "Notice | Incident") -> str:
-    from tocsin.notices.listings import is_stale
-
-    return "stale" if is_stale(each) else each.status_detail.replace("_", " ")
-
-
-def _notes(notice: "Notice") -> str:
-    review_reasons = notice.review_reasons[:_PLACES_SHOWN]
-    if notice.revises:
-        return " ".join([f"It revises {', '.join(notice.revises)}.", *review_reasons])
-    changes = [change.text for revision in notice.revisions[-1:] for change in revision.changes]
-    if not notice.is_relevant:
-        return " ".join(review_reasons or changes) or "Not about a disruption."
-    status = _status(notice)
-    is_unsaid = status == "stale" or (status != "active" and not changes)
-    return " ".join([f"It is {status}."] * is_unsaid + changes + review_reasons)
-
-
-def _outcome(added: "Added", shown: "Notice") -> str:
-    if added.outcome == "added":
-        return _notes(shown)
-    if added.outcome != "revised":
-        return "Already there."
-    changes = [change.text for change in added.changes] or ["Its times and places are as they were."]
-    return " ".join(["Revised.", *changes, *shown.review_reasons[:_PLACES_SHOWN]])
-
-
-def _table(rows: list[dict[str, str]]) -> None:
-    import polars as pl
-
-    if rows:
-        terminal.table(pl.DataFrame(rows), {name: name for name in rows[0]}, wrapped=2)
-    else:
-        terminal.say("Nothing to list.")
-
-
-def _write(rows: Iterable[dict[str, Any]], fields: list[str], style: Style) -> None:
-    import msgspec
-
-    from tocsin.notices.listings import as_geojson
-
-    if style is Style.CSV:
-        import polars as pl
-
-        flat = [
-            {name: _flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))
-        ]
-        terminal.write([pl.DataFrame(flat or {name: [] for name in fields}, infer_schema_length=None)], style)
-        return
-    lines = [as_geojson(rows)] if style is Style.GEOJSON else rows
-    terminal.emit(msgspec.json.encode(line) + b"\n" for line in lines)
-
-
-def _flat(value: object) -> object:
-    import msgspec
-
-    return msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
-
-
 _T = TypeVar("_T")
 
 commands = typer.Typer()
-notices = typer.Typer(help="City notices: add, list, correct and read again.", no_args_is_help=True)
-incidents = typer.Typer()
-commands.add_typer(notices, name="notices")
-commands.add_typer(incidents, name="incidents")
-
-Format = Annotated[Style, typer.Option("--format", case_sensitive=False, help="A table is for people.")]
+notice_commands = typer.Typer(help="City notices: add, list, correct and read again.", no_args_is_help=True)
+incident_commands = typer.Typer()
+commands.add_typer(notice_commands, name="notices")
+commands.add_typer(incident_commands, name="incidents")
 CityName = Annotated[str | None, typer.Option("--city", metavar="NAME", help="From `tocsin city list`.")]
 Moment = Annotated[
     Literal["now", "today", "upcoming", "all"],
@@ -177,8 +42,15 @@ Category = Annotated[list[str] | None, typer.Option(help="Such as water or road-
 Source = Annotated[list[str] | None, typer.Option(help="A publisher's name.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A notice's id.")]
 
+class Style(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+    GEOJSON = "geojson"
 
-@notices.command()
+Format = Annotated[Style, typer.Option("--format", case_sensitive=False, help="A table is for people.")]
+
+@notice_commands.command()
 def add(
     context: typer.Context,
     paths: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files or folders; - is stdin.")],
@@ -198,25 +70,20 @@ def add(
 ) -> None:
     """Read notices from text, markdown, HTML, PDF, GeoJSON or JSONL, and put them on the map."""
     from tocsin.app.notices import Notices
-    from tocsin.notices.intake import files
 
-    errors: list[str] = []
-    with Notices(context.obj) as notices:
-        opened = notices.cities.get(city)
-        moment = files.parse_published(published, opened) if published else None
-        taken = files.read_all(_files(paths, errors), opened, source=source, published=moment)
-        documents, errors = list(map(_with_time_of_saving, taken.documents)), errors + taken.errors
-        if documents or not errors:
-            made = notices.add(city, documents, revises=revises, pasted=paths == ["-"], dry_run=dry_run)
-            _show_added(_with_progress(made, len(documents)), style)
+    with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
+        added, errors = notices.add_files(
+            city, paths, source=source, published=published, revises=revises, dry_run=dry_run, on_progress=progress
+        )
+    if added or not errors:
+        _show_added(added, style)
     if dry_run and style is Style.TABLE:
         terminal.say("This was a dry run, so nothing was stored.")
     for error in errors:
         terminal.complain(error)
     raise typer.Exit(1 if errors else 0)
 
-
-@notices.command("list")
+@notice_commands.command("list")
 def list_(
     context: typer.Context,
     city: CityName = None,
@@ -237,8 +104,7 @@ def list_(
     with Notices(context.obj) as notices:
         _show_notices(_first(notices.notices(chosen, doubtful=review), limit, style), style)
 
-
-@notices.command()
+@notice_commands.command()
 def reprocess(
     context: typer.Context,
     ids: Annotated[
@@ -252,20 +118,12 @@ def reprocess(
 ) -> None:
     """Read notices again, keeping their corrections, and finish any that were interrupted."""
     from tocsin.app.notices import Notices
-    from tocsin.notices.listings import NoticeFilter
 
-    with Notices(context.obj) as notices:
-        chosen = (
-            map(notices.notice, ids) if ids else notices.notices(NoticeFilter(city), doubtful=not everything)
-        )
-        known = notices.cities.names()
-        keys = sorted({notice.document for notice in chosen if ids or notice.city.lower() in known})
-        left = [] if ids else sorted({*notices.pipeline.unfinished()} - {*keys})
-        made = chain(notices.pipeline.read_again(keys), notices.pipeline.work(left))
-        _show_notices(_with_progress(made, len(keys) + len(left)), style)
+    with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
+        found = notices.reprocess(ids or (), city=city, everything=everything, on_progress=progress)
+    _show_notices(found, style)
 
-
-@notices.command()
+@notice_commands.command()
 def correct(
     context: typer.Context,
     id: Id,
@@ -309,8 +167,7 @@ def correct(
     with Notices(context.obj) as notices:
         _show_notices([notices.correct(id, corrections.parse(edit))], style)
 
-
-@incidents.callback(invoke_without_command=True)
+@incident_commands.callback(invoke_without_command=True)
 def list_incidents(
     context: typer.Context,
     city: CityName = None,
@@ -332,8 +189,7 @@ def list_incidents(
     with Notices(context.obj) as notices:
         _show_incidents(_first(notices.incidents(chosen), limit, style), style)
 
-
-@incidents.command()
+@incident_commands.command()
 def merge(
     context: typer.Context,
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Incidents. The first is kept.")],
@@ -345,8 +201,7 @@ def merge(
     with Notices(context.obj) as notices:
         _show_incidents([notices.incident(notices.merge(ids))[0]], style)
 
-
-@incidents.command()
+@incident_commands.command()
 def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     """Give a notice an incident of its own."""
     from tocsin.app.notices import Notices
@@ -354,42 +209,104 @@ def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     with Notices(context.obj) as notices:
         _show_incidents([notices.incident(notices.split(id))[0]], style)
 
+def _show_notices(found: Iterable["Notice"], style: Style) -> None:
+    from tocsin.notices.listings import NoticeRow, notice_row
 
-def _files(paths: list[str], errors: list[str]) -> Iterator["Document"]:
-    from tocsin import documents
-    from tocsin.notices.intake.files import MAX_FILE
+    if style is not Style.TABLE:
+        return _write(map(notice_row, found), NoticeRow, style)
+    return _table([_summary(notice) | {"Notes": _notes(notice)} for notice in found])
 
-    for path in documents.walk(map(Path, paths)):
-        try:
-            yield (
-                documents.Document("stdin", documents.read_stream(sys.stdin.buffer, MAX_FILE))
-                if path == Path("-")
-                else documents.read(path, limit=MAX_FILE)
-            )
-        except InputError as error:
-            errors.append(f"{path}: {error}")
+def _show_added(found: Sequence["Added"], style: Style) -> None:
+    """List what was added. What changed nothing is also said on stderr, for those who pipe the rows."""
+    from tocsin.notices.listings import AddedRow, added_row
 
+    if style is Style.TABLE:
+        _table(
+            [
+                _summary(shown) | {"Notes": _outcome(each, shown)}
+                for each in found
+                for shown in each.revised or [each.notice]
+            ]
+        )
+    else:
+        _write(map(added_row, found), AddedRow, style)
+    if any(each.notice.may_revise for each in found):
+        terminal.say("`tocsin notices correct ID --revises OTHER` says which notice a follow-up changes.")
+    for outcome, remark in _UNCHANGED.items():
+        if count := sum(each.outcome == outcome for each in found):
+            terminal.say(f"{count:,} {'notice is' if count == 1 else 'notices are'} {remark}")
 
-def _with_time_of_saving(document: "SourceDocument") -> "SourceDocument":
-    from msgspec.structs import replace
+def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
+    from tocsin.notices.listings import IncidentRow, incident_row
 
-    from tocsin._core.clock import now, to_datetime
+    if style is not Style.TABLE:
+        return _write(map(incident_row, found), IncidentRow, style)
+    return _table(
+        [_summary(each) | {"Notices": str(each.notice_count), "Status": _status(each)} for each in found]
+    )
 
-    if not (path := Path(document.file)).is_file():  # stdin or a pipe, whose name says nothing
-        return replace(document, file="")
-    saved = min(int(path.stat().st_mtime), now())  # another machine's clock may be ahead
-    return replace(document, file=str(path.resolve()), saved=to_datetime(saved))
+def _summary(each: "Notice | Incident") -> dict[str, str]:
+    span, labels = each.span, [shape.label for shape in each.shapes]
+    more = f" and {len(labels) - _MAX_SHOWN} more" * (len(labels) > _MAX_SHOWN)
+    end = f"{span.end:%Y-%m-%d %H:%M}" if span.end else "not stated" if span.stale_at else "open"
+    return {
+        "Id": each.id,
+        "About": ", ".join(each.categories[:2]),
+        "From": f"{span.start:%Y-%m-%d %H:%M}" if each.periods else "",
+        "To": end if each.periods else "",
+        "Where": "; ".join(labels[:_MAX_SHOWN]) + more or "city-wide" * each.is_city_wide,
+    }
 
+def _status(each: "Notice | Incident") -> str:
+    from tocsin.notices.listings import is_stale
 
-def _with_progress(by_document: Iterable[list[_T]], total: int) -> list[_T]:
-    """All of the work is done before any output, so that `| head` cannot cut it short."""
-    made = []
-    with terminal.progress("Reading") as on_progress:
-        for done, each in enumerate(by_document, 1):
-            made += each
-            on_progress(done, total)
-    return made
+    return "stale" if is_stale(each) else each.status_detail.replace("_", " ")
 
+def _notes(notice: "Notice") -> str:
+    reasons = notice.review_reasons[:_MAX_SHOWN]
+    if notice.revises:
+        return " ".join([f"It revises {', '.join(notice.revises)}.", *reasons])
+    changes = [change.text for revision in notice.revisions[-1:] for change in revision.changes]
+    if not notice.is_relevant:
+        return " ".join(reasons or changes) or "Not about a disruption."
+    status = _status(notice)
+    is_unsaid = status == "stale" or (status != "active" and not changes)
+    return " ".join([f"It is {status}."] * is_unsaid + changes + reasons)
+
+def _outcome(added: "Added", shown: "Notice") -> str:
+    if added.outcome == "added":
+        return _notes(shown)
+    if added.outcome != "revised":
+        return "Already there."
+    changes = [change.text for change in added.changes] or ["Its times and places are as they were."]
+    return " ".join(["Revised.", *changes, *shown.review_reasons[:_MAX_SHOWN]])
+
+def _table(rows: list[dict[str, str]]) -> None:
+    import polars as pl
+
+    if rows:
+        terminal.table(pl.DataFrame(rows), {name: name for name in rows[0]}, wrapped=2)
+    else:
+        terminal.say("Nothing to list.")
+
+def _write(rows: Iterable[Mapping[str, Any]], row_type: type, style: Style) -> None:
+    """Write rows in a machine format. In CSV a nested value becomes JSON text."""
+    import msgspec
+
+    from tocsin.notices.listings import as_geojson
+
+    def flat(value: object) -> object:
+        return msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
+
+    if style is Style.CSV:
+        import polars as pl
+
+        cells = [{name: flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))]
+        header: dict[str, list[str]] = {name: [] for name in row_type.__annotations__}
+        terminal.write([pl.DataFrame(cells or header, infer_schema_length=None)], style)
+    else:
+        lines = [as_geojson(rows)] if style is Style.GEOJSON else rows
+        terminal.emit(msgspec.json.encode(line) + b"\n" for line in lines)
 
 def _first(rows: Iterator[_T], limit: int | None, style: Style) -> Iterator[_T]:
     most = limit or (TABLE_ROWS if style is Style.TABLE else None)

@@ -17,15 +17,108 @@ from tocsin.notices.notice import Notice
 from tocsin.notices.periods import Timespan
 from tocsin.notices.reader import CATEGORIES
 from tocsin.notices.shapes import Shape, quality_of
+from collections.abc import Mapping
+from typing import NotRequired, TypedDict, cast
+from tocsin.geo.geojson import Feature, FeatureCollection
+from tocsin.notices.notice import Added, AuditEntry, Correction, Detail, Link, Outcome, Problem, Status, Unplaced
+from tocsin.notices.reader import Category, Mark, Period
+from tocsin.notices.revisions import Author, Change, Revision
+from tocsin.streets.places import Place
 
-if TYPE_CHECKING:
-    from tocsin.notices.pipeline.runner import Added
 
 UNCATEGORISED = "uncategorized"
 MAX_TITLE = 70  # characters
 
+_FEATURE_FIELDS = "id city status status_detail categories timespan_start timespan_end city_wide"
+
 Row = dict[str, Any]
 
+class ShapeProperties(TypedDict):
+    """The properties of a shape's GeoJSON feature. The geocoder may add others, such as `street`."""
+
+    label: str
+    quality: int
+    uncertain: bool
+    reason: str
+    start_time: datetime | None
+    end_time: datetime | None
+    timespans: str  # JSON text, because GIS programs and map libraries flatten nested properties
+    feature_type: NotRequired[str]
+    width_m: NotRequired[int]
+
+class PlaceRow(TypedDict):
+    label: str
+    place: Place
+    periods: tuple[Period, ...]
+
+class PublicNoticeRow(TypedDict):
+    """The fields of a notice that the public view shows."""
+
+    id: str
+    document_id: str
+    city: str
+    relevant: bool
+    status: Status
+    status_detail: Detail
+    changed_by: Author
+    categories: tuple[Category, ...]
+    timespan_start: datetime
+    timespan_end: datetime | None
+    periods: tuple[Timespan, ...]
+    stale: bool
+    city_wide: bool
+    places: list[PlaceRow]
+    geojson: FeatureCollection[ShapeProperties] | None
+    quality: int
+    unplaced: tuple[Unplaced, ...]
+    incident_id: str | None
+    revises: tuple[str, ...]
+    text: str
+    summary: str
+    issuer: str
+    source: str
+    url: str
+    published: datetime
+    created_at: datetime
+    finalized_at: datetime | None
+    revisions: tuple[Revision, ...]
+    marks: tuple[Mark, ...]
+
+class NoticeRow(PublicNoticeRow):
+    """A notice, with the fields that only the operator sees."""
+
+    reader: str
+    waiting: bool
+    review: list[str]
+    correction: Correction
+    link: Link | None
+    errors: list[Problem]
+    process: list[AuditEntry]
+
+class AddedRow(NoticeRow):
+    outcome: Outcome
+    changes: tuple[Change, ...]
+
+class IncidentRow(TypedDict):
+    id: str
+    city: str
+    title: str
+    status: Status
+    status_detail: Detail
+    changed_by: Author
+    categories: tuple[Category, ...]
+    timespan_start: datetime
+    timespan_end: datetime | None
+    periods: tuple[Timespan, ...]
+    stale: bool
+    city_wide: bool
+    places: list[str]
+    geojson: FeatureCollection[ShapeProperties] | None
+    quality: int
+    text: str
+    sources: tuple[str, ...]
+    notice_count: int
+    confidence: float
 
 class Moment(StrEnum):
     """The choices of `--when`."""
@@ -34,7 +127,6 @@ class Moment(StrEnum):
     TODAY = "today"
     UPCOMING = "upcoming"
     ALL = "all"
-
 
 @dataclass(frozen=True)
 class NoticeFilter:
@@ -49,17 +141,18 @@ class NoticeFilter:
     @classmethod
     def parse(
         cls,
-        city: str | None,
-        moment: str,
-        start: str | None,
-        end: str | None,
-        category: CommaSeparated,
-        source: CommaSeparated,
+        city: str | None = None,
+        when: str = "all",
+        start: str | datetime | None = None,
+        end: str | datetime | None = None,
+        category: CommaSeparated = None,
+        source: CommaSeparated = None,
     ) -> "NoticeFilter":
+        """Build a filter from the options of a command, a route or a Python call."""
         categories = categories_in(category, UNCATEGORISED)
-        if moment not in list(Moment):
-            raise InputError(f"{moment!r} is not a time to show; choose from {', '.join(Moment)}")
-        return cls(city, Moment(moment), to_span(start, end), categories, split_commas(source))
+        if when not in list(Moment):
+            raise InputError(f"{when!r} is not a time to show; choose from {', '.join(Moment)}")
+        return cls(city, Moment(when), to_span(start, end), categories, split_commas(source))
 
     def window(self, now: int, zone: tzinfo) -> Span:
         """Return the span of time that the filter means now, in a city's time zone."""
@@ -92,7 +185,6 @@ class NoticeFilter:
                 return True
         return False
 
-
 def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
     """Parse the names of categories, and raise InputError for an unknown one."""
     categories = tuple(word.lower() for word in split_commas(given))
@@ -100,8 +192,7 @@ def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
         raise InputError(f"{min(unknown)!r} is not a category; choose from {', '.join(CATEGORIES)}")
     return categories
 
-
-def notice_row(notice: Notice) -> Row:
+def notice_row(notice: Notice) -> NoticeRow:
     return {
         "id": notice.id,
         "document_id": notice.document_id,
@@ -123,7 +214,7 @@ def notice_row(notice: Notice) -> Row:
         "geojson": _collection(notice.shapes),
         "quality": quality_of(notice.shapes),
         "unplaced": notice.unplaced,
-        "incident_id": notice.link and notice.link.incident_id,
+        "incident_id": notice.link.incident_id if notice.link else None,
         "revises": notice.revises,
         "text": notice.text,
         "summary": notice.summary,
@@ -144,8 +235,7 @@ def notice_row(notice: Notice) -> Row:
         "process": notice.process,
     }
 
-
-def incident_row(incident: Incident) -> Row:
+def incident_row(incident: Incident) -> IncidentRow:
     return {
         "id": incident.id,
         "city": incident.city,
@@ -168,20 +258,12 @@ def incident_row(incident: Incident) -> Row:
         "confidence": incident.confidence,
     }
 
-
-def added_row(added: "Added") -> Row:
-    return notice_row(added.notice) | {"outcome": added.outcome, "changes": added.changes}
-
-
-def _timespan(each: Notice | Incident) -> Timespan:
-    """Return the span to show. What is postponed has no periods, and shows the time that was planned."""
-    return each.postponed_from or each.span
-
+def added_row(added: Added) -> AddedRow:
+    return {**notice_row(added.notice), "outcome": added.outcome, "changes": added.changes}
 
 def is_stale(each: Notice | Incident) -> bool:
     """Return whether it states no end and is so old that it has probably ended."""
     return each.status == "active" and each.span.is_stale(to_datetime(clock.now()))
-
 
 def title(each: Notice | Incident) -> str:
     """Return the names of its places or, if they have none, the beginning of its text."""
@@ -194,7 +276,6 @@ def title(each: Notice | Incident) -> str:
     line = text.strip().partition("\n")[0]
     return line if len(line) <= MAX_TITLE else f"{line[:MAX_TITLE].rsplit(maxsplit=1)[0]}…"
 
-
 def name_of(shape: Shape) -> str:
     """Return a shape's name for people, which is empty for a shape that the publisher drew."""
     if shape.properties.get("feature_type") == "ready":
@@ -205,40 +286,24 @@ def name_of(shape: Shape) -> str:
         else shape.label
     )
 
-
-def as_geojson(rows: Iterable[Row]) -> Row:
-    return {"type": "FeatureCollection", "features": list(_features(rows))}
-
-
-def _features(rows: Iterable[Row]) -> Iterator[Row]:
-    """Yield a feature for each shape of each row, and one with no geometry for a row with no shape."""
-    shared = (
-        "id",
-        "city",
-        "status",
-        "status_detail",
-        "categories",
-        "timespan_start",
-        "timespan_end",
-        "city_wide",
-    )
+def as_geojson(rows: Iterable[Mapping[str, Any]]) -> FeatureCollection[Row]:
+    """Return a feature for each shape of each row, and one with no geometry for a row with no shape."""
+    features: list[Feature[Row]] = []
     for row in rows:
-        about = {name: row[name] for name in shared} | {"text": row["text"][:300]}
-        for feature in (
-            row["geojson"]["features"] if row["geojson"] else [{"geometry": None, "properties": {}}]
-        ):
-            yield {
-                "type": "Feature",
-                "geometry": feature["geometry"],
-                "properties": feature["properties"] | about,
-            }
+        shared = {name: row[name] for name in _FEATURE_FIELDS.split()} | {"text": row["text"][:300]}
+        for each in row["geojson"]["features"] if row["geojson"] else [{"geometry": None, "properties": {}}]:
+            properties = each["properties"] | shared
+            features.append({"type": "Feature", "geometry": each["geometry"], "properties": properties})
+    return {"type": "FeatureCollection", "features": features}
 
+def _timespan(each: Notice | Incident) -> Timespan:
+    """Return the span to show. What is postponed has no periods, and shows the time that was planned."""
+    return each.postponed_from or each.span
 
-def _collection(shapes: Sequence[Shape]) -> Row | None:
+def _collection(shapes: Sequence[Shape]) -> FeatureCollection[ShapeProperties] | None:
     return {"type": "FeatureCollection", "features": list(map(_feature, shapes))} if shapes else None
 
-
-def _feature(shape: Shape) -> Row:
+def _feature(shape: Shape) -> Feature[ShapeProperties]:
     first = shape.periods[0] if shape.periods else None
     timespans = [{"start": p.start, "end": p.end, "open_ended": p.open_ended} for p in shape.periods]
     properties = shape.properties | {
@@ -248,7 +313,6 @@ def _feature(shape: Shape) -> Row:
         "reason": shape.reason,
         "start_time": first and first.start,
         "end_time": first and first.end,
-        # As text, because GIS programs and map libraries flatten nested properties.
         "timespans": msgspec.json.encode(timespans).decode(),
     }
-    return {"type": "Feature", "geometry": shape.geometry, "properties": properties}
+    return {"type": "Feature", "geometry": shape.geometry, "properties": cast(ShapeProperties, properties)}

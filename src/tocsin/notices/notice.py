@@ -13,12 +13,14 @@ from tocsin.notices.reader import Category, Extraction, Part, Period, Site
 from tocsin.notices.revisions import Author, Facts, Revision, day
 from tocsin.notices.shapes import Shape
 from tocsin.streets.places import Place
+from tocsin.notices.revisions import Change
 
 CORRECTION = "correction"  # the name of the operator's step in the audit trail
 
 # Only what is active goes ahead. A postponed notice has no new date yet, and a reopened one is over.
 Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn"]
 Detail = Literal[Status, "rescheduled", "partly_cancelled"]  # the last two are kinds of active
+Outcome = Literal["added", "revised", "already_there", "outdated"]
 Severity = Literal["warning", "error", "exception"]
 
 
@@ -318,3 +320,12 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     def _error_texts(self) -> list[str]:
         return [problem.text for problem in self.errors if problem.type != "warning"]
+
+
+class Added(Struct, frozen=True):
+    """The result for one notice of a document that the operator added."""
+
+    notice: Notice
+    outcome: Outcome
+    changes: tuple[Change, ...] = ()  # to it or, if it is a follow-up, to the notices that it revises
+    revised: tuple[Notice, ...] = ()  # those notices

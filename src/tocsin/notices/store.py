@@ -325,18 +325,20 @@ def get_incident(db: Connection, id: str) -> Incident:
 
 def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
     """Return the incidents near a notice in space and time, except those of its own document."""
-    span = Span(
-        int(notice.span.start.timestamp()) - TIME_MARGIN, int(notice.span.until.timestamp()) + TIME_MARGIN
-    )
     found = _select_incidents(
         db,
         box_around(notice, MAX_DISTANCE),
-        span,
+        span_around(notice),
         "city = ? AND city_wide = ? AND NOT EXISTS (SELECT 1 FROM notices INDEXED BY notices_by_document"
         " WHERE document = ? AND incident = incidents.id)",
         [notice.city, notice.is_city_wide, notice.document],
     )
     return list(islice((each for each in found if each.status != "withdrawn"), MAX_CANDIDATES))
+
+
+def span_around(each: Notice | Incident) -> Span:
+    """Return the time within which another notice or incident may be the same thing."""
+    return Span(int(each.span.start.timestamp()) - TIME_MARGIN, int(each.span.until.timestamp()) + TIME_MARGIN)
 
 
 def box_around(notice: Notice, metres: float) -> Box:

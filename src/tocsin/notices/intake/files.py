@@ -18,6 +18,13 @@ from tocsin.notices.document import SourceDocument
 from tocsin.notices.intake import formats, ready
 from tocsin.notices.intake.rows import Dates, Row, within_limit
 from tocsin.streets.city import City
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tocsin._core.clock import now, to_datetime
+from tocsin.notices.intake import json_rows
+from typing import NamedTuple
 
 MAX_LABEL = 2_000  # characters of an id, an address or a source's name
 MAX_TOTAL_TEXT = 64 * 2**20
@@ -30,7 +37,7 @@ MAX_FILE = 64 * 2**20
 MAX_ROWS = 100_000
 
 
-class Intake(Struct, frozen=True):
+class Intake(NamedTuple):
     """The documents of a file, and a message for each row that could not be read."""
 
     documents: list[SourceDocument]
@@ -79,6 +86,42 @@ def read_all(
         found += [replace(each, file=file.name) for each in taken.documents]
         errors += [f"{file.name}: {error}" for error in taken.errors]
     return Intake(found, errors)
+
+
+def read_paths(paths: Iterable[Path], city: City, *, source: str, published: datetime | None) -> Intake:
+    """Read files and folders as `read_all` does, and note when each was saved. The path "-" is stdin."""
+    errors = []
+
+    def opened() -> Iterator[Document]:
+        for path in documents.walk(paths):
+            try:
+                if path == Path("-"):
+                    yield Document("stdin", documents.read_stream(sys.stdin.buffer, MAX_FILE))
+                else:
+                    yield documents.read(path, limit=MAX_FILE)
+            except InputError as error:
+                errors.append(f"{path}: {error}")
+
+    intake = read_all(opened(), city, source=source, published=published)
+    return Intake(list(map(_with_time_of_saving, intake.documents)), errors + intake.errors)
+
+
+def read_watched(
+    city: City, source: str, *, text: str, title: str, published: object, item: str, first_seen: datetime
+) -> Intake:
+    """Read a page or a feed's item from a watched source. `item` is its JSON, if it has any.
+
+    There is at most one document. An item whose shape or times are not valid is read as a text instead.
+    """
+    errors = []
+    if item:
+        intake = assemble([_item_row(item, text, city)], city, source, first_seen)
+        if intake.documents:
+            return intake
+        errors = intake.errors
+    page = Row("", {"text": text, "title": title, "published": published}, is_page=True)
+    intake = assemble([page], city, source, None)
+    return Intake(intake.documents, errors + intake.errors)
 
 
 def parse_published(text: str, city: City) -> datetime:
@@ -208,3 +251,25 @@ def _fingerprint(draft: _Draft) -> str:
     ]
     content = draft.document.text.split(), places, [at and at.timestamp() for at in moments]
     return sha256(msgspec.json.encode(content)).hexdigest()[:16]
+
+
+def _with_time_of_saving(document: SourceDocument) -> SourceDocument:
+    if not (path := Path(document.file)).is_file():  # stdin or a pipe, whose name says nothing
+        return replace(document, file="")
+    saved = min(int(path.stat().st_mtime), now())  # another machine's clock may be ahead
+    return replace(document, file=str(path.resolve()), saved=to_datetime(saved))
+
+
+def _item_row(item: str, text: str, city: City) -> Row:
+    def local(written: str) -> str:
+        at, is_day = Dates([written], city.timezone).get(written)
+        return at.astimezone(city.timezone).strftime("%Y-%m-%d" if is_day else "%Y-%m-%d %H:%M")
+
+    row = next(json_rows.rows(item))
+    if not {"text", "title", "location"} & row.fields.keys():
+        row.fields["text"] = text
+    elif not row.features and "city_wide" not in row.fields:  # the reader then finds the times in the text
+        with suppress(InputError):
+            spans = [" - ".join(local(each) for each in span if each) for span in ready.spans(row)]
+            row.fields["text"] = "\n".join([row.text("text"), *spans])
+    return row

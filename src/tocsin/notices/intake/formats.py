@@ -1,4 +1,4 @@
-"""Tells a file's format by its content, and finds its rows. A whole text is one row."""
+"""The input formats of notices. `FORMATS` lists them, and is where a new one is added."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,45 +8,61 @@ from tocsin.errors import InputError
 from tocsin.formats.text import Article
 from tocsin.notices.intake import json_rows
 from tocsin.notices.intake.rows import Row, as_text, fields_of
+from collections.abc import Callable
+from tocsin.notices.intake.rows import SAVE_AS, File
 
 _BLOCKS = "html|head|body|meta|title|main|article|section|header|nav|div|p|h[1-6]|table|ul|ol"
 _HTML = re.compile(rf"(?is)\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|{_BLOCKS})[\s>]")
 _MARKUP = re.compile(r"(?i)<br ?/?>|</(?:p|div|li|b|strong|a)>")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:[\w-]+ ?[:=].*\n)(?:.*\n){0,50}?)\1\n")
 _SETTING = re.compile(r"^([\w-]+) ?[:=] *[\"']?(.*?)[\"']?$", re.MULTILINE)
-# What comes along with JSON that was copied from a chat or a program.
-_FENCE = re.compile(r"\A(?:```(?:(?:geo|nd)?jsonl?)?|//[^\n]*)(\s*[\[{].*?)(?:```\s{0,9})?\Z", re.DOTALL)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COLUMNS_READ = 40  # the others hold no field of a notice
-_FORMATS = "save the notice as text, markdown, HTML, PDF, JSON or GeoJSON"
 
 
 def rows(document: Document) -> Iterable[Row]:
-    name, head = document.name.lower().removesuffix(".gz"), document.data[:1024]
-    if re.search(rb"(?m)^\W*%PDF-\d", head):
-        from tocsin.formats import pdf
+    """Return the rows of a file from the first of `FORMATS` that recognises it, or else as plain text."""
+    file = File(document)
+    for read in FORMATS:
+        if (found := read(file)) is not None:
+            return found
+    return [_text_row(file)]
 
-        return [_whole(pdf.read(document.data))]
-    if head.startswith(_WORKBOOKS) and not name.endswith(".doc"):
-        return _of_tables(document)
-    text = _FENCE.sub(r"\1", document.text)
-    if not text or text.count("\0", 0, 1024) > 3 or text.startswith("{\\rtf"):
-        raise InputError(f"this is not a text that can be read; {_FORMATS}")
-    if name.endswith((".json", ".jsonl", ".ndjson", ".geojson")) or json_rows.is_json(text):
-        return json_rows.rows(text)
-    if name.endswith(".pdf"):
-        raise InputError("this is not a PDF (a failed download?); download it again")
-    if _HTML.match(text) or (name.endswith((".html", ".htm")) and _MARKUP.search(text)):
-        from tocsin.formats import html
 
-        return [_whole(html.read(text))]
-    if text.lstrip().startswith("<?xml"):
-        raise InputError(f"XML is not read; {_FORMATS}")
-    return _of_tables(document) if name.endswith((".csv", ".tsv")) else [_of_text(as_text(text, "text"))]
+def _pdf(file: File) -> list[Row] | None:
+    if not re.search(rb"(?m)^\W*%PDF-\d", file.head):
+        return None
+    from tocsin.formats import pdf
+
+    return [_page_row(pdf.read(file.document.data))]
+
+
+def _workbook(file: File) -> Iterator[Row] | None:
+    is_workbook = file.head.startswith(_WORKBOOKS) and not file.name.endswith(".doc")
+    return _table_rows(file.document) if is_workbook else None
+
+
+def _html(file: File) -> list[Row] | None:
+    has_tags = _HTML.match(file.text) or (file.name.endswith((".html", ".htm")) and _MARKUP.search(file.text))
+    if not has_tags or file.name.endswith(".pdf"):
+        return None
+    from tocsin.formats import html
+
+    return [_page_row(html.read(file.text))]
+
+
+def _csv(file: File) -> Iterator[Row] | None:
+    return _table_rows(file.document) if file.name.endswith((".csv", ".tsv")) and not file.is_xml else None
+
+
+# The input formats, in the order in which they are tried. Each gives a file's rows, or None if the file is
+# in another format. Binary ones come first. One that is a kind of JSON, such as a city's feed of road works,
+# must come before `json_rows.read`.
+FORMATS: tuple[Callable[[File], Iterable[Row] | None], ...] = (_pdf, _workbook, json_rows.read, _html, _csv)
 
 
 def without_markup(text: str) -> str:
-    """A row's text may be a piece of HTML, as in a feed."""
+    """Return the plain text of a field that may be a piece of HTML, as in a feed."""
     if _HTML.match(text) or ("\n" not in text and _MARKUP.search(text)):
         from tocsin.formats import html
 
@@ -54,19 +70,19 @@ def without_markup(text: str) -> str:
     return text
 
 
-def _whole(article: Article) -> Row:
-    if not article.text:
+def _page_row(page: Article) -> Row:
+    if not page.text:
         raise InputError("the page has no text (do scripts draw it?); copy the notice into a text file")
-    fields = {
-        "text": article.text,
-        "title": article.title,
-        "published": article.published,
-        "url": article.url,
-    }
+    fields = {"text": page.text, "title": page.title, "published": page.published, "url": page.url}
     return Row("", fields, is_page=True)
 
 
-def _of_text(text: str) -> Row:
+def _text_row(file: File) -> Row:
+    if file.name.endswith(".pdf"):
+        raise InputError("this is not a PDF (a failed download?); download it again")
+    if file.is_xml:
+        raise InputError(f"XML is not read; {SAVE_AS}")
+    text = as_text(file.text, "text")
     if front := _FRONT_MATTER.match(text):
         settings = fields_of(dict(_SETTING.findall(front[2])))
         stated = {name: settings.get(name) for name in ("id", "title", "published", "source", "url")}
@@ -74,7 +90,13 @@ def _of_text(text: str) -> Row:
     return Row("", {"text": text})
 
 
-def _of_tables(document: Document) -> Iterator[Row]:
+
+
+
+
+
+
+def _table_rows(document: Document) -> Iterator[Row]:
     from tocsin.formats.tables import detection
 
     def rate(header: list[str]) -> int:
@@ -88,10 +110,8 @@ def _of_tables(document: Document) -> Iterator[Row]:
         columns = known_first[:_COLUMNS_READ]
         for record in table.read({str(place): place for place, _ in columns}).iter_rows(named=True):
             named = {name: record[str(place)] for place, name in columns}
-            if (
-                "".join(filter(None, named.values())).strip() == "```"
-            ):  # the end of a table copied from a chat
-                continue
+            if "".join(filter(None, named.values())).strip() == "```":
+                continue  # the end of a table that was copied from a chat
             row = json_rows.of_fields(named, f"row {record['row']}")
             if record["excess"] > 0:
                 row.fault = "it has more cells than the header; put its text in quotation marks"

@@ -1,4 +1,4 @@
-"""The row that every input format produces, and the parsing of its fields and dates."""
+"""What every input format is given and what it returns, and the parsing of a row's fields and dates."""
 
 import math
 import re
@@ -15,11 +15,17 @@ from tocsin._core.clock import to_datetime
 from tocsin.errors import InputError
 from tocsin.formats.text import tidy
 from tocsin.notices.document import MAX_TEXT
+from functools import cached_property
+from tocsin.documents import Document
 
 Fields = dict[str, Any]
 
 VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
 
+SAVE_AS = "save the notice as text, markdown, HTML, PDF, JSON or GeoJSON"
+
+# What comes along with JSON that was copied from a chat or a program.
+_FENCE = re.compile(r"\A(?:```(?:(?:geo|nd)?jsonl?)?|//[^\n]*)(\s*[\[{].*?)(?:```\s{0,9})?\Z", re.DOTALL)
 _NOTHING = frozenset({"", "-", "n/a", "nan", "nat", "none", "null"})
 
 _YEARS = range(1900, 3000)
@@ -27,6 +33,26 @@ _LONGEST = 80
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:.*)?")
 # With dots and a whole year, the day comes first wherever that is written.
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
+
+
+class File:
+    """A file of notices, as each input format is given it."""
+
+    def __init__(self, document: Document) -> None:
+        self.document, self.head = document, document.data[:1024]
+        self.name = document.name.lower().removesuffix(".gz")
+
+    @cached_property
+    def text(self) -> str:
+        """The decoded content. It raises InputError if the file is empty or binary."""
+        text = _FENCE.sub(r"\1", self.document.text)
+        if not text or text.count("\0", 0, 1024) > 3 or text.startswith("{\\rtf"):
+            raise InputError(f"this is not a text that can be read; {SAVE_AS}")
+        return text
+
+    @property
+    def is_xml(self) -> bool:
+        return self.text.lstrip().startswith("<?xml")
 
 
 @dataclass

@@ -22,21 +22,14 @@ from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.steps import finalise
 from tocsin.notices.pipeline.tools import ModelSession, Tools
-from tocsin.notices.pipeline.versions import Outcome
 from tocsin.notices.revisions import Change
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.store import ConflictError, Store
 from tocsin.streets.city import Cities
 from tocsin.streets.providers.fallbacks import Fallbacks
+from tocsin.notices.notice import Added, Outcome
 
 
-class Added(Struct, frozen=True):
-    """The result for one notice of a document that the operator added."""
-
-    notice: Notice
-    outcome: Outcome
-    changes: tuple[Change, ...] = ()  # to it or, if it is a follow-up, to the notices that it revises
-    revised: tuple[Notice, ...] = ()  # those notices
 
 
 class Pipeline:

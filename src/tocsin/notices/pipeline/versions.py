@@ -21,8 +21,8 @@ from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Context, Part, Period
 from tocsin.notices.rules import amendments
 from tocsin.notices.store import StoredDocument
+from tocsin.notices.notice import Outcome
 
-Outcome = Literal["added", "revised", "already_there", "outdated"]
 
 _PROGRESS_FIELDS = ("next_step", "reader", "is_waiting")
 _TEXT_FIELDS = ("url", "trust", "published", "is_dated", "part", "ready")

@@ -21,12 +21,12 @@ from tocsin.streets.importers import axes, geojson, gtfs, osm, overpass
 from tocsin.streets.importers.builder import CityBuilder
 from tocsin.streets.places import Box
 from tocsin.streets.store import CityData, Site
+from typing import Literal, get_args
 
-_LAYER_NAMES = ("boundary", "districts", "stops", "parcels")
+Layer = Literal["boundary", "districts", "stops", "parcels"]
 
 log = logging.getLogger(__name__)
 
-_PRESETS = Path(__file__).with_name("presets")
 
 
 class CitySpec(Options, frozen=True):
@@ -43,7 +43,7 @@ class CitySpec(Options, frozen=True):
     crs: str = ""
     name_properties: tuple[str, ...] = ()
     overpass: tuple[str, ...] = overpass.SERVERS
-    drop: tuple[str, ...] = ()  # the names of layers that the city is to lose
+    drop: tuple[Layer, ...] = ()  # the layers to remove
 
 
 class Imported(NamedTuple):
@@ -51,11 +51,6 @@ class Imported(NamedTuple):
     kept: list[str]  # what the city had before, and was not given again
 
 
-def preset(name: str) -> CitySpec:
-    known = {path.stem: path for path in _PRESETS.glob("*.toml")}
-    if name.lower() not in known:
-        raise InputError(f"there is no preset {name!r}; choose from {', '.join(sorted(known))}")
-    return msgspec.toml.decode(known[name.lower()].read_bytes(), type=CitySpec)
 
 
 def add_city(data: Path, name: str, spec: CitySpec) -> Imported:
@@ -116,7 +111,7 @@ class _Layers:
 
     def names(self) -> list[str]:
         return [
-            name for name in _LAYER_NAMES if (self.boundary if name == "boundary" else self.sites.get(name))
+            name for name in get_args(Layer) if (self.boundary if name == "boundary" else self.sites.get(name))
         ]
 
     def shapes(self, name: str) -> list[bytes]:

@@ -14,18 +14,18 @@ from tocsin._core.http import Http
 from tocsin.documents import JSON_ERRORS, decode
 from tocsin.errors import FeedError, InputError, RateLimitError
 from tocsin.streets.importers.builder import DISTRICTS, PARKS, SCHOOLS, Feature, is_street
+from tocsin._core.retry import Backoff, retry
 
 SERVERS = ("https://overpass-api.de/api/interpreter", "https://overpass.private.coffee/api/interpreter")
 # Seconds between rounds of the servers. The public ones are often busy for a minute or more.
 WAITS = (5, 15, 30, 60)
-WAIT_WHEN_LIMITED = 30  # the public server blocks those who come back sooner after a 429
+_WHEN_LIMITED = Backoff(30, 120)  # the public server blocks those who come back within 30 s of a 429
 MAX_REPLY = 512 * 2**20
 
 _BUSY = re.compile("in time|timed out|too busy")
-_PASSING = (429, 502, 503, 504)
+_BUSY_STATUSES = (429, 502, 503, 504)
 _BAD_QUERY = 400
-_LONGEST_RETRY_AFTER = 120
-_TIMEOUTS_ENDURED = 4
+_MAX_TIMEOUTS = 4
 
 PAUSE = 0.5  # seconds between queries
 QUERY_SECONDS = 300
@@ -112,26 +112,26 @@ def run_query(
     A server may work on the query for `seconds`, and is waited for until `timeout`.
     """
     form, headers = {"data": f"[out:json][timeout:{seconds}];{query}"}, {"Accept": "application/json"}
-    deadline = time.monotonic() + _TIMEOUTS_ENDURED * timeout + sum(waits)
     faults: dict[str, FeedError] = {}
-    for wait in (*waits, None):
-        for server in servers:
+
+    def ask_each_server() -> list[Element]:
+        for server in [each for each in servers if each not in faults or _is_busy(faults[each])]:
             try:
-                return _elements(
-                    http.post_form(server, form, headers=headers, limit=MAX_REPLY, timeout=timeout)
-                )
+                body = http.post_form(server, form, headers=headers, limit=MAX_REPLY, timeout=timeout)
+                return _elements(body)
             except FeedError as error:
                 if isinstance(error, QueryError) or error.status == _BAD_QUERY:
                     raise QueryError(str(error)) from None
                 faults[server] = error
-                # At once, since the next query begins with this server again, whichever answers this one.
+                # Wait at once, since the next query begins with this server again.
                 if isinstance(error, RateLimitError):
-                    sleep(min(error.retry_after or WAIT_WHEN_LIMITED, _LONGEST_RETRY_AFTER))
-        servers = [server for server in servers if _is_busy(faults[server])]
-        if wait is None or not servers or time.monotonic() > deadline:
-            break
-        sleep(wait)
-    raise FeedError("; ".join(map(str, faults.values())))
+                    sleep(_WHEN_LIMITED.delay(1, error))
+        raise FeedError("; ".join(map(str, faults.values())))
+
+    def is_temporary(error: BaseException) -> bool:
+        return type(error) is FeedError and any(map(_is_busy, faults.values()))
+
+    return retry(ask_each_server, waits, when=is_temporary, within=_MAX_TIMEOUTS * timeout + sum(waits), sleep=sleep)
 
 
 def features(elements: Iterable[Element]) -> Iterator[Feature]:
@@ -140,7 +140,7 @@ def features(elements: Iterable[Element]) -> Iterator[Feature]:
 
 
 def _is_busy(error: FeedError) -> bool:
-    return error.status in _PASSING or _BUSY.search(str(error)) is not None
+    return error.status in _BUSY_STATUSES or _BUSY.search(str(error)) is not None
 
 
 def _elements(body: bytes) -> list[Element]:
