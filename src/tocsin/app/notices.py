@@ -1,41 +1,34 @@
 """Adding, listing, correcting and reprocessing a data directory's notices and incidents."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self, TypeVar
 
-from msgspec.structs import asdict, replace
+import shapely
+from msgspec.structs import replace
 
 from tocsin import config
-from tocsin._core.clock import DAY, Span
+from tocsin._core.clock import DAY, Clock, Span, now, to_datetime
 from tocsin._core.llm import Model
+from tocsin.documents import Document
 from tocsin.errors import InputError, TocsinError
 from tocsin.notices import corrections, store, upgrade
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.document import NO_SOURCE, SourceDocument
 from tocsin.notices.incidents import Incident
+from tocsin.notices.intake import files
 from tocsin.notices.listings import NoticeFilter
-from tocsin.notices.notice import Notice
+from tocsin.notices.notice import Added, Notice
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.runner import Pipeline
+from tocsin.notices.shapes import in_degrees
 from tocsin.streets.city import Cities
 from tocsin.streets.places import Box
 from tocsin.streets.providers.fallbacks import Fallbacks
-from collections.abc import Iterable
-from datetime import datetime
-from itertools import chain
-from typing import NamedTuple, TypeVar
-import shapely
-from tocsin._core.clock import Clock, now, to_datetime
-from tocsin.documents import Document
-from tocsin.notices.document import NO_SOURCE
-from tocsin.notices.intake import files
-from tocsin.notices.notice import Added
-from tocsin.notices.shapes import in_degrees
 from tocsin.streets.store import Profile
-
 
 MERGE_RANGE = 0.01  # degrees
 MAX_MERGE_CANDIDATES = 6
@@ -165,7 +158,9 @@ class Notices:
             raise InputError("there is no text; paste a notice")
         file = Document("pasted", text.encode(errors="replace"))
         documents, errors = files.read(file, opened, source=source, published=moment)
-        added = self.add(city, documents, revises=revises, pasted=True, dry_run=dry_run, defer_model=defer_model)
+        added = self.add(
+            city, documents, revises=revises, pasted=True, dry_run=dry_run, defer_model=defer_model
+        )
         return AddReport(list(chain(*added)), errors)
 
     def add_uploads(self, city: str, uploads: Iterable[Document]) -> AddReport:

@@ -10,7 +10,6 @@ import typer
 from tocsin.cli import terminal
 from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
-from tocsin.errors import InputError
 
 commands = typer.Typer()
 city = typer.Typer(help="The cities whose notices are put on the map.", no_args_is_help=True)

@@ -1,10 +1,8 @@
 """The commands on city notices and their incidents."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
@@ -12,12 +10,10 @@ import typer
 from tocsin.cli import terminal
 from tocsin.cli.options import TABLE_ROWS, End, Limit, Start
 from tocsin.errors import InputError
-from collections.abc import Mapping
 
 if TYPE_CHECKING:
     from tocsin.notices.incidents import Incident
-    from tocsin.notices.notice import Notice
-    from tocsin.notices.notice import Added
+    from tocsin.notices.notice import Added, Notice
 
 
 _MAX_SHOWN = 3  # places, or reasons for review, in a table's cell
@@ -42,13 +38,16 @@ Category = Annotated[list[str] | None, typer.Option(help="Such as water or road-
 Source = Annotated[list[str] | None, typer.Option(help="A publisher's name.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A notice's id.")]
 
+
 class Style(StrEnum):
     TABLE = "table"
     JSONL = "jsonl"
     CSV = "csv"
     GEOJSON = "geojson"
 
+
 Format = Annotated[Style, typer.Option("--format", case_sensitive=False, help="A table is for people.")]
+
 
 @notice_commands.command()
 def add(
@@ -73,7 +72,13 @@ def add(
 
     with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
         added, errors = notices.add_files(
-            city, paths, source=source, published=published, revises=revises, dry_run=dry_run, on_progress=progress
+            city,
+            paths,
+            source=source,
+            published=published,
+            revises=revises,
+            dry_run=dry_run,
+            on_progress=progress,
         )
     if added or not errors:
         _show_added(added, style)
@@ -82,6 +87,7 @@ def add(
     for error in errors:
         terminal.complain(error)
     raise typer.Exit(1 if errors else 0)
+
 
 @notice_commands.command("list")
 def list_(
@@ -104,6 +110,7 @@ def list_(
     with Notices(context.obj) as notices:
         _show_notices(_first(notices.notices(chosen, doubtful=review), limit, style), style)
 
+
 @notice_commands.command()
 def reprocess(
     context: typer.Context,
@@ -122,6 +129,7 @@ def reprocess(
     with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
         found = notices.reprocess(ids or (), city=city, everything=everything, on_progress=progress)
     _show_notices(found, style)
+
 
 @notice_commands.command()
 def correct(
@@ -167,6 +175,7 @@ def correct(
     with Notices(context.obj) as notices:
         _show_notices([notices.correct(id, corrections.parse(edit))], style)
 
+
 @incident_commands.callback(invoke_without_command=True)
 def list_incidents(
     context: typer.Context,
@@ -189,6 +198,7 @@ def list_incidents(
     with Notices(context.obj) as notices:
         _show_incidents(_first(notices.incidents(chosen), limit, style), style)
 
+
 @incident_commands.command()
 def merge(
     context: typer.Context,
@@ -201,6 +211,7 @@ def merge(
     with Notices(context.obj) as notices:
         _show_incidents([notices.incident(notices.merge(ids))[0]], style)
 
+
 @incident_commands.command()
 def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     """Give a notice an incident of its own."""
@@ -209,12 +220,14 @@ def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     with Notices(context.obj) as notices:
         _show_incidents([notices.incident(notices.split(id))[0]], style)
 
+
 def _show_notices(found: Iterable["Notice"], style: Style) -> None:
     from tocsin.notices.listings import NoticeRow, notice_row
 
     if style is not Style.TABLE:
         return _write(map(notice_row, found), NoticeRow, style)
     return _table([_summary(notice) | {"Notes": _notes(notice)} for notice in found])
+
 
 def _show_added(found: Sequence["Added"], style: Style) -> None:
     """List what was added. What changed nothing is also said on stderr, for those who pipe the rows."""
@@ -236,6 +249,7 @@ def _show_added(found: Sequence["Added"], style: Style) -> None:
         if count := sum(each.outcome == outcome for each in found):
             terminal.say(f"{count:,} {'notice is' if count == 1 else 'notices are'} {remark}")
 
+
 def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
     from tocsin.notices.listings import IncidentRow, incident_row
 
@@ -244,6 +258,7 @@ def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
     return _table(
         [_summary(each) | {"Notices": str(each.notice_count), "Status": _status(each)} for each in found]
     )
+
 
 def _summary(each: "Notice | Incident") -> dict[str, str]:
     span, labels = each.span, [shape.label for shape in each.shapes]
@@ -257,10 +272,12 @@ def _summary(each: "Notice | Incident") -> dict[str, str]:
         "Where": "; ".join(labels[:_MAX_SHOWN]) + more or "city-wide" * each.is_city_wide,
     }
 
+
 def _status(each: "Notice | Incident") -> str:
     from tocsin.notices.listings import is_stale
 
     return "stale" if is_stale(each) else each.status_detail.replace("_", " ")
+
 
 def _notes(notice: "Notice") -> str:
     reasons = notice.review_reasons[:_MAX_SHOWN]
@@ -273,6 +290,7 @@ def _notes(notice: "Notice") -> str:
     is_unsaid = status == "stale" or (status != "active" and not changes)
     return " ".join([f"It is {status}."] * is_unsaid + changes + reasons)
 
+
 def _outcome(added: "Added", shown: "Notice") -> str:
     if added.outcome == "added":
         return _notes(shown)
@@ -281,6 +299,7 @@ def _outcome(added: "Added", shown: "Notice") -> str:
     changes = [change.text for change in added.changes] or ["Its times and places are as they were."]
     return " ".join(["Revised.", *changes, *shown.review_reasons[:_MAX_SHOWN]])
 
+
 def _table(rows: list[dict[str, str]]) -> None:
     import polars as pl
 
@@ -288,6 +307,7 @@ def _table(rows: list[dict[str, str]]) -> None:
         terminal.table(pl.DataFrame(rows), {name: name for name in rows[0]}, wrapped=2)
     else:
         terminal.say("Nothing to list.")
+
 
 def _write(rows: Iterable[Mapping[str, Any]], row_type: type, style: Style) -> None:
     """Write rows in a machine format. In CSV a nested value becomes JSON text."""
@@ -301,12 +321,15 @@ def _write(rows: Iterable[Mapping[str, Any]], row_type: type, style: Style) -> N
     if style is Style.CSV:
         import polars as pl
 
-        cells = [{name: flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))]
+        cells = [
+            {name: flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))
+        ]
         header: dict[str, list[str]] = {name: [] for name in row_type.__annotations__}
         terminal.write([pl.DataFrame(cells or header, infer_schema_length=None)], style)
     else:
         lines = [as_geojson(rows)] if style is Style.GEOJSON else rows
         terminal.emit(msgspec.json.encode(line) + b"\n" for line in lines)
+
 
 def _first(rows: Iterator[_T], limit: int | None, style: Style) -> Iterator[_T]:
     most = limit or (TABLE_ROWS if style is Style.TABLE else None)

@@ -1,10 +1,10 @@
 """Notices and incidents as rows and as GeoJSON, and the filter that chooses which are listed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any, NotRequired, TypedDict, cast
 
 import msgspec
 
@@ -12,19 +12,26 @@ from tocsin._core import clock
 from tocsin._core.clock import ALL_TIME, Span, to_datetime, to_span
 from tocsin.errors import InputError
 from tocsin.formats.text import CommaSeparated, split_commas
-from tocsin.notices.incidents import Incident
-from tocsin.notices.notice import Notice
-from tocsin.notices.periods import Timespan
-from tocsin.notices.reader import CATEGORIES
-from tocsin.notices.shapes import Shape, quality_of
-from collections.abc import Mapping
-from typing import NotRequired, TypedDict, cast
 from tocsin.geo.geojson import Feature, FeatureCollection
-from tocsin.notices.notice import Added, AuditEntry, Correction, Detail, Link, Outcome, Problem, Status, Unplaced
-from tocsin.notices.reader import Category, Mark, Period
+from tocsin.notices.incidents import Incident
+from tocsin.notices.notice import (
+    Added,
+    AuditEntry,
+    Correction,
+    Detail,
+    Link,
+    Notice,
+    Outcome,
+    Problem,
+    Status,
+    Unplaced,
+)
+from tocsin.notices.periods import Timespan
+from tocsin.notices.reader import CATEGORIES, Category, Mark, Period
 from tocsin.notices.revisions import Author, Change, Revision
+from tocsin.notices.shapes import Shape, quality_of
 from tocsin.streets.places import Place
-
+from tocsin.streets.places import PlaceProperties
 
 UNCATEGORISED = "uncategorized"
 MAX_TITLE = 70  # characters
@@ -33,8 +40,9 @@ _FEATURE_FIELDS = "id city status status_detail categories timespan_start timesp
 
 Row = dict[str, Any]
 
-class ShapeProperties(TypedDict):
-    """The properties of a shape's GeoJSON feature. The geocoder may add others, such as `street`."""
+
+class ShapeProperties(PlaceProperties):
+    """The properties of a shape's GeoJSON feature."""
 
     label: str
     quality: int
@@ -43,17 +51,15 @@ class ShapeProperties(TypedDict):
     start_time: datetime | None
     end_time: datetime | None
     timespans: str  # JSON text, because GIS programs and map libraries flatten nested properties
-    feature_type: NotRequired[str]
-    width_m: NotRequired[int]
+
 
 class PlaceRow(TypedDict):
     label: str
     place: Place
     periods: tuple[Period, ...]
 
-class PublicNoticeRow(TypedDict):
-    """The fields of a notice that the public view shows."""
 
+class NoticeRow(TypedDict):
     id: str
     document_id: str
     city: str
@@ -83,21 +89,20 @@ class PublicNoticeRow(TypedDict):
     finalized_at: datetime | None
     revisions: tuple[Revision, ...]
     marks: tuple[Mark, ...]
+    # The public view leaves these out.
+    reader: NotRequired[str]
+    waiting: NotRequired[bool]
+    review: NotRequired[list[str]]
+    correction: NotRequired[Correction]
+    link: NotRequired[Link | None]
+    errors: NotRequired[list[Problem]]
+    process: NotRequired[list[AuditEntry]]
 
-class NoticeRow(PublicNoticeRow):
-    """A notice, with the fields that only the operator sees."""
-
-    reader: str
-    waiting: bool
-    review: list[str]
-    correction: Correction
-    link: Link | None
-    errors: list[Problem]
-    process: list[AuditEntry]
 
 class AddedRow(NoticeRow):
     outcome: Outcome
     changes: tuple[Change, ...]
+
 
 class IncidentRow(TypedDict):
     id: str
@@ -120,6 +125,7 @@ class IncidentRow(TypedDict):
     notice_count: int
     confidence: float
 
+
 class Moment(StrEnum):
     """The choices of `--when`."""
 
@@ -127,6 +133,7 @@ class Moment(StrEnum):
     TODAY = "today"
     UPCOMING = "upcoming"
     ALL = "all"
+
 
 @dataclass(frozen=True)
 class NoticeFilter:
@@ -185,12 +192,14 @@ class NoticeFilter:
                 return True
         return False
 
+
 def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
     """Parse the names of categories, and raise InputError for an unknown one."""
     categories = tuple(word.lower() for word in split_commas(given))
     if unknown := set(categories) - {*CATEGORIES, *also_allowed}:
         raise InputError(f"{min(unknown)!r} is not a category; choose from {', '.join(CATEGORIES)}")
     return categories
+
 
 def notice_row(notice: Notice) -> NoticeRow:
     return {
@@ -235,6 +244,7 @@ def notice_row(notice: Notice) -> NoticeRow:
         "process": notice.process,
     }
 
+
 def incident_row(incident: Incident) -> IncidentRow:
     return {
         "id": incident.id,
@@ -258,12 +268,15 @@ def incident_row(incident: Incident) -> IncidentRow:
         "confidence": incident.confidence,
     }
 
+
 def added_row(added: Added) -> AddedRow:
     return {**notice_row(added.notice), "outcome": added.outcome, "changes": added.changes}
+
 
 def is_stale(each: Notice | Incident) -> bool:
     """Return whether it states no end and is so old that it has probably ended."""
     return each.status == "active" and each.span.is_stale(to_datetime(clock.now()))
+
 
 def title(each: Notice | Incident) -> str:
     """Return the names of its places or, if they have none, the beginning of its text."""
@@ -276,6 +289,7 @@ def title(each: Notice | Incident) -> str:
     line = text.strip().partition("\n")[0]
     return line if len(line) <= MAX_TITLE else f"{line[:MAX_TITLE].rsplit(maxsplit=1)[0]}…"
 
+
 def name_of(shape: Shape) -> str:
     """Return a shape's name for people, which is empty for a shape that the publisher drew."""
     if shape.properties.get("feature_type") == "ready":
@@ -285,6 +299,7 @@ def name_of(shape: Shape) -> str:
         if shape.label[:1] == "#"
         else shape.label
     )
+
 
 def as_geojson(rows: Iterable[Mapping[str, Any]]) -> FeatureCollection[Row]:
     """Return a feature for each shape of each row, and one with no geometry for a row with no shape."""
@@ -296,12 +311,15 @@ def as_geojson(rows: Iterable[Mapping[str, Any]]) -> FeatureCollection[Row]:
             features.append({"type": "Feature", "geometry": each["geometry"], "properties": properties})
     return {"type": "FeatureCollection", "features": features}
 
+
 def _timespan(each: Notice | Incident) -> Timespan:
     """Return the span to show. What is postponed has no periods, and shows the time that was planned."""
     return each.postponed_from or each.span
 
+
 def _collection(shapes: Sequence[Shape]) -> FeatureCollection[ShapeProperties] | None:
     return {"type": "FeatureCollection", "features": list(map(_feature, shapes))} if shapes else None
+
 
 def _feature(shape: Shape) -> Feature[ShapeProperties]:
     first = shape.periods[0] if shape.periods else None

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from tocsin.notices.document import Ready
 from tocsin.notices.periods import Timespan, extent, freshness, in_zone
 from tocsin.notices.reader import Category, Extraction, Part, Period, Site
-from tocsin.notices.revisions import Author, Facts, Revision, day
+from tocsin.notices.revisions import Author, Change, Facts, Revision, day
 from tocsin.notices.shapes import Shape
 from tocsin.streets.places import Place
-from tocsin.notices.revisions import Change
 
 CORRECTION = "correction"  # the name of the operator's step in the audit trail
 

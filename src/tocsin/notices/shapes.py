@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from tocsin.notices.periods import Timespan, union
 from tocsin.streets.geometry import Plane
 from tocsin.streets.places import Geometry
+from tocsin.streets.city import City
+from tocsin.streets.places import Coordinates, Place
 
 # Distances, in metres.
 SAME_PIN = 50
@@ -49,6 +51,12 @@ def in_metres(shapes: Iterable[Shape], plane: Plane) -> NDArray[np.object_]:
 def quality_of(shapes: Iterable[Shape]) -> int:
     """Return the lowest quality among the shapes, or 0 if there are none."""
     return min((shape.quality for shape in shapes), default=0)
+
+
+def title_of(place: Place, city: City) -> str:
+    """Return a place's title. A position is named after the nearest crossing or street."""
+    near = city.name_near(place.lat, place.lon) if isinstance(place, Coordinates) else ""
+    return f"Near {near}" if near else place.label
 
 
 def without_repeats(shapes: Sequence[Shape], plane: Plane) -> list[Shape]:

@@ -338,7 +338,9 @@ def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
 
 def span_around(each: Notice | Incident) -> Span:
     """Return the time within which another notice or incident may be the same thing."""
-    return Span(int(each.span.start.timestamp()) - TIME_MARGIN, int(each.span.until.timestamp()) + TIME_MARGIN)
+    return Span(
+        int(each.span.start.timestamp()) - TIME_MARGIN, int(each.span.until.timestamp()) + TIME_MARGIN
+    )
 
 
 def box_around(notice: Notice, metres: float) -> Box:

@@ -7,6 +7,7 @@ So it can be stored as JSON, typed by a person or built from a language model's 
 from typing import Any, Literal
 
 from msgspec import Struct
+from typing import TypedDict
 
 Compass = Literal["", "N", "NE", "E", "SE", "S", "SW", "W", "NW"]
 Geometry = dict[str, Any]  # GeoJSON, in WGS84
@@ -201,8 +202,7 @@ class Result(Struct, frozen=True):
     `uncertain` says that another reading was possible: a misspelt name, a namesake, a second crossing.
     `is_setting` marks a place that only says where the notice's finer places are, and should be neither
     drawn nor listed as unplaced: their district, or a street of which the notice also names a part.
-    `properties` has `feature_type`, the city's own spelling of the names (`street`, `from`, `to`,
-    `address`, `name`) and, for lines, `width_m`.
+    `properties` has the keys of `PlaceProperties`.
     """
 
     geometry: Geometry | None = None
@@ -211,6 +211,38 @@ class Result(Struct, frozen=True):
     reason: str = ""
     properties: dict[str, Any] = {}
     is_setting: bool = False
+
+
+_SectionEnds = TypedDict("_SectionEnds", {"from": str, "to": str}, total=False)
+
+
+class PlaceProperties(_SectionEnds, total=False):
+    """What is known of a placed shape, with names as the city spells them. Each kind of place has a few."""
+
+    feature_type: str
+    provider: str
+    name: str
+    address: str
+    street: str
+    cross: str
+    streets: list[str]
+    width_m: int
+    stop_code: str
+    stop_name: str
+    identifier: str
+    facility_type: str
+    facility_number: str
+    facility_name: str
+
+
+class GeocodeProperties(PlaceProperties):
+    """The properties of a geocoded text. Those of its place are included if it has only one."""
+
+    text: str
+    places: list[str]
+    quality: int
+    uncertain: bool
+    reason: str | None
 
 
 def street_names(place: Place) -> list[str]:

@@ -1,30 +1,28 @@
 """The entry to intake: a file becomes documents, each with an id that is the same when it is added again."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin import documents
+from tocsin._core.clock import now, to_datetime
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.notices.document import SourceDocument
-from tocsin.notices.intake import formats, ready
+from tocsin.notices.intake import formats, json_rows, ready
 from tocsin.notices.intake.rows import Dates, Row, within_limit
 from tocsin.streets.city import City
-import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from tocsin._core.clock import now, to_datetime
-from tocsin.notices.intake import json_rows
-from typing import NamedTuple
 
 MAX_LABEL = 2_000  # characters of an id, an address or a source's name
 MAX_TOTAL_TEXT = 64 * 2**20

@@ -1,15 +1,13 @@
 """The input formats of notices. `FORMATS` lists them, and is where a new one is added."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.formats.text import Article
 from tocsin.notices.intake import json_rows
-from tocsin.notices.intake.rows import Row, as_text, fields_of
-from collections.abc import Callable
-from tocsin.notices.intake.rows import SAVE_AS, File
+from tocsin.notices.intake.rows import SAVE_AS, File, Row, as_text, fields_of
 
 _BLOCKS = "html|head|body|meta|title|main|article|section|header|nav|div|p|h[1-6]|table|ul|ol"
 _HTML = re.compile(rf"(?is)\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|{_BLOCKS})[\s>]")
@@ -88,12 +86,6 @@ def _text_row(file: File) -> Row:
         stated = {name: settings.get(name) for name in ("id", "title", "published", "source", "url")}
         return Row("", stated | {"text": text[front.end() :]})
     return Row("", {"text": text})
-
-
-
-
-
-
 
 
 def _table_rows(document: Document) -> Iterator[Row]:

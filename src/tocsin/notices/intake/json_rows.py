@@ -7,9 +7,7 @@ from typing import Any
 
 from tocsin.errors import InputError
 from tocsin.notices.intake.geometry import GEOMETRIES, kind_of, member
-from tocsin.notices.intake.rows import Row, bare, fields_of
-from tocsin.notices.intake.rows import File
-
+from tocsin.notices.intake.rows import File, Row, bare, fields_of
 
 _START = re.compile(r"""[\s\x1e]*+(?:\[\s*+)*+(?:\{\s*+["'\u201c}]|\]\s*+\Z)|\s*+\[{3}""")
 _OBJECT_LINE = re.compile(r'^[ \t\x1e\[]*+\{ ?"[^"\n]*+" ?:', re.MULTILINE)
@@ -18,11 +16,13 @@ _WRAPPERS = ("notices", "messages", "documents", "items", "data", "results", "re
 # Unlike msgspec, this takes what Python and people write: NaN, and a tab inside a string.
 _DECODER = json.JSONDecoder(strict=False)
 
+
 def read(file: File) -> Iterator[Row] | None:
     """Return the rows of a file, or None if it is not JSON."""
     is_named_json = file.name.endswith((".json", ".jsonl", ".ndjson", ".geojson"))
     is_json = is_named_json or _START.match(file.text) or _is_mostly_objects(file.text[:100_000])
     return rows(file.text) if is_json else None
+
 
 def rows(text: str) -> Iterator[Row]:
     """Yield a row for each notice. In JSON Lines, a line that does not parse spoils only its own row."""
@@ -41,12 +41,14 @@ def rows(text: str) -> Iterator[Row]:
         for line, value in values:
             yield from _rows(value, f"line {line}" if len(values) > 1 else "")
 
+
 def embedded(value: Any) -> Any:
     """Decode a value that holds JSON as a string, as databases and spreadsheets store it."""
     try:
         return _DECODER.decode(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return value
+
 
 def of_fields(value: dict[str, Any], where: str) -> Row:
     """Make a row of a flat record, which may have its geometry in a `geojson` field."""
@@ -55,8 +57,10 @@ def of_fields(value: dict[str, Any], where: str) -> Row:
     features = member(drawn, "features", drawn)
     return Row(where, fields, features if isinstance(features, list) else [features], member(drawn, "crs"))
 
+
 def _is_mostly_objects(text: str) -> bool:
     return 0 < len(re.findall(r"[^\s\[\]].*", text)) <= 3 * len(_OBJECT_LINE.findall(text))
+
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     line, counted, end = 1, 0, 0
@@ -64,6 +68,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         line, counted = line + text.count("\n", counted, start), start
         value, end = _DECODER.raw_decode(text, start)
         yield line, value
+
 
 def _line_by_line(text: str) -> Iterator[Row]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
@@ -76,6 +81,7 @@ def _line_by_line(text: str) -> Iterator[Row]:
         except (ValueError, RecursionError) as error:
             yield Row(f"line {number}", {}, fault=_fault(error))
 
+
 def _fault(error: Exception, place: str = "") -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply; save it as a flat list of notices"
@@ -83,6 +89,7 @@ def _fault(error: Exception, place: str = "") -> str:
         error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "a number is too long"
     )
     return f"the JSON does not parse{place} ({cause}); mend it, or save it again"
+
 
 def _rows(value: Any, where: str) -> Iterator[Row]:
     if isinstance(value, dict) and not {"text", "geojson"} & fields_of(value).keys():
@@ -94,6 +101,7 @@ def _rows(value: Any, where: str) -> Iterator[Row]:
     for number, item in enumerate(value, 1):
         if item is not None:
             yield from _of_object(item, f"{where} item {number}".strip())
+
 
 def _of_object(value: Any, where: str) -> Iterator[Row]:
     if not isinstance(value, dict):
@@ -107,11 +115,13 @@ def _of_object(value: Any, where: str) -> Iterator[Row]:
     elif value:
         yield of_fields(value, where)
 
+
 def _of_feature(feature: Any, where: str, crs: Any) -> Row:
     if not isinstance(feature, dict):
         return Row(where, {}, fault="it is not a GeoJSON feature; export the file again")
     fields = fields_of(feature) | fields_of(member(feature, "properties"))
     return Row(where, fields, [feature] if fields.pop("geojson", None) else [], crs)
+
 
 def _of_collection(collection: dict[str, Any], where: str) -> Iterator[Row]:
     """Yield a row for each feature, or one for the collection if it has the text and they do not."""

@@ -6,17 +6,16 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from tocsin._core.clock import to_datetime
+from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.formats.text import tidy
 from tocsin.notices.document import MAX_TEXT
-from functools import cached_property
-from tocsin.documents import Document
 
 Fields = dict[str, Any]
 

@@ -53,7 +53,7 @@ def geocode(notice: Notice, tools: Tools) -> Summary:
     wanted = [(site, result) for site, result in zip(sites, results, strict=True) if not result.is_setting]
     found = [
         Shape(
-            label=title_of(site.place, tools.city),
+            label=shapes.title_of(site.place, tools.city),
             geometry=result.geometry,
             quality=result.quality,
             uncertain=result.uncertain,
@@ -91,10 +91,6 @@ def keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
     return {"kept": len(notice.shapes), "outside": len(outside)}
 
 
-def title_of(place: Place, city: City) -> str:
-    """Return a place's title. A position is named after the nearest crossing or street."""
-    near = city.name_near(place.lat, place.lon) if isinstance(place, Coordinates) else ""
-    return f"Near {near}" if near else place.label
 
 
 def _trusting_correction(notice: Notice, place: Place, result: Result) -> Result:

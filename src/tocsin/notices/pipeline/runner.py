@@ -6,7 +6,6 @@ from copy import copy
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import DAY, Clock, to_datetime
@@ -17,19 +16,15 @@ from tocsin.errors import InputError, ModelError
 from tocsin.notices import incidents, store
 from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Match
-from tocsin.notices.notice import AuditEntry, Link, Notice
+from tocsin.notices.notice import Added, AuditEntry, Link, Notice, Outcome
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.steps import finalise
 from tocsin.notices.pipeline.tools import ModelSession, Tools
-from tocsin.notices.revisions import Change
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.store import ConflictError, Store
 from tocsin.streets.city import Cities
 from tocsin.streets.providers.fallbacks import Fallbacks
-from tocsin.notices.notice import Added, Outcome
-
-
 
 
 class Pipeline:

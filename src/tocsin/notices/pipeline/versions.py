@@ -14,15 +14,13 @@ from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import comparison, revisions, store
 from tocsin.notices.document import NO_SOURCE, SourceDocument
-from tocsin.notices.notice import CORRECTION, Correction, Notice, Update
+from tocsin.notices.notice import CORRECTION, Correction, Notice, Outcome, Update
 from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Context, Part, Period
 from tocsin.notices.rules import amendments
 from tocsin.notices.store import StoredDocument
-from tocsin.notices.notice import Outcome
-
 
 _PROGRESS_FIELDS = ("next_step", "reader", "is_waiting")
 _TEXT_FIELDS = ("url", "trust", "published", "is_dated", "part", "ready")

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 from zoneinfo import available_timezones
 
-import msgspec
 import shapely
 from msgspec.structs import replace
 
@@ -21,12 +20,10 @@ from tocsin.streets.importers import axes, geojson, gtfs, osm, overpass
 from tocsin.streets.importers.builder import CityBuilder
 from tocsin.streets.places import Box
 from tocsin.streets.store import CityData, Site
-from typing import Literal, get_args
 
 Layer = Literal["boundary", "districts", "stops", "parcels"]
 
 log = logging.getLogger(__name__)
-
 
 
 class CitySpec(Options, frozen=True):
@@ -49,8 +46,6 @@ class CitySpec(Options, frozen=True):
 class Imported(NamedTuple):
     profile: store.Profile
     kept: list[str]  # what the city had before, and was not given again
-
-
 
 
 def add_city(data: Path, name: str, spec: CitySpec) -> Imported:
@@ -111,7 +106,9 @@ class _Layers:
 
     def names(self) -> list[str]:
         return [
-            name for name in get_args(Layer) if (self.boundary if name == "boundary" else self.sites.get(name))
+            name
+            for name in get_args(Layer)
+            if (self.boundary if name == "boundary" else self.sites.get(name))
         ]
 
     def shapes(self, name: str) -> list[bytes]:

@@ -11,10 +11,10 @@ from msgspec import Struct
 from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.http import Http
+from tocsin._core.retry import Backoff, retry
 from tocsin.documents import JSON_ERRORS, decode
 from tocsin.errors import FeedError, InputError, RateLimitError
 from tocsin.streets.importers.builder import DISTRICTS, PARKS, SCHOOLS, Feature, is_street
-from tocsin._core.retry import Backoff, retry
 
 SERVERS = ("https://overpass-api.de/api/interpreter", "https://overpass.private.coffee/api/interpreter")
 # Seconds between rounds of the servers. The public ones are often busy for a minute or more.
@@ -131,7 +131,9 @@ def run_query(
     def is_temporary(error: BaseException) -> bool:
         return type(error) is FeedError and any(map(_is_busy, faults.values()))
 
-    return retry(ask_each_server, waits, when=is_temporary, within=_MAX_TIMEOUTS * timeout + sum(waits), sleep=sleep)
+    return retry(
+        ask_each_server, waits, when=is_temporary, within=_MAX_TIMEOUTS * timeout + sum(waits), sleep=sleep
+    )
 
 
 def features(elements: Iterable[Element]) -> Iterator[Feature]:

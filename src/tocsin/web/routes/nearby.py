@@ -1,4 +1,4 @@
-"""Near me: the page, the API and the feeds by which a resident follows a place without an account."""
+"""The Near me page, and the feeds by which a resident follows a place without an account."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -19,7 +19,8 @@ from tocsin.web import public
 from tocsin.web.routes.feeds import FeedFormat, feed_response
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones
-from tocsin.web.site import CurrentSite, Json, VisibleNotices, Words
+from tocsin.web.site import CurrentSite, VisibleNotices, Words
+from tocsin.web.replies import Json
 
 RADII = (250, 500, 1000, 2000)  # metres
 
@@ -29,7 +30,7 @@ Radius = Annotated[int, Query(ge=MIN_RADIUS, le=MAX_RADIUS, description="Metres.
 
 
 @dataclass
-class Question:
+class PlaceQuery:
     """The place that a resident asks about: an address or a point."""
 
     address: Annotated[str, Query(max_length=500)] = ""
@@ -50,7 +51,7 @@ class Question:
         return None
 
 
-Asked = Annotated[Question, Depends()]
+Asked = Annotated[PlaceQuery, Depends()]
 
 
 @router.get("/nearby", include_in_schema=False)
@@ -63,7 +64,7 @@ def nearby_page(
     asked: Asked,
     city: str = "",
 ) -> Response:
-    """The address bar is the only record of what was asked."""
+    """Show the incidents near a place. The question is kept only in the page's URL."""
     section = "zones" if request.state.is_operator else None
     if not (cities := notices.cities.names()):
         return render(request, site, "nearby", section=section, cities=[])
@@ -73,7 +74,7 @@ def nearby_page(
         found = asked.subscription(chosen)
     except InputError as error:
         fault = error
-    incidents = _touching(zones, notices, found) if found else []
+    incidents = _current_incidents(zones, notices, found) if found else []
     return render(
         request,
         site,
@@ -92,16 +93,16 @@ def nearby_page(
 
 
 @router.get("/api/v1/subscription")
-def subscription(zones: ThisZones, notices: VisibleNotices, root: Root, city: str, asked: Asked) -> Json:
-    """Feeds of a city's incidents round an address or a point. Nothing is stored: the URLs say it all.
+def subscription(zones: ThisZones, notices: VisibleNotices, root: Root, city: str, asked: Asked) -> Json[Row]:
+    """Give the feeds of a city's incidents around an address or a point. Nothing is stored.
 
-    A Feature of the ground covered, with `city`, `place`, `around` (set for a whole street or another wide
+    It is a Feature of the area, with `city`, `place`, `around` (set for a whole street or another wide
     place), `lat`, `lon`, `radius_m`, `categories`, `incidents` (how many are current or upcoming) and `feeds`
     (`atom` and `calendar`). An address that fits several places is refused with their numbers.
     """
     if not (found := asked.subscription(notices.cities.get(city))):
         raise InputError("give an address, or both lat and lon")
-    return Json(found.feature(root, len(_touching(zones, notices, found))))
+    return Json(found.feature(root, len(_current_incidents(zones, notices, found))))
 
 
 @router.get("/feeds/cities/{city}.{format}", response_class=Response)
@@ -119,7 +120,7 @@ def resident_feed(
     around: Annotated[str, Query(max_length=500, description="A street or other place at the point.")] = "",
     category: Words = None,
 ) -> Response:
-    """A city's incidents round a point, or all of a place. Without the public view it needs the token."""
+    """Give a city's incidents around a point or a place. Without the public view it needs the token."""
     zone, outline = Subscription.at(zones.cities.get(city), lat, lon, radius, category, around).zone()
     seen = (
         zones.incidents_in(zone, outline) if format == "ics" else zones.incidents_in(zone, outline, past=DAY)
@@ -132,9 +133,9 @@ def resident_feed(
     return feed_response(request, feeds.write_atom(zone, feeds.latest_alerts(seen), root, own_url), format)
 
 
-def _touching(zones: Zones, notices: Notices, found: Subscription) -> list[Row]:
-    """The incidents there that are not over, the soonest first, each with its next period at that place."""
-    now, rows = zones.clock(), []
+def _current_incidents(zones: Zones, notices: Notices, found: Subscription) -> list[Row]:
+    """Return the incidents there that are not over, the soonest first, each with its next period there."""
+    now, rows = zones.clock(), list[Row]()
     for view in (each.view for each in zones.incidents_in(*found.zone(), past=0)):
         if view.status == "active" and view.until > now:
             period = next((each for each in view.periods if each.until.timestamp() > now), None)
@@ -145,6 +146,6 @@ def _touching(zones: Zones, notices: Notices, found: Subscription) -> list[Row]:
                 tuple(shape for shape in incident.shapes if listings.name_of(shape) in labels)
                 or incident.shapes
             )
-            row = listings.incident_row(incident) | {"title": listings.title(replace(incident, shapes=here))}
-            rows.append(row | {"period": period, "is_on": is_on})
+            title = listings.title(replace(incident, shapes=here))
+            rows.append({**listings.incident_row(incident), "title": title, "period": period, "is_on": is_on})
     return sorted(rows, key=lambda row: row["period"].start.timestamp() if row["period"] else float("inf"))

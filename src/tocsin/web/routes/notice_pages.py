@@ -17,17 +17,17 @@ from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import Moment, NoticeFilter
 from tocsin.notices.notice import Notice
 from tocsin.notices.periods import Timespan, in_zone
-from tocsin.notices.pipeline.map_steps import title_of
+from tocsin.notices.shapes import title_of
 from tocsin.notices.reader import MAX_CATEGORIES
 from tocsin.notices.shapes import in_degrees
 from tocsin.notices.store import GLOBE, TIME_MARGIN
-from tocsin.web.routes.notices import Chosen, Pasted, add_pasted
+from tocsin.web.routes.notices import Chosen, Pasted
 from tocsin.web.routes.pages import render, templates
 from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices
+from collections.abc import Mapping
 
 ROWS = 50
-NEARBY = 0.01  # degrees
-MERGES_OFFERED = 6
+_DRAWN = ("id", "status", "categories", "city_wide", "geojson")
 
 router = APIRouter(include_in_schema=False)
 
@@ -37,12 +37,11 @@ def _json(value: Any) -> str:
 
 
 def _drawing(notices: list[Notice]) -> str:
-    """What a small map needs of each notice."""
-    rows = map(listings.notice_row, notices)
+    """Encode the fields that a small map needs of each notice."""
+    rows: Iterator[Mapping[str, Any]] = map(listings.notice_row, notices)
     return _json([{name: row[name] for name in _DRAWN} for row in rows])
 
 
-_DRAWN = ("id", "status", "categories", "city_wide", "geojson")
 
 templates.filters |= {
     "json": _json,
@@ -89,7 +88,7 @@ def notices_page(
 
 @router.get("/notices/{id}")
 def notice_page(request: Request, site: CurrentSite, notices: VisibleNotices, id: str) -> Response:
-    notice = notices.notice(id)
+    notice, is_operator = notices.notice(id), request.state.is_operator
     city = notices.cities.get(notice.city)
     incident, members = notices.incident(notice.link.incident_id) if notice.link else (None, [])
     return render(
@@ -101,21 +100,19 @@ def notice_page(request: Request, site: CurrentSite, notices: VisibleNotices, id
         city=city.profile,
         incident=incident,
         others=[each for each in members if each.id != notice.id],
-        nearby=_nearby(notices, incident) if incident and request.state.is_operator else [],
+        nearby=site.workspace.notices.merge_candidates(incident) if incident and is_operator else [],
         periods=list(_periods_by_place(notice, city.timezone)),
         titles={each.place.label: title_of(each.place, city) for each in notice.sites},
-        choices=notices.choices(notice) if request.state.is_operator else [],
+        choices=site.workspace.notices.choices(notice) if is_operator else [],
         corrected={name: None for name in corrections.FIELDS if getattr(notice.correction, name) is not None},
         max_categories=MAX_CATEGORIES,
     )
 
 
 @router.post("/parts/notices/{city}", dependencies=[OPERATOR_ONLY])
-def preview(
-    request: Request, site: CurrentSite, notices: VisibleNotices, city: str, pasted: Pasted
-) -> Response:
-    """What the API's `dry_run` gives, worded as on a notice's page."""
-    added, errors = add_pasted(notices, city, pasted, dry_run=True)
+def preview(request: Request, site: CurrentSite, city: str, pasted: Pasted) -> Response:
+    """Show what a paste would add or change, worded as on a notice's page."""
+    added, errors = site.workspace.notices.add_text(city, **pasted.model_dump(), dry_run=True)
     drawn = [notice for each in added for notice in each.revised or [each.notice]]
     return render(request, site, "notices/preview", added=added, drawn=drawn, errors=errors)
 
@@ -128,27 +125,12 @@ def incident_panel(request: Request, site: CurrentSite, notices: VisibleNotices,
 
 
 def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[Timespan, str]]:
-    """Each period with the label of each place that it is for, or once with none if it is for all."""
+    """Yield each period with the label of each place that it is for, or once with "" if it is for all."""
     own = {site.place.label: in_zone(site.periods, zone) for site in notice.sites}
     for period in in_zone(notice.stated_periods, zone):
         labels = [label for label, periods in own.items() if not periods or period in periods]
         yield from ((period, label) for label in (labels if 0 < len(labels) < len(own) else [""]))
 
 
-def _nearby(notices: Notices, incident: Incident) -> list[Incident]:
-    """Other incidents at about its place and time, the nearest first."""
-    span = Span(
-        int(incident.span.start.timestamp()) - TIME_MARGIN, int(incident.span.until.timestamp()) + TIME_MARGIN
-    )
-    own = _together(incident)
-    box = GLOBE if own.is_empty else own.envelope.buffer(NEARBY).bounds
-    found = (
-        each
-        for each in notices.incidents(NoticeFilter(incident.city, span=span), box)
-        if each.id != incident.id and each.is_city_wide == incident.is_city_wide
-    )
-    return sorted(found, key=lambda each: own.distance(_together(each)))[:MERGES_OFFERED]
 
 
-def _together(incident: Incident) -> shapely.GeometryCollection:
-    return shapely.GeometryCollection(list(in_degrees(incident.shapes)) if incident.shapes else [])

@@ -65,8 +65,9 @@ def test_adding_says_what_became_of_a_text(tmp_path):
 
 
 @pytest.mark.parametrize("command", [("notices", "list"), ("incidents",)])
-def test_an_empty_listing_has_the_header_of_a_full_one(millbrook, tmp_path, command):
+def test_an_empty_listing_has_the_header_of_a_full_one(tmp_path, command):
+    town.add(tmp_path)
     empty = program.run("--data", tmp_path, *command, "--format", "csv").stdout
-    millbrook.add(OAK)
+    program.run("--data", tmp_path, "notices", "add", "--city", "town", "-", input=OAK)
     full = program.run("--data", tmp_path, *command, "--format", "csv").stdout
     assert empty.splitlines() == full.splitlines()[:1] != []
