@@ -30,8 +30,7 @@ from tocsin.notices.periods import Timespan
 from tocsin.notices.reader import CATEGORIES, Category, Mark, Period
 from tocsin.notices.revisions import Author, Change, Revision
 from tocsin.notices.shapes import Shape, quality_of
-from tocsin.streets.places import Place
-from tocsin.streets.places import PlaceProperties
+from tocsin.streets.places import Place, PlaceProperties
 
 UNCATEGORISED = "uncategorized"
 MAX_TITLE = 70  # characters

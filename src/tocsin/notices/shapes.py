@@ -12,10 +12,9 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tocsin.notices.periods import Timespan, union
-from tocsin.streets.geometry import Plane
-from tocsin.streets.places import Geometry
 from tocsin.streets.city import City
-from tocsin.streets.places import Coordinates, Place
+from tocsin.streets.geometry import Plane
+from tocsin.streets.places import Coordinates, Geometry, Place
 
 # Distances, in metres.
 SAME_PIN = 50

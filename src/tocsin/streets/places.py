@@ -4,10 +4,9 @@ A place holds names as they were written ("SW 10th", "ул. Кричим") and n
 So it can be stored as JSON, typed by a person or built from a language model's answer.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from msgspec import Struct
-from typing import TypedDict
 
 Compass = Literal["", "N", "NE", "E", "SE", "S", "SW", "W", "NW"]
 Geometry = dict[str, Any]  # GeoJSON, in WGS84

@@ -11,7 +11,6 @@ from tocsin.notices.notice import Notice, Unplaced
 from tocsin.notices.pipeline.text_steps import Summary
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.shapes import Shape
-from tocsin.streets.city import City
 from tocsin.streets.places import Coordinates, Place, Result
 
 TRUSTED = 0.9  # from here on, a source's own geometry counts as surveyed
@@ -89,8 +88,6 @@ def keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
     if not notice.shapes:
         notice.add_problem("error", "All of it lies outside the city's boundary.")
     return {"kept": len(notice.shapes), "outside": len(outside)}
-
-
 
 
 def _trusting_correction(notice: Notice, place: Place, result: Result) -> Result:

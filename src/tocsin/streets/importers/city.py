@@ -204,12 +204,12 @@ def _add_streets(builder: CityBuilder, spec: CitySpec, reader: geojson.Reader, t
 
 def _keep_layers(layers: _Layers, spec: CitySpec, streets: Box) -> list[str]:
     """Remove the layers that the spec drops or gives again, and return the names of the others."""
-    for name in spec.drop:
-        if getattr(spec, name):
-            raise InputError(f"--{name} and --drop {name} contradict each other; leave one out")
-        if name not in layers.names():
+    for dropped in spec.drop:
+        if getattr(spec, dropped):
+            raise InputError(f"--{dropped} and --drop {dropped} contradict each other; leave one out")
+        if dropped not in layers.names():
             held = ", ".join(layers.names()) or "none"
-            raise InputError(f"the city has no {name} from a file to drop; its layers are: {held}")
+            raise InputError(f"the city has no {dropped} from a file to drop; its layers are: {held}")
     for name in layers.names():
         if name in spec.drop or getattr(spec, name):
             layers.drop(name)

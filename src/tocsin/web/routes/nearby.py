@@ -16,11 +16,11 @@ from tocsin.notices import listings
 from tocsin.notices.listings import Row
 from tocsin.streets.city import City
 from tocsin.web import public
+from tocsin.web.replies import Json
 from tocsin.web.routes.feeds import FeedFormat, feed_response
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones
 from tocsin.web.site import CurrentSite, VisibleNotices, Words
-from tocsin.web.replies import Json
 
 RADII = (250, 500, 1000, 2000)  # metres
 

@@ -1,30 +1,23 @@
 """The pages of notices, and the parts of them that scripts fetch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
-import shapely
 from fastapi import APIRouter, Query, Request, Response
 
-from tocsin._core.clock import Span
-from tocsin.app.notices import Notices
 from tocsin.notices import corrections, listings
-from tocsin.notices.incidents import Incident
-from tocsin.notices.listings import Moment, NoticeFilter
+from tocsin.notices.listings import Moment
 from tocsin.notices.notice import Notice
 from tocsin.notices.periods import Timespan, in_zone
-from tocsin.notices.shapes import title_of
 from tocsin.notices.reader import MAX_CATEGORIES
-from tocsin.notices.shapes import in_degrees
-from tocsin.notices.store import GLOBE, TIME_MARGIN
+from tocsin.notices.shapes import title_of
 from tocsin.web.routes.notices import Chosen, Pasted
 from tocsin.web.routes.pages import render, templates
 from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices
-from collections.abc import Mapping
 
 ROWS = 50
 _DRAWN = ("id", "status", "categories", "city_wide", "geojson")
@@ -40,7 +33,6 @@ def _drawing(notices: list[Notice]) -> str:
     """Encode the fields that a small map needs of each notice."""
     rows: Iterator[Mapping[str, Any]] = map(listings.notice_row, notices)
     return _json([{name: row[name] for name in _DRAWN} for row in rows])
-
 
 
 templates.filters |= {
@@ -130,7 +122,3 @@ def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[Timespan, 
     for period in in_zone(notice.stated_periods, zone):
         labels = [label for label, periods in own.items() if not periods or period in periods]
         yield from ((period, label) for label in (labels if 0 < len(labels) < len(own) else [""]))
-
-
-
-

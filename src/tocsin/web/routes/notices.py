@@ -1,8 +1,7 @@
 """The JSON routes of notices and incidents."""
 
-from collections.abc import Sequence
 from itertools import islice
-from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
+from typing import Annotated, Any, Literal, TypedDict, cast
 
 from fastapi import APIRouter, Body, Depends, Query, Request, UploadFile
 from pydantic import BaseModel, Field
@@ -12,7 +11,14 @@ from tocsin.documents import Document
 from tocsin.geo.geojson import FeatureCollection
 from tocsin.notices import corrections, listings
 from tocsin.notices.document import MAX_TEXT, NO_SOURCE
-from tocsin.notices.listings import AddedRow, IncidentRow, Moment, NoticeFilter, NoticeRow, PublicNoticeRow, Row
+from tocsin.notices.listings import (
+    AddedRow,
+    IncidentRow,
+    Moment,
+    NoticeFilter,
+    NoticeRow,
+    Row,
+)
 from tocsin.notices.notice import Notice
 from tocsin.signals.selection import parse_box
 from tocsin.web import public
@@ -135,7 +141,9 @@ def list_incidents(
 @router.get("/incidents/{id}")
 def incident(request: Request, notices: VisibleNotices, id: str) -> Json[IncidentWithNotices]:
     found, members = notices.incident(id)
-    return Json({**listings.incident_row(found), "notices": [_visible_row(request, each) for each in members]})
+    return Json(
+        {**listings.incident_row(found), "notices": [_visible_row(request, each) for each in members]}
+    )
 
 
 @router.post("/incidents/{id}/merge", dependencies=[OPERATOR_ONLY])
