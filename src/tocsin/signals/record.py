@@ -1,13 +1,17 @@
 """The columns, kinds and ids of the record that every source produces."""
 
+from typing import Literal, get_args
+
 import numpy as np
 import polars as pl
 
 from tocsin._core.clock import HOUR, Span
 
-ATTENTION = "news_attention"
-EVENT_KINDS = ("protest", "conflict", "disruption", "other")
-KINDS = (ATTENTION, *EVENT_KINDS)
+Kind = Literal["news_attention", "protest", "conflict", "disruption", "other"]
+Precision = Literal["country", "admin1", "city", "exact"]
+
+KINDS: tuple[str, ...] = get_args(Kind)
+ATTENTION, EVENT_KINDS = KINDS[0], KINDS[1:]
 # The records of these sources count posts, while other attention records count articles.
 CHATTER_SOURCES = ("bluesky", "telegram")
 

@@ -88,8 +88,8 @@ class Hotspot(msgspec.Struct, frozen=True, kw_only=True):
     bbox: tuple[float, float, float, float]  # west, south, east, north; east may run past 180
     h3_cells: list[str]  # hexadecimal; empty for an area
     class_: Class = msgspec.field(name="class")
-    kind: str  # the commonest of `kinds`
-    kinds: list[str]  # commonest first, as are `themes` and `sources`
+    kind: record.Kind  # the commonest of `kinds`
+    kinds: list[record.Kind]  # commonest first, as are `themes` and `sources`
     themes: list[str]
     start: datetime
     end: datetime  # not included; never past the end of the scan

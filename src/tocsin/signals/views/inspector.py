@@ -1,8 +1,10 @@
 """The map's inspector: the figures, scores and records of one cell or area in a window of time."""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, TypedDict, cast
 
+import msgspec
 import polars as pl
 
 from tocsin._core.clock import Span
@@ -19,6 +21,49 @@ from tocsin.signals.views.places import LOCATION, Place, describe_area, describe
 TOP_THEMES = 12
 TOP_HEADLINES = 30
 SPARKLINE = scoring.BASELINE_SECONDS
+
+
+class PlaceTheme(TypedDict):
+    theme: str
+    count: int
+
+
+class PlaceHeadline(TypedDict):
+    id: str
+    headline: str
+    kind: record.Kind
+    source: str
+    location_precision: record.Precision
+    ts_utc: datetime
+    article_count: int
+    url: str | None
+    outlet: str | None
+
+
+class SparklineSlot(TypedDict):
+    start: datetime
+    event_count: int
+    attention_count: int
+    baseline: float | None
+
+
+class PlaceReport(msgspec.Struct):
+    """What the inspector shows of a cell or an area. Only a cell with records has `scores`."""
+
+    name: str
+    country: str
+    lat: float
+    lon: float
+    bbox: tuple[float, float, float, float] | None
+    counts: dict[str, int]  # by kind
+    sources: dict[str, int]
+    outlets: int
+    mean_confidence: float | None
+    coarse_share: float | None
+    themes: list[PlaceTheme]
+    headlines: list[PlaceHeadline]
+    scores: scoring.WindowScore | None
+    sparkline: list[SparklineSlot]
 
 
 @dataclass(frozen=True)
@@ -52,7 +97,7 @@ class Target:
         )
 
 
-def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> dict[str, Any]:
+def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> PlaceReport:
     """Return a place's figures, scores, most covered headlines and 28-day sparkline."""
     place = target.place
     window = _bounded(db, selection, now)
@@ -68,19 +113,20 @@ def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> 
         )
         scores = scoring.compose(buckets.read(db, whole_cell.during(*window)), window)
         sparkline = _cell_sparkline(db, whole_cell.during(*recent.span))
-    return {
-        "name": place.name,
-        "country": place.country,
-        "lat": place.lat,
-        "lon": place.lon,
-        "bbox": place.bbox,
+    slots = sparkline.select(
+        as_time("bucket_start").alias("start"), "event_count", "attention_count", "baseline"
+    )
+    return PlaceReport(
+        name=place.name,
+        country=place.country,
+        lat=place.lat,
+        lon=place.lon,
+        bbox=place.bbox,
         **_figures(found),
-        "headlines": _headlines(found),
-        "scores": scores and asdict(scores),
-        "sparkline": sparkline.select(
-            as_time("bucket_start").alias("start"), "event_count", "attention_count", "baseline"
-        ).to_dicts(),
-    }
+        headlines=cast(list[PlaceHeadline], _headlines(found).to_dicts()),
+        scores=scores,
+        sparkline=cast(list[SparklineSlot], slots.to_dicts()),
+    )
 
 
 def event_page(
@@ -130,7 +176,7 @@ def _figures(records: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _headlines(records: pl.DataFrame) -> list[dict[str, Any]]:
+def _headlines(records: pl.DataFrame) -> pl.DataFrame:
     """Return the most covered headlines. Rows that share a headline and a link count once."""
     return (
         records.drop_nulls("headline")
@@ -148,7 +194,6 @@ def _headlines(records: pl.DataFrame) -> list[dict[str, Any]]:
         )
         .unique(["headline", "url"], keep="first", maintain_order=True)
         .head(TOP_HEADLINES)
-        .to_dicts()
     )
 
 

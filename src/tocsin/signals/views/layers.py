@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 import msgspec
 import polars as pl
 import polars_h3
 
 from tocsin.geo import weather_areas
+from tocsin.geo.geojson import Geometry
 from tocsin.signals import record, scoring, warnings
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, events, totals
@@ -19,43 +21,11 @@ from tocsin.signals.store import warnings as stored
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.views.listings import as_time, cell_as_text, id_as_text
 from tocsin.signals.views.places import LOCATION, describe_area, describe_cell, with_area
-from tocsin.signals.warnings import SOURCE as WEATHER
 from tocsin.signals.warnings import Message, Part
 
-MAX_POLYGONS = 200  # in one state; beyond that, the alerts' counties are drawn instead
-
 BUSIEST = 10
-
 MAX_MARKERS = 100_000
-
-
-@dataclass
-class _StateAlerts:
-    """A set of weather alerts in one state. A watch and the warning that followed it share one id."""
-
-    ids: set[int] = field(default_factory=set)
-    outlined: set[int] = field(default_factory=set)  # those whose ground is known
-    parts: list[Part] = field(default_factory=list)
-
-    def add(self, id: int, part: Part | None) -> None:
-        """Count an alert, with a part of its area if there is one."""
-        self.ids.add(id)
-        if part and (part.message.polygon or weather_areas.boxes(part.codes)):
-            self.outlined.add(id)
-            self.parts.append(part)
-
-    def geometry(self) -> dict[str, Any] | None:
-        """Return the ground that the alerts cover together, as GeoJSON."""
-        drawn = [part for part in self.parts if part.message.polygon]
-        polygons = frozenset(part.ground.wkb for part in drawn) if len(drawn) <= MAX_POLYGONS else frozenset()
-        coded = (part for part in self.parts if not (polygons and part.message.polygon))
-        return _union(frozenset(code for part in coded for code in part.codes), polygons)
-
-
-def alert_areas(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
-    """Return the `id` and the `area` for each state that one of these records' warnings names."""
-    area = pl.col("state").replace_strict(weather_areas.region_ids(), default=None, return_dtype=pl.String)
-    return stored.states(db, records).select("id", area=area).drop_nulls()
+MAX_POLYGONS = 200  # in one state; beyond that, the alerts' counties are drawn instead
 
 
 class Mode(StrEnum):
@@ -67,12 +37,89 @@ class Mode(StrEnum):
     DIVERGENCE = "divergence"
 
 
-@dataclass(frozen=True)
-class Heat:
-    cells: list[dict[str, Any]]
-    areas: list[dict[str, Any]]
-    alerts: list[dict[str, Any]]
-    busiest: list[dict[str, Any]]
+class HeatCell(TypedDict):
+    cell: str
+    value: float | None
+    focus: str  # the busiest of the stored cells inside it
+
+
+class AlertedGround(TypedDict):
+    """How much of an area's value is weather alerts that cover only this ground."""
+
+    value: int
+    geometry: Geometry
+
+
+class NamedArea(TypedDict):
+    id: str
+    name: str
+    precision: str
+
+
+class HeatArea(NamedArea):
+    value: float | None
+    alerted: NotRequired[AlertedGround]
+
+
+class AreaAlerts(NamedArea):
+    """The weather alerts of one state. The geometry is null if it is not known where they apply."""
+
+    count: int
+    geometry: Geometry | None
+
+
+class BusyPlace(msgspec.Struct):
+    cell: str | None
+    area: str | None
+    name: str
+    value: float
+    lat: float
+    lon: float
+
+
+class Heat(msgspec.Struct):
+    cells: list[HeatCell]
+    areas: list[HeatArea]
+    alerts: list[AreaAlerts]
+    busiest: list[BusyPlace]
+
+
+class MarkerColumns(TypedDict):
+    """The row that `markers` returns. Its lists are equally long, and `time` is in epoch seconds."""
+
+    id: list[str]
+    lat: list[float]
+    lon: list[float]
+    kind: list[record.Kind]
+    source: list[str]
+    severity: list[float | None]
+    precision: list[record.Precision]
+    time: list[int]
+    total: int
+
+
+class TimelineBucket(TypedDict):
+    start: datetime
+    news_attention: int
+    protest: int
+    conflict: int
+    disruption: int
+    other: int
+
+
+class CoveredTime(TypedDict):
+    start: datetime
+    end: datetime
+
+
+class FeedLapse(CoveredTime):
+    feed: str
+
+
+class Timeline(msgspec.Struct):
+    buckets: list[TimelineBucket]
+    covered: list[CoveredTime]
+    lapses: list[FeedLapse]
 
 
 def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> Heat:
@@ -80,7 +127,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
     points = replace(selection, precisions=record.POINT_PRECISIONS)
     coarse = replace(selection, precisions=record.COARSE_PRECISIONS)
     issued, standing = _alerts_by_area(db, coarse)
-    others = replace(coarse, hidden_sources=(*coarse.hidden_sources, WEATHER))
+    others = replace(coarse, hidden_sources=(*coarse.hidden_sources, warnings.SOURCE))
     if mode in (Mode.EVENTS, Mode.ATTENTION):
         by_cell = _counts(db, points, ("h3_cell",))
         counts = [(id, len(alerts.ids)) for id, alerts in issued.items()]
@@ -93,31 +140,25 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
     parent = polars_h3.cell_to_parent(pl.col("h3_cell").cast(pl.UInt64), resolution)
     focus = pl.col("h3_cell").sort_by(weight, "h3_cell").last().alias("focus")
     hexagons = _with_values(by_cell.with_columns(cell=parent), "cell", mode, focus)
-    shaded = [_area(id, value=value) for id, value in _with_values(by_area, "area", mode).iter_rows()]
+    area_values = _with_values(by_area, "area", mode)
+    shaded: list[HeatArea] = [{**_named(id), "value": value} for id, value in area_values.iter_rows()]
     for area in shaded:
         if mode is Mode.EVENTS and (alerts := issued.get(area["id"])) and (ground := alerts.geometry()):
             area["alerted"] = {"value": len(alerts.outlined), "geometry": ground}
 
     return Heat(
-        cells=hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus")).to_dicts(),
+        cells=cast(
+            list[HeatCell], hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus")).to_dicts()
+        ),
         areas=shaded,
         alerts=[
-            _area(id, count=len(each.ids), geometry=each.geometry()) for id, each in sorted(standing.items())
+            {**_named(id), "count": len(each.ids), "geometry": each.geometry()}
+            for id, each in sorted(standing.items())
         ],
-        busiest=[] if mode is Mode.DIVERGENCE else _busiest(_with_values(by_cell, "h3_cell", mode), shaded),
+        busiest=[]
+        if mode is Mode.DIVERGENCE
+        else _busiest(_with_values(by_cell, "h3_cell", mode), area_values),
     )
-
-
-def divergence() -> pl.Expr:
-    """Compute the rank of peak attention less the rank of peak unrest, among places that have both."""
-    has_both = (pl.col("event_count") > 0) & (pl.col("attention_count") > 0)
-
-    def rank(score: str) -> pl.Expr:
-        return (pl.when(has_both).then(score).rank("average") - 1) / (has_both.sum().cast(pl.Int64) - 1).clip(
-            1
-        )
-
-    return rank("attention_score") - rank("unrest_score")
 
 
 def markers(db: Transaction, selection: Selection) -> pl.DataFrame:
@@ -133,9 +174,7 @@ def markers(db: Transaction, selection: Selection) -> pl.DataFrame:
     return rows.sort("time", "id").with_columns(id_as_text).select(pl.all().implode(), total=total)
 
 
-def timeline(
-    db: Transaction, selection: Selection, switched_on: Sequence[str], now: int
-) -> dict[str, list[dict[str, Any]]]:
+def timeline(db: Transaction, selection: Selection, switched_on: Sequence[str], now: int) -> Timeline:
     """Return record counts by bucket and kind, the covered spans, and the gaps of the polled feeds."""
     where, parameters = events.where_counted(selection)
     counts = ", ".join(f"count(*) FILTER (kind = '{kind}') AS {kind}" for kind in record.KINDS)
@@ -144,27 +183,52 @@ def timeline(
             FROM events WHERE {where} GROUP BY start ORDER BY start""",
         parameters,
     )
-    lapses = coverage.lapses(db, selection, switched_on, now)
-    return {
-        "buckets": buckets.with_columns(as_time("start")).to_dicts(),
-        "covered": coverage.covered(db, selection).with_columns(as_time("start"), as_time("end")).to_dicts(),
-        "lapses": lapses.with_columns(as_time("start"), as_time("end")).to_dicts(),
-    }
+    covered, lapses = coverage.covered(db, selection), coverage.lapses(db, selection, switched_on, now)
+    ends = as_time("start"), as_time("end")
+    return Timeline(
+        cast(list[TimelineBucket], buckets.with_columns(as_time("start")).to_dicts()),
+        cast(list[CoveredTime], covered.with_columns(ends).to_dicts()),
+        cast(list[FeedLapse], lapses.with_columns(ends).to_dicts()),
+    )
 
 
-def _alerts_by_area(
-    db: Transaction, selection: Selection
-) -> tuple[dict[str, _StateAlerts], dict[str, _StateAlerts]]:
+def alert_areas(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
+    """Return the `id` and the `area` for each state that one of these records' warnings names."""
+    area = pl.col("state").replace_strict(weather_areas.region_ids(), default=None, return_dtype=pl.String)
+    return stored.states(db, records).select("id", area=area).drop_nulls()
+
+
+@dataclass
+class _Alerts:
+    """A set of weather alerts in one state. A watch and the warning that followed it share one id."""
+
+    ids: set[int] = field(default_factory=set)
+    outlined: set[int] = field(default_factory=set)  # those whose ground is known
+    parts: list[Part] = field(default_factory=list)
+
+    def add(self, id: int, part: Part | None) -> None:
+        """Count an alert, with a part of its area if there is one."""
+        self.ids.add(id)
+        if part and (part.message.polygon or weather_areas.boxes(part.codes)):
+            self.outlined.add(id)
+            self.parts.append(part)
+
+    def geometry(self) -> Geometry | None:
+        """Return the ground that the alerts cover together."""
+        drawn = [part for part in self.parts if part.message.polygon]
+        polygons = frozenset(part.ground.wkb for part in drawn) if len(drawn) <= MAX_POLYGONS else frozenset()
+        coded = (part for part in self.parts if not (polygons and part.message.polygon))
+        return _union(frozenset(code for part in coded for code in part.codes), polygons)
+
+
+def _alerts_by_area(db: Transaction, selection: Selection) -> tuple[dict[str, _Alerts], dict[str, _Alerts]]:
     """Return, by area, all the weather alerts that were issued and those that are not cancelled there.
 
     Cancellations after the end of the selection are ignored.
     """
     records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
     chains = warnings.chains(stored.known_before(db, records, selection.span.end))
-    issued, standing = (
-        defaultdict[str, _StateAlerts](_StateAlerts),
-        defaultdict[str, _StateAlerts](_StateAlerts),
-    )
+    issued, standing = defaultdict[str, _Alerts](_Alerts), defaultdict[str, _Alerts](_Alerts)
     for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
         chain = chains.get(id, [])
         for alerts, parts in ((issued, _issued(chain)), (standing, warnings.parts(chain))):
@@ -188,7 +252,7 @@ def _by_state(parts: Iterable[Part], own_area: str) -> Iterator[tuple[str, Part]
 
 
 @lru_cache(512)
-def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> dict[str, Any] | None:
+def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> Geometry | None:
     import numpy as np
     import shapely
 
@@ -199,7 +263,7 @@ def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> dict[str, Any] 
     if not pieces:
         return None
     rounded = shapely.transform(shapely.MultiPolygon(pieces), lambda corners: np.round(corners, 3))
-    return msgspec.json.decode(shapely.to_geojson(rounded), type=dict[str, Any])
+    return msgspec.json.decode(shapely.to_geojson(rounded), type=Geometry)
 
 
 def _only_alerts(selection: Selection) -> Selection:
@@ -230,12 +294,12 @@ def _peaks(db: Transaction, selection: Selection, place: str) -> pl.DataFrame:
 
 
 def _with_values(figures: pl.DataFrame, place: str, mode: Mode, *more: pl.Expr) -> pl.DataFrame:
+    """Group the figures by place, with the `value` that the mode shows and any further aggregates."""
     places = figures.group_by(place)
     if mode is Mode.DIVERGENCE:
         peaks = places.agg(pl.max("event_count", "attention_count", "attention_score", "unrest_score"), *more)
-        return peaks.select(
-            place, divergence().alias("value"), *(each.meta.output_name() for each in more)
-        ).sort(place)
+        names = [each.meta.output_name() for each in more]
+        return peaks.select(place, _divergence().alias("value"), *names).sort(place)
     value = {
         Mode.EVENTS: pl.sum("event_count"),
         Mode.ATTENTION: pl.sum("attention_count"),
@@ -244,35 +308,27 @@ def _with_values(figures: pl.DataFrame, place: str, mode: Mode, *more: pl.Expr) 
     return places.agg(value.alias("value"), *more).filter(pl.col("value") > 0).sort(place)
 
 
-def _area(id: str, **figures: object) -> dict[str, Any]:
+def _divergence() -> pl.Expr:
+    """Compute the rank of peak attention less the rank of peak unrest, among places that have both."""
+    has_both = (pl.col("event_count") > 0) & (pl.col("attention_count") > 0)
+    top_rank = (has_both.sum().cast(pl.Int64) - 1).clip(1)
+
+    def rank(score: str) -> pl.Expr:
+        return (pl.when(has_both).then(score).rank("average") - 1) / top_rank
+
+    return rank("attention_score") - rank("unrest_score")
+
+
+def _named(id: str) -> NamedArea:
     area = describe_area(id)
-    return {"id": id, "name": area.name, "precision": area.precision, **figures}
+    return {"id": id, "name": area.name, "precision": area.precision}
 
 
-def _busiest(cells: pl.DataFrame, shaded: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    ranked: list[dict[str, Any]] = []
-    for cell, value in cells.sort("value", descending=True, maintain_order=True).head(BUSIEST).iter_rows():
-        where = describe_cell(cell)
-        ranked.append(
-            {
-                "cell": f"{cell:x}",
-                "area": None,
-                "name": where.name,
-                "value": value,
-                "lat": where.lat,
-                "lon": where.lon,
-            }
-        )
-    for entry in sorted(shaded, key=lambda entry: -entry["value"])[:BUSIEST]:
-        where = describe_area(entry["id"])
-        ranked.append(
-            {
-                "cell": None,
-                "area": entry["id"],
-                "name": where.name,
-                "value": entry["value"],
-                "lat": where.lat,
-                "lon": where.lon,
-            }
-        )
-    return sorted(ranked, key=lambda entry: -entry["value"])[:BUSIEST]
+def _busiest(cells: pl.DataFrame, areas: pl.DataFrame) -> list[BusyPlace]:
+    ranked = []
+    for values in (cells, areas):
+        for id, value in values.sort("value", descending=True, maintain_order=True).head(BUSIEST).iter_rows():
+            place = describe_cell(id) if values is cells else describe_area(id)
+            cell, area = (f"{id:x}", None) if values is cells else (None, id)
+            ranked.append(BusyPlace(cell, area, place.name, value, place.lat, place.lon))
+    return sorted(ranked, key=lambda each: -each.value)[:BUSIEST]

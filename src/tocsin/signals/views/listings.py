@@ -1,6 +1,8 @@
 """Records, buckets and the log as users see them, with ids and cells as text and times as datetimes."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TypedDict
 
 import polars as pl
 import polars_h3
@@ -17,6 +19,31 @@ RECORD_GEOMETRY = pl.when(record.is_point).then(
 )
 
 id_as_text = pl.col("id").reinterpret(signed=False).cast(pl.String)
+
+
+class EventRecord(TypedDict):
+    """A record as it is listed: one row of `format_records`."""
+
+    id: str
+    source: str
+    source_event_id: str
+    kind: record.Kind
+    themes: list[str]
+    ts_utc: datetime
+    ingested_at: datetime
+    lat: float
+    lon: float
+    location_precision: record.Precision
+    location_confidence: float
+    country_iso: str
+    admin1: str | None
+    h3_cell: str
+    article_count: int
+    distinct_source_count: int
+    severity: float | None
+    headline: str | None
+    outlet_domains: list[str]
+    urls: list[str]
 
 
 def cell_as_text(column: str) -> pl.Expr:

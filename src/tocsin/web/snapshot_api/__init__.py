@@ -1,1 +1,1 @@
-"""The public, read-only API over published snapshots. It keeps no state, so any number of copies can run."""
+"""The public, read-only API over published snapshots. It keeps no state, so many copies can run."""

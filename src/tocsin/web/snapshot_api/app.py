@@ -1,4 +1,4 @@
-"""Puts the routes together behind the gate, and runs them."""
+"""The snapshot API's application, its error replies, and the function that serves it."""
 
 import ipaddress
 import logging
@@ -14,23 +14,23 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
-from tocsin._core import clock as times
-from tocsin._core.storage import open_storage
-from tocsin.app.snapshot_queries import SnapshotQueries
+from tocsin._core.clock import Clock, now
+from tocsin._core.retry import RateLimit
+from tocsin.app.snapshot_queries import SnapshotQueries, open_root
 from tocsin.errors import ConfigError, InputError, StoreError
 from tocsin.signals.snapshots.reader import SnapshotReader, UnpublishedError
-from tocsin.web import listener as listening
+from tocsin.web import listener
 from tocsin.web.guard import error
 from tocsin.web.snapshot_api import routes
-from tocsin.web.snapshot_api.middleware import Metrics, PublicApiMiddleware, RateLimit
+from tocsin.web.snapshot_api.middleware import Metrics, PublicApiMiddleware
 
 log = logging.getLogger(__name__)
 
 PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
 
-_COMPLAINTS_A_MINUTE = 4
-_SECONDS_FOR_A_FIRST_LOOK = 5
-_SOON = {"Retry-After": "5"}
+_LOGGED_FAULTS_A_MINUTE = 4
+_STARTUP_CHECK_SECONDS = 5
+_RETRY_SOON = {"Retry-After": "5"}
 
 
 @dataclass(frozen=True)
@@ -42,22 +42,23 @@ class Limits:
 def serve(
     root: str, host: str, port: int, limits: Limits, proxies: list[str], on_ready: Callable[[str], None]
 ) -> None:
+    """Serve the snapshots under `root` until the process is told to stop. `on_ready` gets the URL."""
     trusted = [_network(each) for each in proxies]
-    shelf = SnapshotReader(open_storage(root))
-    app = create_app(shelf, limits)
-    with listening.listen(host, port) as listener:
-        _first_look(shelf)
-        listening.run(app, listener, on_ready, grace=int(limits.timeout) + 1, forwarded_allow_ips=trusted)
+    reader = open_root(root)
+    app = create_app(reader, limits)
+    with listener.listen(host, port) as socket:
+        _check_root(reader)
+        listener.run(app, socket, on_ready, grace=int(limits.timeout) + 1, forwarded_allow_ips=trusted)
 
 
-def create_app(shelf: SnapshotReader, limits: Limits, clock: times.Clock = times.now) -> FastAPI:
-    answerer, metrics = SnapshotQueries(shelf, limits.timeout), Metrics(PATHS)
-    complaints = RateLimit(_COMPLAINTS_A_MINUTE)
+def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> FastAPI:
+    queries, metrics = SnapshotQueries(reader), Metrics(PATHS)
+    log_limit = RateLimit(_LOGGED_FAULTS_A_MINUTE)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        answerer.close()
+        queries.close()
 
     app = FastAPI(
         title="Tocsin snapshots",
@@ -68,10 +69,11 @@ def create_app(shelf: SnapshotReader, limits: Limits, clock: times.Clock = times
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.answerer, app.state.metrics, app.state.clock = answerer, metrics, clock
+    app.state.queries, app.state.metrics = queries, metrics
+    app.state.clock, app.state.timeout = clock, limits.timeout
     app.include_router(routes.router)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
+    app.add_middleware(PublicApiMiddleware(limits.requests_a_minute), metrics)
 
     @app.exception_handler(InputError)
     async def bad_value(_: Request, fault: InputError) -> Response:
@@ -87,13 +89,13 @@ def create_app(shelf: SnapshotReader, limits: Limits, clock: times.Clock = times
 
     @app.exception_handler(UnpublishedError)
     async def unpublished(_: Request, __: UnpublishedError) -> Response:
-        return error(503, "no snapshot has been published yet", _SOON)
+        return error(503, "no snapshot has been published yet", _RETRY_SOON)
 
     @app.exception_handler(StoreError)
     async def unreadable(_: Request, fault: StoreError) -> Response:
-        if not complaints.wait("", time.monotonic()):
+        if not log_limit.acquire("", time.monotonic()):
             log.error("%s", fault)  # it names paths and buckets, which are not for the public
-        return error(503, "the snapshots cannot be read just now; try again shortly", _SOON)
+        return error(503, "the snapshots cannot be read just now; try again shortly", _RETRY_SOON)
 
     @app.exception_handler(TimeoutError)
     async def too_slow(_: Request, __: TimeoutError) -> Response:
@@ -106,17 +108,17 @@ def create_app(shelf: SnapshotReader, limits: Limits, clock: times.Clock = times
     return app
 
 
-def _first_look(shelf: SnapshotReader) -> None:
-    """A wrong set-up ends the command. A root that is empty or down may come right, so it gets a warning."""
+def _check_root(reader: SnapshotReader) -> None:
+    """Warn if the root is empty or down, since that may come right. A wrong set-up raises."""
     try:
         with suppress(TimeoutError):
-            ThreadPoolExecutor(1).submit(shelf.latest).result(_SECONDS_FOR_A_FIRST_LOOK)
+            ThreadPoolExecutor(1).submit(reader.latest).result(_STARTUP_CHECK_SECONDS)
     except StoreError as fault:
         log.warning("Answering 503 for now: %s", fault)
 
 
 def _network(text: str) -> str:
-    """Uvicorn would take a misspelt address for a name that never matches."""
+    """Validate a proxy's address. Uvicorn would take a misspelt one for a name that never matches."""
     try:
         return str(ipaddress.ip_network(text, strict=False))
     except ValueError:

@@ -1,9 +1,7 @@
-"""Stands before every route: opens it to all origins, limits each address, and counts what happens."""
+"""What every request to the snapshot API passes through: CORS headers, the rate limit and metrics."""
 
-import ipaddress
 import math
 import time
-from collections import OrderedDict
 from collections.abc import Collection
 from http import HTTPMethod
 
@@ -12,84 +10,12 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tocsin._core.clock import MINUTE
+from tocsin._core.retry import RateLimit
 from tocsin.web.guard import error
-
-# JOINED: Counts of requests, for Prometheus.
-
 
 METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-
-
-class Metrics:
-    """Callers choose the path and the method, so any but the known ones share the label `other`."""
-
-    def __init__(self, paths: Collection[str]) -> None:
-        self._paths = paths
-        self._registry = CollectorRegistry()
-        ProcessCollector(registry=self._registry)
-        self._requests = Counter(
-            "http_requests", "Requests answered.", ["path", "method", "status"], registry=self._registry
-        )
-        self._durations = Histogram(
-            "http_request_duration_seconds",
-            "Time from a request to the last byte of its reply.",
-            ["path", "method"],
-            buckets=_SECONDS,
-            registry=self._registry,
-        )
-
-    def count(self, path: str, method: str, status: int, seconds: float) -> None:
-        labels = (
-            path if path in self._paths else "other",
-            method if method in HTTPMethod.__members__ else "other",
-        )
-        self._requests.labels(*labels, status).inc()
-        self._durations.labels(*labels).observe(seconds)
-
-    def text(self) -> bytes:
-        return generate_latest(self._registry)
-
-
-# JOINED: How often an address may ask.
-
-
-MOST_ADDRESSES = 100_000
-
-
-class RateLimit:
-    """A token bucket for each address, which holds a minute's allowance and refills steadily."""
-
-    def __init__(self, per_minute: int, most_addresses: int = MOST_ADDRESSES) -> None:
-        self._allowance, self._most = per_minute, most_addresses
-        # Tokens left, and when. The address that has been quiet for longest is first, and is forgotten first.
-        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
-
-    def wait(self, address: str, now: float) -> float:
-        """0 if this request may pass, which spends a token; else the seconds until one may."""
-        if not self._allowance:
-            return 0
-        key, a_second = _subscriber(address), self._allowance / MINUTE
-        left, then = self._buckets.pop(key, (self._allowance, now))
-        tokens = min(self._allowance, left + (now - then) * a_second)
-        self._buckets[key] = (tokens - 1 if tokens >= 1 else tokens, now)
-        if len(self._buckets) > self._most:
-            self._buckets.popitem(last=False)
-        return max(0, (1 - tokens) / a_second)
-
-
-def _subscriber(address: str) -> str:
-    """An IPv6 customer is given a whole /64, and could otherwise ask from a new address every time."""
-    try:
-        parsed = ipaddress.ip_address(address)
-    except ValueError:
-        return ""
-    if parsed.version == 4:
-        return address
-    return str(parsed.ipv4_mapped or ipaddress.IPv6Address(int(parsed) >> 64 << 64))
-
+_DURATION_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 # A load balancer that is refused its probe takes a healthy copy out of service.
 _UNLIMITED = ("/health", "/metrics")
@@ -108,7 +34,42 @@ _PREFLIGHT = {
 }
 
 
+class Metrics:
+    """Counts and durations of requests, for Prometheus.
+
+    Callers choose the path and the method, so any but the known ones share the label `other`.
+    """
+
+    def __init__(self, paths: Collection[str]) -> None:
+        self._paths = paths
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._requests = Counter(
+            "http_requests", "Requests answered.", ["path", "method", "status"], registry=self._registry
+        )
+        self._durations = Histogram(
+            "http_request_duration_seconds",
+            "Time from a request to the last byte of its reply.",
+            ["path", "method"],
+            buckets=_DURATION_BUCKETS,
+            registry=self._registry,
+        )
+
+    def count(self, path: str, method: str, status: int, seconds: float) -> None:
+        labels = (
+            path if path in self._paths else "other",
+            method if method in HTTPMethod.__members__ else "other",
+        )
+        self._requests.labels(*labels, status).inc()
+        self._durations.labels(*labels).observe(seconds)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
 class PublicApiMiddleware:
+    """Middleware that opens the API to all origins, refuses writes, limits each address and counts."""
+
     def __init__(self, app: ASGIApp, limit: RateLimit, metrics: Metrics) -> None:
         self._app, self._limit, self._metrics = app, limit, metrics
 
@@ -136,6 +97,6 @@ class PublicApiMiddleware:
         if scope["method"] not in ("GET", "HEAD"):
             return error(405, "this service is read-only; use GET", {"Allow": _PREFLIGHT["Allow"]})
         address = scope["client"][0] if scope.get("client") else ""
-        if scope["path"] not in _UNLIMITED and (wait := math.ceil(self._limit.wait(address, now))):
+        if scope["path"] not in _UNLIMITED and (wait := math.ceil(self._limit.acquire(address, now))):
             return error(429, f"too many requests; try again in {wait} s", {"Retry-After": str(wait)})
         return None

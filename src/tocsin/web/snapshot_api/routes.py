@@ -1,10 +1,11 @@
-"""The routes. Each reply of data comes from one version, which is its ETag."""
+"""The snapshot API's routes, parameters and reply types. Each reply of data has its version as ETag."""
 
+import asyncio
 import re
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable
 from contextlib import closing
 from functools import partial
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, Unpack
 
 import msgspec
 import polars as pl
@@ -17,40 +18,35 @@ from tocsin._core.clock import ALL_TIME, HOUR, Span, to_epoch
 from tocsin.app.snapshot_queries import SnapshotQueries
 from tocsin.errors import InputError, NotFoundError
 from tocsin.signals.record import KINDS, POINT_PRECISIONS, RESOLUTION
-from tocsin.signals.selection import Selection
-from tocsin.signals.snapshots.queries import Page, buckets_of, events_of, summary_of
-from tocsin.signals.snapshots.reader import Snapshot
+from tocsin.signals.selection import Filter, Filters, Selection, with_filters
+from tocsin.signals.snapshots.queries import Page
 from tocsin.signals.views.places import parse_cell
-from tocsin.web.site import Json
+from tocsin.web.replies import Json
 from tocsin.web.snapshot_api import middleware
 
-# JOINED: What a request may ask for.
-
-
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 
 _TIME = "Epoch seconds, or an ISO 8601 date or time, which is UTC unless it has an offset."
-_LIST = "A comma list. Any may match."
 _EPOCH = re.compile(r"\s*[-+]?[0-9]{1,20}\s*")
+
+Responses = dict[int | str, dict[str, Any]]
+
+T = TypeVar("T")
+
+STALE_AFTER = HOUR
+_ROWS_AT_ONCE = 5000
+
+router = APIRouter()
 
 
 async def _span(
     start: Annotated[str, Query(description=_TIME, examples=["2025-02-03", "1738540800"])],
     end: Annotated[str, Query(description=f"Not included. {_TIME}", examples=["2025-02-04", "1738627200"])],
 ) -> Span:
-    first, last = _moment("start", start), _moment("end", end)
+    first, last = _parse_time("start", start), _parse_time("end", end)
     if last <= first:
         raise InputError("the end must come after the start")
     return Span(*(min(max(each, ALL_TIME.start), ALL_TIME.end) for each in (first, last)))
-
-
-def _moment(name: str, text: str) -> int:
-    try:
-        return int(text) if _EPOCH.fullmatch(text) else to_epoch(text)
-    except InputError:
-        raise InputError(
-            f"{name}: {text!r} is not a time; write 1738332000, 2025-01-31 or 2025-01-31T14:00:00Z"
-        ) from None
 
 
 During = Annotated[Span, Depends(_span)]
@@ -67,28 +63,36 @@ async def _cell(
         raise InputError(f"h3_cell: {fault}; write one such as 831fb4fffffffff") from None
 
 
-async def _selection(
-    span: During,
-    kinds: Annotated[list[str] | None, Query(description=f"{_LIST} Of {', '.join(KINDS)}.")] = None,
-    themes: Annotated[list[str] | None, Query(description=_LIST)] = None,
-    min_confidence: Annotated[float, Query(ge=0, le=1)] = 0,
-) -> Selection:
-    return Selection.parse(kind=kinds, theme=themes, min_confidence=min_confidence).during(*span)
+def _filter_parameter(name: str, filter: Filter) -> object | None:
+    if not filter.snapshot_name:
+        return None
+    return Query(alias=filter.snapshot_name, description=filter.help, ge=filter.minimum, le=filter.maximum)
+
+
+@with_filters(_filter_parameter)
+async def _selection(span: During, **filters: Unpack[Filters]) -> Selection:
+    return Selection.parse(**filters).during(*span)
+
+
+async def _queries(request: Request) -> SnapshotQueries:
+    queries: SnapshotQueries = request.app.state.queries
+    return queries
 
 
 async def _page(
     offset: Annotated[int, Query(ge=0)] = 0,
-    limit: Annotated[int, Query(description=f"Clamped to 1-{MOST_ROWS:,}.")] = 500,
+    limit: Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")] = 500,
 ) -> Page:
-    return Page(offset, min(max(limit, 1), MOST_ROWS))
+    return Page(offset, min(max(limit, 1), MAX_ROWS))
 
 
 Cell = Annotated[int | None, Depends(_cell)]
 Selected = Annotated[Selection, Depends(_selection)]
 Paged = Annotated[Page, Depends(_page)]
+Queries = Annotated[SnapshotQueries, Depends(_queries)]
 
 
-# JOINED: The shapes of the replies, for the OpenAPI document. Rows never pass through these.
+# These models only describe the replies in the OpenAPI document. Rows never pass through them.
 
 
 class Error(BaseModel):
@@ -96,7 +100,7 @@ class Error(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`events`, `buckets` and `baselines` count rows."""
+    """A published version. `events`, `buckets` and `baselines` count its rows."""
 
     version: str
     published_at_epoch_s: int
@@ -162,87 +166,82 @@ class Events(BaseModel):
     rows: list[Event]
 
 
-Responses = dict[int | str, dict[str, Any]]
-
-UNAVAILABLE: Responses = {
+_UNAVAILABLE: Responses = {
     503: {"model": Error, "description": "Nothing is published yet, or the snapshots cannot be read."},
     504: {"model": Error, "description": "No answer within the time limit."},
 }
-OF_DATA: Responses = UNAVAILABLE | {
+_DATA_RESPONSES: Responses = _UNAVAILABLE | {
     304: {"description": "The version in `If-None-Match` is still the latest."},
     "4XX": {"model": Error, "description": "400 for a bad parameter; 429 past the rate limit."},
 }
 
 
-T = TypeVar("T")
-
-STALE_AFTER = HOUR
-_ROWS_AT_ONCE = 5000
-
-router = APIRouter()
-
-
 @router.head("/health", include_in_schema=False)
-@router.get("/health", response_model=Health, responses=UNAVAILABLE)
-async def health(request: Request) -> Json:
-    """The latest snapshot's manifest. One over an hour old is `stale`, and the status is still 200."""
-    answerer: SnapshotQueries = request.app.state.answerer
-    async with answerer.time_limit():
-        manifest = await answerer.latest()
+@router.get("/health", response_model=Health, responses=_UNAVAILABLE)
+async def health(request: Request, queries: Queries) -> Response:
+    """Give the latest snapshot's manifest. One over an hour old is `stale`, but the status is still 200."""
+    async with asyncio.timeout(request.app.state.timeout):
+        manifest = await queries.latest()
     age = max(0, request.app.state.clock() - manifest.published_at_epoch_s)
     return Json({"status": "ok", "snapshot": manifest, "snapshot_age_s": age, "stale": age > STALE_AFTER})
 
 
 @router.head("/meta", include_in_schema=False)
-@router.get("/meta", response_model=Meta, responses=OF_DATA)
-async def meta(request: Request) -> Response:
-    """The span of time that has records, and their themes."""
-    return await _versioned(request, summary_of, lambda found: _summary(*found))
+@router.get("/meta", response_model=Meta, responses=_DATA_RESPONSES)
+async def meta(request: Request, queries: Queries) -> Response:
+    """Give the span of time that has records, and their themes."""
+    return await _versioned(request, queries.summary, lambda found: _summary(*found))
 
 
 @router.head("/buckets", include_in_schema=False)
-@router.get("/buckets", response_model=list[Bucket], responses=OF_DATA)
-async def buckets(request: Request, span: During, cell: Cell) -> Response:
-    """Scores by cell and six hours, from the bucket that contains `start`, ordered by cell and then time."""
-    question = partial(buckets_of, span=span, cell=cell)
-    return await _versioned(request, question, lambda frames: _Streamed(_array(frames)), span)
+@router.get("/buckets", response_model=list[Bucket], responses=_DATA_RESPONSES)
+async def buckets(request: Request, queries: Queries, span: During, cell: Cell) -> Response:
+    """List scores by cell and then time, from the six-hour bucket that contains `start`."""
+    query = partial(queries.buckets, span=span, cell=cell)
+    return await _versioned(request, query, lambda frames: _Streamed(_array(frames)))
 
 
 @router.head("/events", include_in_schema=False)
-@router.get("/events", response_model=Events, responses=OF_DATA)
-async def events(request: Request, selection: Selected, page: Paged) -> Response:
-    """The records that may be drawn as points, ordered by time and then id, both descending."""
-    question = partial(events_of, selection=selection, page=page)
-    return await _versioned(request, question, lambda found: _paged(page, *found), selection.span)
+@router.get("/events", response_model=Events, responses=_DATA_RESPONSES)
+async def events(request: Request, queries: Queries, selection: Selected, page: Paged) -> Response:
+    """List the records that may be drawn as points, by time and then id, both descending."""
+    query = partial(queries.events, selection=selection, page=page)
+    return await _versioned(request, query, lambda found: _paged(page, *found))
 
 
 @router.head("/metrics", include_in_schema=False)
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def prometheus(request: Request) -> Response:
-    """This copy's requests and their durations, in Prometheus's text format."""
+    """Give this copy's request counts and durations, in Prometheus's text format."""
     return Response(request.app.state.metrics.text(), media_type=middleware.METRICS_MEDIA_TYPE)
 
 
+def _parse_time(name: str, text: str) -> int:
+    try:
+        return int(text) if _EPOCH.fullmatch(text) else to_epoch(text)
+    except InputError:
+        raise InputError(
+            f"{name}: {text!r} is not a time; write 1738332000, 2025-01-31 or 2025-01-31T14:00:00Z"
+        ) from None
+
+
 async def _versioned(
-    request: Request,
-    question: Callable[[Snapshot], T],
-    show: Callable[[T], Response],
-    span: Span | None = None,
+    request: Request, query: Callable[[str], Awaitable[tuple[str, T]]], show: Callable[[T], Response]
 ) -> Response:
-    answerer: SnapshotQueries = request.app.state.answerer
-    async with answerer.time_limit():
-        version = (await answerer.latest()).version
-        if _is_held(request, version):
+    """Run a query on the latest version within the time limit, or reply 304 if the client has it."""
+    async with asyncio.timeout(request.app.state.timeout):
+        version = (await request.app.state.queries.latest()).version
+        if _is_cached(request, version):
             response = Response(status_code=304, headers={"Vary": "Accept-Encoding"})
         else:
-            version, answer = await answerer.ask(question, version, span)
+            version, answer = await query(version)
             response = show(answer)
     response.headers["ETag"] = f'"{version}"'
     return response
 
 
-def _is_held(request: Request, version: str) -> bool:
-    """A proxy that compresses a reply marks its tag as weak."""
+def _is_cached(request: Request, version: str) -> bool:
+    """Return whether `If-None-Match` names the version. A proxy that compresses marks the tag as weak."""
     tags = ",".join(request.headers.getlist("if-none-match")).split(",")
     return any(tag.strip().removeprefix("W/") in ("*", f'"{version}"') for tag in tags)
 
@@ -267,6 +266,7 @@ def _paged(page: Page, total: int, rows: pl.DataFrame) -> Response:
 def _array(
     frames: Iterable[pl.DataFrame], before: bytes = b"", after: bytes = b""
 ) -> Generator[bytes, None, None]:
+    """Yield the frames' rows as one JSON array, a piece at a time."""
     yield before + b"["
     comma = ""
     for frame in frames:
@@ -277,7 +277,7 @@ def _array(
 
 
 class _Streamed(StreamingResponse):
-    """When the client goes away, this frees the pieces' memory and files without waiting for a collection."""
+    """A streamed reply that frees its memory and files at once when the client goes away."""
 
     def __init__(self, pieces: Generator[bytes, None, None]) -> None:
         super().__init__(pieces, media_type=Json.media_type)
