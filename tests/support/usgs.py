@@ -2,8 +2,7 @@
 
 import itertools
 
-from tocsin._core import clock as times
-from tocsin._core.clock import DAY, to_epoch
+from tocsin._core.clock import DAY, now, to_epoch
 
 _numbers = itertools.count(1)
 
@@ -37,7 +36,7 @@ class Feed:
     path = "/summary/2.5_day.geojson"
     query_path = "/fdsnws/event/1/query"
 
-    def __init__(self, stand_in, clock=times.now):
+    def __init__(self, stand_in, clock=now):
         self.quakes, self.clock = [], clock
         self.config = (
             f'[sources.usgs]\nsummary_url = "{stand_in.url}/summary"\n'

@@ -28,7 +28,7 @@ from tocsin.signals.sources import gdelt
 from tocsin.signals.sources.gdelt import client
 from tocsin.signals.sources.gdelt.client import (
     DOWNLOADS_AT_ONCE,
-    MAY_BE_LATE_BY,
+    MAX_DELAY,
     Fetched,
     FileServer,
     SlotFile,
@@ -102,7 +102,7 @@ def narrow(asked: Span, retention_days: int, newest: int | None, now: int) -> tu
 def plan(span: Span, streams: Sequence[Stream], known: pl.DataFrame, *, retry_missing: bool) -> Plan:
     """`known` has rows of the coverage table."""
     outcome, slot = pl.col("outcome"), pl.col("start_epoch_s")
-    is_gap = (outcome == Outcome.MISSING) & (pl.col("checked_at_epoch_s") >= slot + MAY_BE_LATE_BY)
+    is_gap = (outcome == Outcome.MISSING) & (pl.col("checked_at_epoch_s") >= slot + MAX_DELAY)
     settled = known.filter((outcome == Outcome.FETCHED) | (is_gap & (not retry_missing)))
     feeds = pl.DataFrame({"feed": [stream.feed for stream in streams]})
     files = pl.select(slot=pl.int_range(*span, SLOT)).join(feeds, how="cross")

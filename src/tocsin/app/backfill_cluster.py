@@ -17,7 +17,6 @@ from distributed import Client, Future, KilledWorker
 
 from tocsin._core.http import Http
 from tocsin._core.storage import open_storage
-from tocsin.app.backfill import Fetcher
 from tocsin.errors import ConfigError, StoreError, TocsinError
 from tocsin.signals.batch import Batch, Covered
 from tocsin.signals.sources.gdelt import client
@@ -151,7 +150,7 @@ class Workers:
 
 
 @contextmanager
-def workers(address: str, root: str, name: str, url: str, stopping: threading.Event) -> Iterator[Fetcher]:
+def workers(address: str, root: str, name: str, url: str, stopping: threading.Event) -> Iterator[Workers]:
     storage = open_storage(root)
     stage = Stage(str(storage), f"{name}/{secrets.token_hex(4)}", version("tocsin"))
     with _connected(address) as client:

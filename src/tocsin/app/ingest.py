@@ -22,7 +22,7 @@ from tocsin.signals.loading import Reader
 from tocsin.signals.sources import user
 from tocsin.signals.sources.registry import known_datasets, registered
 from tocsin.signals.sources.user import places
-from tocsin.signals.sources.user.files import Outline, TableBatch, outline
+from tocsin.signals.sources.user.files import Description, Outline, TableBatch, outline
 from tocsin.signals.store.ingest import Counts
 
 if TYPE_CHECKING:
@@ -55,7 +55,8 @@ def choose_readers(
 ) -> list[loading.Reader]:
     """Every source in turn or, once the user has described a table, the readers of tables alone."""
     options = source_options(directory)
-    own = user.source(name, by_field(columns or {}), date_order, timezone)
+    description = Description(name, by_field(columns or {}), date_order, timezone)
+    own = replace(user.SOURCE, read=partial(user.files.read, description))
     of_tables = {each.name: each for each in (*known_datasets(date_order), own)}
     sources = (of_tables if name is not None or columns else registered() | of_tables).values()
     return [loading.Reader(source, options[source.name]) for source in sources]
@@ -266,7 +267,7 @@ def _described(records: pl.DataFrame) -> list[dict[str, Any]]:
     return [
         row
         | {
-            "place": places.in_words(
+            "place": places.describe(
                 row["lat"], row["lon"], row["location_precision"], row["country_iso"], row["admin1"]
             )
         }

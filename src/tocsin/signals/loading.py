@@ -1,4 +1,4 @@
-"""Files become batches: unpacked, recognised and normalised on worker threads."""
+"""The file loader, which unpacks files, finds their source and normalises them on worker threads."""
 
 import os
 from collections import deque
@@ -18,7 +18,7 @@ from tocsin.signals.source import Source
 from tocsin.signals.sources import fixtures
 from tocsin.signals.sources.user.files import TableBatch
 
-# Enough that the fixed cost of a parse or of a transaction fades, little enough for memory.
+# Large enough to spread the fixed cost of a parse or a transaction, and small enough for memory.
 BYTES_PER_TASK = 12 * 2**20
 RECORDS_PER_BATCH = 60_000
 # Polars spreads each parse over all cores; the threads keep it fed.
@@ -28,26 +28,23 @@ TASKS_AHEAD = 6
 
 @dataclass(frozen=True)
 class File:
+    """A file to load, on disk or in a bucket."""
+
     path: Path
-    name: str  # what errors call it
-    is_url: bool = False  # then it is a snapshot in a bucket, and `name` says where
+    name: str  # used in messages
+    is_url: bool = False  # if so, `name` is the URL of a snapshot in a bucket
 
 
 @dataclass(frozen=True)
 class Reader:
+    """A source, with the options under which it reads files."""
+
     source: Source
     options: object
 
 
-@dataclass
-class Loaded:
-    files: int = 0
-    batches: list[Batch] = field(default_factory=list)
-    errors: list[tuple[str, str]] = field(default_factory=list)
-
-
 def find_files(paths: Iterable[str | Path]) -> list[File]:
-    """The given files, and those in the given folders."""
+    """Return the files at these paths, including those inside folders and snapshots at s3:// URLs."""
     paths = list(paths)
     urls = [path for path in paths if isinstance(path, str) and path.startswith("s3://")]
     if "" in paths:  # as from a script's unset variable; `Path` would take it for the current folder
@@ -65,23 +62,24 @@ def load(
     on_error: Callable[[str, str], None],
     on_progress: Callable[[int, int], None],
 ) -> Iterator[Batch]:
-    """Snapshots, then the other files in their order.
+    """Yield the batches of any snapshots, and then of the other files in their order.
 
-    `on_error` gets the name and the fault of each file that cannot be read, and the rest load.
+    Each file is offered to the readers in turn. `on_error` is called with the name and the cause for each
+    file that cannot be read, and the rest still load.
     """
     on_disk = [(file.path, file.name) for file in files if not file.is_url]
     snapshots, taken = importer.find_snapshots(on_disk, [file.name for file in files if file.is_url])
     for snapshot in snapshots:
         try:
             for batch in importer.read_batches(snapshot, RECORDS_PER_BATCH, on_progress):
-                yield _admitted(batch, readers)
+                yield _refuse_synthetic(batch, readers)
         except (InputError, StoreError) as fault:
             on_error(snapshot.name, str(fault))
 
     files = [file for file in files if not file.is_url and file.path not in taken]
     waiting: list[Batch] = []
     done = 0
-    for loaded in _in_parallel(_tasks(files), readers):
+    for loaded in _run_tasks(_split_into_tasks(files), readers):
         for name, cause in loaded.errors:
             on_error(name, cause)
         for batch in loaded.batches:
@@ -98,8 +96,15 @@ def load(
         yield Batch.join(waiting)
 
 
-def _tasks(files: Iterable[File]) -> Iterator[tuple[list[File], int]]:
-    """Runs of files, each with its size on disk."""
+@dataclass
+class _TaskResult:
+    files: int = 0
+    batches: list[Batch] = field(default_factory=list)
+    errors: list[tuple[str, str]] = field(default_factory=list)
+
+
+def _split_into_tasks(files: Iterable[File]) -> Iterator[tuple[list[File], int]]:
+    """Yield groups of neighbouring files, each with its total size on disk."""
     task: list[File] = []
     size = 0
     for file in files:
@@ -113,23 +118,23 @@ def _tasks(files: Iterable[File]) -> Iterator[tuple[list[File], int]]:
         yield task, size
 
 
-def _in_parallel(tasks: Iterable[tuple[list[File], int]], readers: Sequence[Reader]) -> Iterator[Loaded]:
+def _run_tasks(tasks: Iterable[tuple[list[File], int]], readers: Sequence[Reader]) -> Iterator[_TaskResult]:
     pool = ThreadPoolExecutor(THREADS)
-    running: deque[tuple[Future[Loaded], int]] = deque()
+    running: deque[tuple[Future[_TaskResult], int]] = deque()
     try:
         for files, size in tasks:
             # Counted in bytes, so that huge files are in memory one at a time.
             while running and size + sum(held for _, held in running) > TASKS_AHEAD * BYTES_PER_TASK:
                 yield running.popleft()[0].result()
-            running.append((pool.submit(_load, files, readers), size))
+            running.append((pool.submit(_load_task, files, readers), size))
         while running:
             yield running.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
-    loaded = Loaded(len(files))
+def _load_task(files: list[File], readers: Sequence[Reader]) -> _TaskResult:
+    loaded = _TaskResult(len(files))
 
     def unpacked() -> Iterator[Document]:
         for file in files:
@@ -142,7 +147,7 @@ def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
         keys = ((reader.source, reader.source.join_key(document)) for reader in readers)
         return next((key for key in keys if key[1] is not None), (None, object()))
 
-    def sifted(source: Source | None, alike: Iterable[Document]) -> Iterator[Document]:
+    def filtered(source: Source | None, alike: Iterable[Document]) -> Iterator[Document]:
         skipped = 0
         for whole in alike:
             document, count = source.sift(whole) if source else (whole, 0)
@@ -152,7 +157,7 @@ def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
             loaded.batches.append(Batch(skipped=skipped))
 
     for (source, _), alike in groupby(unpacked(), join_key):
-        document = documents.concatenate(sifted(source, alike))
+        document = documents.concatenate(filtered(source, alike))
         try:
             batch = _read(document, readers)
         except InputError as error:
@@ -173,15 +178,15 @@ def _load(files: list[File], readers: Sequence[Reader]) -> Loaded:
 def _read(document: Document, readers: Sequence[Reader]) -> Batch:
     # Before the sources, or the user's tables would take it, and ACLED's rows lose their restriction.
     if (part := importer.read_single_file(document.data)) is not None:
-        return _admitted(part, readers)
+        return _refuse_synthetic(part, readers)
     for reader in readers:
         if (batch := reader.source.read(document, reader.options)) is not None:
             return batch
     raise InputError("the format is not one that Tocsin reads; docs/reference/sources.md lists them")
 
 
-def _admitted(exported: Batch, readers: Sequence[Reader]) -> Batch:
-    """Whoever refuses a file of synthetic records also refuses the demo's export."""
+def _refuse_synthetic(exported: Batch, readers: Sequence[Reader]) -> Batch:
+    """Return exported records, unless they are the demo's and the readers refuse synthetic data."""
     is_refusing = any(reader.source.name == fixtures.REFUSAL.name for reader in readers)
     if is_refusing and fixtures.NAME in exported.records["source"]:
         raise InputError(fixtures.REFUSED)

@@ -1,4 +1,4 @@
-"""Thirty-five days of invented traffic with a daily and weekly rhythm, and four bursts."""
+"""The demo's world records: 35 days of invented traffic with a daily and weekly rhythm, and four bursts."""
 
 import json
 import math
@@ -17,24 +17,14 @@ WEEKEND = 0.7
 # How busy each six hours of the local day are.
 RHYTHM = (0.45, 1.1, 1.4, 1.05)
 
-OUTLETS = tuple(
-    f"{name}.example"
-    for name in (
-        "harbour-post",
-        "daily-lantern",
-        "civic-courier",
-        "northern-ledger",
-        "island-wire",
-        "evening-signal",
-        "plain-record",
-        "river-gazette",
-        "open-bulletin",
-        "market-herald",
-    )
-)
+_OUTLET_NAMES = """harbour-post daily-lantern civic-courier northern-ledger island-wire evening-signal
+    plain-record river-gazette open-bulletin market-herald"""
+OUTLETS = tuple(f"{name}.example" for name in _OUTLET_NAMES.split())
 
 
 class Story(NamedTuple):
+    """A kind of happening, with the title of its events and that of its articles."""
+
     kind: str
     themes: tuple[str, ...]
     event: str
@@ -58,6 +48,8 @@ STORIES = {
 
 
 class Site(NamedTuple):
+    """A place that has traffic, and the stories that it has."""
+
     name: str  # looked up in the bundled geography
     country: str
     records_a_day: int
@@ -92,6 +84,8 @@ SITES = (
 
 
 class Burst(NamedTuple):
+    """A period in which one story multiplies a site's traffic by `factor`."""
+
     site: str
     story: str
     hours_ago: int  # when it began
@@ -108,15 +102,18 @@ BURSTS = (
 
 
 def generate(end: int) -> Document:
-    """The same `end` gives the same bytes. Exactly two of the lines are bad, on purpose."""
-    chance = random.Random(SEED)
-    lines = [line for site in SITES for line in _site_lines(site, end, chance)]
+    """Return a file for the `fixtures` source that ends at `end`. The same `end` gives the same bytes.
+
+    Exactly two of its lines are bad, on purpose.
+    """
+    rng = random.Random(SEED)
+    lines = [line for site in SITES for line in _site_lines(site, end, rng)]
     lines.append(lines[0] | {"url": "https://broken.example/", "kind": None, "lat": 999})
     lines.append({"synthetic": True, "note": "[synthetic] Neither an article nor an event"})
     return Document("synthetic.jsonl", "".join(json.dumps(line) + "\n" for line in lines).encode())
 
 
-def _site_lines(site: Site, end: int, chance: random.Random) -> Iterator[dict[str, Any]]:
+def _site_lines(site: Site, end: int, rng: random.Random) -> Iterator[dict[str, Any]]:
     place = places.search(site.name, limit=1)[0]
     precision = {"country": "country", "region": "admin1", "city": "city"}[place.type]
     for hours_ago in range(DAYS * 24, 0, -1):
@@ -125,25 +122,25 @@ def _site_lines(site: Site, end: int, chance: random.Random) -> Iterator[dict[st
             (b for b in BURSTS if b.site == site.name and 0 <= b.hours_ago - hours_ago < b.hours), None
         )
         rate = site.records_a_day / 24 * _rhythm(start, place.lon) * (burst.factor if burst else 1)
-        for number in range(math.floor(rate + chance.random())):
-            story = STORIES[burst.story if burst and chance.random() < 0.85 else chance.choice(site.stories)]
+        for number in range(math.floor(rate + rng.random())):
+            story = STORIES[burst.story if burst and rng.random() < 0.85 else rng.choice(site.stories)]
             key = f"{SITES.index(site)}-{hours_ago}-{number}"
-            shape = _article if chance.random() < ARTICLE_SHARE else _event
+            shape = _article if rng.random() < ARTICLE_SHARE else _event
             line = {
                 "synthetic": True,
-                "time": to_datetime(start + chance.randrange(HOUR)).isoformat(),
+                "time": to_datetime(start + rng.randrange(HOUR)).isoformat(),
                 "country": site.country,
                 "region": place.name if precision == "admin1" else None,
                 "precision": precision,
                 "lat": place.lat,
                 "lon": place.lon,
                 "themes": story.themes,
-            } | shape(key, story, place.name, chance)
-            if shape is _event and precision == "city" and chance.random() < 0.6:
+            } | shape(key, story, place.name, rng)
+            if shape is _event and precision == "city" and rng.random() < 0.6:
                 line |= {
                     "precision": "exact",
-                    "lat": round(place.lat + chance.gauss(0, 0.03), 4),
-                    "lon": round(place.lon + chance.gauss(0, 0.03), 4),
+                    "lat": round(place.lat + rng.gauss(0, 0.03), 4),
+                    "lon": round(place.lon + rng.gauss(0, 0.03), 4),
                 }
             yield line
 
@@ -153,26 +150,24 @@ def _rhythm(time: int, lon: float) -> float:
     return RHYTHM[local.hour // 6] * (WEEKEND if local.weekday() >= 5 else 1)
 
 
-def _article(key: str, story: Story, place: str, chance: random.Random) -> dict[str, Any]:
-    outlet = chance.choice(OUTLETS)
-    ending = ".mp4" if chance.random() < 0.05 else ""
+def _article(key: str, story: Story, place: str, rng: random.Random) -> dict[str, Any]:
+    outlet = rng.choice(OUTLETS)
+    ending = ".mp4" if rng.random() < 0.05 else ""
     return {
         "url": f"https://{outlet}/{key}{ending}",
         "title": f"[synthetic] {place}: {story.article}",
-        "articles": 1 + int(chance.expovariate(1 / 5)),
+        "articles": 1 + int(rng.expovariate(1 / 5)),
         "outlets": [outlet],
     }
 
 
-def _event(key: str, story: Story, place: str, chance: random.Random) -> dict[str, Any]:
-    outlets = chance.sample(OUTLETS, chance.randint(1, 3))
+def _event(key: str, story: Story, place: str, rng: random.Random) -> dict[str, Any]:
+    outlets = rng.sample(OUTLETS, rng.randint(1, 3))
     return {
         "id": key,
         "kind": story.kind,
         "title": f"[synthetic] {place}: {story.event}",
-        "severity": round(
-            chance.betavariate(5, 2) if story.kind == "conflict" else chance.betavariate(2, 4), 2
-        ),
+        "severity": round(rng.betavariate(5, 2) if story.kind == "conflict" else rng.betavariate(2, 4), 2),
         "articles": len(outlets),
         "outlets": outlets,
     }

@@ -1,1 +1,1 @@
-"""Social posts become counts by place, topic and window. Nothing else of a post leaves this package."""
+"""The counting of social posts by place, topic and window. Nothing else of a post leaves this package."""

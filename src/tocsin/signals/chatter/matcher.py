@@ -1,4 +1,4 @@
-"""The place and the topic of a post."""
+"""The matcher, which finds the place and the topic of a post."""
 
 import re
 from collections import defaultdict
@@ -11,30 +11,82 @@ from typing import Any, NamedTuple
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from tocsin.signals.chatter import vocabulary, words
-from tocsin.signals.chatter.gazetteer import LARGE, Doubt, Gazetteer, Name, Place
+from tocsin.signals.chatter.gazetteer import LARGE, Doubt, Gazetteer, Name
 from tocsin.signals.chatter.vocabulary import Vocabulary, context, keys, spellings
 from tocsin.signals.chatter.words import Found, Hashtags, Phrases, Word, key_of
-
-# JOINED: Which names in a post really are places, and which of its namesakes each one is.
-
+from tocsin.signals.places import Place
 
 # Naming Pakistan makes Hyderabad the smaller one; naming Canada does not move London to Ontario.
 NAMESAKE_RATIO = 10
 
+# Telegram allows 4,096 characters and Bluesky fewer.
+MAX_POST = 5000
+
 _NO_WORD = Word("", ".", ".")
 
+_MAX_HASHTAG = 100
 
-class Post(NamedTuple):
+
+class Match(NamedTuple):
+    place: Place | None
+    topic: str | None
+
+
+class Matcher:
+    """A matcher for one set of vocabulary files."""
+
+    def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
+        self._topics, self._places = TopicFinder(vocabularies), PlaceFinder(vocabularies)
+        self._idioms = Phrases(dict.fromkeys(context(vocabularies, "idioms"), True))
+        self._hashtags = Hashtags(
+            (key for key, name in self._places.gazetteer.names.values.items() if name.doubt <= Doubt.SLIGHT),
+            context(vocabularies, "in_hashtags") | self._topics.keywords.values.keys(),
+            context(vocabularies, "named_storms"),
+        )
+        # A quick test that lets nearly every post skip `match`.
+        self.may_match = self._topics.filter.may_be_in
+
+    def match(self, text: str) -> Match:
+        """Return the post's first place and first topic. Either may be None."""
+        post = self._without_idioms(words.split(text[:MAX_POST], self._hashtags.split))
+        keywords = list(self._topics.keywords.scan(post))
+        sure = {
+            at for start, end, each in keywords if each.sense is not Sense.LOOSE for at in range(start, end)
+        }
+        places = self._places.find(post, sure)
+        topic = next(self._topics.find(post, keywords, places), None)
+        return Match(places[0].value if places else None, topic)
+
+    def _without_idioms(self, post: list[Word]) -> list[Word]:
+        for start, end, _ in list(self._idioms.scan(post)):
+            if not any(word.starts_sentence or "," in word.gap for word in post[start + 1 : end]):
+                post[start:end] = [word._replace(key="") for word in post[start:end]]
+        return post
+
+
+def load(directory: Path | None = None) -> Matcher:
+    """Return the matcher for a data directory's vocabulary. It is rebuilt only when a file has changed."""
+    return _build(tuple((path, path.stat().st_mtime_ns) for path in vocabulary.files(directory)))
+
+
+@lru_cache(maxsize=2)
+def _build(versions: tuple[tuple[Path, int], ...]) -> Matcher:
+    return Matcher([vocabulary.read(path) for path, _ in versions])
+
+
+class _Post(NamedTuple):
     words: Sequence[Word]
     keywords: set[int]  # positions of words that name a topic beyond much doubt
     areas: set[str]  # ids of the countries and regions that it names
-    is_headline: bool  # Nearly Every Word Has A Capital, which therefore says nothing
+    is_headline: bool  # nearly every word has a capital, so capitals say nothing
 
     def word(self, at: int) -> Word:
         return self.words[at] if 0 <= at < len(self.words) else _NO_WORD
 
 
 class PlaceFinder:
+    """The rules that decide which names in a post are places, and which namesake each one is."""
+
     def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
         self.gazetteer = Gazetteer([each.places for each in vocabularies])
         self._before_place = context(vocabularies, "before_place")
@@ -43,17 +95,17 @@ class PlaceFinder:
         self._after_place = context(vocabularies, "after_place")
 
     def find(self, words: Sequence[Word], keywords: set[int]) -> list[Found[Place]]:
-        """In the order of the post, except that a demonym says who, so any name of a place goes before it."""
+        """Return the places in the order of the post, with demonyms last: they say who, not where."""
         names = sorted(self.gazetteer.names.scan(words), key=lambda name: name.value.is_demonym)
         areas = {area for *_, name in names if name.doubt <= Doubt.SLIGHT and (area := name.places[0].area)}
         is_headline = sum(word.written.islower() for word in words if not word.is_tagged) * 3 < len(words)
-        post = Post(words, keywords, areas, is_headline)
-        return [Found(name.start, name.end, place) for name in names if (place := self._place(post, name))]
+        post = _Post(words, keywords, areas, is_headline)
+        return [Found(name.start, name.end, place) for name in names if (place := self._resolve(post, name))]
 
-    def _place(self, post: Post, found: Found[Name]) -> Place | None:
+    def _resolve(self, post: _Post, found: Found[Name]) -> Place | None:
         name = found.value
         within = self._area_after(post, found.end)
-        if addressed := _inside(name.places, within):
+        if addressed := _first_inside(name.places, within):
             is_address = name.doubt < Doubt.PERSONAL or post.word(found.start).is_capital
             if is_address or "," in post.word(found.end).gap:
                 return addressed
@@ -62,10 +114,13 @@ class PlaceFinder:
 
         likeliest = name.places[0]
         rivals = [each for each in name.places if each.population * NAMESAKE_RATIO >= likeliest.population]
-        at_home = None if likeliest.precision == "country" else _inside(rivals, post.areas - {likeliest.area})
-        return (at_home or likeliest) if self._is_borne_out(post, found, bool(at_home)) else None
+        at_home = (
+            None if likeliest.precision == "country" else _first_inside(rivals, post.areas - {likeliest.area})
+        )
+        return (at_home or likeliest) if self._fits_context(post, found, bool(at_home)) else None
 
-    def _area_after(self, post: Post, end: int) -> frozenset[str]:
+    def _area_after(self, post: _Post, end: int) -> frozenset[str]:
+        """Return the ids of the area that follows a name, as Texas does in "Paris, Texas"."""
         after = post.word(end)
         if after.gap.strip() not in ("", ","):
             return frozenset()
@@ -77,7 +132,8 @@ class PlaceFinder:
         is_address = area and ("," not in after.gap or post.word(area.end).gap.strip())
         return area.value if area and is_address else frozenset()
 
-    def _is_borne_out(self, post: Post, found: Found[Name], is_at_home: bool) -> bool:
+    def _fits_context(self, post: _Post, found: Found[Name], is_at_home: bool) -> bool:
+        """Tell whether the words around a name are enough for how doubtful it is."""
         start, end, (places, doubt, _) = found
         if doubt is Doubt.NONE:
             return True
@@ -104,8 +160,8 @@ class PlaceFinder:
         is_big = places[0].population >= LARGE // 5
         return first.is_capital and ((is_located and (stands_out or is_big)) or (is_at_home and stands_out))
 
-    def _is_in_a_longer_name(self, post: Post, start: int, end: int) -> bool:
-        """As in "Harrison Ford" and "Hurricane Florence"."""
+    def _is_in_a_longer_name(self, post: _Post, start: int, end: int) -> bool:
+        """Tell whether it is part of a name such as "Harrison Ford" or "Hurricane Florence"."""
         before, first, after = post.word(start - 1), post.word(start), post.word(end)
         if post.is_headline and not first.is_tagged:
             return False
@@ -123,54 +179,8 @@ class PlaceFinder:
         )
 
 
-def _inside(places: Sequence[Place], areas: frozenset[str] | set[str | None] | set[str]) -> Place | None:
-    inner = (place for place in places if place.precision != "country")
-    return next((place for place in inner if place.country in areas or place.region in areas), None)
-
-
-# JOINED: The quick look for keywords, which is all that nearly every post gets.
-
-
-_LONGEST_HASHTAG = 100
-
-
-class KeywordFilter:
-    """It finds a phrase by its longest word, spelt as in the vocabulary or without accents."""
-
-    def __init__(self, phrases: Iterable[str]) -> None:
-        companions = defaultdict(set)
-        for phrase in phrases:
-            for spelling in (phrase.lower(), key_of(phrase)):
-                *shorter, longest = sorted(re.findall(r"[^\W_]+", spelling), key=len)
-                companions[longest].add(shorter[-1] if shorter else "")
-        self._find = AhoCorasick(list(companions), implementation=Implementation.DFA).find_matches_as_indexes
-        # "power" is worth a closer look only in a post that also has "cut".
-        self._has_companion = [_any_of(words).search for words in companions.values()]
-
-    def may_be_in(self, text: str) -> bool:
-        lower = text.lower()
-        for number, start, end in self._find(lower, True):
-            if lower[start - 1 : start].isalpha() or lower[end : end + 1].isalpha():
-                if "#" not in lower:
-                    continue
-                if "#" not in lower[max(start - _LONGEST_HASHTAG, 0) : start].rpartition(" ")[2]:
-                    continue
-            if self._has_companion[number](lower):
-                return True
-        return False
-
-
-def _any_of(words: set[str]) -> re.Pattern[str]:
-    """Whole, or inside a hashtag. The empty word is in every post."""
-    either = "|".join(words)
-    return re.compile("" if "" in words else rf"(?<![a-z])(?:{either})(?![a-z])|#\w*?(?:{either})")
-
-
-# JOINED: Which words of a post name a topic, and whether they are meant literally.
-
-
 class Sense(Enum):
-    """The values are the lists of a topic in a vocabulary file."""
+    """How surely a keyword names its topic. The values are the lists in a vocabulary file."""
 
     FIRM = "words"
     FIGURATIVE = "figurative"
@@ -183,6 +193,8 @@ class Keyword(NamedTuple):
 
 
 class TopicFinder:
+    """The rules that decide which keywords in a post are meant literally."""
+
     def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
         topics = [pair for each in vocabularies for pair in each.topics.items()]
         written = {
@@ -202,15 +214,15 @@ class TopicFinder:
         for name, topic in topics:
             self._cues[name] |= keys(topic.cues)
 
-        self.may_be_in = KeywordFilter(written).may_be_in
+        self.filter = KeywordFilter(written)
 
-    def literal(
+    def find(
         self, words: Sequence[Word], keywords: Sequence[Found[Keyword]], places: Sequence[Found[Any]]
     ) -> Iterator[str]:
-        """The topics of the keywords that context bears out, in the order of the post."""
+        """Yield the topics of the keywords that their context confirms, in the order of the post."""
         present = {word.key for word in words}
         is_off_topic = not self._off_topic.isdisjoint(present)
-        by_places = self._beside(words, places) if self._first_person.isdisjoint(present) else set()
+        by_places = self._positions_beside(words, places) if self._first_person.isdisjoint(present) else set()
         for start, end, (topic, sense) in keywords:
             before = [word.key for word in words[max(start - 2, 0) : start]]
             if " ".join(before) in self._similes or " ".join(before[-1:]) in self._similes:
@@ -225,8 +237,8 @@ class TopicFinder:
             elif sense is Sense.FIGURATIVE or cues or not by_places.isdisjoint((start, end - 1)):
                 yield topic
 
-    def _beside(self, words: Sequence[Word], places: Sequence[Found[Any]]) -> set[int]:
-        """Where a headline has its keyword: "Kabul blast", "blast reported in central Kabul"."""
+    def _positions_beside(self, words: Sequence[Word], places: Sequence[Found[Any]]) -> set[int]:
+        """Return where a headline has its keyword: "Kabul blast", "blast reported in central Kabul"."""
         positions = set[int]()
         for start, end, _ in places:
             while start > 0 and words[start - 1].key in self._links:
@@ -235,48 +247,43 @@ class TopicFinder:
         return positions
 
 
-# Telegram allows 4,096 characters and Bluesky fewer.
-LONGEST_POST = 5000
+class KeywordFilter:
+    """A fast test for whether a text may hold any keyword.
+
+    It finds a phrase by its longest word, spelt as in the vocabulary or without accents.
+    """
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        companions = defaultdict(set)
+        for phrase in phrases:
+            for spelling in (phrase.lower(), key_of(phrase)):
+                *shorter, longest = sorted(re.findall(r"[^\W_]+", spelling), key=len)
+                companions[longest].add(shorter[-1] if shorter else "")
+        self._find = AhoCorasick(list(companions), implementation=Implementation.DFA).find_matches_as_indexes
+        # "power" is worth a closer look only in a post that also has "cut".
+        self._has_companion = [_any_of(words).search for words in companions.values()]
+
+    def may_be_in(self, text: str) -> bool:
+        lower = text.lower()
+        for number, start, end in self._find(lower, True):
+            if lower[start - 1 : start].isalpha() or lower[end : end + 1].isalpha():
+                if "#" not in lower:
+                    continue
+                if "#" not in lower[max(start - _MAX_HASHTAG, 0) : start].rpartition(" ")[2]:
+                    continue
+            if self._has_companion[number](lower):
+                return True
+        return False
 
 
-class Match(NamedTuple):
-    place: Place | None
-    topic: str | None
+def _first_inside(
+    places: Sequence[Place], areas: frozenset[str] | set[str | None] | set[str]
+) -> Place | None:
+    inner = (place for place in places if place.precision != "country")
+    return next((place for place in inner if place.country in areas or place.region in areas), None)
 
 
-class Matcher:
-    def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
-        self._topics, self._places = TopicFinder(vocabularies), PlaceFinder(vocabularies)
-        self._idioms = Phrases(dict.fromkeys(context(vocabularies, "idioms"), True))
-        self._hashtags = Hashtags(
-            (key for key, name in self._places.gazetteer.names.values.items() if name.doubt <= Doubt.SLIGHT),
-            context(vocabularies, "in_hashtags") | self._topics.keywords.values.keys(),
-            context(vocabularies, "named_storms"),
-        )
-        self.may_match = self._topics.may_be_in
-
-    def match(self, text: str) -> Match:
-        post = self._without_idioms(words.split(text[:LONGEST_POST], self._hashtags.split))
-        keywords = list(self._topics.keywords.scan(post))
-        sure = {
-            at for start, end, each in keywords if each.sense is not Sense.LOOSE for at in range(start, end)
-        }
-        places = self._places.find(post, sure)
-        topic = next(self._topics.literal(post, keywords, places), None)
-        return Match(places[0].value if places else None, topic)
-
-    def _without_idioms(self, post: list[Word]) -> list[Word]:
-        for start, end, _ in list(self._idioms.scan(post)):
-            if not any(word.starts_sentence or "," in word.gap for word in post[start + 1 : end]):
-                post[start:end] = [word._replace(key="") for word in post[start:end]]
-        return post
-
-
-def load(directory: Path | None = None) -> Matcher:
-    """With the vocabulary of this data directory. It is built again only when a file has changed."""
-    return _build(tuple((path, path.stat().st_mtime_ns) for path in vocabulary.files(directory)))
-
-
-@lru_cache(maxsize=2)
-def _build(versions: tuple[tuple[Path, int], ...]) -> Matcher:
-    return Matcher([vocabulary.read(path) for path, _ in versions])
+def _any_of(words: set[str]) -> re.Pattern[str]:
+    """Match any of the words, whole or inside a hashtag. The empty word matches every post."""
+    either = "|".join(words)
+    return re.compile("" if "" in words else rf"(?<![a-z])(?:{either})(?![a-z])|#\w*?(?:{either})")

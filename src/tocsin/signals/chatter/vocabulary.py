@@ -1,4 +1,4 @@
-"""The words that matching knows: the bundled files, then the user's. docs/reference/chatter.md explains each list."""
+"""The vocabulary files of chatter, bundled and the user's. docs/reference/chatter.md explains each list."""
 
 import re
 from collections.abc import Iterable
@@ -18,6 +18,8 @@ Entries = tuple[Annotated[str, msgspec.Meta(pattern=r"[^\W_]", max_length=200)],
 
 
 class Topic(Options, frozen=True):
+    """The keywords of a topic, by how surely they name it, and the cues that confirm them."""
+
     words: Entries = ()
     figurative: Entries = ()
     loose: Entries = ()
@@ -25,6 +27,8 @@ class Topic(Options, frozen=True):
 
 
 class Places(Options, frozen=True):
+    """More spellings of places, and how much context the doubtful names need."""
+
     aliases: dict[str, Entries] = msgspec.field(default_factory=dict)
     demonyms: dict[str, Entries] = msgspec.field(default_factory=dict)
     plain: Entries = ()
@@ -35,6 +39,8 @@ class Places(Options, frozen=True):
 
 
 class Context(Options, frozen=True):
+    """Words around a name or a keyword that say how to read it."""
+
     idioms: Entries = ()
     similes: Entries = ()
     news: Entries = ()
@@ -50,7 +56,7 @@ class Context(Options, frozen=True):
 
 
 class Vocabulary(Options, frozen=True):
-    """One file."""
+    """The contents of one file."""
 
     topics: dict[Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$")], Topic] = msgspec.field(
         default_factory=dict
@@ -60,6 +66,7 @@ class Vocabulary(Options, frozen=True):
 
 
 def files(directory: Path | None) -> list[Path]:
+    """Return the bundled files, and then those of this data directory."""
     folders = [BUNDLED, directory / USER_FOLDER] if directory else [BUNDLED]
     return [path for folder in folders for path in sorted(folder.glob("[!.]*.toml"))]
 
@@ -69,7 +76,7 @@ def read(path: Path) -> Vocabulary:
 
 
 def spellings(entry: str) -> list[str]:
-    """`a|the riot+` is "a riot", "a riots", "the riot" and "the riots"."""
+    """Expand an entry: `a|the riot+` is "a riot", "a riots", "the riot" and "the riots"."""
     choices = (
         [form for word in slot.split("|") for form in (word.removesuffix("+"), _plural(word))]
         for slot in entry.split()
@@ -78,11 +85,12 @@ def spellings(entry: str) -> list[str]:
 
 
 def keys(entries: Iterable[str]) -> set[str]:
+    """Return the key of every spelling of these entries."""
     return {key_of(spelling) for entry in entries for spelling in spellings(entry)} - {""}
 
 
 def context(vocabularies: Iterable[Vocabulary], name: str) -> set[str]:
-    """One list of `[context]`, from all the files."""
+    """Return the keys in one list of `[context]`, from all the files."""
     return keys(entry for each in vocabularies for entry in getattr(each.context, name))
 
 

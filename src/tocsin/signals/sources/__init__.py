@@ -1,1 +1,1 @@
-"""JOINED: say what this package holds."""
+"""The built-in sources of world signals, one module or package each. `registry` lists them."""

@@ -1,7 +1,7 @@
-"""Recognises a published dataset by its columns, in any container and whatever an analyst has left out."""
+"""Codebooks, which recognise a published data set by its columns, and helpers for its damaged tables."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -16,34 +16,35 @@ from tocsin.formats.tables.table import Table
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import record_ids
 
-ENOUGH_MARKS = 5
+MIN_SCORE = 5
 
 # The ending of the coverage feed of tables that hold only a few countries.
 EXTRACTS = "-extracts"
 
 # In a table of the whole world, the five commonest countries have about half of the records.
-_FEW_COUNTRIES, _MOST_RECORDS = 5, 0.8
+_FEW_COUNTRIES, _THEIR_SHARE = 5, 0.8
 _ROUNDED = r"(?i)^\d([.,]\d{1,5})?e\+?\d+$"
 
 
 class Codebook(msgspec.Struct, dict=True):
-    """The columns of a dataset. Names match whatever their letter case, spaces and punctuation."""
+    """The columns of a data set. Names match whatever their letter case, spaces and punctuation."""
 
     title: str
     # For each field that is read, the names that its column may have: the publisher's, then analysts'.
     columns: dict[str, list[str]]
     # A table needs one field of each of these groups.
     required: list[list[str]]
-    # How strongly a column marks a table as this dataset's. It takes ENOUGH_MARKS points in all.
+    # How strongly a column marks a table as this data set's. The marks must add up to MIN_SCORE.
     marks: dict[str, int]
 
     @classmethod
-    def beside(cls, module: str, name: str = "codebook.toml") -> Self:
-        """Load a codebook from the folder of a module's file."""
-        return msgspec.toml.decode(Path(module).with_name(name).read_bytes(), type=cls)
+    @cache
+    def from_file(cls, path: Path) -> Self:
+        """Read a codebook from a TOML file, once."""
+        return msgspec.toml.decode(path.read_bytes(), type=cls)
 
-    def points(self, header: Iterable[str]) -> int:
-        """Add up the marks of a header."""
+    def score(self, header: Iterable[str]) -> int:
+        """Return the sum of the marks of a header's columns."""
         names = set(map(header_key, header)) - {""}
         # One name alone is a line of a list of columns, or a whole header under the wrong separator.
         return sum(self._plain_marks.get(name, 0) for name in names) if len(names) > 1 else 0
@@ -52,13 +53,13 @@ class Codebook(msgspec.Struct, dict=True):
         self,
         document: Document,
         normalise: Callable[[Table], Batch],
-        also: Callable[[Table], bool] = lambda table: False,
+        is_extract: Callable[[Table], bool] = lambda table: False,
     ) -> Batch | None:
-        """Normalise the dataset's tables in a file, or give None if it has none.
+        """Normalise the data set's tables in a file, or return None if it has none.
 
-        `also` can claim a table that has too few marks. A note names each sheet that is left out.
+        `is_extract` can claim a table whose score is too low. A note names each sheet that is left out.
         """
-        if not (tables := self._find(document, also)):
+        if not (tables := self._find(document, is_extract)):
             return None
         left_out = tuple(
             f"The sheet {sheet.name!r} was left out, since it is hidden or holds no table of {self.title}."
@@ -67,73 +68,74 @@ class Codebook(msgspec.Struct, dict=True):
         )
         return Batch.join([*map(normalise, tables), Batch(notes=left_out)])
 
-    def places(self, header: list[str]) -> dict[str, int]:
-        """Give the place in the header of each field that has a column."""
-        places = {header_key(name): place for place, name in reversed(list(enumerate(header)))}
+    def indexes(self, header: list[str]) -> dict[str, int]:
+        """Return the index in the header of each field that has a column."""
+        indexes = {header_key(name): index for index, name in reversed(list(enumerate(header)))}
         return {
-            field: places[header_key(name)]
+            field: indexes[header_key(name)]
             for field, names in self.columns.items()
             for name in reversed(names)
-            if header_key(name) in places
+            if header_key(name) in indexes
         }
 
     def read(self, table: Table) -> pl.DataFrame:
-        """Read every field as text, null where it has no column. Raises if a required one is absent."""
-        places = self.places(table.header)
-        if lacking := self._lacking(places):
+        """Read every field as text, null where it has no column. Raise if a required one is missing."""
+        indexes = self.indexes(table.header)
+        if missing := self._missing_columns(indexes):
             raise InputError(
-                f"this {self.title} table lacks {', '.join(lacking)}; export the events with "
-                f"{'those columns' if len(lacking) > 1 else 'that column'} "
+                f"this {self.title} table lacks {', '.join(missing)}; export the events with "
+                f"{'those columns' if len(missing) > 1 else 'that column'} "
                 f"(or, if the table is your own, do not name its columns as {self.title} does)"
             )
-        return self.completed(table.read(places))
+        return self.with_all_fields(table.read(indexes))
 
-    def completed(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def with_all_fields(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add a null column for each field that the rows lack."""
         absent = (field for field in self.columns if field not in rows.columns)
         return rows.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
 
-    def _find(self, document: Document, also: Callable[[Table], bool]) -> list[Table]:
-        """Find the dataset's tables in a file.
+    def _find(self, document: Document, is_extract: Callable[[Table], bool]) -> list[Table]:
+        """Find the data set's tables in a file.
 
         A sheet that lacks a required column, such as a pivot table, counts only if no sheet has them all.
         """
         keys = detection.json_keys(document)
-        if keys is not None and self.points(keys) < ENOUGH_MARKS // 2:
+        if keys is not None and self.score(keys) < MIN_SCORE // 2:
             return []  # another source's JSON, which need not be a table at all
 
         def rate(table: Table) -> int:
-            is_ours = self.points(table.header) >= ENOUGH_MARKS or also(table)
-            return len(self.places(table.header)) + 1 if is_ours else 0
+            is_ours = self.score(table.header) >= MIN_SCORE or is_extract(table)
+            return len(self.indexes(table.header)) + 1 if is_ours else 0
 
         tables = detection.find_tables(document, rate)
-        return [table for table in tables if not self._lacking(self.places(table.header))] or tables
+        return [table for table in tables if not self._missing_columns(self.indexes(table.header))] or tables
 
-    def _lacking(self, places: dict[str, int]) -> list[str]:
-        return [self.columns[group[0]][0] for group in self.required if not places.keys() & group]
+    def _missing_columns(self, indexes: dict[str, int]) -> list[str]:
+        return [self.columns[group[0]][0] for group in self.required if not indexes.keys() & group]
 
     @cached_property
     def _plain_marks(self) -> dict[str, int]:
-        return {header_key(name): points for name, points in self.marks.items()}
+        return {header_key(name): score for name, score in self.marks.items()}
 
 
 def coverage_feed(source: str, records: pl.DataFrame) -> str:
-    """Name the feed whose time a table covers. It is never a polled one, since a table may be a selection.
+    """Return the name of the feed under which a table's time is recorded as covered.
 
-    An extract of a few countries is told apart, because it says nothing of the rest of the world.
+    It is never a polled feed, since a table may be a selection. An extract of a few countries gets a name of
+    its own, because it says nothing about the rest of the world.
     """
     in_the_commonest = records["country_iso"].unique_counts().top_k(_FEW_COUNTRIES).sum()
-    return source + (EXTRACTS if in_the_commonest >= _MOST_RECORDS * records.height else "-files")
+    return source + (EXTRACTS if in_the_commonest >= _THEIR_SHARE * records.height else "-files")
 
 
 def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
-    """Give the country at each position, for rows that name none."""
+    """Return the alpha-3 code of the country at each position."""
     from tocsin.geo import outlines  # slow to import, and few files need it
 
     return outlines.countries_at(lats, lons)
 
 
-def digits(cell: pl.Expr) -> pl.Expr:
+def whole_number(cell: pl.Expr) -> pl.Expr:
     """Undo what programs do to a whole number: 1205571293.0, 1,205,571,293 and 1.205571293e+09."""
     text = cell.str.strip_prefix("'").str.replace(r"^(\d+)[.,]0+$", "$1")
     value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -157,8 +159,8 @@ def is_rounded(cells: pl.Series) -> bool:
     return not filled.is_empty() and filled.str.contains(_ROUNDED).all()
 
 
-def no_ids(title: str, column: str) -> str:
-    """Give the note for a table whose keys come from `content_keys`."""
+def note_without_ids(title: str, column: str) -> str:
+    """Return the note to the user about a table whose keys come from `content_keys`."""
     return f"The {title} table has no usable {column}, so these events count twice if they also come with it."
 
 

@@ -1,4 +1,4 @@
-"""GDACS, of the UN and the European Commission: alerts of large natural disasters."""
+"""GDACS, the alert service for large natural disasters of the UN and the European Commission."""
 
 import html
 import re
@@ -18,11 +18,8 @@ from tocsin.errors import InputError
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch
 from tocsin.signals.hazards import Extent
-from tocsin.signals.source import Feed, Poll, Source
-from tocsin.signals.sources import replies, spans
-
-# JOINED: What a disaster becomes, whichever of GDACS's formats it came in.
-
+from tocsin.signals.source import Feed, Poll, Source, polled_span
+from tocsin.signals.sources import replies
 
 NAME = "gdacs"
 SEVERITIES = {"green": 0.25, "orange": 0.65, "red": 1.0}
@@ -38,9 +35,28 @@ THEMES = {
 EPICENTRE_CONFIDENCE = 0.95
 AREA_CONFIDENCE = 0.6
 
+# The list holds a few days. Older entries in it are lasting disasters, and say nothing of the time between.
+POLL_COVERS, FILE_COVERS = DAY, 4 * DAY
+
+_OUTLINES = ("Polygon", "MultiPolygon", "LineString", "MultiLineString")
+
+# Bounded, since it is parsed again around each item.
+_ROOT = re.compile(r"<rss\s[^<>]{0,2000}>")
+_ITEM_START = re.compile(r"<item(?:\s[^<>]*)?>")
+_NAMESPACE = re.compile(r"""xmlns:[\w.-]+\s*=\s*["']https?://www\.gdacs\.org/?["']""")
+_STRAY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)|<(?![A-Za-z/!?])")
+_OVERLONG = re.compile(r"&#\d{9,};?")  # no character, and `int` refuses the longest
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+class GdacsOptions(Options, frozen=True):
+    """The table `[sources.gdacs]` of tocsin.toml."""
+
+    url: Url = "https://www.gdacs.org/xml/rss.xml"
+
 
 class Disaster(msgspec.Struct):
-    """Both formats use these names."""
+    """The fields of a disaster, which have the same names in the RSS and in the GeoJSON."""
 
     eventtype: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z]+$")]
     eventid: Annotated[int, msgspec.Meta(ge=0)]
@@ -56,8 +72,10 @@ class Disaster(msgspec.Struct):
         from tocsin.geo import outlines
 
         kind = self.eventtype.upper()
-        is_epicentre, ends = kind == "EQ", _time_if_any(self.todate)
-        edited = _time_if_any(self.datemodified) or _time_if_any(self.pubDate) or ends or _time(self.fromdate)
+        is_epicentre, ends = kind == "EQ", _time_or_none(self.todate)
+        edited = (
+            _time_or_none(self.datemodified) or _time_or_none(self.pubDate) or ends or _time(self.fromdate)
+        )
         version = edited * 1000 + (self.episodeid or 0) % 1000  # the episode orders those of one second
         # Of several countries GDACS gives the first in the alphabet, which may be far from the point.
         country = outlines.country_at(lat, lon) or countries.iso3((self.iso3 or "")[:3])
@@ -80,36 +98,6 @@ class Disaster(msgspec.Struct):
         )
 
 
-def _time(text: str) -> int:
-    """The RSS has the dates of mail, and GeoJSON those of ISO 8601."""
-    try:
-        return to_epoch(parsedate_to_datetime(text))
-    except (ValueError, OverflowError):
-        return to_epoch(text)
-
-
-def _time_if_any(text: str | None) -> int | None:
-    with suppress(InputError):
-        return _time(text or "")
-    return None
-
-
-# JOINED: GDACS's event lists in GeoJSON.
-
-
-LAYOUT = replies.Layout(
-    provider="GDACS",
-    holder="features",
-    hint=r'"alertlevel"\s*:',
-    is_item=lambda item: (
-        {"eventtype", "eventid", "alertlevel", "fromdate"} <= replies.properties(item).keys()
-    ),
-    is_envelope=lambda reply: False,  # an empty list of GDACS's looks like any other
-)
-
-_OUTLINES = ("Polygon", "MultiPolygon", "LineString", "MultiLineString")
-
-
 class Properties(Disaster):
     name: str | None = None
     description: str | None = None
@@ -120,8 +108,77 @@ class Feature(msgspec.Struct):
     geometry: dict[str, Any]
 
 
+GEOJSON = replies.ReplyFormat(
+    provider="GDACS",
+    list_key="features",
+    hint=r'"alertlevel"\s*:',
+    is_item=lambda item: (
+        {"eventtype", "eventid", "alertlevel", "fromdate"} <= replies.properties(item).keys()
+    ),
+    is_envelope=lambda reply: False,  # an empty list of GDACS's looks like any other
+)
+
+
+def read(document: Document, _options: object = None) -> Batch | None:
+    """Read a saved RSS feed or GeoJSON list, or return None for any other file."""
+    head = document.data[: replies.HEAD_BYTES].replace(b"\0", b"")
+    if b"gdacs" in head and is_rss(document.text.lstrip()):
+        batch = normalise_rss(document.text)
+    elif (features := GEOJSON.read_file(document)) is not None:
+        batch = normalise_geojson(features)
+    else:
+        return None
+    batch = batch.covering_its_records(NAME, NAME)
+    recent = (span._replace(start=max(span.start, span.end - FILE_COVERS)) for span in batch.coverage)
+    return replace(batch, coverage=tuple(recent))
+
+
+def poll(context: Poll) -> Iterator[Batch]:
+    """Fetch the current disasters. The address may be that of an RSS feed or of a GeoJSON list."""
+    body = context.http.get(context.options.url)
+    text = decode(body).lstrip()
+    try:
+        batch = normalise_rss(text) if is_rss(text) else normalise_geojson(GEOJSON.read_reply(body))
+    except InputError as error:
+        raise replies.bad_reply_error("GDACS", error) from None
+    yield polled_span(batch, NAME, NAME, Span(context.now - POLL_COVERS, context.now))
+
+
+def is_rss(text: str) -> bool:
+    root = _ROOT.search(text, 0, replies.HEAD_BYTES) if text.startswith("<") else None
+    return root is not None and _NAMESPACE.search(text, root.start(), replies.HEAD_BYTES) is not None
+
+
+def normalise_rss(text: str) -> Batch:
+    """Make records of an RSS feed. It is not always well-formed, so each item is parsed separately.
+
+    Nothing above the root element reaches the parser, so no entity is ever defined, expanded or fetched.
+    """
+    root = _ROOT.search(text)
+    if root is None or text.find("</rss", root.end()) < 0:
+        raise InputError("the feed is cut off; download it again")
+    _, *pieces = _ITEM_START.split(text[root.end() :])
+    # An item that lacks its end tag ends where the next one starts.
+    contents = [re.split("</(?:item|channel)", piece, maxsplit=1)[0].strip() for piece in pieces]
+    return replies.convert_items(contents, partial(_from_rss_item, root[0])).batch(NAME)
+
+
 def normalise_geojson(features: list[Any]) -> Batch:
     return replies.convert_items(features, _from_feature).batch(NAME)
+
+
+def _time(text: str) -> int:
+    """Read a date of the RSS, which is written as in mail, or of the GeoJSON, which is ISO 8601."""
+    try:
+        return to_epoch(parsedate_to_datetime(text))
+    except (ValueError, OverflowError):
+        return to_epoch(text)
+
+
+def _time_or_none(text: str | None) -> int | None:
+    with suppress(InputError):
+        return _time(text or "")
+    return None
 
 
 def _from_feature(item: Any) -> replies.Candidate | None:
@@ -133,36 +190,8 @@ def _from_feature(item: Any) -> replies.Candidate | None:
     return disaster.candidate(*point.position, disaster.name or disaster.description)
 
 
-# JOINED: GDACS's RSS, which is not always well-formed. Each item is parsed apart, so a bad one fails alone.
-# JOINED: Nothing above the root element reaches the parser, so no entity is ever defined, expanded or fetched.
-
-
-# Bounded, since it is parsed again around each item.
-_ROOT = re.compile(r"<rss\s[^<>]{0,2000}>")
-_ITEM_START = re.compile(r"<item(?:\s[^<>]*)?>")
-_NAMESPACE = re.compile(r"""xmlns:[\w.-]+\s*=\s*["']https?://www\.gdacs\.org/?["']""")
-_STRAY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)|<(?![A-Za-z/!?])")
-_OVERLONG = re.compile(r"&#\d{9,};?")  # no character, and `int` refuses the longest
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-
-def is_rss(text: str) -> bool:
-    root = _ROOT.search(text, 0, replies.HEAD_BYTES) if text.startswith("<") else None
-    return root is not None and _NAMESPACE.search(text, root.start(), replies.HEAD_BYTES) is not None
-
-
-def normalise_rss(text: str) -> Batch:
-    root = _ROOT.search(text)
-    if root is None or text.find("</rss", root.end()) < 0:
-        raise InputError("the feed is cut off; download it again")
-    _, *pieces = _ITEM_START.split(text[root.end() :])
-    # An item that lacks its end tag ends where the next one starts.
-    contents = [re.split("</(?:item|channel)", piece, maxsplit=1)[0].strip() for piece in pieces]
-    return replies.convert_items(contents, partial(_from_rss_item, root[0])).batch(NAME)
-
-
 def _from_rss_item(root: str, content: str) -> replies.Candidate:
-    fields = _fields(root, content)
+    fields = _rss_fields(root, content)
     # Older feeds name the event only in the guid.
     if guid := re.fullmatch(r"([A-Z]{2})(\d+)", fields.get("guid", "")):
         fields = {"eventtype": guid[1], "eventid": guid[2]} | fields
@@ -174,8 +203,8 @@ def _from_rss_item(root: str, content: str) -> replies.Candidate:
     return disaster.candidate(*point.position, fields.get("title"))
 
 
-def _fields(root: str, content: str) -> dict[str, str]:
-    """The text of the item's own elements and of its `geo:Point`, by name without the namespace."""
+def _rss_fields(root: str, content: str) -> dict[str, str]:
+    """Return the text of an item's elements and of its `geo:Point`, by name without the namespace."""
     from xml.etree import ElementTree
 
     escaped = _STRAY.sub(lambda stray: html.escape(stray[0]), _CONTROL.sub("", content))
@@ -188,37 +217,6 @@ def _fields(root: str, content: str) -> dict[str, str]:
         for element in (*item.iterfind("{*}Point/*"), *item)
         if (text := (element.text or "").strip())
     }
-
-
-# The list holds a few days. Older entries in it are lasting disasters, and say nothing of the time between.
-COVERED, LISTED = DAY, 4 * DAY
-
-
-class GdacsOptions(Options, frozen=True):
-    url: Url = "https://www.gdacs.org/xml/rss.xml"
-
-
-def read(document: Document, _options: object = None) -> Batch | None:
-    if b"gdacs" in document.data[: replies.HEAD_BYTES].replace(b"\0", b"") and is_rss(document.text.lstrip()):
-        batch = normalise_rss(document.text)
-    elif (features := LAYOUT.saved(document)) is not None:
-        batch = normalise_geojson(features)
-    else:
-        return None
-    batch = batch.covering_its_records(NAME, NAME)
-    recent = (span._replace(start=max(span.start, span.end - LISTED)) for span in batch.coverage)
-    return replace(batch, coverage=tuple(recent))
-
-
-def poll(turn: Poll) -> Iterator[Batch]:
-    """The address may be that of an RSS feed or of a GeoJSON list."""
-    body = turn.http.get(turn.options.url)
-    text = decode(body).lstrip()
-    try:
-        batch = normalise_rss(text) if is_rss(text) else normalise_geojson(LAYOUT.received(body))
-    except InputError as error:
-        raise replies.unusable("GDACS", error) from None
-    yield spans.covering(batch, NAME, NAME, Span(turn.now - COVERED, turn.now))
 
 
 SOURCE = Source(

@@ -1,4 +1,4 @@
-"""IODA, at Georgia Tech: drops in a whole country's internet connectivity."""
+"""IODA, at Georgia Tech, which reports drops in a whole country's internet connectivity."""
 
 import math
 from collections.abc import Iterator
@@ -12,28 +12,28 @@ from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch, Outcome
-from tocsin.signals.source import Feed, Poll, Source
-from tocsin.signals.sources import replies, spans
+from tocsin.signals.source import Feed, Poll, Source, polled_span
+from tocsin.signals.sources import replies
 
 NAME = "ioda"
 SITE = "ioda.inetintel.cc.gatech.edu"
 CONFIDENCE = 0.55
 # A score is the drop in percent times its minutes. Severity is its logarithm between these.
-SLIGHT_SCORE, GRAVE_SCORE = 100, 100_000
+MIN_SCORE, MAX_SCORE = 100, 100_000
 
 # The method of IODA's experimental alerts from a forecast, which its own dashboard leaves out.
 FORECAST = "sarima"
 
 WINDOW = 6 * HOUR
-REACH = 7 * DAY
+MAX_CATCH_UP = 7 * DAY
 PAGE_SIZE = 500
 MAX_PAGES = 20
 # IODA looks 14 days back for the start of an outage, and gives that moving edge for an older one.
-LONGEST_WITH_A_START = 14 * DAY - HOUR
+MAX_DURATION = 14 * DAY - HOUR
 
-LAYOUT = replies.Layout(
+REPLY = replies.ReplyFormat(
     provider="IODA",
-    holder="data",
+    list_key="data",
     hint=r'"datasource"\s*:|"outages\.events"',
     is_item=lambda item: isinstance(item, dict) and {"location", "start", "datasource"} <= item.keys(),
     is_envelope=lambda reply: reply.get("type") == "outages.events",
@@ -41,6 +41,8 @@ LAYOUT = replies.Layout(
 
 
 class IodaOptions(Options, frozen=True):
+    """The table `[sources.ioda]` of tocsin.toml."""
+
     url: Url = f"https://api.{SITE}/v2/outages/events"
 
 
@@ -55,7 +57,8 @@ class Outage(msgspec.Struct):
 
 
 def read(document: Document, _options: object = None) -> Batch | None:
-    outages = LAYOUT.saved(document)
+    """Read a saved reply, or return None for any other file."""
+    outages = REPLY.read_file(document)
     return None if outages is None else normalise(outages).covering_its_records(NAME, NAME)
 
 
@@ -63,11 +66,14 @@ def normalise(outages: list[Any]) -> Batch:
     return replies.convert_items(outages, _candidate).batch(NAME)
 
 
-def poll(turn: Poll) -> Iterator[Batch]:
-    """One span that ends now, even after a stop: IODA closes an unfinished outage at the end asked for."""
-    recent = turn.now - WINDOW
-    gaps = spans.missed(turn, before=recent, reach=REACH)
-    span = Span(gaps[-1].start if gaps else recent, turn.now)
+def poll(context: Poll) -> Iterator[Batch]:
+    """Fetch the outages from the oldest gap until now.
+
+    The span always ends now, because IODA closes an unfinished outage at the end that was asked for.
+    """
+    recent = context.now - WINDOW
+    gaps = context.gaps(before=recent, max_age=MAX_CATCH_UP)
+    span = Span(gaps[-1].start if gaps else recent, context.now)
     query = {
         "entityType": "country",
         "from": span.start,
@@ -79,20 +85,21 @@ def poll(turn: Poll) -> Iterator[Batch]:
     previous = None
     for page in range(MAX_PAGES):
         params = {name: str(value) for name, value in (query | {"page": page}).items()}
-        outages = LAYOUT.received(turn.http.get(turn.options.url, params=params))
+        outages = REPLY.read_reply(context.http.get(context.options.url, params=params))
         if len(outages) < PAGE_SIZE:
-            yield spans.covering(normalise(outages), NAME, NAME, span)
+            yield polled_span(normalise(outages), NAME, NAME, span)
             return
         if outages == previous:
             break
         previous = outages
         yield normalise(outages)
-    turn.remark("IODA's list did not come to an end, so outages may be left out.")
-    yield spans.covering(Batch(), NAME, NAME, span, Outcome.TRUNCATED)
+    context.remark("IODA's list did not come to an end, so outages may be left out.")
+    yield polled_span(Batch(), NAME, NAME, span, Outcome.TRUNCATED)
 
 
 def severity(score: float) -> float:
-    return min(1, math.log(max(score, SLIGHT_SCORE) / SLIGHT_SCORE, GRAVE_SCORE / SLIGHT_SCORE))
+    """Map IODA's score to a severity from 0 to 1."""
+    return min(1, math.log(max(score, MIN_SCORE) / MIN_SCORE, MAX_SCORE / MIN_SCORE))
 
 
 def _candidate(item: Any) -> replies.Candidate | None:
@@ -103,7 +110,7 @@ def _candidate(item: Any) -> replies.Candidate | None:
     if len(code) != 2 or not (country := countries.iso3(code)):
         raise InputError("unknown country")
     code, start, duration = code.upper(), int(outage.start), int(outage.duration or 0)
-    if outage.method == FORECAST or (outage.overlaps_window and duration >= LONGEST_WITH_A_START):
+    if outage.method == FORECAST or (outage.overlaps_window and duration >= MAX_DURATION):
         return None
     lat, lon = countries.positions()[country]
     return replies.Candidate(

@@ -1,14 +1,20 @@
-"""Finds the list of items in a provider's JSON, whether it has just arrived or was saved to a file."""
+"""The reading of JSON feeds, whose replies hold a list of items such as earthquakes or alerts.
+
+A `ReplyFormat` finds the items, in a reply or in a saved file. `convert_items` then makes a `Candidate` of
+each, so that a malformed item fails alone.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 import polars as pl
 
+from tocsin._core.clock import to_epoch
 from tocsin.documents import Document, decode
 from tocsin.errors import FeedError, InputError
 from tocsin.signals import record
@@ -17,131 +23,7 @@ from tocsin.signals.batch import EXCERPT_BYTES, Batch
 # Enough to get past an envelope and the first item's outline.
 HEAD_BYTES = 2**16
 MAX_DEPTH = 64
-QUOTED_CHARACTERS = 200
-CHECK_THE_ADDRESS = "If this lasts, check the feed's address in tocsin.toml."
-
-# More lenient than msgspec's: a NaN or a raw line break in one item does not cost the whole reply.
-_DECODER = json.JSONDecoder(strict=False)
-# Around a value there may be a comment, or the fence of text copied from Markdown.
-_BETWEEN = re.compile(r"(?:[\s\x1a\x1e]++|(?:```|//).*+)*+")
-_SURROGATES = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
-
-
-class TooDeepError(InputError):
-    """No repair is worth trying."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    provider: str
-    holder: str  # the key of the list
-    hint: str  # a pattern near the start of every such file, which spares parsing the others
-    is_item: Callable[[Any], bool]
-    is_envelope: Callable[[dict[str, Any]], bool]  # tells a reply that has no items
-
-    def saved(self, document: Document) -> list[Any] | None:
-        """None if the file is something else. It may hold several replies, or bare items."""
-        if not self.is_hinted(document):
-            return None
-        items, is_ours = list[Any](), False
-        for value in values(document.text):
-            for part in value if isinstance(value, list) else [value]:
-                if isinstance(part, dict) and self.is_envelope(part):
-                    is_ours = True
-                    items += _listed(part, self.holder)
-                elif isinstance(part, dict) and isinstance(part.get(self.holder), list):
-                    items += part[self.holder]
-                else:
-                    items.append(part)
-        return items if is_ours or any(map(self.is_item, items)) else None
-
-    def received(self, body: bytes) -> list[Any]:
-        return received(body, self.provider, self.holder)
-
-    def is_hinted(self, document: Document) -> bool:
-        text = head(document)
-        return text.startswith(("{", "["), _next_value(text, 0)) and re.search(self.hint, text) is not None
-
-
-def received(body: bytes, provider: str, holder: str) -> list[Any]:
-    """The list under the key `holder`. Raises FeedError for any other reply."""
-    text = decode(body)
-    if not text.lstrip().startswith("{"):
-        raise unexpected(provider, text)
-    try:
-        return _listed(next(values(text)), holder)
-    except InputError as error:
-        raise unusable(provider, error) from None
-
-
-def _listed(reply: dict[str, Any], holder: str) -> list[Any]:
-    items, complaint = reply.get(holder), reply.get("error") or reply.get("detail")
-    if complaint and isinstance(complaint, str):
-        raise InputError(f"it reports an error ({quoted(complaint)}); download it again")
-    if not isinstance(items, list):
-        raise InputError(f"it has no list of {holder}; download it again")
-    return items
-
-
-def head(document: Document) -> str:
-    """The start of a file, good enough to find ASCII in."""
-    return decode(document.data[:HEAD_BYTES]).lstrip()
-
-
-def values(text: str) -> Iterator[Any]:
-    """Each of the JSON values that follow one another in the text."""
-    # A title cut in the middle of an emoji leaves half a surrogate pair, which no column can hold.
-    text = _SURROGATES.sub(lambda found: found[1] or r"\ufffd", text)
-    end = 0
-    while (start := _next_value(text, end)) < len(text):
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-            _check_depth(value)
-        except RecursionError:
-            raise TooDeepError(
-                f"the JSON is nested over {MAX_DEPTH} levels deep; download it again"
-            ) from None
-        except ValueError as error:
-            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            raise InputError(f"the JSON is cut off or damaged{where}; download it again") from None
-        yield value
-
-
-def _next_value(text: str, position: int) -> int:
-    between = _BETWEEN.match(text, position)
-    return between.end() if between else position
-
-
-def _check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        nests = [each for each in level if isinstance(each, dict | list)]
-        if not nests:
-            return
-        level = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
-    raise RecursionError
-
-
-def unexpected(provider: str, text: str) -> FeedError:
-    """For a reply that is not in the feed's format at all."""
-    what = "a web page" if re.match(r"(?i)\s*<(!doctype )?html", text) else f'"{quoted(text)}"'
-    return FeedError(
-        f"{provider} sent {what if text.strip() else 'nothing'} in place of data", cure=CHECK_THE_ADDRESS
-    )
-
-
-def unusable(provider: str, error: InputError) -> FeedError:
-    reason = str(error).rpartition(";")[0]
-    return FeedError(f"{provider}'s reply is of no use: {reason}", cure=CHECK_THE_ADDRESS)
-
-
-def quoted(text: str) -> str:
-    """A provider's own words, as one short printable line."""
-    return "".join(filter(str.isprintable, " ".join(text[:QUOTED_CHARACTERS].split())))
-
-
-# JOINED: Normalises the small feeds, whose replies are lists of nested items, one item at a time.
-
+MAX_QUOTE = 200
 
 T = TypeVar("T")
 
@@ -149,9 +31,56 @@ Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 # The bounds keep out NaN, and whatever would not fit a column.
 Number = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
 
+_CHECK_THE_ADDRESS = "If this lasts, check the feed's address in tocsin.toml."
+
+# More lenient than msgspec's: a NaN or a raw line break in one item does not cost the whole reply.
+_DECODER = json.JSONDecoder(strict=False)
+# Around a value there may be a comment, or the fence of text copied from Markdown.
+_FILLER = re.compile(r"(?:[\s\x1a\x1e]++|(?:```|//).*+)*+")
+_SURROGATES = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}")
+
+
+class TooDeepError(InputError):
+    """The JSON is nested too deeply, so no repair is worth trying."""
+
+
+@dataclass(frozen=True)
+class ReplyFormat:
+    """The shape of one provider's JSON replies."""
+
+    provider: str
+    list_key: str  # the key of the list of items
+    hint: str  # a pattern near the start of every such file, which spares parsing the others
+    is_item: Callable[[Any], bool]
+    is_envelope: Callable[[dict[str, Any]], bool]  # recognises a reply even if it has no items
+
+    def read_file(self, document: Document) -> list[Any] | None:
+        """Return the items of a saved file, or None if it is not this provider's.
+
+        The file may hold several replies, or bare items.
+        """
+        head = decode(document.data[:HEAD_BYTES]).lstrip()
+        if not (head.startswith(("{", "["), _skip_filler(head, 0)) and re.search(self.hint, head)):
+            return None
+        items, is_ours = list[Any](), False
+        for value in json_values(document.text):
+            for part in value if isinstance(value, list) else [value]:
+                if isinstance(part, dict) and self.is_envelope(part):
+                    is_ours = True
+                    items += _item_list(part, self.list_key)
+                elif isinstance(part, dict) and isinstance(part.get(self.list_key), list):
+                    items += part[self.list_key]
+                else:
+                    items.append(part)
+        return items if is_ours or any(map(self.is_item, items)) else None
+
+    def read_reply(self, body: bytes) -> list[Any]:
+        """Return the items of a reply, or raise FeedError."""
+        return read_list(body, self.provider, self.list_key)
+
 
 class Candidate(msgspec.Struct, kw_only=True):
-    """A record before it is checked."""
+    """A record made from an item, before it is checked and gets its id."""
 
     source_event_id: str
     kind: str = "disruption"
@@ -169,7 +98,7 @@ class Candidate(msgspec.Struct, kw_only=True):
     urls: list[str]
     version: int | None = None  # when the source made this version, in epoch milliseconds
     details: str | None = None  # JSON text that the source defines
-    revision: tuple[Any, ...] = ()  # of two candidates with one key, the greater stands
+    revision: tuple[Any, ...] = ()  # of two candidates with one key, the one with the greater value is kept
 
 
 class Point(msgspec.Struct):
@@ -179,6 +108,7 @@ class Point(msgspec.Struct):
 
     @property
     def position(self) -> tuple[float, float]:
+        """The latitude and the longitude."""
         lon, lat = self.coordinates[:2]
         if lat is None or lon is None:
             raise InputError("missing coordinates")
@@ -191,11 +121,14 @@ _SCHEMA |= {"problem": pl.String(), "excerpt": pl.String()}
 
 @dataclass
 class Converted:
+    """The outcome of converting a list of items."""
+
     accepted: list[tuple[Candidate, Any]] = field(default_factory=list)  # each with its item
     failed: list[tuple[str, Any]] = field(default_factory=list)  # the reason, and the item
     skipped: int = 0
 
     def batch(self, source: str) -> Batch:
+        """Return the accepted items as records, and the others as failures."""
         in_order = sorted(self.accepted, key=lambda pair: pair[0].revision)
         rows = [msgspec.structs.asdict(each) | {"excerpt": _excerpt(item)} for each, item in in_order]
         rows += [{"problem": reason, "excerpt": _excerpt(item)} for reason, item in self.failed]
@@ -204,39 +137,116 @@ class Converted:
 
 
 def convert_items(items: Iterable[Any], convert: Callable[[Any], Candidate | None]) -> Converted:
-    """`convert` gives None to skip an item, and raises `InputError` to fail it."""
-    outcomes = Converted()
+    """Convert each item. `convert` returns None to skip one, and raises InputError to fail it."""
+    converted = Converted()
     for item in items:
         try:
             if candidate := convert(item):
-                outcomes.accepted.append((candidate, item))
+                converted.accepted.append((candidate, item))
             else:
-                outcomes.skipped += 1
+                converted.skipped += 1
         except InputError as error:
-            outcomes.failed.append((str(error).partition(";")[0][:EXCERPT_BYTES], item))
-    return outcomes
+            converted.failed.append((str(error).partition(";")[0][:EXCERPT_BYTES], item))
+    return converted
 
 
 def validate(item: Any, shape: type[T]) -> T:
-    """Checks an item against the fields that are read of it. Numbers may come as text."""
+    """Convert an item to a struct, or raise InputError. Numbers may come as text."""
     try:
         return msgspec.convert(item, shape, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
 
 
+def read_list(body: bytes, provider: str, list_key: str) -> list[Any]:
+    """Return the list under `list_key` in a reply, or raise FeedError."""
+    text = decode(body)
+    if not text.lstrip().startswith("{"):
+        raise wrong_format_error(provider, text)
+    try:
+        return _item_list(next(json_values(text)), list_key)
+    except InputError as error:
+        raise bad_reply_error(provider, error) from None
+
+
+def json_values(text: str) -> Iterator[Any]:
+    """Yield each of the JSON values that follow one another in the text."""
+    # A title cut in the middle of an emoji leaves half a surrogate pair, which no column can hold.
+    text = _SURROGATES.sub(lambda found: found[1] or r"\ufffd", text)
+    end = 0
+    while (start := _skip_filler(text, end)) < len(text):
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+            _check_depth(value)
+        except RecursionError:
+            raise TooDeepError(
+                f"the JSON is nested over {MAX_DEPTH} levels deep; download it again"
+            ) from None
+        except ValueError as error:
+            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise InputError(f"the JSON is cut off or damaged{where}; download it again") from None
+        yield value
+
+
+def wrong_format_error(provider: str, text: str) -> FeedError:
+    """Return the error for a reply that is not in the feed's format at all."""
+    what = "a web page" if re.match(r"(?i)\s*<(!doctype )?html", text) else f'"{quoted(text)}"'
+    return FeedError(
+        f"{provider} sent {what if text.strip() else 'nothing'} in place of data", cure=_CHECK_THE_ADDRESS
+    )
+
+
+def bad_reply_error(provider: str, error: InputError) -> FeedError:
+    """Return the error for a reply that is in the feed's format but cannot be read."""
+    reason = str(error).rpartition(";")[0]
+    return FeedError(f"{provider}'s reply is of no use: {reason}", cure=_CHECK_THE_ADDRESS)
+
+
+def quoted(text: str) -> str:
+    """Shorten a provider's own words to one printable line."""
+    return "".join(filter(str.isprintable, " ".join(text[:MAX_QUOTE].split())))
+
+
 def properties(feature: Any) -> dict[str, Any]:
-    """Of a GeoJSON feature; empty for anything else."""
+    """Return the properties of a GeoJSON feature, or an empty dict for anything else."""
     found = feature.get("properties") if isinstance(feature, dict) else None
     return found if isinstance(found, dict) else {}
 
 
 def links(url: str | None) -> list[str]:
+    """Return the URL in a list if it is http(s), and otherwise an empty list."""
     return [url] if url and re.match(r"(?i)https?://[^/\s]", url) else []
 
 
-def slug(text: str) -> str:
-    return "_".join(re.findall("[a-z0-9]+", text.lower()))
+def time_or_none(text: str | None) -> int | None:
+    """Return an ISO 8601 time in epoch seconds, or None if it is absent or unreadable."""
+    with suppress(InputError):
+        return to_epoch(text or "")
+    return None
+
+
+def _item_list(reply: dict[str, Any], list_key: str) -> list[Any]:
+    items, complaint = reply.get(list_key), reply.get("error") or reply.get("detail")
+    if complaint and isinstance(complaint, str):
+        raise InputError(f"it reports an error ({quoted(complaint)}); download it again")
+    if not isinstance(items, list):
+        raise InputError(f"it has no list of {list_key}; download it again")
+    return items
+
+
+def _skip_filler(text: str, position: int) -> int:
+    between = _FILLER.match(text, position)
+    return between.end() if between else position
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nests = [each for each in level if isinstance(each, dict | list)]
+        if not nests:
+            return
+        level = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
+    raise RecursionError
 
 
 def _excerpt(item: Any) -> str:

@@ -1,7 +1,7 @@
 """The Uppsala Conflict Data Program: files of its Georeferenced Event Dataset and its candidate events."""
 
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 
 import polars as pl
 
@@ -15,9 +15,6 @@ from tocsin.signals.source import Source
 from tocsin.signals.sources import codebooks
 from tocsin.signals.sources.codebooks import Codebook
 
-# JOINED: The normaliser of UCDP's events.
-
-
 NAME = "ucdp"
 SEVERITY_PER_DEATH = 0.04  # as for ACLED
 # The theme of an event that is known only to a span of over a week. It is dated on the span's first day.
@@ -30,15 +27,30 @@ _IN_A_REGION, _IN_THE_COUNTRY, _AT_SEA = 4, 6, 7
 _KNOWN_TO_THE_WEEK = 3  # `date_prec`; 4 is a month, and 5 up to a year
 _TYPES = {1: "State-based conflict", 2: "Non-state conflict", 3: "One-sided violence"}
 _NOTES_WITHOUT = {
-    "id": codebooks.no_ids("UCDP", "id"),
+    "id": codebooks.note_without_ids("UCDP", "id"),
     "where_prec": "The UCDP table has no where_prec, so its events shade their regions or countries.",
 }
-_TEXTS = ("id", "code_status", "dyad_name", "source_office", "source_headline", "where_coordinates", "adm_1")
+_TEXT_COLUMNS = (
+    "id",
+    "code_status",
+    "dyad_name",
+    "source_office",
+    "source_headline",
+    "where_coordinates",
+    "adm_1",
+)
+
+
+def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
+    """Read a table of UCDP's events, or give None if the file is something else."""
+    codebook = Codebook.from_file(Path(__file__).with_name("ucdp.toml"))
+    batch = codebook.load(document, lambda table: normalise(codebook.read(table), date_order))
+    return batch and _with_coverage(batch)
 
 
 def normalise(rows: pl.DataFrame, date_order: dates.DateOrder | None = None) -> Batch:
     """Normalise rows that hold the text of each field of the codebook."""
-    rows = rows.with_columns(values.text(pl.col(*_TEXTS, "where_prec", "date_start", "date_end")))
+    rows = rows.with_columns(values.text(pl.col(*_TEXT_COLUMNS, "where_prec", "date_start", "date_end")))
     # Both columns together, since a date in either may settle the order of day and month.
     days = dates.to_epochs(pl.concat([rows["date_start"], rows["date_end"]]), date_order, as_days=True)
     rows = rows.with_columns(
@@ -46,9 +58,9 @@ def normalise(rows: pl.DataFrame, date_order: dates.DateOrder | None = None) -> 
         last_day=days.slice(rows.height),
         lat=values.number(pl.col("latitude")),
         lon=values.number(pl.col("longitude")),
-        level=_level(),
+        level=_where_prec(),
         violence=values.count(pl.col("type_of_violence")).replace_strict(_TYPES, default="Armed violence"),
-        outlet_domains=_listed("source_office").list.unique(maintain_order=True),
+        outlet_domains=_split("source_office").list.unique(maintain_order=True),
     ).with_columns(
         ts_epoch_s=pl.when(pl.col("date_start").is_null()).then("last_day").otherwise("first_day"),
         violence=pl.col("violence").fill_null("Armed violence"),
@@ -63,7 +75,7 @@ def normalise(rows: pl.DataFrame, date_order: dates.DateOrder | None = None) -> 
             }
         ),
         source_event_id=(
-            codebooks.digits(pl.col("id"))
+            codebooks.whole_number(pl.col("id"))
             if has_ids
             else codebooks.content_keys(rows, "ts_epoch_s", "lat", "lon")
         ),
@@ -86,7 +98,7 @@ def normalise(rows: pl.DataFrame, date_order: dates.DateOrder | None = None) -> 
     return replace(batch, notes=tuple(notes))
 
 
-def covering(batch: Batch) -> Batch:
+def _with_coverage(batch: Batch) -> Batch:
     """Cover the first to the last event with a sure date, since an unsure one may lie months earlier."""
     dated = batch.records.filter(~pl.col("themes").list.contains(UNCERTAIN_DATE))
     return replace(
@@ -94,7 +106,7 @@ def covering(batch: Batch) -> Batch:
     )
 
 
-def _level() -> pl.Expr:
+def _where_prec() -> pl.Expr:
     """Give `where_prec`. Without it no row is a point: it is in its region if it names one."""
     unstated = pl.when(pl.col("adm_1").is_null()).then(_IN_THE_COUNTRY).otherwise(_IN_A_REGION)
     return (
@@ -102,7 +114,7 @@ def _level() -> pl.Expr:
     )
 
 
-def _listed(column: str) -> pl.Expr:
+def _split(column: str) -> pl.Expr:
     entries = pl.col(column).fill_null("").str.split(";")
     return entries.list.eval(pl.element().str.strip_chars(' "').replace("", None)).list.drop_nulls()
 
@@ -129,7 +141,7 @@ def _headline() -> pl.Expr:
     label = pl.concat_str(what, "where_coordinates", separator=" — ", ignore_nulls=True)
     first, last = (pl.from_epoch(name).dt.date() for name in ("first_day", "last_day"))
     span = pl.when(last > first).then(pl.format("(between {} and {})", first, last))
-    title = pl.coalesce(_listed("source_headline").list.first(), label)
+    title = pl.coalesce(_split("source_headline").list.first(), label)
     return pl.concat_str(title, span, separator=" ", ignore_nulls=True)
 
 
@@ -147,17 +159,6 @@ def _country(rows: pl.DataFrame) -> pl.Expr:
         .then(pl.lit("PSE"))
         .otherwise(iso3.fill_null(""))
     )
-
-
-def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
-    """Read a table of UCDP's events, or give None if the file is something else."""
-    batch = _codebook().load(document, lambda table: normalise(_codebook().read(table), date_order))
-    return batch and covering(batch)
-
-
-@cache
-def _codebook() -> Codebook:
-    return Codebook.beside(__file__)
 
 
 SOURCE = Source(name=NAME, title="UCDP", read=read, revises=True)

@@ -1,4 +1,4 @@
-"""ACLED's API: an OAuth login that renews itself, and reads that are paged in either of two ways."""
+"""The client of ACLED's API, and the feed that fetches recent days, corrections and deletions."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -21,14 +21,30 @@ from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.source import Poll
 from tocsin.signals.sources.acled.events import NAME, codebook, normalise
 
-# JOINED: The table `[sources.acled]` of `tocsin.toml`, and the login, which only the environment holds.
-
-
 EMAIL = "TOCSIN_ACLED_EMAIL"
 PASSWORD = "TOCSIN_ACLED_PASSWORD"
 
+TIMEOUT = 60
+RENEWAL_MARGIN = 300
+
+FEED = "acled"
+# A row's timestamp is when it was entered, which can be days before the weekly release shows it.
+RELEASE_LAG = 7 * DAY
+
+_CHECK_ADDRESSES = "Check token_url and api_url under [sources.acled]; if they are right, ACLED is at fault."
+_CHECK_FIREWALL = (
+    "This says nothing of the password. It blocks the addresses of some data centres and VPNs: "
+    "ask ACLED to admit yours, or load its exports instead."
+)
+_CHECK_ACCESS = "Sign in at acleddata.com, accept its terms, and check that the account may use the API."
+_CHECK_ACCESS_OR_FIREWALL = (
+    f"The password is right. {_CHECK_ACCESS} If so, ask ACLED whether its firewall blocks you."
+)
+
 
 class AcledOptions(Options, frozen=True):
+    """The table `[sources.acled]` of tocsin.toml. The login is read only from the environment."""
+
     token_url: Url = "https://acleddata.com/oauth/token"
     api_url: Url = "https://acleddata.com/api"
     days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 14
@@ -42,32 +58,16 @@ class AcledOptions(Options, frozen=True):
             raise ValueError("last_day is before first_day")
 
 
-def missing_setup(_options: AcledOptions, _directory: Path) -> str | None:
-    if unset := [name for name in (EMAIL, PASSWORD) if not os.environ.get(name, "").strip()]:
-        return f"Needs an account at acleddata.com. Set {' and '.join(unset)}, then start Tocsin again."
-    return None
-
-
-TIMEOUT = 60
-RENEWED_EARLY = 300
-
-_ADDRESSES = "Check token_url and api_url under [sources.acled]; if they are right, ACLED is at fault."
-_FIREWALL = (
-    "This says nothing of the password. It blocks the addresses of some data centres and VPNs: "
-    "ask ACLED to admit yours, or load its exports instead."
-)
-_ACCESS = "Sign in at acleddata.com, accept its terms, and check that the account may use the API."
-_ACCESS_OR_FIREWALL = f"The password is right. {_ACCESS} If so, ask ACLED whether its firewall blocks you."
-
-
 class Grant(msgspec.Struct):
+    """The tokens that OAuth grants."""
+
     access_token: Annotated[str, msgspec.Meta(pattern=r"^[!-~]+\Z")]
     expires_in: int = DAY
     refresh_token: str | None = None
 
 
 class Page(msgspec.Struct):
-    """`count` is not read, since it is sent only when asked for."""
+    """One page of rows. `count` is not read, since it is sent only when asked for."""
 
     success: bool = True
     data: list[dict[str, Any]] | None = None
@@ -84,16 +84,16 @@ class Login:
 
 
 class Api:
-    """For one poll. The login outlives it, in the feed's memory."""
+    """The API for the length of one poll. The login outlives it, in the feed's memory, and renews itself."""
 
-    def __init__(self, turn: Poll) -> None:
-        self._turn = turn
+    def __init__(self, context: Poll) -> None:
+        self._context = context
         self.was_cut_short = False
         self.newest_day_allowed: str | None = None
 
     def rows(self, endpoint: str, query: Mapping[str, str]) -> Iterator[list[dict[str, Any]]]:
-        """Page by page. Asks for a cursor, and counts pages if the reply has none."""
-        size = self._turn.options.page_size
+        """Yield the rows of a query page by page, by cursor or, if the reply has none, by page number."""
+        size = self._context.options.page_size
         position, number, seen = {"cursor": "0"}, 1, set[str]()
         while True:
             page = self._page(endpoint, {**query, "_format": "json", "limit": str(size), **position})
@@ -118,99 +118,95 @@ class Api:
         try:
             body = self._get(endpoint, query)
         except RefusedError as error:
-            if error.cure:  # the login itself
+            if error.cure:  # the login itself was refused, and not an old token
                 raise
-            del self._turn.memory["login"]
-            body = self._get(endpoint, query, cure=_ACCESS_OR_FIREWALL)
+            del self._context.memory["login"]
+            body = self._get(endpoint, query, cure=_CHECK_ACCESS_OR_FIREWALL)
         try:
             page = msgspec.json.decode(body, type=Page, strict=False)
         except JSON_ERRORS:
-            raise FeedError("ACLED's reply is not a page of rows", cure=_ADDRESSES) from None
+            raise FeedError("ACLED's reply is not a page of rows", cure=_CHECK_ADDRESSES) from None
         if not page.success or page.data is None:
-            raise FeedError(f"ACLED reports an error: {self._explanation(page)}", cure=_ACCESS)
+            raise FeedError(f"ACLED reports an error: {self._error_message(page)}", cure=_CHECK_ACCESS)
         match page.data_query_restrictions:
             case {"date_recency": {"date": str(day)}}:
                 self.newest_day_allowed = day[:10]
         return page
 
     def _get(self, endpoint: str, query: Mapping[str, str], cure: str = "") -> bytes:
-        url = f"{self._turn.options.api_url.rstrip('/')}/{endpoint}/read"
+        url = f"{self._context.options.api_url.rstrip('/')}/{endpoint}/read"
         headers = {"Authorization": f"Bearer {self._token()}"}
         try:
-            return self._turn.http.get(url, params=query, headers=headers, timeout=TIMEOUT)
+            return self._context.http.get(url, params=query, headers=headers, timeout=TIMEOUT)
         except RefusedError as error:
             raise RefusedError(str(error), cure=cure) from None
 
     def _token(self) -> str:
-        login: Login | None = self._turn.memory.get("login")
-        if login is None or self._turn.now >= login.renew_at:
-            grant = (login and self._refreshed(login.grant)) or self._logged_in()
-            login = self._turn.memory["login"] = Login(
-                grant, self._turn.now + max(grant.expires_in - RENEWED_EARLY, 1)
+        login: Login | None = self._context.memory.get("login")
+        if login is None or self._context.now >= login.renew_at:
+            grant = (login and self._refresh(login.grant)) or self._log_in()
+            login = self._context.memory["login"] = Login(
+                grant, self._context.now + max(grant.expires_in - RENEWAL_MARGIN, 1)
             )
         return login.grant.access_token
 
-    def _refreshed(self, grant: Grant) -> Grant | None:
+    def _refresh(self, grant: Grant) -> Grant | None:
         if grant.refresh_token:
             with suppress(RefusedError, RejectedError):
-                return self._granted(grant_type="refresh_token", refresh_token=grant.refresh_token)
+                return self._request_grant(grant_type="refresh_token", refresh_token=grant.refresh_token)
         return None
 
-    def _logged_in(self) -> Grant:
+    def _log_in(self) -> Grant:
         email, password = os.environ.get(EMAIL, "").strip(), os.environ.get(PASSWORD, "")
         try:
-            return self._granted(
+            return self._request_grant(
                 grant_type="password", username=email, password=password, scope="authenticated"
             )
         except (RefusedError, RejectedError) as error:
             # OAuth answers a wrong password with 400 or 401, so a 403 never reached it.
             if error.status == 403:
-                raise RefusedError("ACLED's firewall blocked the request (403)", cure=_FIREWALL) from None
+                raise RefusedError(
+                    "ACLED's firewall blocked the request (403)", cure=_CHECK_FIREWALL
+                ) from None
             cure = f"Check {EMAIL} and {PASSWORD} by signing in at acleddata.com, then start Tocsin again."
             raise RefusedError("ACLED refused the login", cure=cure) from None
 
-    def _granted(self, **form: str) -> Grant:
-        body = self._turn.http.post_form(
-            self._turn.options.token_url, form | {"client_id": "acled"}, timeout=TIMEOUT
+    def _request_grant(self, **form: str) -> Grant:
+        body = self._context.http.post_form(
+            self._context.options.token_url, form | {"client_id": "acled"}, timeout=TIMEOUT
         )
         try:
             return msgspec.json.decode(body, type=Grant, strict=False)
         except JSON_ERRORS:
-            raise FeedError("ACLED's reply holds no token", cure=_ADDRESSES) from None
+            raise FeedError("ACLED's reply holds no token", cure=_CHECK_ADDRESSES) from None
 
-    def _explanation(self, page: Page) -> str:
-        """ACLED's own words, without any credential that they repeat."""
+    def _error_message(self, page: Page) -> str:
+        """Return ACLED's own words, without any credential that they repeat."""
         match page.error or page.message:
-            case {"message": str(said)} | [{"message": str(said)}, *_] | str(said):
+            case {"message": str(message)} | [{"message": str(message)}, *_] | str(message):
                 for secret in filter(None, (self._token(), os.environ.get(PASSWORD), os.environ.get(EMAIL))):
-                    said = said.replace(secret, "…")
-                return " ".join(said.split())[:200]
+                    message = message.replace(secret, "…")
+                return " ".join(message.split())[:200]
         return "no reason given"
 
 
-# JOINED: Fetches the days wanted, then what ACLED has corrected or deleted since the last poll.
+def missing_setup(_options: AcledOptions, _directory: Path) -> str | None:
+    """Say which variables of the login are still to be set, if any."""
+    if unset := [name for name in (EMAIL, PASSWORD) if not os.environ.get(name, "").strip()]:
+        return f"Needs an account at acleddata.com. Set {' and '.join(unset)}, then start Tocsin again."
+    return None
 
 
-FEED = "acled"
-# A row's timestamp is when it was entered, which can be days before the weekly release shows it.
-RELEASE_LAG = 7 * DAY
-
-
-class Plan(NamedTuple):
-    wanted: Span  # whole days
-    queries: list[dict[str, str]]
-    since: int  # changes from this time on are asked for
-
-
-def poll(turn: Poll) -> Iterator[Batch]:
-    api, plan = Api(turn), _plan(turn)
+def poll(context: Poll) -> Iterator[Batch]:
+    """Fetch the days that are wanted, then what ACLED has corrected or deleted since the last poll."""
+    api, plan = Api(context), _plan(context)
     if plan.wanted.start >= plan.wanted.end:
-        turn.remark("The days under [sources.acled] lie in the future or before what is kept.")
+        context.remark("The days under [sources.acled] lie in the future or before what is kept.")
         return
     keys, newest = set[str](), None
     for query in plan.queries:
         for rows in api.rows("acled", query):
-            batch = _normalised(rows)
+            batch = _normalise(rows)
             keys.update(batch.records["source_event_id"])
             newest = max(
                 filter(None, [newest, *batch.records.select(pl.max("ts_epoch_s")).row(0)]), default=None
@@ -222,37 +218,37 @@ def poll(turn: Poll) -> Iterator[Batch]:
             "deleted", {"deleted_timestamp": str(plan.since), "deleted_timestamp_where": ">="}
         )
         deleted = {
-            str(row.get("event_id_cnty")): _deleted_at(row, turn) for rows in deletions for row in rows
+            str(row.get("event_id_cnty")): _deleted_at(row, context) for rows in deletions for row in rows
         }
     except FeedError as error:
-        yield _covering(plan.wanted, newest, Outcome.TRUNCATED)
+        yield _coverage(plan.wanted, newest, Outcome.TRUNCATED)
         if isinstance(error, RateLimitError):
             raise
         raise PartialError(f"the list of deleted events did not load: {error}") from None
     outcome = Outcome.TRUNCATED if api.was_cut_short else Outcome.FETCHED
     # An event that was deleted and then entered again is still served.
     gone = {key: version for key, version in deleted.items() if key not in keys}
-    yield _covering(plan.wanted, newest, outcome).withdrawing(NAME, gone)
-    if remark := _remark(api, plan.wanted):
-        turn.remark(remark)
+    yield _coverage(plan.wanted, newest, outcome).withdrawing(NAME, gone)
+    if remark := _warning(api, plan.wanted):
+        context.remark(remark)
 
 
-def _deleted_at(row: json_rows.Row, turn: Poll) -> int:
-    """Give the time of a deletion in milliseconds, so that an older export does not bring the event back."""
-    stamp = str(row.get("deleted_timestamp"))
-    return (int(stamp) if stamp.isdecimal() and len(stamp) == 10 else turn.now) * 1000
+class _Plan(NamedTuple):
+    wanted: Span  # whole days
+    queries: list[dict[str, str]]
+    since: int  # changes from this time on are asked for
 
 
-def _plan(turn: Poll) -> Plan:
-    """Coverage holds the days that earlier polls finished, and when: that is where changes begin."""
-    options, tomorrow = turn.options, (turn.now // DAY + 1) * DAY
+def _plan(context: Poll) -> _Plan:
+    """Choose the queries from the coverage, which says what days earlier polls finished, and when."""
+    options, tomorrow = context.options, (context.now // DAY + 1) * DAY
     end = min(tomorrow, to_epoch(str(options.last_day)) + DAY) if options.last_day else tomorrow
     start = to_epoch(str(options.first_day)) if options.first_day else end - (options.days + 1) * DAY
-    kept = (turn.keep_since or 0) // DAY * DAY
+    kept = (context.keep_since or 0) // DAY * DAY
     wanted = Span(max(start, kept), end)
-    done = turn.coverage.filter(pl.col("outcome") == Outcome.FETCHED)
+    done = context.coverage.filter(pl.col("outcome") == Outcome.FETCHED)
     if done.is_empty():
-        return Plan(wanted, [_query(wanted)], turn.now - options.days * DAY - RELEASE_LAG)
+        return _Plan(wanted, [_query(wanted)], context.now - options.days * DAY - RELEASE_LAG)
 
     first, last, checked = done.select(
         pl.min("start_epoch_s"), pl.max("end_epoch_s"), pl.max("checked_at_epoch_s")
@@ -260,14 +256,14 @@ def _plan(turn: Poll) -> Plan:
     if not (options.first_day or options.last_day):  # go back over a long stop
         resumed = max(last, checked - options.days * DAY) // DAY * DAY
         wanted = Span(max(min(start, resumed), kept), end)
-    held = done.filter(pl.col("start_epoch_s") <= wanted.start, pl.col("end_epoch_s") > wanted.start)
+    containing = done.filter(pl.col("start_epoch_s") <= wanted.start, pl.col("end_epoch_s") > wanted.start)
     # Of a long range, only the last days are fetched whole again.
-    settled = min(max(held["end_epoch_s"], default=0), end - (options.days + 1) * DAY)
+    settled = min(max(containing["end_epoch_s"], default=0), end - (options.days + 1) * DAY)
     fresh = Span(max(wanted.start, settled // DAY * DAY), end)
     since = checked - RELEASE_LAG
     changed = {"timestamp": str(since), "timestamp_where": ">="}
     older = Span(max(first, kept), fresh.start)
-    return Plan(
+    return _Plan(
         wanted, [_query(fresh), *([_query(older) | changed] if older.start < older.end else [])], since
     )
 
@@ -281,26 +277,32 @@ def _query(days: Span) -> dict[str, str]:
     }
 
 
-def _normalised(rows: list[json_rows.Row]) -> Batch:
+def _normalise(rows: list[json_rows.Row]) -> Batch:
     try:
         table = json_rows.table(rows)
         # A file may do without these, but here their loss would double or blur the stored events.
-        if lacking := [name for name in ("event_id_cnty", "geo_precision") if name not in table.header]:
-            raise InputError(f"ACLED's reply lacks {', '.join(lacking)}")
+        if missing := [name for name in ("event_id_cnty", "geo_precision") if name not in table.header]:
+            raise InputError(f"ACLED's reply lacks {', '.join(missing)}")
         return normalise(table, "dmy")
     except InputError as error:
         raise FeedError(str(error).partition(";")[0], cure="ACLED may have changed its API.") from None
 
 
-def _covering(wanted: Span, newest: int | None, outcome: Outcome) -> Batch:
-    """Only up to the newest event: the days that ACLED has not released yet must not read as calm."""
+def _deleted_at(row: json_rows.Row, context: Poll) -> int:
+    """Give the time of a deletion in milliseconds, so that an older export does not bring the event back."""
+    stamp = str(row.get("deleted_timestamp"))
+    return (int(stamp) if stamp.isdecimal() and len(stamp) == 10 else context.now) * 1000
+
+
+def _coverage(wanted: Span, newest: int | None, outcome: Outcome) -> Batch:
+    """Cover the days up to the newest event only. Those not released yet must not look calm."""
     if newest is None or newest < wanted.start:
         return Batch()
     end = min(wanted.end, (newest // DAY + 1) * DAY)
     return Batch(coverage=(Covered(NAME, FEED, wanted.start, end, outcome, polled=True),))
 
 
-def _remark(api: Api, wanted: Span) -> str | None:
+def _warning(api: Api, wanted: Span) -> str | None:
     if api.was_cut_short:
         return "ACLED sent the same page twice, so some rows may be missing. The next fetch asks again."
     allowed = api.newest_day_allowed

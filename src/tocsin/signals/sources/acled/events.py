@@ -1,12 +1,14 @@
-"""The normaliser of ACLED rows, from the API or from a file.
+"""The reader of ACLED's rows, from its API or from an export in any form that a table is saved in.
 
-`notes` is never selected. A broken row can still push it into another column, so a row that shows
-signs of a shift fails, prose is not kept as a label, and the log gets only values that were understood.
+ACLED's `notes` must not be stored, so that column is never selected. A broken row can still push it into
+another column. Therefore a row that seems shifted fails, prose is not kept as a label, and the log gets only
+values that were understood.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import polars as pl
 
@@ -16,7 +18,13 @@ from tocsin.formats.tables.dates import DateOrder
 from tocsin.formats.tables.table import Table
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch, first_fault
-from tocsin.signals.sources.codebooks import Codebook, content_keys, countries_at, coverage_feed, no_ids
+from tocsin.signals.sources.codebooks import (
+    Codebook,
+    content_keys,
+    countries_at,
+    coverage_feed,
+    note_without_ids,
+)
 
 NAME = "acled"
 SEVERITY_PER_FATALITY = 0.04
@@ -27,7 +35,7 @@ _CONFIDENCES = {1: 0.9, 2: 0.65, 3: 0.4}
 # Without the column, a position may be only the capital of the region, so none is drawn as a point.
 _UNSTATED_PRECISION = 2
 _NOTES_WITHOUT = {
-    "event_id_cnty": no_ids("ACLED", "event_id_cnty"),
+    "event_id_cnty": note_without_ids("ACLED", "event_id_cnty"),
     "geo_precision": "The ACLED table has no geo_precision, so its events shade their regions.",
 }
 # More than any event has; the column after it holds a Unix time.
@@ -35,20 +43,31 @@ _MAX_FATALITIES = 1_000_000
 _PROSE = r"^On \d|^(?:\S+ ){3,}\S*\p{Ll}{4}[.!?]$|^.{150}"
 _SEA = r"(?i)\b(sea|ocean|gulf)\b"
 
+# Only ACLED names events so. Anyone may write "Protests" or "Riots", so those need more of its columns.
+_OWN_TYPES = {"explosions_remote_violence", "violence_against_civilians", "strategic_developments"}
+
 
 class AcledCodebook(Codebook):
     kinds: dict[str, list[str]]  # for each kind of record, the slugs of its event types
 
 
-@cache
 def codebook() -> AcledCodebook:
-    return AcledCodebook.beside(__file__)
+    return AcledCodebook.from_file(Path(__file__).with_name("codebook.toml"))
+
+
+def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
+    """Read an export, or give None if the file is something else."""
+    batch = codebook().load(
+        document, lambda table: normalise(table, date_order), is_extract=_has_acled_event_types
+    )
+    return batch and batch.covering_its_records(NAME, coverage_feed(NAME, batch.records))
 
 
 def normalise(table: Table, date_order: dates.DateOrder | None = None) -> Batch:
-    columns, rows = codebook().places(table.header), codebook().read(table)
-    understood = rows.with_columns(
-        *_by_distinct(rows.select(_TYPES), _classified),
+    """Make records of a table that has ACLED's columns."""
+    columns, rows = codebook().indexes(table.header), codebook().read(table)
+    parsed = rows.with_columns(
+        *_by_distinct(rows.select(_TYPES), _classify),
         *_by_distinct(rows.select("admin1"), lambda labels: labels.select(_label(pl.col("admin1")))),
         *_by_distinct(rows.select("source"), lambda sources: sources.select(outlet_domains=_outlets())),
         ts_epoch_s=dates.to_epochs(rows["event_date"], date_order, as_days=True),
@@ -58,14 +77,14 @@ def normalise(table: Table, date_order: dates.DateOrder | None = None) -> Batch:
         deaths=values.count(pl.col("fatalities")),
     )
     if "event_id_cnty" not in columns:
-        keys = content_keys(understood, "ts_epoch_s", "kind", "lat", "lon")
-        understood = understood.with_columns(event_id_cnty=keys)
-    candidates = understood.with_columns(
+        keys = content_keys(parsed, "ts_epoch_s", "kind", "lat", "lon")
+        parsed = parsed.with_columns(event_id_cnty=keys)
+    candidates = parsed.with_columns(
         problem=_problem(),
         source_event_id="event_id_cnty",
         location_precision=pl.col("level").replace_strict(_PRECISIONS, default=None),
         location_confidence=pl.col("level").replace_strict(_CONFIDENCES, default=None),
-        country_iso=_country(understood, has_number="iso" in columns),
+        country_iso=_country(parsed, has_number="iso" in columns),
         article_count=pl.col("outlet_domains").list.len(),
         distinct_source_count=pl.col("outlet_domains").list.len(),
         version=dates.to_epochs(rows["timestamp"], date_order or "dmy") * 1000,
@@ -76,22 +95,23 @@ def normalise(table: Table, date_order: dates.DateOrder | None = None) -> Batch:
 
 
 def _by_distinct(rows: pl.DataFrame, read: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """Labels repeat thousands of times, so each is read once."""
+    """Apply `read` to each distinct row only once, since labels repeat thousands of times."""
     distinct = rows.unique()
-    places = rows.join(distinct.with_row_index(), on=rows.columns, nulls_equal=True, maintain_order="left")
-    return read(distinct)[places["index"]]
+    indexes = rows.join(distinct.with_row_index(), on=rows.columns, nulls_equal=True, maintain_order="left")
+    return read(distinct)[indexes["index"]]
 
 
-def _classified(types: pl.DataFrame) -> pl.DataFrame:
+def _classify(types: pl.DataFrame) -> pl.DataFrame:
     slugs = [values.slug(pl.col(name)) for name in _TYPES]
     return types.select(_label(pl.all())).select(
-        kind=values.slug(pl.col("event_type")).replace_strict(kinds(), default="other").fill_null("other"),
+        kind=values.slug(pl.col("event_type")).replace_strict(_kinds(), default="other").fill_null("other"),
         themes=pl.concat_list(pl.lit(NAME), *slugs).list.drop_nulls().list.unique(maintain_order=True),
         headline=pl.coalesce("sub_event_type", "event_type"),
     )
 
 
 def _label(cell: pl.Expr) -> pl.Expr:
+    """Return a cell's text, or null if it is prose and so may be part of the notes."""
     text = values.text(cell)
     return pl.when(~text.str.contains(_PROSE)).then(text)
 
@@ -138,30 +158,17 @@ def _excerpt() -> pl.Expr:
 
 
 @cache
-def kinds() -> dict[str, str]:
+def _kinds() -> dict[str, str]:
     """Give the kind of record for the slug of each event type."""
     return {event_type: kind for kind, types in codebook().kinds.items() for event_type in types}
 
 
-# JOINED: Recognises ACLED exports by their columns, in any form that a table is saved in.
-
-
-# Only ACLED names events so. Anyone may write "Protests" or "Riots", so those need more of its columns.
-_OWN_TYPES = {"explosions_remote_violence", "violence_against_civilians", "strategic_developments"}
-
-
-def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
-    """Read an export, or give None if the file is something else."""
-    batch = codebook().load(document, lambda table: normalise(table, date_order), also=_has_acleds_types)
-    return batch and batch.covering_its_records(NAME, coverage_feed(NAME, batch.records))
-
-
-def _has_acleds_types(table: Table) -> bool:
-    """Tell an extract by its values, where it has kept only columns that any table might have."""
-    place = codebook().places(table.header).get("event_type")
-    points = codebook().points(table.header)
-    if place is None or points < 2:
+def _has_acled_event_types(table: Table) -> bool:
+    """Recognise an extract by its values, where it has only columns that any table might have."""
+    index = codebook().indexes(table.header).get("event_type")
+    score = codebook().score(table.header)
+    if index is None or score < 2:
         return False
-    slugs = table.read({"type": place}).select(values.slug(pl.col("type").unique()).drop_nulls())
+    slugs = table.read({"type": index}).select(values.slug(pl.col("type").unique()).drop_nulls())
     types = set(slugs["type"])
-    return bool(types if points > 2 else types & _OWN_TYPES) and types <= kinds().keys()
+    return bool(types if score > 2 else types & _OWN_TYPES) and types <= _kinds().keys()

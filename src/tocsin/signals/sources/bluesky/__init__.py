@@ -1,4 +1,4 @@
-"""Bluesky: every public post, from Jetstream, counted and forgotten."""
+"""Bluesky: every public post from its Jetstream service is counted, and none is kept."""
 
 from tocsin._core.clock import MINUTE
 from tocsin.signals.source import Feed, Source

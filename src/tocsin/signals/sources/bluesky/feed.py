@@ -1,4 +1,4 @@
-"""One connection after another, each to the next host, with the counts carried across."""
+"""The Bluesky feed. Each poll is one connection, to the next host, and the open counts carry over."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -14,22 +14,27 @@ from tocsin.signals.chatter.rollup import Accumulator
 from tocsin.signals.source import Poll
 from tocsin.signals.sources.bluesky.frames import NAME, BlueskyOptions, FrameCounter
 
-# JOINED: When a window of the live stream is whole, and where to resume. No network and no clock.
-
-
 # Seconds that a window waits for frames out of order.
 GRACE = 15
 # Hosts see a post at slightly different times.
 REWIND = 10
 # A replay that begins this long after all that is known did not go back as far as it was asked to.
-LONGEST_HOLE = 60
+MAX_REPLAY_GAP = 60
 
-_NOTHING = Batch()
+# So many frames of which none can be read mean a changed protocol or a wrong clock.
+MAX_MALFORMED_AT_FIRST = 1000
+
+_EMPTY = Batch()
 
 
 class Windows:
+    """The windows of the live stream: when each is complete, and where to resume after a drop.
+
+    It uses neither the network nor a clock.
+    """
+
     def __init__(self, options: BlueskyOptions, start: int | None) -> None:
-        """With no `start`, counting begins with the first whole window."""
+        """Begin counting at `start` or, without one, at the first whole window."""
         self.counter = FrameCounter(Accumulator(options, start or 0))
         self._accumulator = self.counter.accumulator
         self._newest = start or 0
@@ -38,18 +43,21 @@ class Windows:
         self._is_joining = True
 
     def resume_from(self) -> int | None:
-        """To be called for each connection. Counts are kept, since a replayed post is recognised."""
+        """Prepare for a new connection, and return the time from which it should replay.
+
+        The counts are kept, since a replayed post is recognised.
+        """
         self._is_joining, self._last_heard = True, 0
         return self._accumulator.open_from - REWIND if self._newest else None
 
     def take(self, frames: Sequence[bytes], now: int) -> Batch:
-        """The windows that these frames close. No frames means that the stream is silent."""
+        """Count these frames and return the windows that they close. No frames means a silent stream."""
         accumulator = self._accumulator
         times = self.counter.count(frames, latest=now + HOUR)
         if not times:
             return self._close(self._last_heard)
-        if self._is_joining and min(times) > self._newest + LONGEST_HOLE:
-            # All that is open is partial.
+        if self._is_joining and min(times) > self._newest + MAX_REPLAY_GAP:
+            # The replay left a gap, so the open windows are incomplete and are dropped.
             self.counter.drain(accumulator.next_window(min(times) + 1))
         self._is_joining = False
         self._heard.update(map(accumulator.window_of, set(times)))
@@ -61,7 +69,7 @@ class Windows:
         accumulator = self._accumulator
         first = accumulator.open_from
         if stream_time - GRACE < first + accumulator.window:
-            return _NOTHING
+            return _EMPTY
         rollups = self.counter.drain(stream_time - GRACE)
         closed = {start for start in self._heard if start < accumulator.open_from}
         self._heard -= closed
@@ -73,31 +81,27 @@ class Windows:
         return replace(rollup.normalise(NAME, rollups), coverage=coverage)
 
 
-# So many frames of which none can be read mean a changed protocol or a wrong clock.
-MAX_MALFORMED_AT_FIRST = 1000
-
-
-def poll(turn: Poll) -> Iterator[Batch]:
+def poll(context: Poll) -> Iterator[Batch]:
+    """Read from the next host until the connection ends, which raises FeedError."""
     from tocsin.signals.sources.bluesky import jetstream
 
-    options: BlueskyOptions = turn.options
-    attempt = turn.memory["attempt"] = turn.memory.get("attempt", -1) + 1
-    oldest, began = turn.now - options.catch_up_hours * HOUR, time.monotonic()
-    # Taken out of memory, so that if the store fails, the next turn goes by what the store really holds.
-    windows: Windows | None = turn.memory.pop("windows", None)
+    options: BlueskyOptions = context.options
+    attempt = context.memory["attempt"] = context.memory.get("attempt", -1) + 1
+    oldest, began = context.now - options.catch_up_hours * HOUR, time.monotonic()
+    # Taken out of memory, so that if the store fails, the next poll goes by what the store really holds.
+    windows: Windows | None = context.memory.pop("windows", None)
     if windows is None or (windows.resume_from() or oldest) < oldest:
-        stored_until = turn.coverage.filter("polled")["end_epoch_s"].to_list()
+        stored_until = context.coverage.filter("polled")["end_epoch_s"].to_list()
         windows = Windows(options, max(oldest, *stored_until) if stored_until else None)
 
     counter, accumulator = windows.counter, windows.counter.accumulator
+    url = options.urls[attempt % len(options.urls)]
     try:
-        with closing(
-            jetstream.chunks(options.urls[attempt % len(options.urls)], windows.resume_from())
-        ) as chunks:
+        with closing(jetstream.chunks(url, windows.resume_from())) as chunks:
             for frames in chunks:
-                batch = windows.take(frames, turn.now + int(time.monotonic() - began))
+                batch = windows.take(frames, context.now + int(time.monotonic() - began))
                 if accumulator.scanned and frames:
-                    turn.remark(
+                    context.remark(
                         f"{accumulator.scanned:,} posts read, {accumulator.matched:,} matched, "
                         f"{counter.malformed:,} frames malformed. Counts appear as each window closes."
                     )
@@ -108,5 +112,5 @@ def poll(turn: Poll) -> Iterator[Batch]:
                     )
                 yield batch
     except FeedError:
-        turn.memory["windows"] = windows
+        context.memory["windows"] = windows
         raise

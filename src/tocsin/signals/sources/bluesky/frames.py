@@ -1,4 +1,7 @@
-"""Jetstream's frames, in either protocol, become counts. No error here ever quotes a frame."""
+"""Bluesky's options, and the counting of Jetstream's frames, live or from a saved file.
+
+No error that is raised here ever quotes a frame.
+"""
 
 import codecs
 import io
@@ -24,6 +27,34 @@ MICROSECONDS = 10**6
 # Jetstream reads a smaller cursor as a sequence number.
 EARLIEST = 10**9
 
+NAME = "bluesky"
+HANDLE = "TOCSIN_BLUESKY_HANDLE"
+PASSWORD = "TOCSIN_BLUESKY_APP_PASSWORD"
+
+SocketUrl = Annotated[str, msgspec.Meta(pattern=r"^wss?://[^/\s]+/[^?#\s]*$")]
+
+_HEAD_BYTES = 2**16
+# Even a broken file is claimed, so that no other reader quotes it in an error.
+_SIGNATURE = re.compile(rb'"(?:did"\s*:\s*"did:|collection"\s*:\s*"app\.bsky\.|network\.bsky\.jetstream\.)')
+
+
+class BlueskyOptions(ChatterOptions, frozen=True):
+    """The table `[sources.bluesky]` of tocsin.toml. The login is read only from the environment."""
+
+    urls: Annotated[tuple[SocketUrl, ...], msgspec.Meta(min_length=1)] = (
+        "wss://jetstream1.us-east.bsky.network/subscribe",
+        "wss://jetstream2.us-west.bsky.network/subscribe",
+        "wss://jetstream2.us-east.bsky.network/subscribe",
+        "wss://jetstream1.us-west.bsky.network/subscribe",
+        "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
+        "wss://jetstream.us-west.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
+    )
+    # Jetstream keeps 36 hours.
+    catch_up_hours: Annotated[int, msgspec.Meta(ge=1, le=35)] = 6
+    # The media search asks the first without a login, and the second with one.
+    search_url: Url = "https://api.bsky.app"
+    account_url: Url = "https://bsky.social"
+
 
 class _Record(msgspec.Struct, gc=False):
     text: str = ""
@@ -47,7 +78,7 @@ class _Frame(msgspec.Struct, gc=False):
     did: str = ""
     time_us: int = 0
     commit: _Commit | None = None
-    # That of 2026
+    # The protocol of 2026
     payload: _Payload | None = None
     error: str = ""
 
@@ -57,7 +88,7 @@ _decode = msgspec.json.Decoder(_Frame, strict=False).decode
 
 
 class FrameCounter:
-    """Counts each post once, however often and in whatever order it arrives."""
+    """A counter of posts that counts each once, however often and in whatever order it arrives."""
 
     def __init__(self, accumulator: Accumulator) -> None:
         self.accumulator = accumulator
@@ -66,7 +97,10 @@ class FrameCounter:
         self._counted: dict[int, int] = {}
 
     def count(self, frames: Iterable[bytes], latest: int) -> list[int]:
-        """Gives the time of each frame that has one. A frame dated after `latest` is malformed."""
+        """Count the posts in these frames, and return the times of the frames that have one.
+
+        A frame dated after `latest` is malformed.
+        """
         times, accumulator, counted = [], self.accumulator, self._counted
         for data in frames:
             try:
@@ -76,11 +110,8 @@ class FrameCounter:
                 continue
             commit: _Commit | None
             if payload := frame.payload:
-                author, commit, time = (
-                    payload.did,
-                    payload,
-                    int(payload.time.timestamp()) if payload.time else 0,
-                )
+                author, commit = payload.did, payload
+                time = int(payload.time.timestamp()) if payload.time else 0
             else:
                 author, commit, time = frame.did, frame.commit, frame.time_us // MICROSECONDS
             if not EARLIEST <= time <= latest:
@@ -94,6 +125,7 @@ class FrameCounter:
         return times
 
     def drain(self, now: int) -> list[Rollup]:
+        """Close the windows before that of `now`, and return their counts."""
         was_open_from = self.accumulator.open_from
         rollups = self.accumulator.drain(now)
         if self.accumulator.open_from > was_open_from:
@@ -103,48 +135,10 @@ class FrameCounter:
         return rollups
 
 
-# JOINED: The table `[sources.bluesky]` of `tocsin.toml`, and the login, which only the environment holds.
-
-
-NAME = "bluesky"
-HANDLE = "TOCSIN_BLUESKY_HANDLE"
-PASSWORD = "TOCSIN_BLUESKY_APP_PASSWORD"
-
-SocketUrl = Annotated[str, msgspec.Meta(pattern=r"^wss?://[^/\s]+/[^?#\s]*$")]
-
-
-class BlueskyOptions(ChatterOptions, frozen=True):
-    urls: Annotated[tuple[SocketUrl, ...], msgspec.Meta(min_length=1)] = (
-        "wss://jetstream1.us-east.bsky.network/subscribe",
-        "wss://jetstream2.us-west.bsky.network/subscribe",
-        "wss://jetstream2.us-east.bsky.network/subscribe",
-        "wss://jetstream1.us-west.bsky.network/subscribe",
-        "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
-        "wss://jetstream.us-west.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
-    )
-    # Jetstream keeps 36 hours.
-    catch_up_hours: Annotated[int, msgspec.Meta(ge=1, le=35)] = 6
-    # For the media search: where it asks without a login, and the server of the account that it logs in to.
-    search_url: Url = "https://api.bsky.app"
-    account_url: Url = "https://bsky.social"
-
-
-# JOINED: Saved frames, one a line. Only their counts are loaded.
-
-
-_HEAD = 2**16
-# Even a broken file is claimed, so that no other reader quotes it in an error.
-_SIGN = re.compile(rb'"(?:did"\s*:\s*"did:|collection"\s*:\s*"app\.bsky\.|network\.bsky\.jetstream\.)')
-
-
-def join_key(document: Document) -> str | None:
-    """A window may run from one file of a capture into the next."""
-    return NAME if _SIGN.search(document.data, 0, _HEAD) else None
-
-
 def read(document: Document, options: BlueskyOptions) -> Batch | None:
+    """Count a file of saved frames, one a line, or return None for any other file."""
     data = document.data
-    if not _SIGN.search(data[:_HEAD].replace(b"\0", b"")):
+    if not _SIGNATURE.search(data[:_HEAD_BYTES].replace(b"\0", b"")):
         return None
     if not join_key(document):  # UTF-16, as PowerShell redirects output
         data = document.text.encode()
@@ -162,13 +156,18 @@ def read(document: Document, options: BlueskyOptions) -> Batch | None:
         raise InputError("it holds no readable Jetstream frame; save one frame a line, as `jq -c` does")
     windows = {start: list(within) for start, within in groupby(sorted(times), accumulator.window_of)}
     records = rollup.normalise(NAME, counter.drain(latest + accumulator.window)).records
-    stretches = [
+    segments = [
         [rollup.Segment(windows[start][0], windows[start][-1] + 1, posts)]
         for start, posts in records.select("ts_epoch_s", "article_count").iter_rows()
     ]
     return Batch(
-        rollup.with_segments(records, stretches),
+        rollup.with_segments(records, segments),
         failures=pl.DataFrame(failures, FAILURE_SCHEMA, orient="row"),
         skipped=frames - accumulator.matched - len(failures),
         coverage=tuple(Covered(NAME, NAME, start, start + accumulator.window) for start in windows),
     )
+
+
+def join_key(document: Document) -> str | None:
+    """Mark files of frames to be read as one, since a window may run from one into the next."""
+    return NAME if _SIGNATURE.search(document.data, 0, _HEAD_BYTES) else None

@@ -1,4 +1,4 @@
-"""The WebSocket to one Jetstream host. Errors repeat nothing that the host said."""
+"""The WebSocket client of one Jetstream host. Its errors repeat nothing that the host said."""
 
 import logging
 import time
@@ -25,7 +25,7 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
 def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
-    """Frames as they arrive, a moment's worth at a time. It ends only by raising `FeedError`."""
+    """Yield frames as they arrive, about a second's worth at a time. It ends only by raising FeedError."""
     host, is_xrpc = urlsplit(url).hostname, "/xrpc/" in url
     query: dict[str, object] = (
         {"kinds": "commit", "collections": POSTS} if is_xrpc else {"wantedCollections": POSTS}
@@ -45,10 +45,8 @@ def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
         ) as socket:
             yield from _until_silent(socket)
     except InvalidStatus as refusal:
-        status, wait = (
-            refusal.response.status_code,
-            "".join(refusal.response.headers.get_all("Retry-After")[:1]),
-        )
+        status = refusal.response.status_code
+        wait = "".join(refusal.response.headers.get_all("Retry-After")[:1])
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             raise RateLimitError(
                 f"{host} answered {status}", float(wait) if wait.isdecimal() else None

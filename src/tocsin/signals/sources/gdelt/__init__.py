@@ -1,4 +1,4 @@
-"""The GDELT Project: events that a machine codes from the world's news, and the articles of a search."""
+"""The GDELT Project: events that a machine codes from the world's news, and a search of its articles."""
 
 from functools import partial
 

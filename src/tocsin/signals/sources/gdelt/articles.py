@@ -1,10 +1,11 @@
-"""The article lists of GDELT's DOC API: read, mended where GDELT breaks its own JSON, and normalised."""
+"""The reader of the article lists of GDELT's DOC API, which repairs them where the JSON is broken."""
 
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,9 +27,9 @@ from tocsin.signals.sources.gdelt.events import NAME
 FEED = "gdelt-doc"
 CONFIDENCE = 0.4
 
-LAYOUT = replies.Layout(
+REPLY = replies.ReplyFormat(
     provider="GDELT",
-    holder="articles",
+    list_key="articles",
     hint=r'"seendate"\s*:|\A\{\s*"articles"\s*:',
     is_item=lambda item: isinstance(item, dict) and {"seendate", "sourcecountry"} <= item.keys(),
     is_envelope=lambda reply: reply == {"articles": []},
@@ -51,17 +52,20 @@ class Article(msgspec.Struct):
 def read(document: Document, date_order: dates.DateOrder | None = None) -> Batch | None:
     """Read saved replies, or their articles saved as a table. Give None for any other file."""
     try:
-        articles = LAYOUT.saved(document)
+        articles = REPLY.read_file(document)
     except InputError as error:
-        articles = mended(document.text, error)
+        articles = read_broken_json(document.text, error)
     if articles is None:
-        batch = _codebook().load(document, lambda table: normalise(_listed(table, date_order)), _is_extract)
+        batch = _codebook().load(
+            document, lambda table: normalise(_table_articles(table, date_order)), _is_extract
+        )
     else:
         batch = normalise(articles)
     return batch and batch.covering_its_records(NAME, FEED)
 
 
 def normalise(articles: list[Any], themes: Sequence[str] = ()) -> Batch:
+    """Make an attention record of each article, in its publisher's country and with these themes."""
     return replies.convert_items(articles, partial(_candidate, [theme.lower() for theme in themes])).batch(
         NAME
     )
@@ -76,36 +80,36 @@ def times(articles: list[Any]) -> list[int]:
     return found
 
 
-def mended(text: str, fault: InputError) -> list[Any]:
-    """Reads a list that is not valid JSON article by article, or raises the fault again.
+def read_broken_json(text: str, error: InputError) -> list[Any]:
+    """Read a list that is not valid JSON article by article, or raise its error again.
 
-    GDELT leaves quotes and backslashes in titles unescaped. An article past mending stays text, and fails.
+    GDELT leaves quotes and backslashes in titles unescaped. An article that cannot be repaired stays text,
+    and later fails.
     """
     _, *pieces = _ARTICLE_START.split(text)
     is_whole = "".join(text[-100:].split()).endswith("}]}")
-    if isinstance(fault, replies.TooDeepError) or not (pieces and is_whole):
-        raise fault
-    return [_mended_article(piece) for piece in pieces]
+    if isinstance(error, replies.TooDeepError) or not (pieces and is_whole):
+        raise error
+    return [_repair_article(piece) for piece in pieces]
 
 
-@cache
 def _codebook() -> Codebook:
-    return Codebook.beside(__file__, "articles.toml")
+    return Codebook.from_file(Path(__file__).with_name("articles.toml"))
 
 
 def _is_extract(table: Table) -> bool:
-    """Tell an article list whose `seendate` was renamed by the columns that the API sends beside it."""
+    """Recognise an article list whose `seendate` was renamed by the columns that are sent beside it."""
     return set(table.header) >= {"url", "domain", "language", "sourcecountry"}
 
 
-def _listed(table: Table, date_order: dates.DateOrder | None) -> list[dict[str, Any]]:
+def _table_articles(table: Table, date_order: dates.DateOrder | None) -> list[dict[str, Any]]:
     """Give a table's rows as the API would send them."""
     rows = _codebook().read(table).select(values.text(pl.col(*_codebook().columns)))
     seen = pl.from_epoch(dates.to_epochs(rows["seendate"], date_order)).dt.to_string("%Y%m%dT%H%M%SZ")
     return rows.with_columns(seendate=seen.fill_null(rows["seendate"])).to_dicts()
 
 
-def _mended_article(piece: str) -> Any:
+def _repair_article(piece: str) -> Any:
     spellings = [piece]
     if (start := _TITLE_START.search(piece)) and (end := _TITLE_END.search(piece, start.end())):
         title = piece[start.end() : end.start()]
@@ -113,7 +117,7 @@ def _mended_article(piece: str) -> Any:
         spellings.append(piece[: start.end()] + escaped + piece[end.start() :])
     for spelling in spellings:
         with suppress(InputError):
-            article = next(replies.values(spelling))
+            article = next(replies.json_values(spelling))
             # A title with `"}` in it ends the object early.
             if "seendate" in article:
                 return article

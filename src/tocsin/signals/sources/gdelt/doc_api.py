@@ -1,4 +1,7 @@
-"""One request to GDELT's DOC API, and the pace that its callers share."""
+"""The client of GDELT's DOC API, and the feed of articles.
+
+The API has no paging, so a full reply is followed by a request for the rest of the time.
+"""
 
 import math
 import re
@@ -15,7 +18,7 @@ from tocsin._core.clock import DAY, HOUR, MINUTE, Span, to_datetime
 from tocsin.errors import FeedError, InputError, RateLimitError, RejectedError
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.source import Poll
-from tocsin.signals.sources import replies, spans
+from tocsin.signals.sources import replies
 from tocsin.signals.sources.gdelt import articles
 from tocsin.signals.sources.gdelt.events import NAME
 from tocsin.signals.sources.gdelt.streams import STAMP, GdeltOptions
@@ -23,13 +26,19 @@ from tocsin.signals.sources.gdelt.streams import STAMP, GdeltOptions
 if TYPE_CHECKING:
     from tocsin._core.http import Http
 
-
 FULL_REPLY = 250
 SECONDS_BETWEEN_REQUESTS = 5
 # GDELT refuses even an address's first request when it is overloaded, and names no wait.
 WAIT_WHEN_REFUSED = MINUTE
 LONGEST_WAIT = 15 * MINUTE
 TIMEOUT = 45  # as in `http`, which is too slow to import for every ingest
+
+REQUESTS_PER_POLL = 24
+# Articles are indexed late, so every poll asks for this much again. GDELT may refuse a shorter window.
+WINDOW = HOUR
+# The index has been over a day behind. A poll then goes back to the newest article that it has shown.
+MAX_INDEX_LAG = 2 * DAY
+MAX_CATCH_UP = 7 * DAY
 
 _RATE_LIMITED = re.compile(r"(?i)limit requests|too many requests")
 # Under load GDELT says this of any query. Only one outside these lengths deserves it.
@@ -65,69 +74,9 @@ def pace(url: str) -> Pace:
     return Pace()
 
 
-def fetch(
-    http: "Http", url: str, query: str, span: Span, timeout: float = TIMEOUT, *, oldest_first: bool = False
-) -> list[Any]:
-    """Fetch the newest or the oldest articles of a span. The caller has waited for its turn with `pace`."""
-    params = {
-        "query": query,
-        "mode": "artlist",
-        "format": "json",
-        "sort": "dateasc" if oldest_first else "datedesc",
-        "maxrecords": str(FULL_REPLY),
-        "startdatetime": f"{to_datetime(span.start):{STAMP}}",
-        "enddatetime": f"{to_datetime(span.end):{STAMP}}",
-    }
-    try:
-        return _articles(http.get(url, params=params, timeout=timeout), query)
-    except RateLimitError as error:
-        wait = error.retry_after or WAIT_WHEN_REFUSED
-        pace(url).refused_until = time.monotonic() + min(wait, LONGEST_WAIT)
-        raise RateLimitError(_OVERLOADED, error.retry_after) from None
-    finally:
-        pace(url).answered()
-
-
-def _articles(body: bytes, query: str) -> list[Any]:
-    text = documents.decode(body).strip()
-    if not text.startswith("{"):
-        raise _refusal(text, query)
-    try:
-        reply = next(replies.values(text))
-    except InputError as fault:
-        try:
-            return articles.mended(text, fault)
-        except InputError:
-            raise replies.unusable("GDELT", fault) from None
-    return articles.LAYOUT.received(body) if reply else []
-
-
-def _refusal(text: str, query: str) -> FeedError:
-    """GDELT says no in prose, under status 200."""
-    if _RATE_LIMITED.search(text) or (_BAD_LENGTH in text and len(query) in _GOOD_LENGTHS):
-        return RateLimitError(_OVERLOADED)
-    if not text or text.startswith(("<", "[")):
-        return replies.unexpected("GDELT", text)
-    return RejectedError(
-        f"GDELT rejects the query: {replies.quoted(text)}",
-        cure="Correct doc_query or doc_themes under [sources.gdelt] in tocsin.toml.",
-    )
-
-
-# JOINED: Polls GDELT's DOC API, which has no paging: a full reply is followed by a request for the rest.
-
-
-REQUESTS_PER_POLL = 24
-# Articles are indexed late, so every poll asks for this much again. GDELT may refuse a shorter window.
-WINDOW = HOUR
-# The index has been over a day behind. A poll then goes back to the newest article that it has shown.
-LONGEST_LAG = 2 * DAY
-REACH = 7 * DAY
-
-
 @dataclass
 class Search:
-    """One query on its way through a span, of which it has still to read `start` to `end`.
+    """The progress of one query through a span, of which it has still to read `start` to `end`.
 
     It reads from the newest back. But GDELT may ignore the end of a recent window and send the newest
     articles again, and then the search reads on from the oldest.
@@ -147,9 +96,9 @@ class Search:
         return Span(min(self.start, self.end - WINDOW), self.end)
 
     def advance(self, times: list[int]) -> int | None:
-        """Pass the time that a full reply has shown. Give the moment at which it cut articles off, if any.
+        """Move past the times of a full reply, and return the moment at which articles were cut off, if any.
 
-        GDELT stamps a quarter of an hour's articles alike, and no window divides those.
+        GDELT gives all the articles of a quarter of an hour one time, and no window can divide those.
         """
         if not times:
             self.is_stuck = True
@@ -175,14 +124,39 @@ class Search:
         return newest if is_cut else None
 
 
-def poll(turn: Poll) -> Iterator[Batch]:
+def fetch(
+    http: "Http", url: str, query: str, span: Span, timeout: float = TIMEOUT, *, oldest_first: bool = False
+) -> list[Any]:
+    """Fetch the newest or the oldest articles of a span. The caller has waited for its turn with `pace`."""
+    params = {
+        "query": query,
+        "mode": "artlist",
+        "format": "json",
+        "sort": "dateasc" if oldest_first else "datedesc",
+        "maxrecords": str(FULL_REPLY),
+        "startdatetime": f"{to_datetime(span.start):{STAMP}}",
+        "enddatetime": f"{to_datetime(span.end):{STAMP}}",
+    }
+    try:
+        return _parse_reply(http.get(url, params=params, timeout=timeout), query)
+    except RateLimitError as error:
+        wait = error.retry_after or WAIT_WHEN_REFUSED
+        pace(url).refused_until = time.monotonic() + min(wait, LONGEST_WAIT)
+        raise RateLimitError(_OVERLOADED, error.retry_after) from None
+    finally:
+        pace(url).answered()
+
+
+def poll(context: Poll) -> Iterator[Batch]:
     """Read the last hour, then the time that earlier polls have not covered."""
-    indexed = turn.memory.setdefault("indexed_until", turn.now - WINDOW)
-    recent = Span(max(min(indexed, turn.now - WINDOW), turn.now - LONGEST_LAG), turn.now)
-    wanted = [recent, *spans.missed(turn, before=recent.start, reach=REACH)]
-    for batch in islice((batch for span in wanted for batch in _read(turn, span)), REQUESTS_PER_POLL):
+    indexed = context.memory.setdefault("indexed_until", context.now - WINDOW)
+    recent = Span(max(min(indexed, context.now - WINDOW), context.now - MAX_INDEX_LAG), context.now)
+    wanted = [recent, *context.gaps(before=recent.start, max_age=MAX_CATCH_UP)]
+    for batch in islice((batch for span in wanted for batch in _read_span(context, span)), REQUESTS_PER_POLL):
         yield batch
-        indexed = turn.memory["indexed_until"] = min(max([indexed, *batch.records["ts_epoch_s"]]), turn.now)
+        indexed = context.memory["indexed_until"] = min(
+            max([indexed, *batch.records["ts_epoch_s"]]), context.now
+        )
 
 
 def missing_setup(options: GdeltOptions, _directory: object) -> str | None:
@@ -190,6 +164,32 @@ def missing_setup(options: GdeltOptions, _directory: object) -> str | None:
     if _queries(options):
         return None
     return "Set doc_query or doc_themes under [sources.gdelt] in tocsin.toml."
+
+
+def _parse_reply(body: bytes, query: str) -> list[Any]:
+    text = documents.decode(body).strip()
+    if not text.startswith("{"):
+        raise _refusal(text, query)
+    try:
+        reply = next(replies.json_values(text))
+    except InputError as fault:
+        try:
+            return articles.read_broken_json(text, fault)
+        except InputError:
+            raise replies.bad_reply_error("GDELT", fault) from None
+    return articles.REPLY.read_reply(body) if reply else []
+
+
+def _refusal(text: str, query: str) -> FeedError:
+    """Return the error for a refusal, which GDELT sends as prose under status 200."""
+    if _RATE_LIMITED.search(text) or (_BAD_LENGTH in text and len(query) in _GOOD_LENGTHS):
+        return RateLimitError(_OVERLOADED)
+    if not text or text.startswith(("<", "[")):
+        return replies.wrong_format_error("GDELT", text)
+    return RejectedError(
+        f"GDELT rejects the query: {replies.quoted(text)}",
+        cure="Correct doc_query or doc_themes under [sources.gdelt] in tocsin.toml.",
+    )
 
 
 def _queries(options: GdeltOptions) -> list[tuple[str, tuple[str, ...]]]:
@@ -201,25 +201,25 @@ def _queries(options: GdeltOptions) -> list[tuple[str, tuple[str, ...]]]:
     return [(query, tags) for query, tags in queries if query]
 
 
-def _read(turn: Poll, span: Span) -> Iterator[Batch]:
+def _read_span(context: Poll, span: Span) -> Iterator[Batch]:
     """Yield a batch for each request. Time counts as covered once every query has passed it."""
-    searches = [Search(query, tags, *span) for query, tags in _queries(turn.options)]
+    searches = [Search(query, tags, *span) for query, tags in _queries(context.options)]
     unread, cuts = span, list[int]()
     while active := [search for search in searches if not search.is_stuck]:
-        if not turn.rest(pace(turn.options.doc_url).book() or 0):
+        if not context.rest(pace(context.options.doc_url).book() or 0):
             return
         search = max(active, key=lambda search: search.end - search.start)
-        url, window = turn.options.doc_url, search.window()
-        found = fetch(turn.http, url, search.query, window, oldest_first=search.is_oldest_first)
+        url, window = context.options.doc_url, search.window()
+        found = fetch(context.http, url, search.query, window, oldest_first=search.is_oldest_first)
         if len(found) < FULL_REPLY:
             search.end = search.start
         elif (cut := search.advance(articles.times(found))) is not None:
             cuts.append(cut)
-            turn.remark(
+            context.remark(
                 f"Over {FULL_REPLY} articles came at once, so some are left out; narrow doc_query to get all."
             )
         if search.is_stuck:
-            turn.remark("GDELT ignored the times asked for, so some time is not covered yet.")
+            context.remark("GDELT ignored the times asked for, so some time is not covered yet.")
 
         searches = [search for search in searches if search.start < search.end]
         left = Span(

@@ -1,8 +1,8 @@
-"""Recognises GDELT Events files: as GDELT publishes them, and as tools and spreadsheets save them again."""
+"""The reader of GDELT Events files, as GDELT publishes them and as other programs save them again."""
 
 import re
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,16 @@ from tocsin.signals.sources.gdelt import events
 from tocsin.signals.sources.gdelt.events import NAME
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, TRANSLATED
 
-# The place of each field in a row without a header, by the row's width: versions 2.0 and 1.0.
+TABS_PER_ROW = 60
+FIRST_ROOT, LAST_ROOT = 14, 20
+# A slot's file is far smaller. On a huge file the masks would cost more memory than they save.
+MAX_FILTERED_BYTES = 16 * 2**20
+
+# The index of each field in a row without a header, by the row's width: versions 2.0 and 1.0.
 _VERSION_2, _VERSION_1 = 61, 58
 _SHARED = {"id": 0, "day": 1, "code": 26, "root": 28, "goldstein": 30, "sources": 32, "articles": 33}
 _LAST_FIELDS = ("geo_type", "place", "country", "admin1", "lat", "lon", "added", "url")
-_PLACES = {
+_COLUMNS = {
     _VERSION_2: _SHARED | dict(zip(_LAST_FIELDS, (51, 52, 53, 54, 56, 57, 59, 60), strict=True)),
     _VERSION_1: _SHARED | dict(zip(_LAST_FIELDS, (49, 50, 51, 52, 53, 54, 56, 57), strict=True)),
 }
@@ -34,25 +39,31 @@ _LACKS_ONLY_THE_LINK = pl.col("added").str.contains(r"^\d{8}(\.0+)?$").fill_null
 # The month and the year that follow the day are what marks a row as GDELT's.
 _RAW_ROW = re.compile(rb"\d+\t\d{8}\t\d{6}\t\d{4}\t\d{4}\.\d{4}\t[^\r\n]*(?=\r?\n|\Z)")
 _DAY_AND_MONTH = re.compile(r"\d{8}(\.0+)? \d{6}(\.0+)?")
-_SIBLINGS = re.compile(r"\d{8}.*\.(mentions|gkg|gkgcounts)\.csv", re.IGNORECASE)
+_MENTIONS_OR_GKG = re.compile(r"\d{8}.*\.(mentions|gkg|gkgcounts)\.csv", re.IGNORECASE)
 # A day with less than this share of a usual day's records, before all the others, holds only backdated rows.
-_STRAY_DAY = 0.1
+_BACKDATED_SHARE = 0.1
+
+_TAB, _NEWLINE, _ZERO = b"\t\n0"
 
 
 class RawLayout(NamedTuple):
+    """The format of a file that is just as GDELT published it."""
+
     width: int
     feed: str
 
 
-class _Layout(NamedTuple):
-    """Where the fields are in saved rows that have no names."""
-
-    width: int
-    offset: int  # 1 after a column of row numbers
-
-    def places(self, cells: int) -> dict[str, int]:
-        shifted = {field: place + self.offset for field, place in _PLACES[self.width].items()}
-        return {field: place for field, place in shifted.items() if place < cells}
+def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
+    """Read a file of Events in any form, or give None if it is something else."""
+    if layout := raw_layout(document):
+        return _read_raw(document, layout)
+    if _MENTIONS_OR_GKG.search(document.name):
+        raise InputError("this is a GDELT Mentions or GKG file; load the Events (.export.) files")
+    if batch := _codebook().load(document, lambda table: _read_named(table, date_order)):
+        return _with_coverage(batch)
+    if detection.json_keys(document) is not None:
+        return None
+    return _read_unnamed_text(document, date_order) or _read_unnamed_tables(document, date_order)
 
 
 def raw_layout(document: Document) -> RawLayout | None:
@@ -69,22 +80,48 @@ def raw_layout(document: Document) -> RawLayout | None:
     return None
 
 
-def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
-    """Read a file of Events in any form, or give None if it is something else."""
-    if layout := raw_layout(document):
-        return _read_raw(document, layout)
-    if _SIBLINGS.search(document.name):
-        raise InputError("this is a GDELT Mentions or GKG file; load the Events (.export.) files")
-    if batch := _codebook().load(document, lambda table: _read_named(table, date_order)):
-        return _covering(batch)
-    if detection.json_keys(document) is not None:
-        return None
-    return _read_unnamed_text(document, date_order) or _read_unnamed_tables(document, date_order)
+def drop_skipped_rows(document: Document) -> tuple[Document, int]:
+    """Return a slot's file without the rows in which no cell could be a kept root, and their number.
+
+    Six rows in seven are skipped, and dropping them as bytes costs a fraction of parsing them. A file that is
+    at all irregular stays whole, so that the reader can say what is wrong with it.
+    """
+    data = document.data
+    if len(data) > MAX_FILTERED_BYTES or not data.endswith(b"\n"):
+        return document, 0
+    text = np.frombuffer(data, np.uint8)
+    rows, is_tab = np.count_nonzero(text == _NEWLINE), text == _TAB
+    first, last = _row_at(data, 0), _row_at(data, len(data) - 1)
+    if np.count_nonzero(is_tab) != TABS_PER_ROW * rows or _slot_cell(data[first]) != _slot_cell(data[last]):
+        return document, 0
+
+    # The tabs before cells of two characters that begin with 1 or 2. In place, to stay in the cache.
+    could_be = is_tab[:-3] & is_tab[3:]
+    tens = np.subtract(text[1:-2], _ZERO + 1, out=is_tab[:-3].view(np.uint8))
+    could_be &= np.less(tens, 2, out=is_tab[:-3])
+    tabs = np.flatnonzero(could_be)
+    values = (text[tabs + 1] - _ZERO) * 10 + (text[tabs + 2] - _ZERO)
+
+    kept = [first]  # it tells the layout and the slot
+    for tab in tabs[(values >= FIRST_ROOT) & (values <= LAST_ROOT)].tolist():
+        if tab >= kept[-1].stop:
+            kept.append(_row_at(data, tab))
+    return Document(document.name, b"".join([data[row] for row in kept])), int(rows) - len(kept)
 
 
-@cache
+class _SavedLayout(NamedTuple):
+    """Where the fields are in saved rows that have no names."""
+
+    width: int
+    offset: int  # 1 after a column of row numbers
+
+    def indexes(self, cells: int) -> dict[str, int]:
+        shifted = {field: index + self.offset for field, index in _COLUMNS[self.width].items()}
+        return {field: index for field, index in shifted.items() if index < cells}
+
+
 def _codebook() -> Codebook:
-    return Codebook.beside(__file__)
+    return Codebook.from_file(Path(__file__).with_name("codebook.toml"))
 
 
 def _feed(document: Document) -> str:
@@ -92,18 +129,18 @@ def _feed(document: Document) -> str:
 
 
 def _read_raw(document: Document, layout: RawLayout) -> Batch:
-    places = _PLACES[layout.width]
-    rows = delimited.read_cells(document.data, places, width=layout.width, separator="\t", quoted=False)
+    indexes = _COLUMNS[layout.width]
+    rows = delimited.read_cells(document.data, indexes, width=layout.width, separator="\t", quoted=False)
     if layout.width == _VERSION_2:
-        return replace(events.normalise_raw(rows, is_daily=False), coverage=_slots(rows, layout.feed))
+        return replace(events.normalise_raw(rows, is_daily=False), coverage=_covered_slots(rows, layout.feed))
     rows = rows.with_columns(pl.col("is_short") & ~_LACKS_ONLY_THE_LINK)
-    return _covering(events.normalise_raw(rows, is_daily=True))
+    return _with_coverage(events.normalise_raw(rows, is_daily=True))
 
 
 def _read_named(table: Table, date_order: DateOrder | None) -> Batch:
     # Columns without a name, after the last that has one, may hold anything or be absent.
-    unnamed = len(table.header) - 1 - max(place for place, name in enumerate(table.header) if name)
-    is_link_last = _codebook().places(table.header).get("url") == len(table.header) - 1
+    unnamed = len(table.header) - 1 - max(index for index, name in enumerate(table.header) if name)
+    is_link_last = _codebook().indexes(table.header).get("url") == len(table.header) - 1
     excess = pl.col("excess")
     rows = _codebook().read(table)
     rows = rows.with_columns(
@@ -124,18 +161,18 @@ def _read_unnamed_text(document: Document, date_order: DateOrder | None) -> Batc
     has_header = above is not None and above.line < start.line
     rows = delimited.read_cells(
         delimited.skip_lines(document.text, start.line if has_header else 0),
-        layout.places(width),
+        layout.indexes(width),
         width=width,
         separator=start.separator,
         quoted=start.is_quoted,
     )
     if layout.width == _VERSION_1:
         rows = rows.with_columns(pl.col("is_short") & ~_LACKS_ONLY_THE_LINK)
-    batch = events.normalise_saved(_codebook().completed(rows), date_order)
-    # Rows that were numbered have been through an analyst's hands, and may be a selection.
+    batch = events.normalise_saved(_codebook().with_all_fields(rows), date_order)
+    # Rows that were numbered were saved by an analyst, and may be a selection.
     if layout != (_VERSION_2, 0) or has_header:
-        return _covering(batch)
-    return replace(batch, coverage=_slots(rows, _feed(document)))
+        return _with_coverage(batch)
+    return replace(batch, coverage=_covered_slots(rows, _feed(document)))
 
 
 def _read_unnamed_tables(document: Document, date_order: DateOrder | None) -> Batch | None:
@@ -145,33 +182,35 @@ def _read_unnamed_tables(document: Document, date_order: DateOrder | None) -> Ba
         document, lambda each: bool(_layout_of(each.header) or _layout_of(each.example))
     ):
         layout = _layout_of(table.header) or _layout_of(table.example)
-        places = layout.places(len(table.header)) if layout else {}
-        rows = table.cells(places).select(*places).filter(pl.any_horizontal(pl.all().is_not_null()))
+        indexes = layout.indexes(len(table.header)) if layout else {}
+        rows = table.cells(indexes).select(*indexes).filter(pl.any_horizontal(pl.all().is_not_null()))
         if _layout_of(table.header):
-            rows = pl.concat([pl.DataFrame({name: table.header[at] for name, at in places.items()}), rows])
-        rows = _codebook().completed(rows).with_columns(is_short=False, is_long=False)
+            rows = pl.concat(
+                [pl.DataFrame({name: table.header[index] for name, index in indexes.items()}), rows]
+            )
+        rows = _codebook().with_all_fields(rows).with_columns(is_short=False, is_long=False)
         batches.append(events.normalise_saved(rows, date_order))
-    return _covering(Batch.join(batches)) if batches else None
+    return _with_coverage(Batch.join(batches)) if batches else None
 
 
-def _layout_of(cells: list[str]) -> _Layout | None:
+def _layout_of(cells: list[str]) -> _SavedLayout | None:
     """Give the layout of cells that are one row of Events, and None for any others."""
     for offset in (0, 1):
         row = cells[offset:]
         if not _DAY_AND_MONTH.fullmatch(" ".join(row[1:3])):
             continue
         if len(row) >= _VERSION_2 and not any(row[_VERSION_2:]):  # a separator may follow the last cell
-            return _Layout(_VERSION_2, offset)
+            return _SavedLayout(_VERSION_2, offset)
         if (
             len(row) >= _VERSION_1 - 1
             and not any(row[_VERSION_1:])
             and re.fullmatch(r"\d{8}(\.0+)?", row[56])
         ):
-            return _Layout(_VERSION_1, offset)
+            return _SavedLayout(_VERSION_1, offset)
     return None
 
 
-def _slots(rows: pl.DataFrame, feed: str) -> tuple[Covered, ...]:
+def _covered_slots(rows: pl.DataFrame, feed: str) -> tuple[Covered, ...]:
     """Give the slots that whole files of version 2.0 cover."""
     # A file that was cut off ends in a short row, which takes its slot from the row above.
     slots = (
@@ -188,60 +227,21 @@ def _slots(rows: pl.DataFrame, feed: str) -> tuple[Covered, ...]:
     )
 
 
-def _covering(batch: Batch) -> Batch:
+def _with_coverage(batch: Batch) -> Batch:
     """Cover the first to the last record, but not the years of false calm after a few backdated rows."""
     times = batch.records.select("ts_epoch_s", same_day=pl.len().over(pl.col("ts_epoch_s") // DAY))
     same_day, time = pl.col("same_day"), pl.col("ts_epoch_s")
     first, last = times.select(
-        first=time.filter(same_day >= _STRAY_DAY * same_day.median()).min(), last=time.max()
+        first=time.filter(same_day >= _BACKDATED_SHARE * same_day.median()).min(), last=time.max()
     ).row(0)
     if first is None:
         return batch
     return replace(batch, coverage=(Covered(NAME, coverage_feed(NAME, batch.records), first, last + 1),))
 
 
-# JOINED: Six rows in seven are skipped. Dropping them as bytes costs a fraction of parsing them.
-
-
-TABS_IN_A_ROW = 60
-FIRST_ROOT, LAST_ROOT = 14, 20
-# Slots are far smaller. On a huge file the masks would cost more memory than they save.
-MAX_SIZE = 16 * 2**20
-
-_TAB, _NEWLINE, _ZERO = b"\t\n0"
-
-
-def drop_skipped_rows(document: Document) -> tuple[Document, int]:
-    """A slot's file less the rows in which no cell could be a kept root, and how many those were.
-
-    A file that is at all irregular stays whole, so that the reader can say what is wrong with it.
-    """
-    data = document.data
-    if len(data) > MAX_SIZE or not data.endswith(b"\n"):
-        return document, 0
-    text = np.frombuffer(data, np.uint8)
-    rows, is_tab = np.count_nonzero(text == _NEWLINE), text == _TAB
-    first, last = _row_at(data, 0), _row_at(data, len(data) - 1)
-    if np.count_nonzero(is_tab) != TABS_IN_A_ROW * rows or _slot(data[first]) != _slot(data[last]):
-        return document, 0
-
-    # The tabs before cells of two characters that begin with 1 or 2. In place, to stay in the cache.
-    could_be = is_tab[:-3] & is_tab[3:]
-    tens = np.subtract(text[1:-2], _ZERO + 1, out=is_tab[:-3].view(np.uint8))
-    could_be &= np.less(tens, 2, out=is_tab[:-3])
-    tabs = np.flatnonzero(could_be)
-    values = (text[tabs + 1] - _ZERO) * 10 + (text[tabs + 2] - _ZERO)
-
-    kept = [first]  # it tells the layout and the slot
-    for tab in tabs[(values >= FIRST_ROOT) & (values <= LAST_ROOT)].tolist():
-        if tab >= kept[-1].stop:
-            kept.append(_row_at(data, tab))
-    return Document(document.name, b"".join([data[row] for row in kept])), int(rows) - len(kept)
-
-
 def _row_at(data: bytes, position: int) -> slice:
     return slice(data.rfind(b"\n", 0, position) + 1, data.index(b"\n", position) + 1)
 
 
-def _slot(row: bytes) -> list[bytes]:
+def _slot_cell(row: bytes) -> list[bytes]:
     return row.split(b"\t")[-2:-1]

@@ -1,4 +1,4 @@
-"""Telegram: the public channels of an allowlist, read through a user's account, counted and forgotten."""
+"""Telegram: the posts of listed public channels are read through a user's account and counted."""
 
 from tocsin._core.clock import MINUTE
 from tocsin.signals.source import Feed, Source

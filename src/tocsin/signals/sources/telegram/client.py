@@ -1,6 +1,6 @@
-"""All that is said to Telegram, through Telethon. It reads, and never posts or joins.
+"""The Telegram client, built on Telethon. It only reads, and never posts or joins.
 
-Errors give only the kind of a fault, since Telethon's own messages may quote a name or a message.
+Its errors give only the kind of a failure, since Telethon's own messages may quote a name or a post.
 """
 
 import asyncio
@@ -33,26 +33,28 @@ class Post(NamedTuple):
 
 
 class Account:
+    """A connection to Telegram as the user who logged in."""
+
     def __init__(self, client: TelegramClient, runner: asyncio.Runner) -> None:
         self._client, self._runner = client, runner
 
     def resolve(self, username: str) -> object:
-        """What `history` takes. A person's name is refused."""
-        found = self._ask(functions.contacts.ResolveUsernameRequest(username))
+        """Look up a public channel by name, for `history` and `videos`. A person's name is refused."""
+        found = self._send(functions.contacts.ResolveUsernameRequest(username))
         for chat in found.chats:
             if isinstance(chat, types.Channel) and chat.id == getattr(found.peer, "channel_id", None):
                 return types.InputPeerChannel(chat.id, chat.access_hash)
         raise MissingError("it is not a public channel")
 
     def history(self, channel: object, after: int | None, limit: int) -> list[Post]:
-        """The oldest posts after an id or, without one, the newest. Oldest first, in one request."""
+        """Return the first posts after an id or, without one, the newest posts. They come oldest first."""
         offset_id, add_offset = (0, 0) if after is None else (after + 1, -limit)
         # Not by `min_id`: Telegram answers with nothing once that is over 100 behind the newest post.
         request = functions.messages.GetHistoryRequest(channel, offset_id, None, add_offset, limit, 0, 0, 0)
         return [post for post in self._posts(request) if post.id > (after or 0)]
 
     def videos(self, channel: object, words: str, span: Span, limit: int) -> list[Post]:
-        """The newest videos of the span whose captions have the words. Nothing is downloaded."""
+        """Return the span's newest videos whose captions have the words. Nothing is downloaded."""
         request = functions.messages.SearchRequest(
             channel, words, types.InputMessagesFilterVideo(), *map(to_datetime, span), 0, 0, limit, 0, 0, 0
         )
@@ -62,15 +64,16 @@ class Account:
         # Service messages have no text, and deleted ones no date either.
         return sorted(
             Post(each.id, int(each.date.timestamp()) if each.date else 0, each.message or "")
-            for each in self._ask(request).messages
+            for each in self._send(request).messages
         )
 
-    def _ask(self, request: object) -> Any:
+    def _send(self, request: object) -> Any:
         return _run(self._runner, lambda: self._client(request))
 
 
 @contextmanager
 def connected(login: Login) -> Iterator[Account]:
+    """Connect with a saved login."""
     try:
         session = StringSession(login.session)
     except (ValueError, struct.error):
@@ -83,7 +86,7 @@ def connected(login: Login) -> Iterator[Account]:
 
 
 def sign_in(api_id: int, api_hash: str, ask: Ask) -> str:
-    """Gives the new session."""
+    """Log in, asking the user for their phone number and code, and return the new session."""
 
     def phone() -> str:
         while ":" in (answer := ask("Phone number, with its country code", False)):
@@ -135,7 +138,7 @@ def _client(
 
 
 def _run(runner: asyncio.Runner, call: Callable[[], Awaitable[T]], timeout: float = OVERALL_TIMEOUT) -> T:
-    """`PartialError` and `MissingError` concern one request; any other error, the whole connection."""
+    """Make one call. PartialError and MissingError concern that request, and other errors the connection."""
 
     async def in_time() -> T:
         return await asyncio.wait_for(call(), timeout)

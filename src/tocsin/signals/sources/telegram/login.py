@@ -1,4 +1,4 @@
-"""The one-time login, and the file that it leaves."""
+"""The file that holds the user's Telegram login."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from tocsin.errors import ConfigError, RefusedError, StoreError
+from tocsin.errors import RefusedError, StoreError
 
 FILE = "telegram-login.json"
 LOG_IN = "Run `tocsin telegram login`."
@@ -19,6 +19,8 @@ Ask = Callable[[str, bool], str]
 
 
 class Login(msgspec.Struct, frozen=True):
+    """What it takes to connect as the user. It is a secret, so it never prints."""
+
     api_id: int
     session: str  # Telethon's string session: a server's address and a key, and no peers
 
@@ -27,6 +29,7 @@ class Login(msgspec.Struct, frozen=True):
 
 
 def missing_setup(options: object, directory: Path) -> str | None:
+    """Say what the user must still do before Telegram can be read, if anything."""
     if not find_spec("telethon"):
         return f"{INSTALL} Then run `tocsin telegram login`."
     if not (directory / FILE).is_file():
@@ -34,15 +37,8 @@ def missing_setup(options: object, directory: Path) -> str | None:
     return None
 
 
-def log_in(directory: Path, api_id: int, api_hash: str | None, ask: Ask) -> Path:
-    if not find_spec("telethon"):
-        raise ConfigError(INSTALL)
-    from tocsin.signals.sources.telegram import client
-
-    return save(directory, Login(api_id, client.sign_in(api_id, api_hash or ask("API hash", True), ask)))
-
-
 def save(directory: Path, login: Login) -> Path:
+    """Write the login to the data directory, and return its path."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
         # Made with mode 0600, so the key is never readable by others, even for a moment.

@@ -1,4 +1,4 @@
-"""Which column holds which field: as the user says, else by its HXL tag, its name or its first value."""
+"""The choice of a column for each field: as the user says, or else by HXL tag, name or first value."""
 
 import math
 import re
@@ -45,7 +45,7 @@ _PAIR = re.compile(
 
 
 class Vocabulary(msgspec.Struct):
-    """`vocabulary.toml` explains each table. A string holds several words."""
+    """The contents of `vocabulary.toml`, which explains each table. A string holds several words."""
 
     columns: dict[str, str]
     tags: dict[str, str]
@@ -61,25 +61,28 @@ def vocabulary() -> Vocabulary:
 
 
 def match(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
-    """The place of each field that is found. One column may hold both `lat` and `lon`."""
-    named = {field: _place_of(table.header, name) for field, name in chosen.items() if name != NO_COLUMN}
-    found = {field: place for field, place in named.items() if place is not None}
-    names, tagged = _places_by_name(table.header), _places_by_tag(table.tags)
+    """Return the index of the column for each field that is found.
 
-    def free(places: Iterable[int]) -> list[int]:
-        return [place for place in places if place not in found.values()]
+    `chosen` gives the headers that the user named, by field. One column may hold both `lat` and `lon`.
+    """
+    named = {field: _find_column(table.header, name) for field, name in chosen.items() if name != NO_COLUMN}
+    found = {field: column for field, column in named.items() if column is not None}
+    names, tagged = _columns_by_name(table.header), _columns_by_tag(table.tags)
+
+    def free(columns: Iterable[int]) -> list[int]:
+        return [column for column in columns if column not in found.values()]
 
     def usual(field: str) -> list[int]:
         return free(
             [*tagged.get(field, ()), *(names[name] for name in _usual_names()[field] if name in names)]
         )
 
-    def take(field: str, places: list[int]) -> None:
-        if places and field not in chosen:
-            found[field] = places[0]
+    def take(field: str, columns: list[int]) -> None:
+        if columns and field not in chosen:
+            found[field] = columns[0]
 
     if not found.keys() & PLACE_NAMES or found.keys() & {"lat", "lon"}:
-        for pair in _positions(table, usual("lat"), usual("lon"), names):
+        for pair in _position_columns(table, usual("lat"), usual("lon"), names):
             if len(free(pair)) == len(pair):
                 take("lat", [pair[0]])
                 take("lon", [pair[1]])
@@ -87,16 +90,20 @@ def match(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
         for field in {"lat", "lon"} - found.keys():
             take(field, usual(field))
 
-    times = [*usual("time"), *free(_with_word(table, "date")), *free(_with_word(table, "time"))]
-    dated = [place for place in times if _may_be_date(_example(table, place), place in usual("time"))]
-    parts = _date_parts(names)
+    times = [
+        *usual("time"),
+        *free(_columns_with_word(table, "date")),
+        *free(_columns_with_word(table, "time")),
+    ]
+    dated = [column for column in times if _may_be_date(_example(table, column), column in usual("time"))]
+    parts = _date_part_columns(names)
     if parts and (found.get("time") == parts["time"] or not (dated or "time" in chosen)):
         found |= parts
     else:
         take("time", dated or usual("time"))
     if "time" in found:
-        take("hour", free(_hours(table, found["time"], usual("hour"))))
-    if "hour" in found and (minutes := _minutes(table.header[found["hour"]], names)) is not None:
+        take("hour", free(_hour_columns(table, found["time"], usual("hour"))))
+    if "hour" in found and (minutes := _minute_column(table.header[found["hour"]], names)) is not None:
         found["minute"] = minutes
 
     place_names = () if found.keys() & {"lat", "lon"} else PLACE_NAMES
@@ -105,8 +112,8 @@ def match(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
     return found
 
 
-def lacking(found: Mapping[str, int]) -> list[str]:
-    """The fields without which no row can be stored."""
+def missing_fields(found: Mapping[str, int]) -> list[str]:
+    """Return the fields that were not found and without which no row can be stored."""
     is_placed_by_name = found.keys() & PLACE_NAMES and not found.keys() & {"lat", "lon"}
     return [
         field for field in (("time",) if is_placed_by_name else ("time", "lat", "lon")) if field not in found
@@ -114,12 +121,12 @@ def lacking(found: Mapping[str, int]) -> list[str]:
 
 
 def rate(table: Table, chosen: Mapping[str, str]) -> float:
-    """How much a row looks like the header. It is 1 or more if it names a time and a position."""
+    """Score how much a row looks like the header: 1 or more if it names a time and a position."""
     names = [name for name in table.header if name]
     if len(names) < 2 or any(map(_VALUE.fullmatch, names)):
         return 0
     found = match(table, chosen)
-    present = 3 - len(lacking(found))
+    present = 3 - len(missing_fields(found))
     if present < 2 and len(table.header) != len(table.example):
         return 0
     if present == 3:
@@ -131,13 +138,13 @@ def rate(table: Table, chosen: Mapping[str, str]) -> float:
 
 
 def check(header: list[str], chosen: Mapping[str, str], found: Mapping[str, int]) -> None:
-    """Raises an error that lists the headers if a chosen column is absent, or a needed one is not found."""
+    """Raise an error that lists the headers if a chosen column is absent, or a needed one is not found."""
     names = [name[:30] for name in header if name]
     listed = ", ".join(names[:_HEADERS_SHOWN]) + (", …" if len(names) > _HEADERS_SHOWN else "")
     for field, name in chosen.items():
         if name != NO_COLUMN and field not in found:
             raise AmbiguousTableError(f"no column is named {name!r}", f"for {field}, choose one of {listed}")
-    if fields := lacking(found):
+    if fields := missing_fields(found):
         options = " ".join(f"--column {field}=HEADER" for field in fields)
         if {"lat", "lon"} <= set(fields):
             options += " (or city=HEADER for place names)"
@@ -147,14 +154,14 @@ def check(header: list[str], chosen: Mapping[str, str], found: Mapping[str, int]
 
 
 def is_usual(header: str, field: str) -> bool:
-    """Whether the header is one of the field's usual names, so that choosing it needs no remark."""
-    return not _places_by_name([header]).keys().isdisjoint(_usual_names()[field])
+    """Tell whether the header is one of the field's usual names, so that choosing it needs no note."""
+    return not _columns_by_name([header]).keys().isdisjoint(_usual_names()[field])
 
 
-def _positions(
+def _position_columns(
     table: Table, lats: list[int], lons: list[int], names: Mapping[str, int]
 ) -> Iterator[tuple[int, int]]:
-    """The pairs of columns that may hold latitude and longitude, likeliest first."""
+    """Yield the pairs of columns that may hold latitude and longitude, likeliest first."""
     yield from zip(lats, lons, strict=False)
     pairs, last_pairs = (
         [
@@ -169,72 +176,73 @@ def _positions(
     yield from (pair for pair in pairs if pair not in projected)
     # Two headers that differ only in the word, such as `pickup_latitude` and `pickup_longitude`.
     by_rest = [
-        _without(table.header, word) for word in ("latitude|latitud|lat", "longitude|longitud|long|lon|lng")
+        _columns_by_rest(table.header, word)
+        for word in ("latitude|latitud|lat", "longitude|longitud|long|lon|lng")
     ]
-    yield from ((place, by_rest[1][rest]) for rest, place in by_rest[0].items() if rest in by_rest[1])
-    for place, header in enumerate(table.header):
+    yield from ((column, by_rest[1][rest]) for rest, column in by_rest[0].items() if rest in by_rest[1])
+    for column, header in enumerate(table.header):
         if header and (
-            _PAIR.fullmatch(_example(table, place))
+            _PAIR.fullmatch(_example(table, column))
             or re.search(r"(?i)\blat\w*\W+(lon|lng)|\b(lon|lng)\w*\W+lat", header)
         ):
-            yield place, place
+            yield column, column
     yield from projected + last_pairs
 
 
-def _without(header: list[str], word: str) -> dict[str, int]:
-    """The places of the headers that hold the word, by what else they say apart from `x` or `y`."""
-    places: dict[str, int] = {}
-    for place, name in enumerate(header):
-        if re.search(word, name, re.IGNORECASE) and _words("other").isdisjoint(words := _split(name)):
-            places.setdefault(
-                re.sub(word, "", "".join(each for each in words if each not in ("x", "y"))), place
+def _columns_by_rest(header: list[str], word: str) -> dict[str, int]:
+    """Return the columns whose header holds the word, by what else it says apart from `x` or `y`."""
+    columns: dict[str, int] = {}
+    for column, name in enumerate(header):
+        if re.search(word, name, re.IGNORECASE) and _words("other").isdisjoint(words := _header_words(name)):
+            columns.setdefault(
+                re.sub(word, "", "".join(each for each in words if each not in ("x", "y"))), column
             )
-    return places
+    return columns
 
 
-def _hours(table: Table, date: int, usual: list[int]) -> list[int]:
-    """The columns that may hold the time of day for the dates in another, likeliest first."""
-    timed = _with_word(table, "time")
-    subject = set(_split(table.header[date])) - _words("date")
+def _hour_columns(table: Table, date: int, usual: list[int]) -> list[int]:
+    """Return the columns that may hold the time of day for the dates in another, likeliest first."""
+    timed = _columns_with_word(table, "time")
+    subject = set(_header_words(table.header[date])) - _words("date")
     # "Time of incident" goes with "Date of incident", whatever zone it names in brackets.
     twins = [
-        place
-        for place in timed
-        if set(_split(re.sub(r"[(\[].*", "", table.header[place]))) - _words("time") == subject
+        column
+        for column in timed
+        if set(_header_words(re.sub(r"[(\[].*", "", table.header[column]))) - _words("time") == subject
     ]
     if re.search(r"[1-9]:\d\d|10:\d\d|:[0-5][1-9]", _example(table, date)) and not twins:
         return usual
-    # "Local time" is one by its header, and any other by what it holds.
+    # "Local time" qualifies by its header. Any other column must hold a clock time.
     plain_words = _words("time") | _words("plain") | subject
     clocks = [
-        place
-        for place in timed
-        if (words := set(_split(table.header[place]))) <= plain_words
-        or (_CLOCK.fullmatch(_example(table, place)) and words.isdisjoint(_words("later") - subject))
+        column
+        for column in timed
+        if (words := set(_header_words(table.header[column]))) <= plain_words
+        or (_CLOCK.fullmatch(_example(table, column)) and words.isdisjoint(_words("later") - subject))
     ]
     return [*(twins if subject else ()), *usual, *twins, *clocks]
 
 
-def _minutes(hours: str, names: Mapping[str, int]) -> int | None:
-    """Give the place of the column that goes with this header, as `start_minute` does with `start_hour`."""
+def _minute_column(hours: str, names: Mapping[str, int]) -> int | None:
+    """Return the column that goes with this header, as `start_minute` does with `start_hour`."""
     subject, word, _ = header_key(hours).rpartition("hour")
     twins = (subject + ending for ending in ("minute", "minutes", "min") if word)
     return next((names[twin] for twin in twins if twin in names), None)
 
 
-def _with_word(table: Table, meaning: str) -> list[int]:
-    """The columns whose header has a word for a date or a time, unless it is that of an end or an edit."""
+def _columns_with_word(table: Table, meaning: str) -> list[int]:
+    """Return the columns whose header has a word for a date or a time, but not of an end or an edit."""
     wanted = _words(meaning)
-    split = [_split(header) for header in table.header]
-    places = [
-        place
-        for place, words in enumerate(split)
+    split = [_header_words(header) for header in table.header]
+    columns = [
+        column
+        for column, words in enumerate(split)
         if len(words) <= 6
         and any(word in wanted or word.endswith(meaning) or word.startswith(meaning) for word in words)
         and _words("other").isdisjoint(words)
     ]
     return sorted(
-        places, key=lambda place: (not _example(table, place), bool(_words("later") & {*split[place]}))
+        columns, key=lambda column: (not _example(table, column), bool(_words("later") & {*split[column]}))
     )
 
 
@@ -249,48 +257,51 @@ def _may_be_date(example: str, is_usual_name: bool) -> bool:
     )
 
 
-def _date_parts(names: Mapping[str, int]) -> dict[str, int]:
+def _date_part_columns(names: Mapping[str, int]) -> dict[str, int]:
     for prefix in ("", "i", "start", "event"):
-        places = [names[prefix + part] for part in ("year", *DATE_PARTS) if prefix + part in names]
-        if len(places) == 3:
-            return dict(zip(("time", *DATE_PARTS), places, strict=True))
+        columns = [names[prefix + part] for part in ("year", *DATE_PARTS) if prefix + part in names]
+        if len(columns) == 3:
+            return dict(zip(("time", *DATE_PARTS), columns, strict=True))
     return {}
 
 
-def _places_by_name(header: list[str]) -> dict[str, int]:
-    """Also without a unit, and `place.lat` as `lat`. A whole name goes first, then the leftmost."""
+def _columns_by_name(header: list[str]) -> dict[str, int]:
+    """Index a header by its names, also without a unit, and with `place.lat` as `lat`.
+
+    A whole name wins, and then the leftmost.
+    """
     spellings = (
         [name.rpartition(".")[2] if re.search(r"\.(lat|lon|lng)", name, re.I) else "" for name in header],
         [re.sub(r"[(\[].*", "", name) for name in header],
         header,
     )
     return {
-        header_key(name): place for names in spellings for place, name in reversed(list(enumerate(names)))
+        header_key(name): column for names in spellings for column, name in reversed(list(enumerate(names)))
     }
 
 
-def _places_by_tag(tags: list[str]) -> dict[str, list[int]]:
+def _columns_by_tag(tags: list[str]) -> dict[str, list[int]]:
     parts = [set(re.sub(r"\s", "", tag.lower()).split("+")) for tag in tags]
     return {
         field: [
-            place
+            column
             for wanted in usual.split()
-            for place, own in enumerate(parts)
+            for column, own in enumerate(parts)
             if own >= set(wanted.split("+")) and own.isdisjoint(_words("other"))
         ]
         for field, usual in vocabulary().tags.items()
     }
 
 
-def _place_of(header: list[str], name: str) -> int | None:
-    return header.index(name) if name in header else _places_by_name(header).get(header_key(name) or name)
+def _find_column(header: list[str], name: str) -> int | None:
+    return header.index(name) if name in header else _columns_by_name(header).get(header_key(name) or name)
 
 
-def _example(table: Table, place: int) -> str:
-    return table.first_value(place)[:100]
+def _example(table: Table, column: int) -> str:
+    return table.first_value(column)[:100]
 
 
-def _split(header: str) -> list[str]:
+def _header_words(header: str) -> list[str]:
     """Give the words of a header in lower case, also those of `camelCase` and of `EVENTDT`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header[:200]).casefold()
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=(?:dt|tm)\b)", " ", spaced))

@@ -1,4 +1,4 @@
-"""Reads a file as the user's own table."""
+"""The reader of a file as the user's own table."""
 
 import hashlib
 import re
@@ -26,7 +26,7 @@ _OWN_COLUMNS = {"source", "source_event_id", "location_precision"}
 
 @dataclass(frozen=True)
 class Description:
-    """What the user has said about a table."""
+    """What the user has said about a table. `headers` gives the header of a column by field."""
 
     name: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Description:
 
 @dataclass(frozen=True)
 class TableBatch(Batch):
-    """The rows of one file. They are compared with the stored data sets before they get their final keys."""
+    """The rows of one file, which get their final keys once they are compared with the stored data sets."""
 
     rows: pl.DataFrame = field(default_factory=pl.DataFrame)  # as `rows.normalise` gives them
     file: str = ""
@@ -58,16 +58,17 @@ class TableBatch(Batch):
 
 @dataclass(frozen=True)
 class Outline:
-    """What there is to choose from, and what is chosen."""
+    """A table's columns, for the user to choose from, and those that are chosen so far."""
 
     name: str
     examples: list[tuple[str, str]]  # each header, with the start of the cell below it
-    columns: dict[str, str]  # by field, its header
+    columns: dict[str, str]  # the header chosen for each field
 
 
 def read(given: Description, document: Document, _options: object = None) -> TableBatch:
-    tables, notes = _tables(document, given.headers)
-    understood = []
+    """Read any file as a table of the user's, or raise an error that says why it is none."""
+    tables, notes = _find_tables(document, given.headers)
+    parsed = []
     for table, chosen in tables:
         if set(table.header) >= _OWN_COLUMNS:  # as a table, ACLED's rows would lose their restriction
             raise InputError(
@@ -75,21 +76,21 @@ def read(given: Description, document: Document, _options: object = None) -> Tab
             )
         found = columns.match(table, chosen)
         columns.check(table.header, chosen, found)
-        cells, assumed = rows.understand(
+        cells, assumed = rows.parse(
             table,
             found,
             date_order=given.date_order,
             timezone=timezones.by_name(given.timezone or ""),
             is_sheet=detection.is_workbook(document),
         )
-        understood.append(cells)
-        notes += [*_guessed_columns(table, chosen, found), *assumed]
-    cells = pl.concat(understood, how="diagonal_relaxed")
+        parsed.append(cells)
+        notes += [*_note_guessed_columns(table, chosen, found), *assumed]
+    cells = pl.concat(parsed, how="diagonal_relaxed")
     if cells.is_empty():
         raise InputError("the table has a header but no rows; save or download it again")
     name = slug(given.name or default_name(document.name)) or "table"
     good, failures = rows.normalise(cells, name)
-    records = keys.keyed(good, name).select(*record.SCHEMA)
+    records = keys.with_keys(good, name).select(*record.SCHEMA)
     return TableBatch(
         records,
         failures,
@@ -104,32 +105,50 @@ def read(given: Description, document: Document, _options: object = None) -> Tab
 
 
 def outline(document: Document, chosen: Mapping[str, str]) -> Outline:
-    (table, spelled), *_ = _tables(document, chosen)[0]
+    """Return the columns of the file's first table."""
+    (table, spelled), *_ = _find_tables(document, chosen)[0]
     cells = zip_longest(table.header, table.example, fillvalue="")
     found = columns.match(table, spelled)
     return Outline(
         default_name(document.name),
         [(header, cell[:30]) for header, cell in cells if header],
-        {name: table.header[place] for name, place in found.items()},
+        {name: table.header[index] for name, index in found.items()},
     )
 
 
-def _tables(
+def default_name(file: str) -> str:
+    """Return a file's name without its endings or the number that a browser gives a second download."""
+    name = re.split(r"[/\\]|\.zip \(", file, flags=re.IGNORECASE)[-1]
+    return re.sub(r"( ?\(\d+\))?(\.[A-Za-z]\w{1,6})*\)?$", "", name[-200:])
+
+
+def slug(name: str) -> str | None:
+    """Return the name of a data set as it is stored, or None if it has no letter or digit."""
+    # An argument may hold bytes that are not text.
+    text = pl.lit(name.encode(errors="replace").decode())
+    stored: str | None = pl.select(values.slug(text).str.head(rows.MAX_THEME)).item()
+    return stored
+
+
+def _find_tables(
     document: Document, chosen: Mapping[str, str]
 ) -> tuple[list[tuple[Table, Mapping[str, str]]], list[str]]:
-    """The tables to read, each with the headers that were chosen for it, and notes on sheets left out.
+    """Return the tables to read, each with the headers chosen for it, and notes on sheets left out.
 
     They are those with a time and a position or, if there is none, the one that comes nearest.
     """
     sheets = [sheet for sheet in detection.read_sheets(document) if sheet.tables]
-    found = [(sheet, *best) for sheet in sheets if not sheet.is_hidden and (best := _best(sheet, chosen))]
+    found = [
+        (sheet, *best) for sheet in sheets if not sheet.is_hidden and (best := _best_table(sheet, chosen))
+    ]
     whole = [each for each in found if columns.rate(*each[1:]) >= 1]
     if not whole:
         detection.check_limits(document, lambda table: columns.rate(table, chosen) >= 1)
     if not found:
         raise InputError(
-            "the format is not one that Tocsin reads (docs/reference/sources.md lists them); a table of your own "
-            f"needs a header row in its first {MAX_PREAMBLE_LINES} lines, and columns for time and place"
+            "the format is not one that Tocsin reads (docs/reference/sources.md lists them); a table of "
+            f"your own needs a header row in its first {MAX_PREAMBLE_LINES} lines, "
+            "and columns for time and place"
         )
     # Beside sheets with coordinates, one with dates and place names is likely to be a summary of them.
     taken = [each for each in whole if "lat" in columns.match(*each[1:])] or whole
@@ -148,8 +167,8 @@ def _tables(
     return [(table, headers) for _, table, headers in taken], notes
 
 
-def _best(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, str]] | None:
-    """The sheet's table, with the chosen headers as it spells them: "Seen at" stands in for "Seen"."""
+def _best_table(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, str]] | None:
+    """Return a sheet's table, with the chosen headers as it spells them: "Seen at" stands for "Seen"."""
     table = detection.best_table(sheet, partial(columns.rate, chosen=chosen))
     if table is None:
         return None
@@ -163,8 +182,8 @@ def _best(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, 
     return table, spelled
 
 
-def _guessed_columns(table: Table, chosen: Mapping[str, str], found: Mapping[str, int]) -> list[str]:
-    """A note on the columns that were taken for more than their usual name, since others may fit too."""
+def _note_guessed_columns(table: Table, chosen: Mapping[str, str], found: Mapping[str, int]) -> list[str]:
+    """Name the columns that were chosen without a usual name, since others may fit too."""
     meanings = {"time": "the date", "hour": "the time of day", "lat": "the latitude", "lon": "the longitude"}
     meanings |= {name: f"the {name}" for name in columns.PLACE_NAMES}
     if found.get("lat") == found.get("lon"):
@@ -179,17 +198,3 @@ def _guessed_columns(table: Table, chosen: Mapping[str, str], found: Mapping[str
         and (name in columns.PLACE_NAMES or not columns.is_usual(table.header[found[name]], name))
     ]
     return [f"Read {', '.join(guessed)}."] if guessed and not table.tags else []
-
-
-def default_name(file: str) -> str:
-    """The file's own name, without its endings or the number that a browser gives a second download."""
-    name = re.split(r"[/\\]|\.zip \(", file, flags=re.IGNORECASE)[-1]
-    return re.sub(r"( ?\(\d+\))?(\.[A-Za-z]\w{1,6})*\)?$", "", name[-200:])
-
-
-def slug(name: str) -> str | None:
-    """The name of a data set as it is stored."""
-    # An argument may hold bytes that are not text.
-    text = pl.lit(name.encode(errors="replace").decode())
-    stored: str | None = pl.select(values.slug(text).str.head(rows.MAX_THEME)).item()
-    return stored

@@ -1,28 +1,26 @@
-"""Where a row is, when all it has is the name of a city, a region or a country."""
+"""The position of a user's row: from coordinates, from a shape, or from the name of a place."""
 
 import math
 import re
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import polars as pl
 
-from tocsin._core.spelling import fold
 from tocsin.errors import InputError
 from tocsin.formats.tables import values
 from tocsin.formats.tables.table import AmbiguousTableError
 from tocsin.geo import bundle, countries
 from tocsin.signals import record
+from tocsin.signals.places import Place, find_cities, find_countries, find_regions
+from tocsin.signals.sources import codebooks
 from tocsin.signals.sources.user.columns import PLACE_NAMES
 
-# A name means its largest bearer only if that has this many times the people of the next: London, Paris.
+# Of places that share a name, the largest is meant only if it has this many times the people of the next.
 DOMINANCE = 20
 
 _NAMES_SHOWN = 3
 _NEAR = 0.5  # degrees
-_KINDS_OF_REGION = re.compile(r"\b(?:county|department|governorate|oblast|of|province|region|state)\b")
 _SCHEMA = pl.Schema(
     {
         "lat": pl.Float64(),
@@ -33,233 +31,6 @@ _SCHEMA = pl.Schema(
         "place_problem": pl.String(),
     }
 )
-
-
-@dataclass(frozen=True)
-class Place:
-    name: str
-    precision: str
-    country: str
-    region: str | None
-    lat: float
-    lon: float
-    population: int
-    is_capital: bool = False
-
-    def __str__(self) -> str:
-        region = _region_names().get(self.region or "") if self.precision == "city" else None
-        return ", ".join(
-            dict.fromkeys(filter(None, (self.name, region, countries.names().get(self.country))))
-        )
-
-
-@dataclass(frozen=True)
-class _Meanings:
-    places: list[Place]  # the largest first
-    is_wider: bool = False  # the name was not found, and this is the area that the row gives for it
-
-
-def from_names(cells: pl.DataFrame, *, are_cities: bool) -> tuple[pl.DataFrame, list[str]]:
-    """The position of each row's `city`, `region` and `country`, or its `place_problem`; and notes.
-
-    Unless `are_cities`, a name in `city` may as well be that of a region or a country.
-    """
-    names = cells.select(values.text(pl.col(*PLACE_NAMES)).str.head(200))
-    distinct = names.unique(maintain_order=True)
-    meanings = {row: _meanings(*row, are_cities=are_cities) for row in distinct.iter_rows()}
-    certain = {found.places[0].country for found in meanings.values() if len(found.places) == 1}
-    rows, largest, wider = list[tuple[object, ...]](), list[str](), list[str]()
-    for row, found in meanings.items():
-        if (place := _choose(found.places, certain)) is None:
-            rows.append((None,) * 5 + (_problem(", ".join(filter(None, row)), found.places),))
-            continue
-        admin1 = place.name if place.precision == "admin1" else None
-        rows.append((place.lat, place.lon, place.precision, place.country, admin1, None))
-        if found.is_wider:
-            wider.append(row[0] or row[1])
-        elif len(found.places) > 1:
-            largest.append(str(place))
-    placed = distinct.hstack(pl.DataFrame(rows, _SCHEMA, orient="row"))
-    notes = [
-        f"{sentence}: {_listed(listed)}."
-        for sentence, listed in {
-            "Where several places share a name, the one that is far larger was taken": largest,
-            "These places are not known, so their rows stand for the wider place that they give": wider,
-        }.items()
-        if listed
-    ]
-    joined = names.join(placed, on=PLACE_NAMES, how="left", nulls_equal=True, maintain_order="left")
-    return joined.select(*_SCHEMA), notes
-
-
-def in_words(lat: float, lon: float, precision: str, country: str, region: str | None) -> str:
-    """Names a position by its country and, unless it stands for an area, the nearest city."""
-    name = countries.names().get(country, "At sea")
-    if precision in record.COARSE_PRECISIONS:
-        return f"{region}, {name}" if region and precision == "admin1" else name
-    east = (pl.col("lon") - lon) * math.cos(math.radians(lat))
-    cities = bundle.cities().select("name", "country", away=((pl.col("lat") - lat) ** 2 + east**2).sqrt())
-    near = cities.filter(pl.col("away") <= _NEAR, (pl.col("country") == country) | (not country)).sort("away")
-    if near.is_empty():
-        return name
-    city, its_country, away = near.row(0)
-    return f"{'Near ' if away else ''}{city}, {countries.names().get(its_country, name)}"
-
-
-def _meanings(city: str | None, region: str | None, country: str | None, *, are_cities: bool) -> _Meanings:
-    """What the narrowest of the names may mean, within the wider ones."""
-    name, *qualifiers = re.split(r"\s*[,(]\s*", (city or "").rstrip(")"))
-    nations = (_countries(country) or _regions(country, by_code=False)) if country else []  # or England
-    if country and not nations:
-        return _Meanings([])
-    regions = _within(_regions(region or ""), nations)
-    # An area in the same cell, as in "Paris, Texas", must be known, or it might rule out the city found.
-    scopes = [[*_countries(each), *_regions(each)] for each in qualifiers]
-    scopes += [areas for areas in (regions, nations) if areas]
-
-    def inside(places: list[Place]) -> list[Place]:
-        for areas in scopes:
-            places = _within(places, areas) if areas else []
-        return places
-
-    own, other = (inside(cities.get(_key(name), [])) for cities in _cities()) if name else ([], [])
-    # What is only another name of a great city counts, if that dwarfs the towns whose own name it is.
-    own += [place for place in other if own and _is_large(place, own)]
-    areas = inside([*_countries(name, by_code=not are_cities), *_regions(name, by_code=False)])
-    if are_cities and not any(area.precision == "country" for area in areas):
-        found = own or other or areas
-    else:
-        # An area that is named after a city in it is no other meaning of the name.
-        rivals = [area for area in areas if not _within(own, [area]) or _is_large(area, own)]
-        found = [*own, *rivals] or other
-    if found:
-        return _Meanings(_by_size(found))
-    if not all(scopes):  # an address, such as "Main Street, Springfield, IL"
-        return _Meanings(_meanings(", ".join(qualifiers), region, country, are_cities=False).places, True)
-    for areas in scopes:
-        if wider := inside(areas):
-            return _Meanings(_by_size(wider), is_wider=bool(city or (region and not regions)))
-    return _Meanings([])
-
-
-def _is_large(place: Place, cities: list[Place]) -> bool:
-    return place.population > DOMINANCE * max(city.population for city in cities)
-
-
-def _choose(places: list[Place], countries_of_table: set[str]) -> Place | None:
-    if len(places) < 2:
-        return next(iter(places), None)
-    first, *others = places
-    if first.is_capital and all(other.country == first.country for other in others):
-        return first
-    # In a table of Texan towns, Paris is not surely the capital of France.
-    is_abroad = first.country not in countries_of_table and any(
-        other.country in countries_of_table for other in others
-    )
-    is_in_doubt = is_abroad and len(countries_of_table) == 1
-    return first if first.population >= DOMINANCE * others[0].population and not is_in_doubt else None
-
-
-def _problem(name: str, places: list[Place]) -> str:
-    if places:
-        return f"{name!r} fits several places ({_listed(list(map(str, places)))}); add its region or country"
-    return (
-        f"{name!r} is not a known place; give its country in English or as an ISO code"
-        if name
-        else "no place"
-    )
-
-
-def _listed(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return " / ".join(names[:_NAMES_SHOWN]) + more
-
-
-def _within(places: list[Place], areas: list[Place]) -> list[Place]:
-    """The places that lie in one of the areas; all of them if there is no area."""
-    ids = {area.region or area.country for area in areas}
-    return [place for place in places if not ids or place.country in ids or place.region in ids]
-
-
-def _by_size(places: list[Place]) -> list[Place]:
-    return sorted(dict.fromkeys(places), key=lambda place: -place.population)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"^st ", "saint ", fold(name))
-
-
-def _countries(name: str, *, by_code: bool = True) -> list[Place]:
-    code = countries.iso3(name) if by_code or len(name) > 3 else None
-    return [_country_places()[code]] if code else []
-
-
-def _regions(name: str, *, by_code: bool = True) -> list[Place]:
-    return _regions_by_name().get(_region_key(name), []) if by_code or len(name) > 3 else []
-
-
-def _region_key(name: str) -> str:
-    return _KINDS_OF_REGION.sub("", _key(name)).replace(" ", "")
-
-
-@cache
-def _country_places() -> dict[str, Place]:
-    rows = countries.table().select("iso3", "name", "lat", "lon", pl.col("population").fill_null(0))
-    return {code: Place(name, "country", code, None, *rest) for code, name, *rest in rows.iter_rows()}
-
-
-@cache
-def _region_names() -> dict[str, str]:
-    return dict(bundle.regions().select("id", "name").iter_rows())
-
-
-@cache
-def _regions_by_name() -> dict[str, list[Place]]:
-    found = defaultdict(list)
-    for row in bundle.populated_regions().iter_rows(named=True):
-        place = Place(
-            row["name"], "admin1", row["country"], row["id"], row["lat"], row["lon"], row["population"] or 0
-        )
-        codes = [
-            spelling
-            for code in row["iso_codes"] or ()
-            for spelling in (code, code[3:])
-            if not spelling.isdigit()
-        ]
-        names = filter(None, (row["name"], row["postal"], *(row["other_names"] or ()), *codes))
-        for key in set(map(_region_key, names)) - {""}:
-            found[key].append(place)
-    return dict(found)
-
-
-@cache
-def _cities() -> tuple[dict[str, list[Place]], dict[str, list[Place]]]:
-    """The cities by their own names, and by their names in other languages and times."""
-    own, other = defaultdict(list), defaultdict(list)
-    columns = (
-        "name",
-        "ascii_name",
-        "other_names",
-        "country",
-        "region",
-        "lat",
-        "lon",
-        "population",
-        "capital",
-    )
-    for name, ascii_name, other_names, *rest in bundle.cities().select(columns).iter_rows():
-        place = Place(name, "city", *rest)
-        keys = {_key(name), _key(ascii_name)}
-        for key in keys:
-            own[key].append(place)
-        for key in set(map(_key, other_names or ())) - keys - {""}:
-            other[key].append(place)
-    return dict(own), dict(other)
-
-
-# JOINED: Where a row is: from two coordinates, or from one cell with a pair of them or a shape.
-
 
 # A line or an area is no point. Up to how many degrees across it still passes as each precision.
 _EXTENTS = {"exact": 0.01, "city": 0.5, "admin1": 10}
@@ -272,14 +43,18 @@ _PAIR_WITH_DECIMAL_COMMAS = r"^(-?\d+),(\d+)[,; ]+(-?\d+),(\d+)$"
 
 
 def from_coordinates(lats: pl.Series, lons: pl.Series) -> pl.DataFrame:
-    """`lat`, `lon`, and `extent`: the finest precision that the position allows."""
+    """Return `lat`, `lon`, and `extent`, which is the finest precision that the position allows."""
     return pl.DataFrame({"lat": values.degrees(lats, "NS"), "lon": values.degrees(lons, "EW")}).with_columns(
         extent=pl.lit("exact")
     )
 
 
 def from_one_column(cells: pl.Series, header: str) -> pl.DataFrame:
-    """GeoJSON, WKT and WKB put the longitude first; a pair has the latitude first, unless the header says."""
+    """Read positions from a column of shapes or of pairs.
+
+    GeoJSON, WKT and WKB put the longitude first. A pair has the latitude first, unless the header says
+    otherwise.
+    """
     cells = cells.str.replace(_ADDRESS_AND_PAIR, "$1")
     is_shape = cells.str.contains(r"(?i)^(\{|srid=|[a-z ]{5,}\(|0[01][0-9a-f]{40})").fill_null(False)
     if is_shape.any():
@@ -300,13 +75,44 @@ def from_one_column(cells: pl.Series, header: str) -> pl.DataFrame:
     return from_coordinates(pairs["lat"], pairs["lon"])
 
 
-def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
-    """Alpha-3 codes; empty at sea and for a position that is not one."""
-    from tocsin.geo import outlines
+def from_names(cells: pl.DataFrame, *, are_cities: bool) -> tuple[pl.DataFrame, list[str]]:
+    """Return the position of each row's `city`, `region` and `country`, or a `place_problem`, and notes.
 
+    Unless `are_cities` is set, a name in `city` may also be that of a region or a country.
+    """
+    names = cells.select(values.text(pl.col(*PLACE_NAMES)).str.head(200))
+    distinct = names.unique(maintain_order=True)
+    candidates = {row: _candidates(*row, are_cities=are_cities) for row in distinct.iter_rows()}
+    certain = {found.places[0].country for found in candidates.values() if len(found.places) == 1}
+    rows, largest, wider = list[tuple[object, ...]](), list[str](), list[str]()
+    for row, found in candidates.items():
+        if (place := _choose(found.places, certain)) is None:
+            rows.append((None,) * 5 + (_unplaced_reason(", ".join(filter(None, row)), found.places),))
+            continue
+        admin1 = place.name if place.precision == "admin1" else None
+        rows.append((place.lat, place.lon, place.precision, place.country, admin1, None))
+        if found.is_wider:
+            wider.append(row[0] or row[1])
+        elif len(found.places) > 1:
+            largest.append(place.full_name)
+    placed = distinct.hstack(pl.DataFrame(rows, _SCHEMA, orient="row"))
+    notes = [
+        f"{sentence}: {_listed(listed)}."
+        for sentence, listed in {
+            "Where several places share a name, the one that is far larger was taken": largest,
+            "These places are not known, so their rows stand for the wider place that they give": wider,
+        }.items()
+        if listed
+    ]
+    joined = names.join(placed, on=PLACE_NAMES, how="left", nulls_equal=True, maintain_order="left")
+    return joined.select(*_SCHEMA), notes
+
+
+def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
+    """Return the alpha-3 code at each position. It is empty at sea and for a position out of range."""
     is_position = (lats.abs() <= 90) & (lons.abs() <= 180)
     on_earth = pl.select(pl.when(is_position).then(lats)).to_series()
-    return outlines.countries_at(on_earth, lons).fill_null("")
+    return codebooks.countries_at(on_earth, lons).fill_null("")
 
 
 def seem_swapped(rows: pl.DataFrame) -> bool:
@@ -316,6 +122,20 @@ def seem_swapped(rows: pl.DataFrame) -> bool:
         return False
     sample = placed.gather_every(placed.height // _ROWS_TRIED_SWAPPED + 1)
     return (countries_at(sample["lon"], sample["lat"]) != "").sum() >= 0.9 * sample.height
+
+
+def describe(lat: float, lon: float, precision: str, country: str, region: str | None) -> str:
+    """Name a position by its country and, unless it stands for an area, the nearest city."""
+    name = countries.names().get(country, "At sea")
+    if precision in record.COARSE_PRECISIONS:
+        return f"{region}, {name}" if region and precision == "admin1" else name
+    east = (pl.col("lon") - lon) * math.cos(math.radians(lat))
+    cities = bundle.cities().select("name", "country", away=((pl.col("lat") - lat) ** 2 + east**2).sqrt())
+    near = cities.filter(pl.col("away") <= _NEAR, (pl.col("country") == country) | (not country)).sort("away")
+    if near.is_empty():
+        return name
+    city, its_country, away = near.row(0)
+    return f"{'Near ' if away else ''}{city}, {countries.names().get(its_country, name)}"
 
 
 @np.errstate(invalid="ignore")
@@ -346,3 +166,95 @@ def _from_shapes(cells: pl.Series) -> pl.DataFrame:
         lon=pl.Series(lon).fill_nan(None),
         extent=pl.coalesce(*fits, pl.lit("country")),
     )
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    places: list[Place]  # the largest first
+    is_wider: bool = False  # the name was not found, and this is the area that the row gives for it
+
+
+def _candidates(
+    city: str | None, region: str | None, country: str | None, *, are_cities: bool
+) -> _Candidates:
+    """Return the places that the narrowest of the names may mean, within the wider ones."""
+    name, *qualifiers = re.split(r"\s*[,(]\s*", (city or "").rstrip(")"))
+    nations = (
+        (find_countries(country) or find_regions(country, by_code=False)) if country else []
+    )  # or England
+    if country and not nations:
+        return _Candidates([])
+    regions = _within(find_regions(region or ""), nations)
+    # An area in the same cell, as in "Paris, Texas", must be known, or it might rule out the city found.
+    scopes = [[*find_countries(each), *find_regions(each)] for each in qualifiers]
+    scopes += [areas for areas in (regions, nations) if areas]
+
+    def inside(places: list[Place]) -> list[Place]:
+        for areas in scopes:
+            places = _within(places, areas) if areas else []
+        return places
+
+    own, other = map(inside, find_cities(name)) if name else ([], [])
+    # What is only another name of a great city counts, if that dwarfs the towns whose own name it is.
+    own += [place for place in other if own and _dominates(place, own)]
+    areas = inside([*find_countries(name, by_code=not are_cities), *find_regions(name, by_code=False)])
+    if are_cities and not any(area.precision == "country" for area in areas):
+        found = own or other or areas
+    else:
+        # An area that is named after a city in it is no other meaning of the name.
+        rivals = [area for area in areas if not _within(own, [area]) or _dominates(area, own)]
+        found = [*own, *rivals] or other
+    if found:
+        return _Candidates(_by_size(found))
+    if not all(scopes):  # an address, such as "Main Street, Springfield, IL"
+        return _Candidates(_candidates(", ".join(qualifiers), region, country, are_cities=False).places, True)
+    for areas in scopes:
+        if wider := inside(areas):
+            return _Candidates(_by_size(wider), is_wider=bool(city or (region and not regions)))
+    return _Candidates([])
+
+
+def _dominates(place: Place, cities: list[Place]) -> bool:
+    return place.population > DOMINANCE * max(city.population for city in cities)
+
+
+def _choose(places: list[Place], countries_of_table: set[str]) -> Place | None:
+    """Return the one place that a name surely means, or None if that is in doubt."""
+    if len(places) < 2:
+        return next(iter(places), None)
+    first, *others = places
+    if first.is_capital and all(other.country == first.country for other in others):
+        return first
+    # In a table of Texan towns, Paris is not surely the capital of France.
+    is_abroad = first.country not in countries_of_table and any(
+        other.country in countries_of_table for other in others
+    )
+    is_in_doubt = is_abroad and len(countries_of_table) == 1
+    return first if first.population >= DOMINANCE * others[0].population and not is_in_doubt else None
+
+
+def _unplaced_reason(name: str, places: list[Place]) -> str:
+    if places:
+        listed = _listed([place.full_name for place in places])
+        return f"{name!r} fits several places ({listed}); add its region or country"
+    return (
+        f"{name!r} is not a known place; give its country in English or as an ISO code"
+        if name
+        else "no place"
+    )
+
+
+def _listed(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return " / ".join(names[:_NAMES_SHOWN]) + more
+
+
+def _within(places: list[Place], areas: list[Place]) -> list[Place]:
+    """Return the places that lie in one of the areas, or all of them if there is no area."""
+    ids = {area.area for area in areas}
+    return [place for place in places if not ids or place.country in ids or place.region in ids]
+
+
+def _by_size(places: list[Place]) -> list[Place]:
+    return sorted(dict.fromkeys(places), key=lambda place: -place.population)

@@ -1,4 +1,4 @@
-"""The normaliser of a user's rows."""
+"""The normaliser of a user's rows, including the choice of a time zone for each."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,12 +13,98 @@ from tocsin.signals.batch import MAX_KEY_BYTES, Batch, first_fault
 from tocsin.signals.sources.user import places
 from tocsin.signals.sources.user.columns import FIELDS, PLACE_NAMES, vocabulary
 
-# JOINED: When each row happened: its date, its time of day, and the zone of the clock that it was read from.
-
+NAME = "user"
+MAX_TITLE = 300
+MAX_URL = 2048
+MAX_THEME = 60
 
 _ZONES_SHOWN = 3
 # A sheet shows a bare date among times as its midnight. Real midnights are seldom a larger share than this.
-_MOST_MIDNIGHTS = 0.25
+_MAX_MIDNIGHT_SHARE = 0.25
+
+_SWAPPED = (
+    "Most rows lie at sea, and would lie on land with latitude and longitude swapped. "
+    "If that is the mistake, load the file again with the two columns exchanged."
+)
+
+
+def parse(
+    table: Table,
+    columns: Mapping[str, int],
+    *,
+    date_order: dates.DateOrder | None,
+    timezone: str | None,
+    is_sheet: bool,
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return each field's text with the time and position that it gives, and notes on what was assumed."""
+    headers = {field: table.header[index] for field, index in columns.items()}
+    cells = table.read(columns)
+    absent = [name for name in FIELDS if name not in cells.columns]
+    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    position, place_notes = _read_positions(cells, columns, headers)
+    rows = cells.rename({"lat": "lat_text", "lon": "lon_text"}).hstack(position)
+    moments, time_notes = _read_times(rows, headers, order=date_order, timezone=timezone, is_sheet=is_sheet)
+    rows = rows.hstack(moments).with_columns(version=_read_versions(cells["updated"], date_order))
+    _check_readable(rows, headers)
+    return rows, time_notes + place_notes
+
+
+def normalise(rows: pl.DataFrame, name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the good rows and the failures of the others. `name` is what the log calls the table.
+
+    A good row has a record's fields, and also `own_id` and `written`, from which `keys.with_keys` makes its
+    key. Its `themes` do not have the name of the data set yet.
+    """
+    rows = rows.with_columns(values.text(pl.col("id", "kind", "title", "url", "precision")))
+    word, link = (
+        values.slug(pl.col("kind")).str.head(MAX_THEME),
+        pl.col("url").str.replace(r"^www\.", "https://www."),
+    )
+    stated = values.slug(pl.col("precision")).replace_strict(_by_word(vocabulary().precisions), default=None)
+    # A place that was found by its name is never finer than that name.
+    is_overstated = pl.col("lat_text").is_null() & (_rank(stated) > _rank(pl.col("extent")))
+    precision = pl.when(pl.col("precision").is_null() | is_overstated).then("extent").otherwise(stated)
+    outlet = pl.when(link.str.len_bytes() <= MAX_URL).then(record.outlet_of(link))
+    candidates = rows.with_columns(
+        problem=_problem(),
+        source_event_id=pl.int_range(pl.len()).cast(pl.String),
+        # A column of whole numbers with a gap in it comes out of pandas as 7.0.
+        own_id=pl.col("id").str.replace(r"^(\d+)[.,]0$", "$1"),
+        kind=word.replace_strict(_by_word(vocabulary().kinds), default=None).fill_null("other"),
+        # The user's own word stays as a theme, so that it can be filtered by.
+        themes=pl.concat_list(pl.when(~word.is_in(record.KINDS)).then(word)).list.drop_nulls(),
+        location_precision=precision,
+        location_confidence=precision.replace_strict(record.CONFIDENCES, default=None),
+        headline=pl.col("title").str.head(MAX_TITLE),
+        outlet_domains=pl.concat_list(outlet).list.drop_nulls(),
+        urls=pl.concat_list(pl.when(outlet.is_not_null()).then(link)).list.drop_nulls(),
+    )
+    place = pl.coalesce("lat_text", *PLACE_NAMES)
+    time = pl.concat_str("time", "hour", separator=" ", ignore_nulls=True)
+    texts = (
+        text.fill_null("") for text in (pl.col("id"), time, place, pl.col("lon_text"), pl.col("precision"))
+    )
+    excerpt = pl.concat_str(pl.format("{} row {}", pl.lit(name), "row"), *texts, separator=" | ")
+    checked = Batch.of(NAME, candidates, excerpt=excerpt.str.strip_chars_end(" |"))
+    extra = candidates.select("own_id", "written", "local_zone")[
+        checked.records["source_event_id"].cast(pl.UInt32)
+    ]
+    return checked.records.hstack(extra), checked.failures
+
+
+def _read_positions(
+    cells: pl.DataFrame, columns: Mapping[str, int], headers: Mapping[str, str]
+) -> tuple[pl.DataFrame, list[str]]:
+    if "lat" not in columns:
+        are_cities = header_key(headers.get("city", "")) not in vocabulary().words["any_place"].split()
+        return places.from_names(cells, are_cities=are_cities)
+    if columns["lat"] == columns["lon"]:
+        position = places.from_one_column(cells["lat"], headers["lat"])
+    else:
+        position = places.from_coordinates(cells["lat"], cells["lon"])
+    country = places.countries_at(position["lat"], position["lon"])
+    position = position.with_columns(country_iso=country, place_problem=pl.lit(None, pl.String))
+    return position, [_SWAPPED] if places.seem_swapped(position) else []
 
 
 def _read_times(
@@ -29,9 +115,9 @@ def _read_times(
     timezone: str | None,
     is_sheet: bool,
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The times of rows that have `lat`, `lon` and each field's text, and notes on what was assumed.
+    """Read the times of rows that have `lat`, `lon` and each field's text, and note what was assumed.
 
-    Gives `ts_epoch_s`; `written`, which takes a time that states no zone as UTC; and `local_zone`,
+    The result has `ts_epoch_s`; `written`, which takes a time that states no zone as UTC; and `local_zone`,
     the zone that such a time was read in.
     """
     date = cells["time"]
@@ -50,7 +136,7 @@ def _read_times(
 
     is_midnight = date.str.contains(dates.MIDNIGHT) | date.str.contains(r"^\d{8}0{6}$")
     share = is_midnight.mean()
-    are_dates = isinstance(share, float) and (share == 1 or (is_sheet and share > _MOST_MIDNIGHTS))
+    are_dates = isinstance(share, float) and (share == 1 or (is_sheet and share > _MAX_MIDNIGHT_SHARE))
     is_day = moments["is_day"] | (is_midnight & (text == date) & are_dates)
     is_local = (moments["is_local"] & ~is_day & moments["epoch"].is_not_null()).fill_null(False)
 
@@ -60,7 +146,7 @@ def _read_times(
         everywhere = pl.lit(given[0] if given else timezones.at_positions(cells["lat"], cells["lon"]))
         zone = pl.select(pl.when(is_local).then(everywhere)).to_series()
         if zone.count():
-            notes.append(f"Times were read as {given[0]}, {given[1]}." if given else _of_places(zone))
+            notes.append(f"Times were read as {given[0]}, {given[1]}." if given else _local_time_note(zone))
     if "hour" in headers and (count := (is_day & moments["epoch"].is_not_null()).sum()):
         notes.append(f"Rows with no time of day in {headers['hour']!r} are stored by their date: {count:,}.")
     written = moments["epoch"]
@@ -70,7 +156,7 @@ def _read_times(
 
 
 def _stated_zone(headers: Mapping[str, str]) -> tuple[str, str] | None:
-    """The zone that a header gives, and how it does."""
+    """Return the zone that a header states, with the reason to give the user."""
     for header in (headers[field] for field in ("hour", "time") if field in headers):
         if zone := timezones.in_header(header):
             return zone, f"as the header {header!r} says"
@@ -79,7 +165,7 @@ def _stated_zone(headers: Mapping[str, str]) -> tuple[str, str] | None:
     return None
 
 
-def _of_places(zone: pl.Series) -> str:
+def _local_time_note(zone: pl.Series) -> str:
     names = zone.drop_nulls().unique(maintain_order=True)
     listed = ", ".join(names.head(_ZONES_SHOWN)) + (", …" if len(names) > _ZONES_SHOWN else "")
     return (
@@ -88,98 +174,8 @@ def _of_places(zone: pl.Series) -> str:
     )
 
 
-NAME = "user"
-MAX_TITLE = 300
-MAX_URL = 2048
-MAX_THEME = 60
-
-_SWAPPED = (
-    "Most rows lie at sea, and would lie on land with latitude and longitude swapped. "
-    "If that is the mistake, load the file again with the two columns exchanged."
-)
-
-
-def understand(
-    table: Table,
-    columns: Mapping[str, int],
-    *,
-    date_order: dates.DateOrder | None,
-    timezone: str | None,
-    is_sheet: bool,
-) -> tuple[pl.DataFrame, list[str]]:
-    """Each field's text with the time and the position that it gives, and notes on what was assumed."""
-    headers = {field: table.header[place] for field, place in columns.items()}
-    cells = table.read(columns)
-    absent = [name for name in FIELDS if name not in cells.columns]
-    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    position, place_notes = _positions(cells, columns, headers)
-    rows = cells.rename({"lat": "lat_text", "lon": "lon_text"}).hstack(position)
-    moments, time_notes = _read_times(rows, headers, order=date_order, timezone=timezone, is_sheet=is_sheet)
-    rows = rows.hstack(moments).with_columns(version=_versions(cells["updated"], date_order))
-    _check_readable(rows, headers)
-    return rows, time_notes + place_notes
-
-
-def normalise(rows: pl.DataFrame, name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The good rows, and the failures of the others. `name` is what the log calls the table.
-
-    A good row has a record's fields, of which `keys.keyed` has yet to make the key, and those that it
-    makes it from: `own_id` and `written`. Its `themes` lack the name of the data set.
-    """
-    rows = rows.with_columns(values.text(pl.col("id", "kind", "title", "url", "precision")))
-    word, link = (
-        values.slug(pl.col("kind")).str.head(MAX_THEME),
-        pl.col("url").str.replace(r"^www\.", "https://www."),
-    )
-    stated = values.slug(pl.col("precision")).replace_strict(_meanings(vocabulary().precisions), default=None)
-    # A place that was found by its name is never finer than that name.
-    is_overstated = pl.col("lat_text").is_null() & (_rank(stated) > _rank(pl.col("extent")))
-    precision = pl.when(pl.col("precision").is_null() | is_overstated).then("extent").otherwise(stated)
-    outlet = pl.when(link.str.len_bytes() <= MAX_URL).then(record.outlet_of(link))
-    candidates = rows.with_columns(
-        problem=_problem(),
-        source_event_id=pl.int_range(pl.len()).cast(pl.String),
-        # A column of whole numbers with a gap in it comes out of pandas as 7.0.
-        own_id=pl.col("id").str.replace(r"^(\d+)[.,]0$", "$1"),
-        kind=word.replace_strict(_meanings(vocabulary().kinds), default=None).fill_null("other"),
-        # The user's own word stays as a theme, so that it can be filtered by.
-        themes=pl.concat_list(pl.when(~word.is_in(record.KINDS)).then(word)).list.drop_nulls(),
-        location_precision=precision,
-        location_confidence=precision.replace_strict(record.CONFIDENCES, default=None),
-        headline=pl.col("title").str.head(MAX_TITLE),
-        outlet_domains=pl.concat_list(outlet).list.drop_nulls(),
-        urls=pl.concat_list(pl.when(outlet.is_not_null()).then(link)).list.drop_nulls(),
-    )
-    place = pl.coalesce("lat_text", *PLACE_NAMES)
-    time = pl.concat_str("time", "hour", separator=" ", ignore_nulls=True)
-    texts = (
-        text.fill_null("") for text in (pl.col("id"), time, place, pl.col("lon_text"), pl.col("precision"))
-    )
-    excerpt = pl.concat_str(pl.format("{} row {}", pl.lit(name), "row"), *texts, separator=" | ")
-    checked = Batch.of(NAME, candidates, excerpt=excerpt.str.strip_chars_end(" |"))
-    beside = candidates.select("own_id", "written", "local_zone")[
-        checked.records["source_event_id"].cast(pl.UInt32)
-    ]
-    return checked.records.hstack(beside), checked.failures
-
-
-def _positions(
-    cells: pl.DataFrame, columns: Mapping[str, int], headers: Mapping[str, str]
-) -> tuple[pl.DataFrame, list[str]]:
-    if "lat" not in columns:
-        are_cities = header_key(headers.get("city", "")) not in vocabulary().words["any_place"].split()
-        return places.from_names(cells, are_cities=are_cities)
-    if columns["lat"] == columns["lon"]:
-        position = places.from_one_column(cells["lat"], headers["lat"])
-    else:
-        position = places.from_coordinates(cells["lat"], cells["lon"])
-    country = places.countries_at(position["lat"], position["lon"])
-    position = position.with_columns(country_iso=country, place_problem=pl.lit(None, pl.String))
-    return position, [_SWAPPED] if places.seem_swapped(position) else []
-
-
-def _versions(cells: pl.Series, order: dates.DateOrder | None) -> pl.Series:
-    """When each row was last edited, in milliseconds. Dates in doubt are no reason to refuse the table."""
+def _read_versions(cells: pl.Series, order: dates.DateOrder | None) -> pl.Series:
+    """Return when each row was last edited, in milliseconds. Ambiguous dates here are ignored."""
     with suppress(AmbiguousTableError):
         if cells.count():
             return dates.to_epochs(cells, order) * 1000
@@ -191,14 +187,14 @@ def _rank(precision: pl.Expr) -> pl.Expr:
 
 
 def _check_readable(rows: pl.DataFrame, headers: Mapping[str, str]) -> None:
-    """When no row can be read, the column is the wrong one, and a log of every row would not say so."""
+    """Raise if a column holds nothing readable. It is then the wrong one, which the log would not say."""
     rows = rows.filter(pl.col("excess") <= 0)
-    demands = (
+    checks = (
         ("time", "time", pl.col("ts_epoch_s").is_not_null(), "a time such as 2025-01-31 14:00"),
         ("lat", "lat_text", pl.col("lat").abs() <= 90, "a latitude in degrees (WGS84)"),
         ("lon", "lon_text", pl.col("lon").abs() <= 180, "a longitude in degrees (WGS84)"),
     )
-    for field, text, is_read, meaning in demands:
+    for field, text, is_read, meaning in checks:
         if field in headers and rows.height and rows.filter(is_read).is_empty():
             if field == "time" and "hour" in headers and _has_dates(rows["time"]):
                 field, text, meaning = "hour", "hour", "a time of day such as 14:00"
@@ -230,5 +226,5 @@ def _problem() -> pl.Expr:
     return pl.coalesce(first_fault(faults), "place_problem")
 
 
-def _meanings(table: dict[str, str]) -> dict[str, str]:
+def _by_word(table: dict[str, str]) -> dict[str, str]:
     return {word: meaning for meaning, words in table.items() for word in words.split()}

@@ -10,7 +10,6 @@ from tocsin._core.clock import DAY, HOUR, to_epoch
 from tocsin.cli.main import app
 from tocsin.errors import ConfigError, RefusedError
 from tocsin.signals.sources.telegram import client, login
-from tocsin.signals.sources.telegram import feed as polling
 from tocsin.signals.store import coverage
 
 NOON = to_epoch("2025-03-03T12:00")
@@ -99,7 +98,7 @@ def test_channels_add_up_names_are_resolved_once_and_nothing_is_written(polled, 
     assert counts(feed) == {-300: 2, 0: 3}
 
 
-def test_a_first_visit_reads_thirty_and_covers_no_more(polled, telegram):
+def test_a_first_poll_reads_thirty_and_covers_no_more(polled, telegram):
     feed = polled("first")
     for number in range(40, 0, -1):
         telegram.post("first", FLOOD, NOON - 300 * number)
@@ -108,7 +107,7 @@ def test_a_first_visit_reads_thirty_and_covers_no_more(polled, telegram):
 
 
 def test_a_backlog_holds_its_windows_open(polled, telegram, clock, monkeypatch):
-    monkeypatch.setattr(polling, "PAGE", 10)
+    monkeypatch.setattr("tocsin.signals.sources.telegram.feed.PAGE", 10)
     feed = polled("first")
     telegram.post("first", "hello", NOON)
     feed.turn()

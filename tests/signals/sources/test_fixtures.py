@@ -5,7 +5,7 @@ import pytest
 
 from tocsin import Tocsin
 from tocsin._core.clock import DAY, HOUR, to_datetime, to_epoch
-from tocsin.app.demo import records as generator
+from tocsin.app.demo import records as demo
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources import fixtures
 
@@ -14,7 +14,7 @@ BAD = ["coordinates out of range", "no recognisable shape"]
 
 def test_the_samples_hold_both_shapes_and_two_bad_records(tmp_path):
     tocsin = Tocsin(tmp_path)
-    tocsin.ingest(*Path(fixtures.__file__).parent.glob("*.jsonl"))
+    tocsin.ingest(*(Path(__file__).parents[2] / "support" / "synthetic").glob("*.jsonl"))
     assert sorted(tocsin.log()["reason"]) == BAD
     assert (tocsin.events(kind="news_attention").height, tocsin.events().height) == (3, 6)
 
@@ -22,8 +22,8 @@ def test_the_samples_hold_both_shapes_and_two_bad_records(tmp_path):
 @pytest.mark.parametrize("end", [to_epoch("2025-03-03T12:02"), to_epoch("2026-08-16T01:30")])
 def test_the_generator(open_workspace, clock, end):
     clock.now, workspace = end, open_workspace()
-    assert generator.generate(end) == generator.generate(end)
-    batch = fixtures.read(generator.generate(end))
+    assert demo.generate(end) == demo.generate(end)
+    batch = fixtures.read(demo.generate(end))
     records = batch.records
     assert sorted(batch.failures["reason"]) == BAD
     assert records.height / 35 == pytest.approx(315, rel=0.03)
@@ -38,8 +38,8 @@ def test_the_generator(open_workspace, clock, end):
     assert by_weekday[5:].mean() < 0.9 * by_weekday[:5].mean()
 
     workspace.ingest(batch)
-    for burst in generator.BURSTS:
+    for burst in demo.BURSTS:
         start = end - burst.hours_ago * HOUR
-        country = next(site.country for site in generator.SITES if site.name == burst.site)
+        country = next(site.country for site in demo.SITES if site.name == burst.site)
         during = Selection.parse(to_datetime(start), to_datetime(start + burst.hours * HOUR), country=country)
         assert pl.concat(workspace.buckets(during))["spike_score"].max() > 0.8

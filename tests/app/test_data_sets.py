@@ -85,6 +85,17 @@ def test_the_key_of_a_row_without_an_id_is_the_one_that_the_first_release_gave()
     assert batch.records["source_event_id"][0] == "t:3193861892071702487-1"
 
 
+def test_the_hash_of_a_replaced_version_is_the_one_that_the_first_release_stored():
+    old, new = (
+        files.read(files.Description(), Document("t.csv", text.encode())).records
+        for text in (NORTH, NORTH.replace("Flood", "Fog"))
+    )
+    assert keys.without_older(new, old, is_forced=False)["details"].to_list() == [
+        '["-1924384450670297052"]',
+        None,
+    ]
+
+
 def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
     workspace = open_workspace()
     ingest(workspace, NORTH, name="other")

@@ -6,13 +6,12 @@ import pytest
 from tests.support.bluesky import Jetstream
 from tests.support.telegram import Telegram
 from tocsin.signals.sources.bluesky import jetstream
-from tocsin.signals.sources.telegram import feed as polling
 
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
     monkeypatch.setattr(jetstream, "SECONDS_PER_CHUNK", 0.03)
-    monkeypatch.setattr(polling, "SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr("tocsin.signals.sources.telegram.feed.SECONDS_BETWEEN_REQUESTS", 0)
 
 
 @pytest.fixture
@@ -30,7 +29,7 @@ def open_host():
 
 @pytest.fixture
 def connection():
-    """One turn of a Bluesky feed, which the host ends by dropping it. Then holds the seconds to the next."""
+    """One poll of a Bluesky feed, which the host ends by dropping it. Then holds the seconds to the next."""
 
     @contextmanager
     def connected(feed, host):

@@ -77,7 +77,7 @@ def test_the_recordings_of_both_protocols_are_understood(load, recordings):
 
 
 def test_other_commands_load_neither_the_gazetteer_nor_the_clients():
-    code = "import sys, tocsin.cli, tocsin.signals.sources; print(*sys.modules)"
+    code = "import sys, tocsin.cli.main, tocsin.signals.sources.registry; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
