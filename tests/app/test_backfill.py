@@ -12,12 +12,9 @@ from tests.support.feeds import Polled
 from tests.support.gdelt import Feed, data_directory, row
 from tests.support.standin import Reply, eventually
 from tocsin import Tocsin
-from tocsin._core import clock as times
-from tocsin._core.clock import DAY, HOUR, Span, to_epoch
-from tocsin.app import access
-from tocsin.app import backfill as crew
-from tocsin.app import backfill as planning
-from tocsin.app import backfill as running
+from tocsin._core.clock import DAY, HOUR, Span, now, to_epoch
+from tocsin._core.retry import Backoff
+from tocsin.app import access, backfill
 from tocsin.app.workspace import Workspace
 from tocsin.errors import ConfigError, FeedError, InputError, StoreError
 from tocsin.signals.selection import Selection
@@ -25,17 +22,15 @@ from tocsin.signals.sources.gdelt import client
 from tocsin.signals.sources.gdelt.streams import FIRST_SLOT
 from tocsin.signals.store import coverage
 
-pytestmark = pytest.mark.slow
-
 START, SLOT = to_epoch("2025-03-01"), 900
 LISTING = "/gdeltv2/lastupdate.txt"
 
 
 @pytest.fixture(autouse=True)
 def _hurry(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(client, "OUTAGE_BORNE", 0.05)
-    monkeypatch.setattr(running, "FILES_PER_RUN", 4)
+    monkeypatch.setattr(client, "BACKOFF", Backoff(0.001, 1))
+    monkeypatch.setattr(client, "MAX_OUTAGE", 0.05)
+    monkeypatch.setattr(backfill, "FILES_PER_TASK", 4)
 
 
 @pytest.fixture
@@ -52,9 +47,9 @@ def publish(gdelt, count):
     return [gdelt.publish(START + number * SLOT) for number in range(count)]
 
 
-def backfill(data, slots, start=START, **options):
-    return running.backfill(
-        data, running.Job(Span(start, start + slots * SLOT), **options), threading.Event()
+def run(data, slots, start=START, **options):
+    return backfill.backfill(
+        data, backfill.Job(Span(start, start + slots * SLOT), **options), threading.Event()
     )
 
 
@@ -65,22 +60,22 @@ def files(summary):
 def test_a_second_run_asks_for_nothing_and_a_gap_is_not_calm(data, gdelt, stand_in):
     paths = publish(gdelt, 10)
     gap = stand_in.routes.pop(paths[5])
-    first = backfill(data, 10)
+    first = run(data, 10)
     assert (files(first), first.counts.inserted, first.fault) == ((9, 1, 0, 0), 9, None)
     assert len(gdelt.downloads()) == 10
     with Workspace(data) as workspace, workspace.database.reading() as db:
         stretches = coverage.covered(db, Selection()).rows()
     assert stretches == [(START, START + 5 * SLOT), (START + 6 * SLOT, START + 10 * SLOT)]
 
-    assert (files(backfill(data, 10)), stand_in.requests) == ((0, 0, 0, 10), [])
+    assert (files(run(data, 10)), stand_in.requests) == ((0, 0, 0, 10), [])
     stand_in.routes[paths[5]] = gap
-    assert files(backfill(data, 10, retry_missing=True)) == (1, 0, 0, 9)
+    assert files(run(data, 10, retry_missing=True)) == (1, 0, 0, 9)
 
 
 def test_a_file_that_may_only_be_late_is_asked_for_again(data, gdelt):
     gdelt.publish(START)
-    young = times.now() // SLOT * SLOT - SLOT
-    assert [files(backfill(data, 1, young)) for _ in range(2)] == [(0, 1, 0, 0)] * 2
+    young = now() // SLOT * SLOT - SLOT
+    assert [files(run(data, 1, young)) for _ in range(2)] == [(0, 1, 0, 0)] * 2
 
 
 @pytest.mark.parametrize("fault", [Reply(status=503), Reply(status=429), b"<html>", b"PK\x03\x04cut"])
@@ -89,17 +84,17 @@ def test_a_failed_download_is_retried_now_and_by_the_next_run(data, gdelt, stand
     whole = dict(stand_in.routes)
     replies = iter([fault, fault, whole[paths[1]]])
     stand_in.routes |= {paths[1]: lambda _: next(replies), paths[3]: fault}
-    summary = backfill(data, 6)
+    summary = run(data, 6)
     assert files(summary) == (5, 0, 1, 0)
     assert summary.fault.startswith("1 of 6 files did not load")
 
     stand_in.routes, _ = whole, gdelt.downloads()
-    assert (backfill(data, 6).fault, gdelt.downloads()) == (None, ["20250301004500"])
+    assert (run(data, 6).fault, gdelt.downloads()) == (None, ["20250301004500"])
 
 
 def test_a_short_outage_is_waited_out_and_a_long_one_ends_the_run(data, gdelt, stand_in, monkeypatch):
-    monkeypatch.setattr(running, "FILES_PER_RUN", 100)
-    monkeypatch.setattr(client, "OUTAGE_BORNE", 1)
+    monkeypatch.setattr(backfill, "FILES_PER_TASK", 100)
+    monkeypatch.setattr(client, "MAX_OUTAGE", 1)
     paths, answer, refusals = publish(gdelt, 8), stand_in.reply_to, []
 
     def with_outages(request):
@@ -109,28 +104,28 @@ def test_a_short_outage_is_waited_out_and_a_long_one_ends_the_run(data, gdelt, s
 
     outages = {paths[1]: client.ATTEMPTS + 2, paths[5]: 1000}
     stand_in.reply_to = with_outages
-    summary = backfill(data, 8)
+    summary = run(data, 8)
     assert (files(summary), summary.files_left) == ((5, 0, 1, 0), 2)
     assert "answered 502" in summary.fault
     with pytest.raises(FeedError, match=r"answered 502.*events_url"):
-        backfill(data, 8)
+        run(data, 8)
 
 
 def test_a_server_that_fails_every_file_is_not_asked_for_them_all(data, gdelt, stand_in, monkeypatch):
-    monkeypatch.setattr(running, "MOST_FAILURES_IN_A_ROW", 8)
+    monkeypatch.setattr(backfill, "MAX_FAILURES_IN_A_ROW", 8)
     stand_in.routes |= dict.fromkeys(publish(gdelt, 60), Reply(status=403))
-    summary = backfill(data, 60)
+    summary = run(data, 60)
     assert (summary.files_failed, summary.files_left) == (8, 52)
     assert "8 files in a row" in summary.fault
 
 
 def test_a_wrong_address_records_no_gaps_but_a_mirror_needs_no_listing(data, gdelt, stand_in):
-    summary = backfill(data, 12)
+    summary = run(data, 12)
     assert files(summary) == (0, 0, 0, 0)
     assert "events_url" in summary.fault
     gdelt.publish(START + 11 * SLOT)
     del stand_in.routes[LISTING]
-    assert files(backfill(data, 12)) == (1, 11, 0, 0)
+    assert files(run(data, 12)) == (1, 11, 0, 0)
 
 
 def test_the_earliest_of_a_repeated_id_is_kept_though_its_file_arrives_last(data, gdelt, stand_in):
@@ -139,22 +134,22 @@ def test_the_earliest_of_a_repeated_id_is_kept_though_its_file_arrives_last(data
     stand_in.routes[paths[0]] = lambda _: (
         eventually(lambda: paths[-1] in [request.path for request in stand_in.requests]) and content
     )
-    assert backfill(data, 12).counts.duplicates == 11
+    assert run(data, 12).counts.duplicates == 11
     assert Tocsin(data).events()["lat"].to_list() == [1]
 
 
-def test_a_slow_store_holds_the_crew_back():
+def test_a_slow_store_holds_the_fetcher_back():
     started = []
 
-    class Crew:
-        hands = 3
+    class Fetcher:
+        capacity = 3
 
-        def start(self, run):
-            started.append(run)
-            return lambda: run
+        def start(self, task):
+            started.append(task)
+            return lambda: task
 
-    ahead = [len(started) - haul for _, haul in crew.in_order(Crew(), range(100))]
-    assert (len(ahead), max(ahead)) == (100, 3 * crew.RUNS_AHEAD_PER_HAND)
+    ahead = [len(started) - result for _, result in backfill.fetch_in_order(Fetcher(), range(100))]
+    assert (len(ahead), max(ahead)) == (100, 3 * backfill.TASKS_AHEAD_PER_THREAD)
 
 
 @pytest.mark.parametrize(
@@ -169,14 +164,14 @@ def test_the_streams_are_those_switched_on(tmp_path, gdelt, feeds, places):
     data = data_directory(tmp_path / "data", gdelt, f"[feeds]\n{feeds}")
     gdelt.publish(START, [row(lat=1)])
     gdelt.publish(START, [row(lat=2)], translated=True)
-    backfill(data, 1)
+    run(data, 1)
     assert sorted(Tocsin(data).events()["lat"]) == places
 
 
 def test_the_poller_neither_fetches_it_again_nor_fills_the_years_since(data, gdelt, clock):
     (data / "tocsin.toml").write_text(f"[sources.gdelt]\n{gdelt.config}history_days = 0")
     publish(gdelt, 2)
-    backfill(data, 2)
+    run(data, 2)
     gdelt.publish(to_epoch("2025-03-03T12:00")), gdelt.downloads()
     with Workspace(data, clock) as workspace:
         Polled(workspace, "gdelt-events").turn()
@@ -184,15 +179,18 @@ def test_the_poller_neither_fetches_it_again_nor_fills_the_years_since(data, gde
 
 
 def test_the_span_is_cut_to_what_exists():
-    now = START + 100
-    assert planning.narrow(Span(START - 1000, 2**40), 0, None, now) == (Span(START - 1800, START + SLOT), [])
-    span, (note,) = planning.narrow(Span(0, START), 0, None, now)
+    today = START + 100
+    assert backfill.clip_span(Span(START - 1000, 2**40), 0, None, today) == (
+        Span(START - 1800, START + SLOT),
+        [],
+    )
+    span, (note,) = backfill.clip_span(Span(0, START), 0, None, today)
     assert span.start == FIRST_SLOT
     assert "2015-02-18 23:00" in note
     with pytest.raises(InputError, match=r"1\.0 files"):
-        planning.narrow(Span(0, FIRST_SLOT), 0, None, now)
+        backfill.clip_span(Span(0, FIRST_SLOT), 0, None, today)
     with pytest.raises(InputError, match="future"):
-        planning.narrow(Span(now + HOUR, 2**40), 0, None, now)
+        backfill.clip_span(Span(today + HOUR, 2**40), 0, None, today)
 
 
 def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_path, gdelt, stand_in):
@@ -200,23 +198,23 @@ def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_pa
     for slot in range(START, START + 2 * DAY, 6 * HOUR):
         gdelt.publish(slot)
     gdelt.publish(START + 2 * DAY - SLOT)
-    job = running.Job(Span(START, START + 2 * DAY))
-    summary = running.backfill(
+    job = backfill.Job(Span(START, START + 2 * DAY))
+    summary = backfill.backfill(
         data, job, threading.Event(), lambda note: notes.append((note, gdelt.downloads()))
     )
     ((note, asked_before),) = notes
     assert ("nothing before 2025-03-01 23:45" in note, asked_before) == (True, [])
     assert (summary.counts.inserted, summary.counts.pruned) == (5, 0)
-    assert files(backfill(data, 192)) == (0, 0, 0, 97)
+    assert files(run(data, 192)) == (0, 0, 0, 97)
     with pytest.raises(InputError, match="deleted at once"):
-        backfill(data, 4)
+        run(data, 4)
 
 
 def test_refusals(tmp_path, data, gdelt):
     with pytest.raises(ConfigError, match="offline"):
-        backfill(data_directory(tmp_path / "offline", gdelt, "offline = true"), 1)
+        run(data_directory(tmp_path / "offline", gdelt, "offline = true"), 1)
     with access.job_lock(data, "backfill"), pytest.raises(StoreError, match="another backfill"):
-        backfill(data, 1)
+        run(data, 1)
 
 
 def test_ctrl_c_keeps_what_arrived_and_the_rest_loads_beside_a_server(data, gdelt, stand_in, launch):

@@ -17,15 +17,11 @@ from tests.support.s3 import s3, s3_server  # noqa: F401
 from tests.support.standin import eventually
 from tocsin import Tocsin
 from tocsin._core.clock import Span, to_epoch
-from tocsin.app import access, backfill_cluster
-from tocsin.app import backfill as planning
-from tocsin.app import backfill as running
+from tocsin.app import access, backfill, backfill_cluster
 from tocsin.errors import ConfigError, StoreError
 
-pytestmark = pytest.mark.slow
-
 START, SLOT, SLOTS = to_epoch("2025-03-01"), 900, 48
-JOB = running.Job(Span(START, START + SLOTS * SLOT))
+JOB = backfill.Job(Span(START, START + SLOTS * SLOT))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +43,7 @@ def cluster(shared_cluster):
 @pytest.fixture
 def gdelt(stand_in, tmp_path, monkeypatch):
     """Each id is in several files, at a different place in each. One slot is missing, and some rows fail."""
-    monkeypatch.setattr(running, "FILES_PER_RUN", 4)
+    monkeypatch.setattr(backfill, "FILES_PER_TASK", 4)
     feed = Feed(stand_in, tmp_path)
     feed.paths = [
         feed.publish(
@@ -60,15 +56,15 @@ def gdelt(stand_in, tmp_path, monkeypatch):
     return feed
 
 
-def backfill(data, **options):
-    return running.backfill(data, replace(JOB, **options), threading.Event())
+def run(data, **options):
+    return backfill.backfill(data, replace(JOB, **options), threading.Event())
 
 
 def assert_same(data, other):
     def tables(directory):
         tocsin = Tocsin(directory)
         with access.connect(directory) as backend:
-            covered = backend.run(planning.covered, None).drop("checked_at_epoch_s")
+            covered = backend.run(backfill.covered, None).drop("checked_at_epoch_s")
         log = tocsin.log().select("reason", "raw_excerpt").sort("raw_excerpt")
         return tocsin.events().drop("ingested_at"), tocsin.buckets(), log, covered
 
@@ -79,23 +75,23 @@ def assert_same(data, other):
 
 def test_two_workers_with_one_killed_midway_give_the_local_result(cluster, gdelt, stand_in, tmp_path):
     local, remote = (data_directory(tmp_path / name, gdelt) for name in ("local", "remote"))
-    expected = backfill(local)
+    expected = run(local)
     workers, held, killed = cluster.add_workers(2), [], threading.Event()
-    # Each worker is in the middle of a run when one dies.
+    # Each worker is in the middle of a task when one dies.
     for path in gdelt.paths[9::4]:
         content = stand_in.routes[path]
         stand_in.routes[path] = lambda _, content=content: held.append(1) or (killed.wait(60) and content)
     gdelt.downloads()
 
     with ThreadPoolExecutor() as pool:
-        summary = pool.submit(backfill, remote, scheduler=cluster.address, storage=str(tmp_path / "shared"))
+        summary = pool.submit(run, remote, scheduler=cluster.address, storage=str(tmp_path / "shared"))
         eventually(lambda: len(held) == 2 or summary.done(), 60)
         workers[0].kill()
         workers[0].wait()
         killed.set()
         assert summary.result(60) == expected
 
-    assert len(gdelt.downloads()) > SLOTS, "the dead worker's run was done again"
+    assert len(gdelt.downloads()) > SLOTS, "the dead worker's task was done again"
     assert expected.counts.duplicates > expected.counts.inserted
     assert_same(local, remote)
     assert list((tmp_path / "shared").iterdir()) == []
@@ -104,12 +100,12 @@ def test_two_workers_with_one_killed_midway_give_the_local_result(cluster, gdelt
 def test_workers_share_a_bucket_and_one_that_cannot_is_named(cluster, gdelt, tmp_path, s3):  # noqa: F811
     local, remote = (data_directory(tmp_path / name, gdelt) for name in ("local", "remote"))
     cluster.add_workers(1)
-    assert backfill(remote, scheduler=cluster.address, storage=s3) == backfill(local)
+    assert run(remote, scheduler=cluster.address, storage=s3) == run(local)
     assert_same(local, remote)
 
     cluster.add_workers(1, {"AWS_SECRET_ACCESS_KEY": "another"})
     with pytest.raises(StoreError, match=r"^the worker tcp://\S+ cannot help: .*access is denied"):
-        backfill(remote, scheduler=cluster.address, storage=s3, retry_missing=True)
+        run(remote, scheduler=cluster.address, storage=s3, retry_missing=True)
     assert obstore.store.from_url(s3, client_options={"allow_http": True}).list().collect() == []
 
 
@@ -117,14 +113,14 @@ def test_a_cluster_that_cannot_do_the_work_says_why(cluster, gdelt, tmp_path, mo
     data = data_directory(tmp_path / "data", gdelt)
     monkeypatch.setattr(backfill_cluster, "SECONDS_FOR_FIRST_WORKER", 0.2)
     with pytest.raises(ConfigError, match="has no workers"):
-        backfill(data, scheduler=cluster.address)
+        run(data, scheduler=cluster.address)
 
     metadata = tmp_path / "site" / "tocsin-0.0.1.dist-info" / "METADATA"
     metadata.parent.mkdir(parents=True)
     metadata.write_text("Name: tocsin\nVersion: 0.0.1\n")
     cluster.add_workers(1, {"PYTHONPATH": str(tmp_path / "site")})
     with pytest.raises(StoreError, match=r"it has Tocsin 0\.0\.1 and this is"):
-        backfill(data, scheduler=cluster.address)
+        run(data, scheduler=cluster.address)
     assert gdelt.downloads() == []
 
 
@@ -142,7 +138,7 @@ def test_a_scheduler_that_dies_gives_one_line_and_leaves_no_files(gdelt, stand_i
 
 def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):
     with pytest.raises(StoreError, match=r"does not see .*--storage"):
-        backfill_cluster.Stage(str(tmp_path), "run", backfill_cluster.version("tocsin")).check()
+        backfill_cluster.StagingArea(str(tmp_path), "run", backfill_cluster.version("tocsin")).check()
 
 
 def test_no_scheduler_or_no_dask(gdelt, tmp_path, monkeypatch):
@@ -152,7 +148,7 @@ def test_no_scheduler_or_no_dask(gdelt, tmp_path, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(ConfigError, match=f"no Dask scheduler answers at {address}"):
-            backfill(data, scheduler=address)
-        monkeypatch.setattr(running, "find_spec", lambda _: None)
+            run(data, scheduler=address)
+        monkeypatch.setattr(backfill, "find_spec", lambda _: None)
         with pytest.raises(ConfigError, match=r"pip install '\.\[cluster\]'"):
-            backfill(data, scheduler=address)
+            run(data, scheduler=address)

@@ -1,11 +1,15 @@
-"""One backfill, from the plan to the summary."""
+"""The backfill of GDELT's history.
+
+The coverage table says which files are still needed. Threads or a Dask cluster fetch them in tasks of a few
+hours each, and this process stores the results in order of time.
+"""
 
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,49 +41,96 @@ from tocsin.signals.sources.gdelt.streams import ENGLISH, FIRST_SLOT, SLOT, TRAN
 from tocsin.signals.store import coverage, totals
 from tocsin.signals.store.ingest import Counts
 
-# JOINED: Which files a backfill still needs, and what its user should know before it starts.
+TASKS_AHEAD_PER_THREAD = 2
 
+FILES_PER_TASK = 24
+SECONDS_BETWEEN_STORES = 10
+# Beyond these numbers, the fault is with the server or its address, and not with the files.
+MAX_FAILURES_IN_A_ROW = 96
+MAX_UNCONFIRMED_GAPS = 30 * 96
 
 _STREAMS = {stream.feed: stream for stream in (ENGLISH, TRANSLATED)}
 
+_CHECK_ADDRESS = "check the network, and events_url under [sources.gdelt] in tocsin.toml"
+
 
 @dataclass(frozen=True)
-class Plan:
-    streams: Sequence[Stream]
-    files: pl.DataFrame  # `slot` and `feed` of each one to fetch, oldest first
-    settled: int  # how many others are stored, or known to be missing
+class Job:
+    """What to fetch, and on which Dask cluster if not on local threads."""
 
-    def runs(self, length: int) -> Iterator[list[SlotFile]]:
-        for rows in self.files.iter_slices(length):
-            yield [SlotFile(_STREAMS[feed], slot) for slot, feed in rows.iter_rows()]
-
-
-@operation
-def newest_record(workspace: Workspace, request: None) -> pl.DataFrame:
-    with workspace.database.reading() as db:
-        return pl.DataFrame({"time": [totals.newest_time(db, workspace.clock())]}, {"time": pl.Int64})
+    span: Span
+    retry_missing: bool = False
+    scheduler: str | None = None  # the address of a Dask scheduler
+    storage: str | None = None  # a folder or s3:// URL that its workers share
 
 
-@operation
-def covered(workspace: Workspace, request: None) -> pl.DataFrame:
-    with workspace.database.reading() as db:
-        return pl.concat(coverage.of_feed(db, feed) for feed in _STREAMS)
+@dataclass
+class Summary:
+    """The numbers of files and of records that a backfill has handled."""
+
+    files_known: int  # settled by an earlier run, or by the poller
+    files_left: int  # not tried
+    files_fetched: int = 0
+    files_missing: int = 0
+    files_failed: int = 0
+    counts: Counts = field(default_factory=Counts)
+    fault: str | None = None  # why some files are not stored, with the cure
+
+    def add(self, batch: Batch, counts: Counts) -> None:
+        outcomes = [span.outcome for span in batch.coverage]
+        self.files_left -= len(outcomes)
+        self.files_fetched += outcomes.count(Outcome.FETCHED)
+        self.files_missing += outcomes.count(Outcome.MISSING)
+        self.files_failed += outcomes.count(Outcome.FAILED)
+        self.counts += counts
 
 
-def streams_of(settings: Settings) -> list[Stream]:
-    """Those that are switched on. To ask for history with both off is to ask for the usual one."""
-    feeds = [feed for feed in gdelt.SOURCE.feeds if feed.name in _STREAMS]
-    return [_STREAMS[feed.name] for feed in feeds if health.is_enabled(feed, settings)] or [ENGLISH]
+class Fetcher(Protocol):
+    """Threads or a cluster's workers, which fetch the files of each task."""
+
+    @property
+    def capacity(self) -> int:
+        """The number of tasks that it can work on at once."""
+
+    def start(self, task: list[SlotFile]) -> Callable[[], Fetched]:
+        """Start a task and return a function that waits for its result, which is cut short on stopping."""
 
 
-def narrow(asked: Span, retention_days: int, newest: int | None, now: int) -> tuple[Span, list[str]]:
-    """The whole slots that exist and would be kept, and a sentence on each reason to leave others out."""
+def backfill(
+    directory: Path,
+    job: Job,
+    stopping: threading.Event,
+    on_note: Callable[[str], None] = lambda note: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Summary:
+    """Fetch and store the files of a span that are not stored yet.
+
+    Setting `stopping` ends it early, with the files that arrived in order stored. `on_note` is told
+    beforehand of any part of the span that is left out.
+    """
+    with access.job_lock(directory, "backfill") as name, Http() as http:
+        plan = _make_plan(directory, job, on_note)
+        summary = Summary(plan.settled, plan.files.height)
+        if plan.files.height:
+            server = FileServer(http, source_options(directory)[gdelt.SOURCE.name].events_url)
+            with _open_fetcher(job, server, directory, name, stopping) as fetcher:
+                try:
+                    is_confirmed = client.has_listing(server, plan.streams[0])
+                except FeedError as error:
+                    raise FeedError(f"{error}; {_CHECK_ADDRESS}") from None
+                writer = _Writer(directory, summary, is_confirmed, on_progress)
+                writer.write(fetch_in_order(fetcher, plan.tasks(FILES_PER_TASK)))
+        return summary
+
+
+def clip_span(asked: Span, retention_days: int, newest: int | None, now: int) -> tuple[Span, list[str]]:
+    """Cut a span to the whole slots that exist and that retention would keep, with a note on each cut."""
     if asked.start > now:
         raise InputError("the start is in the future; give an earlier --start")
     start, end = Span(asked.start, min(asked.end, now + 1)).widened(SLOT)
     notes = []
     if start < FIRST_SLOT:
-        fact = f"GDELT 2.0 begins at {_shown(FIRST_SLOT)}"
+        fact = f"GDELT 2.0 begins at {_format_time(FIRST_SLOT)}"
         cure = "for earlier days, download GDELT's 1.0 files and load them with `tocsin ingest`"
         if end <= FIRST_SLOT:
             raise InputError(f"{fact}; {cure}")
@@ -92,192 +143,148 @@ def narrow(asked: Span, retention_days: int, newest: int | None, now: int) -> tu
         if end <= cutoff:
             raise InputError(f"{rule.lower()}, so all of this history would be deleted at once; {cure}")
         if start < cutoff:
-            notes.append(f"{rule}, so nothing before {_shown(cutoff)} is fetched; {cure}.")
+            notes.append(f"{rule}, so nothing before {_format_time(cutoff)} is fetched; {cure}.")
         else:
             notes.append(f"{rule}, so this history will be deleted as newer records arrive; {cure}.")
         start = max(start, cutoff)
     return Span(start, end), notes
 
 
-def plan(span: Span, streams: Sequence[Stream], known: pl.DataFrame, *, retry_missing: bool) -> Plan:
-    """`known` has rows of the coverage table."""
-    outcome, slot = pl.col("outcome"), pl.col("start_epoch_s")
-    is_gap = (outcome == Outcome.MISSING) & (pl.col("checked_at_epoch_s") >= slot + MAX_DELAY)
-    settled = known.filter((outcome == Outcome.FETCHED) | (is_gap & (not retry_missing)))
-    feeds = pl.DataFrame({"feed": [stream.feed for stream in streams]})
-    files = pl.select(slot=pl.int_range(*span, SLOT)).join(feeds, how="cross")
-    due = files.join(settled.select("feed", slot=slot), on=("slot", "feed"), how="anti")
-    return Plan(streams, due.sort("slot", "feed"), files.height - due.height)
+def fetch_in_order(
+    fetcher: Fetcher, tasks: Iterable[list[SlotFile]]
+) -> Iterator[tuple[list[SlotFile], Fetched]]:
+    """Yield each task with its result, in the order given.
 
-
-def _shown(time: int) -> str:
-    return f"{to_datetime(time):%Y-%m-%d %H:%M} UTC"
-
-
-# JOINED: Who does the fetching: threads here, or a cluster's workers.
-
-
-RUNS_AHEAD_PER_HAND = 2
-
-
-class Fetcher(Protocol):
-    @property
-    def hands(self) -> int:
-        """How many runs it can work on at once."""
-
-    def start(self, run: list[SlotFile]) -> Callable[[], Fetched]:
-        """Gives what waits for the result. Once the backfill is stopping, that may be short or empty."""
-
-
-def in_order(crew: Fetcher, runs: Iterable[list[SlotFile]]) -> Iterator[tuple[list[SlotFile], Fetched]]:
-    """Of two rows with one id the first is stored, so the order of finishing must not show.
-
-    A run starts only as an earlier one is taken: a slow store holds the crew back, and memory stays flat.
+    Of two rows with one id the first is stored, so the order of finishing must not matter. A task starts only
+    as an earlier result is taken, so a slow store holds the fetcher back and memory stays flat.
     """
     started: deque[tuple[list[SlotFile], Callable[[], Fetched]]] = deque()
-    for run in runs:
-        started.append((run, crew.start(run)))
-        while len(started) >= RUNS_AHEAD_PER_HAND * crew.hands:
+    for task in tasks:
+        started.append((task, fetcher.start(task)))
+        while len(started) >= TASKS_AHEAD_PER_THREAD * fetcher.capacity:
             first, wait = started.popleft()
             yield first, wait()
-    for run, wait in started:
-        yield run, wait()
+    for task, wait in started:
+        yield task, wait()
 
 
-class Threads:
-    hands = DOWNLOADS_AT_ONCE
-
-    def __init__(self, pool: ThreadPoolExecutor, server: FileServer, stopping: threading.Event) -> None:
-        self._pool, self._server, self._stopping = pool, server, stopping
-
-    def start(self, run: list[SlotFile]) -> Callable[[], Fetched]:
-        return self._pool.submit(client.fetch_history, self._server, run, self._rest).result
-
-    def _rest(self, seconds: float) -> bool:
-        return not self._stopping.wait(seconds)
+@operation
+def newest_record(workspace: Workspace, request: None) -> pl.DataFrame:
+    """Return the time of the newest stored record, from which retention counts."""
+    with workspace.database.reading() as db:
+        return pl.DataFrame({"time": [totals.newest_time(db, workspace.clock())]}, {"time": pl.Int64})
 
 
-@contextmanager
-def threads(server: FileServer, stopping: threading.Event) -> Iterator[Fetcher]:
-    pool = ThreadPoolExecutor(Threads.hands)
-    try:
-        yield Threads(pool, server, stopping)
-    finally:
-        stopping.set()
-        pool.shutdown(cancel_futures=True)
-
-
-FILES_PER_RUN = 24
-SECONDS_BETWEEN_STORES = 10
-# Past these, it is the server or its address that is at fault, and not the files.
-MOST_FAILURES_IN_A_ROW = 96
-MOST_GAPS_UNVOUCHED = 30 * 96
-
-_CHECK_ADDRESS = "check the network, and events_url under [sources.gdelt] in tocsin.toml"
+@operation
+def covered(workspace: Workspace, request: None) -> pl.DataFrame:
+    """Return the coverage of both streams of Events."""
+    with workspace.database.reading() as db:
+        return pl.concat(coverage.of_feed(db, feed) for feed in _STREAMS)
 
 
 @dataclass(frozen=True)
-class Job:
-    span: Span
-    retry_missing: bool = False
-    scheduler: str | None = None
-    storage: str | None = None  # shared with the scheduler's workers
+class _Plan:
+    streams: Sequence[Stream]
+    files: pl.DataFrame  # `slot` and `feed` of each one to fetch, oldest first
+    settled: int  # how many others are stored, or known to be missing
+
+    def tasks(self, length: int) -> Iterator[list[SlotFile]]:
+        for rows in self.files.iter_slices(length):
+            yield [SlotFile(_STREAMS[feed], slot) for slot, feed in rows.iter_rows()]
 
 
-@dataclass
-class Summary:
-    files_known: int  # settled by an earlier run, or by the poller
-    files_left: int  # not tried
-    files_fetched: int = 0
-    files_missing: int = 0
-    files_failed: int = 0
-    counts: Counts = field(default_factory=Counts)
-    fault: str | None = None  # why some files are not in, with the cure
-
-    def add(self, batch: Batch, counts: Counts) -> None:
-        outcomes = [span.outcome for span in batch.coverage]
-        self.files_left -= len(outcomes)
-        self.files_fetched += outcomes.count(Outcome.FETCHED)
-        self.files_missing += outcomes.count(Outcome.MISSING)
-        self.files_failed += outcomes.count(Outcome.FAILED)
-        self.counts += counts
-
-
-def backfill(
-    directory: Path,
-    job: Job,
-    stopping: threading.Event,
-    on_note: Callable[[str], None] = lambda note: None,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Summary:
-    """Setting `stopping` ends it early, with what has arrived in order stored."""
-    with access.job_lock(directory, "backfill") as name, Http() as http:
-        plan = _make_plan(directory, job, on_note)
-        summary = Summary(plan.settled, plan.files.height)
-        if plan.files.height:
-            server = FileServer(http, source_options(directory)[gdelt.SOURCE.name].events_url)
-            with _crew(job, server, directory, name, stopping) as hands:
-                try:
-                    is_vouched = client.has_listing(server, plan.streams[0])
-                except FeedError as error:
-                    raise FeedError(f"{error}; {_CHECK_ADDRESS}") from None
-                loader = _Loader(directory, summary, is_vouched, on_progress)
-                loader.load(in_order(hands, plan.runs(FILES_PER_RUN)))
-        return summary
-
-
-def _make_plan(directory: Path, job: Job, on_note: Callable[[str], None]) -> Plan:
+def _make_plan(directory: Path, job: Job, on_note: Callable[[str], None]) -> _Plan:
     with access.connect(directory) as backend:
         given = config.load(directory)
         if given.offline:
             raise ConfigError(f"{directory / config.CONFIG_FILE} sets offline; remove that to fetch history")
         settings = SettingsFile(directory, given).read()
         newest, known = backend.run(newest_record, None).item(), backend.run(covered, None)
-    span, notes = narrow(job.span, settings.retention_days, newest, clock.now())
+    span, notes = clip_span(job.span, settings.retention_days, newest, clock.now())
     for note in notes:
         on_note(note)
-    return plan(span, streams_of(settings), known, retry_missing=job.retry_missing)
+
+    outcome, slot = pl.col("outcome"), pl.col("start_epoch_s")
+    is_gap = (outcome == Outcome.MISSING) & (pl.col("checked_at_epoch_s") >= slot + MAX_DELAY)
+    settled = known.filter((outcome == Outcome.FETCHED) | (is_gap & (not job.retry_missing)))
+    streams = _enabled_streams(settings)
+    feeds = pl.DataFrame({"feed": [stream.feed for stream in streams]})
+    files = pl.select(slot=pl.int_range(*span, SLOT)).join(feeds, how="cross")
+    due = files.join(settled.select("feed", slot=slot), on=("slot", "feed"), how="anti")
+    return _Plan(streams, due.sort("slot", "feed"), files.height - due.height)
 
 
-def _crew(
+def _enabled_streams(settings: Settings) -> list[Stream]:
+    """Return the streams that are switched on or, if both are off, the English one."""
+    feeds = [feed for feed in gdelt.SOURCE.feeds if feed.name in _STREAMS]
+    return [_STREAMS[feed.name] for feed in feeds if health.is_enabled(feed, settings)] or [ENGLISH]
+
+
+def _format_time(time: int) -> str:
+    return f"{to_datetime(time):%Y-%m-%d %H:%M} UTC"
+
+
+@contextmanager
+def _open_fetcher(
     job: Job, server: FileServer, directory: Path, name: str, stopping: threading.Event
-) -> AbstractContextManager[Fetcher]:
+) -> Iterator[Fetcher]:
     if job.scheduler is None:
-        return threads(server, stopping)
+        with closing(_Threads(server, stopping)) as threads:
+            yield threads
+        return
     if not find_spec("distributed"):
         raise ConfigError("--scheduler needs Dask; run `pip install '.[cluster]'` in a clone of Tocsin")
     from tocsin.app import backfill_cluster
 
-    return backfill_cluster.workers(
-        job.scheduler, job.storage or str(directory / "cache"), name, server.url, stopping
-    )
+    root = job.storage or str(directory / "cache")
+    with backfill_cluster.connect(job.scheduler, root, name, server.url, stopping) as workers:
+        yield workers
 
 
-class _Loader:
-    """Gathers hauls into transactions. Between those the store is free, for `serve` or any command."""
+class _Threads:
+    """The fetcher that uses threads of this process."""
+
+    capacity = DOWNLOADS_AT_ONCE
+
+    def __init__(self, server: FileServer, stopping: threading.Event) -> None:
+        self._pool, self._server, self._stopping = ThreadPoolExecutor(self.capacity), server, stopping
+
+    def start(self, task: list[SlotFile]) -> Callable[[], Fetched]:
+        return self._pool.submit(client.fetch_history, self._server, task, self._rest).result
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _rest(self, seconds: float) -> bool:
+        return not self._stopping.wait(seconds)
+
+
+class _Writer:
+    """Stores results in transactions. Between those the store is free for `serve` or any command."""
 
     def __init__(
-        self, directory: Path, summary: Summary, is_vouched: bool, on_progress: Callable[[int, int], None]
+        self, directory: Path, summary: Summary, is_confirmed: bool, on_progress: Callable[[int, int], None]
     ) -> None:
         self._directory, self._summary, self._on_progress = directory, summary, on_progress
-        # A wrong address answers 404 to everything. None is believed until the server shows a file.
-        self._is_vouched = is_vouched
+        # A wrong address answers 404 to everything, so no gap is stored until the server has given a file.
+        self._is_confirmed = is_confirmed
         self._waiting: list[Batch] = []
         self._stored_at = time.monotonic()
         self._failures_in_a_row = 0
 
-    def load(self, hauls: Iterable[tuple[list[SlotFile], Fetched]]) -> None:
+    def write(self, results: Iterable[tuple[list[SlotFile], Fetched]]) -> None:
         summary, done, total = self._summary, 0, self._summary.files_left
         first_error = stop = None
         self._on_progress(done, total)
         try:
-            for run, haul in hauls:
-                self._take(haul.batch)
-                self._on_progress(done := done + len(haul.batch.coverage), total)
-                first_error = first_error or next(iter(haul.errors), None)
-                if stop := self._reason_to_stop(haul, done, total):
+            for task, result in results:
+                self._add(result.batch)
+                self._on_progress(done := done + len(result.batch.coverage), total)
+                first_error = first_error or next(iter(result.errors), None)
+                if stop := self._reason_to_stop(result, done, total):
                     break
-                if len(haul.batch.coverage) < len(run):
+                if len(result.batch.coverage) < len(task):
                     break
         finally:
             self._store()
@@ -289,26 +296,26 @@ class _Loader:
                 "run the same command to try those again"
             )
 
-    def _take(self, batch: Batch) -> None:
+    def _add(self, batch: Batch) -> None:
         for span in batch.coverage:
-            self._is_vouched |= span.outcome == Outcome.FETCHED
+            self._is_confirmed |= span.outcome == Outcome.FETCHED
             self._failures_in_a_row = self._failures_in_a_row + 1 if span.outcome == Outcome.FAILED else 0
         self._waiting.append(batch)
         rows = sum(each.records.height + each.failures.height for each in self._waiting)
         if rows >= RECORDS_PER_BATCH or time.monotonic() - self._stored_at >= SECONDS_BETWEEN_STORES:
             self._store()
 
-    def _reason_to_stop(self, haul: Fetched, done: int, total: int) -> str | None:
-        if haul.outage:
-            return haul.outage
-        if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-            return f"{self._failures_in_a_row} files in a row did not load ({haul.errors[-1]})"
-        if not self._is_vouched and done >= min(total, MOST_GAPS_UNVOUCHED):
+    def _reason_to_stop(self, result: Fetched, done: int, total: int) -> str | None:
+        if result.outage:
+            return result.outage
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            return f"{self._failures_in_a_row} files in a row did not load ({result.errors[-1]})"
+        if not self._is_confirmed and done >= min(total, MAX_UNCONFIRMED_GAPS):
             return f"the server gave none of {done:,} files, and has no lastupdate.txt"
         return None
 
     def _store(self) -> None:
-        if not self._is_vouched or not self._waiting:
+        if not self._is_confirmed or not self._waiting:
             return
         batch, self._waiting = Batch.join(self._waiting), []
         with access.connect(self._directory) as backend:

@@ -1,4 +1,7 @@
-"""A crew of Dask workers. Dask gives a lost worker's tasks to the others."""
+"""The backfill's fetcher for a Dask cluster. Dask gives a lost worker's tasks to the others.
+
+Workers hand their records to the one writer as Parquet, in storage that all of them can reach.
+"""
 
 import io
 import logging
@@ -19,19 +22,23 @@ from tocsin._core.http import Http
 from tocsin._core.storage import open_storage
 from tocsin.errors import ConfigError, StoreError, TocsinError
 from tocsin.signals.batch import Batch, Covered
-from tocsin.signals.sources.gdelt import client
-from tocsin.signals.sources.gdelt.client import Fetched, FileServer, SlotFile
+from tocsin.signals.sources.gdelt.client import Fetched, FileServer, SlotFile, fetch_history
 
-# JOINED: How a cluster's worker hands a haul to the one writer: as Parquet in storage that both can reach.
-
+SECONDS_TO_CONNECT = 10
+SECONDS_FOR_FIRST_WORKER = 10
+SECONDS_WITHOUT_WORKERS = 120
+# GDELT states no limit, but its server should not be flooded.
+MAX_THREADS = 64
 
 _MARKER = "running"
 _FRAMES = ("records", "failures")
 
+_POLL_SECONDS = 0.5
+
 
 @dataclass(frozen=True)
 class Receipt:
-    """A haul less its rows, which are in `folder`."""
+    """A worker's result without its rows, which are in `folder`."""
 
     folder: str
     skipped: int
@@ -41,39 +48,44 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Stage:
-    """One backfill's folder. It travels to the workers, so it holds no connection and no key."""
+class StagingArea:
+    """One backfill's folder in the shared storage.
+
+    It is sent to the workers, so it holds no connection and no key.
+    """
 
     root: str
     folder: str
-    tocsin: str  # the writer's version
+    version: str  # of Tocsin on the writer
 
     def open(self) -> None:
+        """Write the marker by which workers know that they see this folder and the backfill is running."""
         open_storage(self.root).write(f"{self.folder}/{_MARKER}", b"")
 
     def check(self) -> None:
-        """On a worker. The marker is also how a task learns that its backfill has ended."""
-        if (own := version("tocsin")) != self.tocsin:
-            raise ConfigError(mismatch(own, self.tocsin))
+        """On a worker, raise unless it has the writer's version of Tocsin and sees the marker."""
+        if (own := version("tocsin")) != self.version:
+            raise ConfigError(_version_mismatch(own, self.version))
         if open_storage(self.root).read(f"{self.folder}/{_MARKER}") is None:
             raise StoreError(
                 f"it does not see {self.root}; give --storage a folder or s3:// URL that all workers share"
             )
 
-    def fetch(self, url: str, run: list[SlotFile]) -> Receipt:
-        """On a worker. A task may run twice, so each attempt has files of its own."""
+    def fetch(self, url: str, task: list[SlotFile]) -> Receipt:
+        """On a worker, fetch a task into the folder. It may run twice, so each attempt has its own files."""
         self.check()
         with Http() as http:
-            haul = client.fetch_history(FileServer(http, url), run, self._rest)
+            result = fetch_history(FileServer(http, url), task, self._rest)
         self.check()
         storage, folder = open_storage(self.root), f"{self.folder}/{secrets.token_hex(8)}"
         for name in _FRAMES:
             buffer = io.BytesIO()
-            getattr(haul.batch, name).write_parquet(buffer)
+            getattr(result.batch, name).write_parquet(buffer)
             storage.write(f"{folder}/{name}.parquet", buffer.getvalue())
-        return Receipt(folder, haul.batch.skipped, haul.batch.coverage, haul.errors, haul.outage)
+        return Receipt(folder, result.batch.skipped, result.batch.coverage, result.errors, result.outage)
 
     def collect(self, receipt: Receipt) -> Fetched:
+        """On the writer, read a worker's result and delete its files."""
         storage = open_storage(self.root)
         frames = []
         for name in _FRAMES:
@@ -93,84 +105,82 @@ class Stage:
         return True
 
 
-def mismatch(theirs: str, ours: str) -> str:
-    return f"it has Tocsin {theirs} and this is {ours}; install the same version on every worker"
-
-
-SECONDS_TO_CONNECT = 10
-SECONDS_FOR_FIRST_WORKER = 10
-SECONDS_WITHOUT_WORKERS = 120
-# GDELT states no limit, but it is somebody's server.
-MOST_HANDS = 64
-
-_SECONDS_BETWEEN_LOOKS = 0.5
-
-
 class Workers:
+    """The workers of a scheduler, as a backfill's `Fetcher`."""
+
     def __init__(
-        self, client: Client, address: str, stage: Stage, url: str, stopping: threading.Event
+        self, client: Client, address: str, staging: StagingArea, url: str, stopping: threading.Event
     ) -> None:
-        self._client, self._address, self._stage = client, address, stage
+        self._client, self._address, self._staging = client, address, staging
         self._url, self._stopping = url, stopping
         self._numbers = count()
 
     @property
-    def hands(self) -> int:
-        """Asked each time, since workers come and go."""
-        with _explained(self._address):
-            return min(max(self._threads(), 1), MOST_HANDS)
+    def capacity(self) -> int:
+        """The number of worker threads at this moment, since workers come and go."""
+        with _dask_errors(self._address):
+            return min(max(self._threads(), 1), MAX_THREADS)
 
-    def start(self, run: list[SlotFile]) -> Callable[[], Fetched]:
-        with _explained(self._address):
-            # The earliest run is the one that the writer waits for.
+    def start(self, task: list[SlotFile]) -> Callable[[], Fetched]:
+        with _dask_errors(self._address):
+            # The earliest task is the one that the writer waits for.
             future = self._client.submit(
-                Stage.fetch, self._stage, self._url, run, pure=False, priority=-next(self._numbers)
+                StagingArea.fetch, self._staging, self._url, task, pure=False, priority=-next(self._numbers)
             )
         return partial(self._wait, future)
 
     def _wait(self, future: "Future[Receipt]") -> Fetched:
-        staffed_at = time.monotonic()
-        with _explained(self._address):
+        had_workers_at = time.monotonic()
+        with _dask_errors(self._address):
             while not future.done():
                 if self._stopping.is_set():
                     return Fetched(Batch())
                 with suppress(TimeoutError):
-                    future.exception(_SECONDS_BETWEEN_LOOKS)
+                    future.exception(_POLL_SECONDS)
                 if future.done() or self._threads():
-                    staffed_at = time.monotonic()
-                elif time.monotonic() - staffed_at > SECONDS_WITHOUT_WORKERS:
-                    raise _no_workers(self._address)
+                    had_workers_at = time.monotonic()
+                elif time.monotonic() - had_workers_at > SECONDS_WITHOUT_WORKERS:
+                    raise _no_workers_error(self._address)
             if future.status == "error":
-                raise _on_worker("a worker", future.exception())
+                raise _worker_error("a worker", future.exception())
             receipt = future.result()
-        return self._stage.collect(receipt)
+        return self._staging.collect(receipt)
 
     def _threads(self) -> int:
         return sum(self._client.nthreads().values())
 
 
 @contextmanager
-def workers(address: str, root: str, name: str, url: str, stopping: threading.Event) -> Iterator[Workers]:
+def connect(address: str, root: str, name: str, url: str, stopping: threading.Event) -> Iterator[Workers]:
+    """Connect to a scheduler, check its workers, and give them the folder `name` under `root`."""
     storage = open_storage(root)
-    stage = Stage(str(storage), f"{name}/{secrets.token_hex(4)}", version("tocsin"))
-    with _connected(address) as client:
-        with _explained(address):
-            _await_workers(client, address)
-            _check_versions(client, stage.tocsin)
+    staging = StagingArea(str(storage), f"{name}/{secrets.token_hex(4)}", version("tocsin"))
+    with _open_client(address) as client:
+        with _dask_errors(address):
+            try:
+                client.wait_for_workers(1, SECONDS_FOR_FIRST_WORKER)
+            except TimeoutError:
+                raise _no_workers_error(address) from None
+            _check_versions(client, staging.version)
         storage.remove(name)  # left by a backfill that was killed
         try:
-            stage.open()
-            with _explained(address):
-                for worker, fault in sorted(client.run(stage.check, on_error="return").items()):
-                    if fault and not _has_left(fault):
-                        raise _on_worker(f"the worker {worker}", fault)
-            yield Workers(client, address, stage, url, stopping)
+            staging.open()
+            with _dask_errors(address):
+                for worker, error in sorted(client.run(staging.check, on_error="return").items()):
+                    # An OSError means that the worker has left. Its failures of storage are StoreErrors.
+                    if error and not isinstance(error, OSError):
+                        raise _worker_error(f"the worker {worker}", error)
+            yield Workers(client, address, staging, url, stopping)
         finally:
             storage.remove(name)
 
 
+def _version_mismatch(theirs: str, ours: str) -> str:
+    return f"it has Tocsin {theirs} and this is {ours}; install the same version on every worker"
+
+
 @contextmanager
-def _connected(address: str) -> Iterator[Client]:
+def _open_client(address: str) -> Iterator[Client]:
     # Dask logs a traceback for each fault that is reported here in a line.
     for noisy in ("distributed", "distributed.client", "tornado.application", "asyncio"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
@@ -187,44 +197,35 @@ def _connected(address: str) -> Iterator[Client]:
             client.close(timeout=SECONDS_TO_CONNECT)
 
 
-def _await_workers(client: Client, address: str) -> None:
-    try:
-        client.wait_for_workers(1, SECONDS_FOR_FIRST_WORKER)
-    except TimeoutError:
-        raise _no_workers(address) from None
-
-
 def _check_versions(client: Client, ours: str) -> None:
-    """With a function of the standard library, which a worker has whatever else it lacks."""
+    """Ask with a function of the standard library, which a worker has even if it lacks Tocsin."""
     for worker, theirs in sorted(client.run(version, "tocsin", on_error="return").items()):
         if isinstance(theirs, PackageNotFoundError):
             raise ConfigError(f"the worker {worker} lacks Tocsin; install version {ours} on every worker")
         if isinstance(theirs, str) and theirs != ours:
-            raise _on_worker(f"the worker {worker}", ConfigError(mismatch(theirs, ours)))
+            raise _worker_error(f"the worker {worker}", ConfigError(_version_mismatch(theirs, ours)))
 
 
-def _has_left(fault: object) -> bool:
-    return isinstance(fault, OSError)  # its own faults of storage are StoreErrors
-
-
-def _no_workers(address: str) -> ConfigError:
+def _no_workers_error(address: str) -> ConfigError:
     return ConfigError(f"the scheduler at {address} has no workers; start some with `dask worker {address}`")
 
 
-def _on_worker(who: str, fault: object) -> StoreError:
-    if isinstance(fault, TocsinError):
-        return StoreError(f"{who} cannot help: {fault}")
-    if isinstance(fault, KilledWorker):
+def _worker_error(who: str, error: object) -> StoreError:
+    if isinstance(error, TocsinError):
+        return StoreError(f"{who} cannot help: {error}")
+    if isinstance(error, KilledWorker):
         return StoreError(
             "several workers died on the same files; give them more memory, then run this again"
         )
+    first_line = str(error).strip().partition("\n")[0][:120]
     return StoreError(
-        f"{who} failed with {_named(fault)}; check that it and the scheduler have this Tocsin and this Dask"
+        f"{who} failed with {type(error).__name__} ({first_line}); "
+        "check that it and the scheduler have this Tocsin and this Dask"
     )
 
 
 @contextmanager
-def _explained(address: str) -> Iterator[None]:
+def _dask_errors(address: str) -> Iterator[None]:
     try:
         yield
     except TocsinError:
@@ -233,8 +234,3 @@ def _explained(address: str) -> Iterator[None]:
         raise StoreError(
             f"lost the scheduler at {address} ({type(error).__name__}); check it, then run this again"
         ) from None
-
-
-def _named(fault: object) -> str:
-    first_line = str(fault).strip().partition("\n")[0]
-    return f"{type(fault).__name__} ({first_line[:120]})"

@@ -44,6 +44,7 @@ def login(
     ],
 ) -> None:
     """Log in once with your phone. The API hash is asked for, or read from TOCSIN_TELEGRAM_API_HASH."""
+    from tocsin.app.chatter import log_in_to_telegram
 
     def ask(question: str, is_secret: bool) -> str:
         return str(typer.prompt(question, hide_input=is_secret, err=True))

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from importlib.metadata import entry_points
 
-from tocsin.errors import ConfigError
+from tocsin._core.plugins import load_plugins
 from tocsin.formats.tables.dates import DateOrder
 from tocsin.signals.source import Source
 from tocsin.signals.sources import (
@@ -21,25 +20,17 @@ from tocsin.signals.sources import (
     usgs,
 )
 
+# To add a source, write a module here that defines `SOURCE`, and list it.
 BUILT_IN = (gdelt, acled, ucdp, noaa, ioda, usgs, gdacs, bluesky, telegram, fixtures)
 
 
 @cache
 def registered() -> dict[str, Source]:
     """Return every source by name, in the order in which files are offered to them."""
-    sources = {module.SOURCE.name: module.SOURCE for module in BUILT_IN}
-    for entry in entry_points(group="tocsin.sources"):
-        try:
-            source = entry.load()
-        except Exception as error:
-            raise ConfigError(
-                f"the plug-in {entry.value} does not load ({error}); mend or uninstall it"
-            ) from error
-        if not isinstance(source, Source) or source.name in (*sources, user.SOURCE.name):
-            raise ConfigError(f"the plug-in {entry.value} must be a Source with a name of its own")
-        sources[source.name] = source
+    sources = load_plugins("tocsin.sources", Source, [module.SOURCE for module in (*BUILT_IN, user)])
     # The user's tables come last, because that reader accepts nearly anything.
-    return sources | {user.SOURCE.name: user.SOURCE}
+    sources[user.SOURCE.name] = sources.pop(user.SOURCE.name)
+    return sources
 
 
 def known_datasets(date_order: DateOrder | None) -> list[Source]:

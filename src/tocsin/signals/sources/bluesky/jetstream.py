@@ -12,6 +12,7 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from tocsin._core.http import CONNECT_TIMEOUT
+from tocsin._core.retry import parse_retry_after
 from tocsin.errors import FeedError, RateLimitError
 from tocsin.signals.sources.bluesky.frames import MICROSECONDS, POSTS
 
@@ -48,9 +49,7 @@ def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
         status = refusal.response.status_code
         wait = "".join(refusal.response.headers.get_all("Retry-After")[:1])
         if status == HTTPStatus.TOO_MANY_REQUESTS:
-            raise RateLimitError(
-                f"{host} answered {status}", float(wait) if wait.isdecimal() else None
-            ) from None
+            raise RateLimitError(f"{host} answered {status}", parse_retry_after(wait)) from None
         raise FeedError(f"{host} answered {status}") from None
     except ConnectionClosed:
         raise FeedError(f"{host} closed the stream", cure="Tocsin replays it from the next host.") from None

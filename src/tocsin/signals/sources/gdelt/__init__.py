@@ -30,7 +30,7 @@ _ARTICLES = Feed(
     poll=doc_api.poll,
     every=SLOT,
     offset=_PUBLISHING_DELAY,
-    first_retry=doc_api.WAIT_WHEN_REFUSED,
+    first_retry=doc_api.OVERLOAD_WAIT,
     lacks=doc_api.missing_setup,
 )
 

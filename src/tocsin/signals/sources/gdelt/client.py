@@ -4,16 +4,18 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import polars as pl
-import tenacity
 
 from tocsin import documents
 from tocsin._core.clock import DAY, HOUR, MINUTE, to_datetime
+from tocsin._core.retry import Backoff, Sleep, retry
 from tocsin.documents import Document
 from tocsin.errors import FeedError, InputError, MissingError, PartialError, RateLimitError, StaleError
 from tocsin.signals.batch import Batch, Covered, Outcome
@@ -36,13 +38,11 @@ RETRY_MISSING_AFTER = DAY
 RETRY_LATE_AFTER = 3 * MINUTE
 STALE_AFTER = 2 * HOUR
 
+# A backfill tries each file this often, and waits out an outage of the server up to this long.
 ATTEMPTS = 3
-FIRST_PAUSE = 0.5
-LONGEST_PAUSE = 5 * MINUTE
-OUTAGE_BORNE = 2 * MINUTE
+BACKOFF = Backoff(0.5, 5 * MINUTE)
+MAX_OUTAGE = 2 * MINUTE
 
-# Waits that many seconds. False if the work should end instead.
-Rest = Callable[[float], bool]
 
 _MAX_LISTING = 2**16
 
@@ -103,6 +103,8 @@ class FileServer:
 
 @dataclass(frozen=True)
 class Fetched:
+    """The records of some past slots, and what went wrong in fetching them."""
+
     batch: Batch
     errors: tuple[str, ...] = ()  # one for each file that failed
     outage: str | None = None  # why the server is taken to be down
@@ -160,8 +162,12 @@ def poll(stream: Stream, context: Poll) -> Iterator[Batch]:
         context.poll_again_in(RETRY_LATE_AFTER)
 
 
-def fetch_history(server: FileServer, run: Sequence[SlotFile], rest: Rest) -> Fetched:
-    """The coverage is of the slots that were tried: all of them, unless told to end or the server is down."""
+def fetch_history(server: FileServer, task: Sequence[SlotFile], rest: Callable[[float], bool]) -> Fetched:
+    """Fetch past slots in order, with retries. This is one task of a backfill.
+
+    `rest` waits that many seconds, and returns False if the work should end. The coverage of the result is
+    that of the slots that were tried, which is all of them unless it ended early or the server is down.
+    """
 
     def sleep(seconds: float) -> None:
         if not rest(seconds):
@@ -169,12 +175,12 @@ def fetch_history(server: FileServer, run: Sequence[SlotFile], rest: Rest) -> Fe
 
     downloads, outage = list[Download](), None
     try:
-        for file in run:
+        for file in task:
             sleep(0)
-            downloads.append(_download(server, file, sleep))
+            downloads.append(_download_with_retries(server, file, sleep))
             # One bad file is passed over. If it failed because the server did, it gets another chance.
             if downloads[-1].error and _await_server(server, file.stream, sleep):
-                downloads[-1] = _download(server, file, sleep)
+                downloads[-1] = _download_with_retries(server, file, sleep)
     except _Stopped:
         pass
     except FeedError as error:
@@ -184,7 +190,7 @@ def fetch_history(server: FileServer, run: Sequence[SlotFile], rest: Rest) -> Fe
 
 
 def has_listing(server: FileServer, stream: Stream) -> bool:
-    """A mirror may have none. Raises if the server does not answer properly."""
+    """Tell whether the server has a listing, which a mirror may lack. Raise FeedError if it is down."""
     try:
         server.listing(stream)
     except MissingError:
@@ -255,35 +261,29 @@ def _due_slots(slots: range, coverage: pl.DataFrame, now: int) -> list[int]:
 
 
 class _Stopped(Exception):
-    pass
+    """The backfill was told to end."""
 
 
-def _download(server: FileServer, file: SlotFile, sleep: Callable[[float], None]) -> Download:
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_result(lambda download: download.error is not None),
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=_pause,
-        sleep=sleep,
-        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-    )
-    return retrying(server.download, file)
+def _download_with_retries(server: FileServer, file: SlotFile, sleep: Sleep) -> Download:
+    attempts: list[Download] = []
+
+    def attempt() -> None:
+        attempts.append(server.download(file))
+        if attempts[-1].error:
+            raise attempts[-1].error
+
+    with suppress(FeedError):
+        retry(attempt, BACKOFF, when=_is_feed_error, attempts=ATTEMPTS, sleep=sleep)
+    return attempts[-1]
 
 
-def _await_server(server: FileServer, stream: Stream, sleep: Callable[[float], None]) -> bool:
-    """Whether there was an outage to wait out."""
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(FeedError),
-        stop=tenacity.stop_after_delay(OUTAGE_BORNE),
-        wait=_pause,
-        sleep=sleep,
-        reraise=True,
-    )
-    retrying(has_listing, server, stream)
-    return bool(retrying.statistics["attempt_number"] > 1)
+def _await_server(server: FileServer, stream: Stream, sleep: Sleep) -> bool:
+    """Wait until the server answers, and return whether it was down. Raise FeedError if it stays down."""
+    waits: list[object] = []
+    check = partial(has_listing, server, stream)
+    retry(check, BACKOFF, when=_is_feed_error, within=MAX_OUTAGE, sleep=lambda s: waits.append(sleep(s)))
+    return bool(waits)
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
-    assert state.outcome
-    error = state.outcome.exception() or state.outcome.result().error
-    asked = error.retry_after if isinstance(error, RateLimitError) else None
-    return float(min(asked or FIRST_PAUSE * 2 ** (state.attempt_number - 1), LONGEST_PAUSE))
+def _is_feed_error(error: BaseException) -> bool:
+    return isinstance(error, FeedError)

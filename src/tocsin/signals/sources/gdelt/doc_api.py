@@ -3,9 +3,7 @@
 The API has no paging, so a full reply is followed by a request for the rest of the time.
 """
 
-import math
 import re
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tocsin import documents
 from tocsin._core.clock import DAY, HOUR, MINUTE, Span, to_datetime
+from tocsin._core.retry import Backoff, Pacer
 from tocsin.errors import FeedError, InputError, RateLimitError, RejectedError
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.source import Poll
@@ -29,8 +28,8 @@ if TYPE_CHECKING:
 FULL_REPLY = 250
 SECONDS_BETWEEN_REQUESTS = 5
 # GDELT refuses even an address's first request when it is overloaded, and names no wait.
-WAIT_WHEN_REFUSED = MINUTE
-LONGEST_WAIT = 15 * MINUTE
+OVERLOAD_WAIT = MINUTE
+OVERLOAD_BACKOFF = Backoff(OVERLOAD_WAIT, 15 * MINUTE)
 TIMEOUT = 45  # as in `http`, which is too slow to import for every ingest
 
 REQUESTS_PER_POLL = 24
@@ -40,6 +39,9 @@ WINDOW = HOUR
 MAX_INDEX_LAG = 2 * DAY
 MAX_CATCH_UP = 7 * DAY
 
+# GDELT limits each address, so the feed and the media search share one pacer. Its key is the URL.
+PACER = Pacer()
+
 _RATE_LIMITED = re.compile(r"(?i)limit requests|too many requests")
 # Under load GDELT says this of any query. Only one outside these lengths deserves it.
 _BAD_LENGTH = "too short or too long"
@@ -48,30 +50,20 @@ _OVERLOADED = "GDELT's search is overloaded"
 
 
 class Pace:
-    """GDELT limits an address, so the poller and the media search take turns. Times are monotonic."""
+    def __init__(self, url: str) -> None:
+        self._url = url
 
-    def __init__(self) -> None:
-        self.refused_until = 0.0
-        self._free_at = 0.0
-        self._lock = threading.Lock()
+    @property
+    def refused_until(self) -> float:
+        return time.monotonic() + wait if (wait := PACER.paused_for(self._url)) else 0
 
-    def book(self, patience: float = math.inf) -> float | None:
-        """Takes the next turn and gives the seconds until it, or None if that is over `patience`."""
-        with self._lock:
-            now = time.monotonic()
-            if (wait := max(0, self._free_at - now)) > patience:
-                return None
-            self._free_at = now + wait + SECONDS_BETWEEN_REQUESTS
-            return wait
-
-    def answered(self) -> None:
-        with self._lock:
-            self._free_at = max(self._free_at, time.monotonic() + SECONDS_BETWEEN_REQUESTS)
+    def book(self, patience: float) -> float | None:
+        return PACER.reserve(self._url, SECONDS_BETWEEN_REQUESTS, patience)
 
 
 @cache
 def pace(url: str) -> Pace:
-    return Pace()
+    return Pace(url)
 
 
 @dataclass
@@ -127,7 +119,7 @@ class Search:
 def fetch(
     http: "Http", url: str, query: str, span: Span, timeout: float = TIMEOUT, *, oldest_first: bool = False
 ) -> list[Any]:
-    """Fetch the newest or the oldest articles of a span. The caller has waited for its turn with `pace`."""
+    """Fetch the newest or the oldest articles of a span. The caller must first wait as `PACER` says."""
     params = {
         "query": query,
         "mode": "artlist",
@@ -140,11 +132,10 @@ def fetch(
     try:
         return _parse_reply(http.get(url, params=params, timeout=timeout), query)
     except RateLimitError as error:
-        wait = error.retry_after or WAIT_WHEN_REFUSED
-        pace(url).refused_until = time.monotonic() + min(wait, LONGEST_WAIT)
+        PACER.pause(url, OVERLOAD_BACKOFF.delay(1, error))
         raise RateLimitError(_OVERLOADED, error.retry_after) from None
     finally:
-        pace(url).answered()
+        PACER.finish(url)
 
 
 def poll(context: Poll) -> Iterator[Batch]:
@@ -204,12 +195,12 @@ def _queries(options: GdeltOptions) -> list[tuple[str, tuple[str, ...]]]:
 def _read_span(context: Poll, span: Span) -> Iterator[Batch]:
     """Yield a batch for each request. Time counts as covered once every query has passed it."""
     searches = [Search(query, tags, *span) for query, tags in _queries(context.options)]
-    unread, cuts = span, list[int]()
+    url, unread, cuts = context.options.doc_url, span, list[int]()
     while active := [search for search in searches if not search.is_stuck]:
-        if not context.rest(pace(context.options.doc_url).book() or 0):
+        if not context.rest(PACER.reserve(url, SECONDS_BETWEEN_REQUESTS) or 0):
             return
         search = max(active, key=lambda search: search.end - search.start)
-        url, window = context.options.doc_url, search.window()
+        window = search.window()
         found = fetch(context.http, url, search.query, window, oldest_first=search.is_oldest_first)
         if len(found) < FULL_REPLY:
             search.end = search.start
