@@ -80,7 +80,7 @@ def test_the_public_view_is_these_routes_and_read_only(connect):
 @pytest.mark.parametrize("policy", [{}, {"token": TOKEN}])
 def test_the_commands_routes_need_the_key_in_the_data_directory(connect, policy):
     client = connect(**policy)
-    paths = [filled(path, operation="health") for _, path in every_route(client.app) if "/local/" in path]
+    paths = [filled(path, name="health:feeds") for _, path in every_route(client.app) if "/local/" in path]
     assert {client.post(path, headers=BEARER | {KEY_HEADER: "guess"}).status_code for path in paths} == {404}
 
 

@@ -8,10 +8,11 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from tests.hotspots.test_scan import add, burst, steady
 from tests.support import town
+from tests.support.hotspots import add, burst, steady
 from tests.support.records import PARIS_CELL, batch, event
 from tests.support.routes import filled
+from tocsin.app import health
 from tocsin.app.scheduler import Scheduler
 from tocsin.errors import StoreError
 from tocsin.notices.document import SourceDocument
@@ -183,10 +184,10 @@ def test_what_is_new_is_the_operators_until_it_is_listed(client, monkeypatch):
 
 
 def test_a_visitor_is_not_told_which_file_is_at_fault(client, workspace, monkeypatch):
-    def fail():
+    def fail(workspace):
         raise StoreError("/srv/tocsin/signals.duckdb is damaged")
 
-    monkeypatch.setattr(workspace, "health", fail)
+    monkeypatch.setattr(health, "feeds", fail)
     for path, headers in (("/api/v1/status", {}), ("/sources", {"Accept": "text/html"})):
         reply = client.get(path, headers=headers)
         assert (reply.status_code, "/srv" in reply.text) == (503, False)

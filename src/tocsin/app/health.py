@@ -1,7 +1,8 @@
-"""The health of each world feed, with what to do about it."""
+"""The health of each world feed, and a summary of what the signal store holds."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import TypedDict
 
 import polars as pl
 
@@ -62,6 +63,39 @@ class FeedHealth:
     progress: Progress | None
 
 
+@dataclass(frozen=True)
+class Status:
+    """What the pages show of the store and the collection."""
+
+    demo: bool
+    offline: bool
+    paused: bool
+    unreachable: bool  # every feed in use is failing, so the fault is probably this machine's
+    records: int
+    first: datetime | None
+    last: datetime | None
+    revision: int
+    feeds: list[FeedHealth]
+
+
+class ThemeCount(TypedDict):
+    theme: str
+    count: int
+
+
+class SourceCount(TypedDict):
+    source: str
+    title: str
+    count: int
+
+
+class Meta(TypedDict):
+    """The themes and the sources that have records."""
+
+    themes: list[ThemeCount]
+    sources: list[SourceCount]
+
+
 @operation
 def feeds(workspace: Workspace) -> list[FeedHealth]:
     """Return the health of every feed."""
@@ -96,6 +130,37 @@ def feeds(workspace: Workspace) -> list[FeedHealth]:
 def table(backend: Backend) -> pl.DataFrame:
     """Return the health of every feed as the rows of `tocsin sources`."""
     return pl.DataFrame(map(asdict, feeds(backend)), _SCHEMA)
+
+
+def status(workspace: Workspace, visible: Selection, *, is_demo: bool = False) -> Status:
+    """Summarise the visible records and the feeds of their sources."""
+    revision = workspace.database.revision  # first, so that a write during the reads changes the next one
+    shown = [feed for feed in feeds(workspace) if feed.source not in visible.hidden_sources]
+    with workspace.database.reading() as db:
+        return Status(
+            demo=is_demo,
+            offline=workspace.offline,
+            paused=workspace.settings.read().paused,
+            unreachable={feed.state for feed in shown} - {*UNUSED} == {"failing"},
+            records=sum(totals.by_source(db, visible).values()),
+            first=to_datetime(totals.oldest_time(db, visible)),
+            last=to_datetime(totals.newest_time(db, workspace.clock(), visible)),
+            revision=revision,
+            feeds=shown,
+        )
+
+
+def meta(workspace: Workspace, visible: Selection) -> Meta:
+    """Count the visible records by theme and by source."""
+    titles = {name: source.title for name, source in workspace.sources.items()}
+    with workspace.database.reading() as db:
+        themes, sources = totals.by_theme(db, visible), totals.by_source(db, visible)
+    return Meta(
+        themes=[ThemeCount(theme=theme, count=count) for theme, count in themes.iter_rows()],
+        sources=[
+            SourceCount(source=name, title=titles.get(name, name), count=n) for name, n in sources.items()
+        ],
+    )
 
 
 def is_enabled(feed: Feed, settings: Settings) -> bool:

@@ -4,17 +4,23 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from tocsin._core.retry import Backoff
-from tocsin.app.scheduler import Job
+from tocsin._core.storage import open_storage
+from tocsin.app.scheduler import Job, Scheduler
 from tocsin.app.snapshots import Destination, publish_to
 from tocsin.app.workspace import Workspace
-from tocsin.errors import TocsinError
-from tocsin.signals.snapshots.layout import Manifest
+from tocsin.errors import StoreError, TocsinError
+from tocsin.signals.snapshots.layout import LATEST, Manifest
 from tocsin.signals.store import totals
 
 log = logging.getLogger(__name__)
+
+# Only a bucket that does not answer takes longer to stop. What it leaves is cleared at the next start.
+_GRACE = 10
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,31 @@ class PublisherTiming:
     retry: Backoff = Backoff(2, 300)  # noqa: RUF009
 
 
+_USUAL_TIMING = PublisherTiming()
+
+
 class _StoppedError(Exception):
     """The worker is stopping, so the publish that is under way must remove what it has written."""
 
 
-def keep_published(
+def check_destination(destination: Destination) -> None:
+    """Refuse a destination that can never work, as when its keys are missing. One that is down may return."""
+    with suppress(StoreError):
+        open_storage(destination.location).read(LATEST)
+
+
+def schedule(
+    scheduler: Scheduler,
+    destination: Destination,
+    on_published: Callable[[Manifest], None],
+    timing: PublisherTiming = _USUAL_TIMING,
+) -> None:
+    """Add the publisher to a scheduler's jobs."""
+    job = partial(_keep_published, scheduler.workspace, destination, on_published, scheduler.stopping, timing)
+    scheduler.add("publisher", job, grace=_GRACE)
+
+
+def _keep_published(
     workspace: Workspace,
     destination: Destination,
     on_published: Callable[[Manifest], None],

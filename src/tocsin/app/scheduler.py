@@ -46,7 +46,7 @@ class Scheduler:
 
     def __init__(self, workspace: Workspace) -> None:
         self.stopping = threading.Event()
-        self._workspace = workspace
+        self.workspace = workspace
         self._entries: dict[str, _Entry] = {}
         self._is_running = False
         self._pollers = [Poller(workspace, source, feed, self.stopping) for source, feed in workspace.feeds]
@@ -76,7 +76,7 @@ class Scheduler:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run the jobs for the length of a `with` block."""
-        self._workspace.activity = {poller.name: poller.activity for poller in self._pollers}
+        self.workspace.activity = {poller.name: poller.activity for poller in self._pollers}
         self._is_running = True
         for name in list(self._entries):
             self._start(name)

@@ -15,7 +15,7 @@ import polars as pl
 from tocsin import config
 from tocsin._core import inventory
 from tocsin._core.clock import Clock, now
-from tocsin.app.settings import SettingsFile
+from tocsin.app.settings import Settings, SettingsFile
 from tocsin.errors import ConfigError, NotFoundError
 from tocsin.signals.batch import Batch
 from tocsin.signals.source import Feed, Source
@@ -130,6 +130,18 @@ class Workspace(FormerMethods):
             )
             data_sets.save_details(db, details or {})
         return counts
+
+    def change_settings(self, changes: Mapping[str, Any]) -> Settings:
+        """Store changed settings, and apply a new retention at once."""
+        settings = self.settings.change(changes)
+        if "retention_days" in changes:
+            self.ingest(Batch())
+        return settings
+
+    def switch_feed(self, name: str, enabled: bool) -> None:
+        if name not in [feed.name for _, feed in self.feeds]:
+            raise NotFoundError(f"there is no feed named {name!r}")
+        self.settings.switch_feed(name, enabled)
 
     def data_sets(self) -> pl.DataFrame:
         """Lists the user's own tables by name."""

@@ -1,4 +1,4 @@
-"""Puts the routes together behind the guard."""
+"""The web application: all routes behind the guard, and how errors become replies."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,13 +15,10 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Lifespan, Receive, Scope, Send
 
-from tocsin.app.demo import demo_workspace
 from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.web import public
-from tocsin.web.bodies import STORABLE_JSON
-from tocsin.web.guard import Guard, error, is_for_a_page, needs_token
-from tocsin.web.prefix import UnderPrefix
+from tocsin.web.guard import Guard, UnderPrefix, ask_for_token, check_json_body, error, is_for_a_page
 from tocsin.web.public import NotOperatorError
 from tocsin.web.replies import describe_replies
 from tocsin.web.routes import (
@@ -30,7 +27,6 @@ from tocsin.web.routes import (
     feeds,
     hotspots,
     ingest,
-    local,
     map,
     media,
     monitor,
@@ -40,21 +36,21 @@ from tocsin.web.routes import (
     pages,
     places,
     signals,
-    status,
     watch_pages,
     zone_pages,
     zones,
 )
 from tocsin.web.site import Site
 
-STATIC = Path(__file__).with_name("static")
+_STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, zone_pages, digest, media)
-_DATA = (status, map, hotspots, signals, places, notices, zones, feeds, nearby)
-_OPERATION = (controls, ingest, local, monitor)
+_DATA = (map, hotspots, signals, places, notices, zones, feeds, nearby)
+_OPERATION = (controls, ingest, monitor)
 
 
 def create_app(site: Site) -> FastAPI:
+    """Make the application. Its lifespan runs the site's scheduler."""
     demo = DemoOnDemand(site)
 
     @asynccontextmanager
@@ -62,18 +58,18 @@ def create_app(site: Site) -> FastAPI:
         with site.scheduler.running(), demo.resources:
             yield
 
-    app = _routed(site, lifespan)
+    app = _app_with_routes(site, lifespan)
     if not site.is_demo:
         app.mount("/demo", demo)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(Guard, site.policy, site.attempts, site.sign_ins)
+    app.add_middleware(Guard, site.policy, site.wrong_tokens, site.sign_ins)
     if prefix := site.policy.path_prefix:
         app.add_middleware(UnderPrefix, prefix, [each.path or "" for each in iter_route_contexts(app.routes)])
     return app
 
 
 class DemoOnDemand:
-    """The demo that the empty map offers. It has a throwaway store, made at the first visit."""
+    """The demo under /demo, which the empty map offers. Its throwaway store is made at the first request."""
 
     def __init__(self, site: Site) -> None:
         self.resources = ExitStack()
@@ -89,12 +85,14 @@ class DemoOnDemand:
         await self._app(scope, receive, send)
 
     def _make(self) -> ASGIApp:
+        from tocsin.app.demo import demo_workspace
+
         workspace = self.resources.enter_context(demo_workspace())
         site = replace(self._site, workspace=workspace, scheduler=Scheduler(workspace), is_demo=True)
-        return _routed(site)
+        return _app_with_routes(site)
 
 
-def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+def _app_with_routes(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     async def admit(request: Request) -> None:
         if not request.state.is_operator:
             public.check_route(request, site.policy)
@@ -107,18 +105,13 @@ def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
-        dependencies=[Depends(admit), STORABLE_JSON],
+        dependencies=[Depends(admit), Depends(check_json_body)],
     )
     app.state.site = site
     describe_replies(app)
     for routes in (*_PAGES, *_DATA, *_OPERATION):
         app.include_router(routes.router)
-    app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
-
-    @app.head("/health", include_in_schema=False)
-    @app.get("/health", tags=["status"])
-    async def health() -> dict[str, str | bool]:
-        return {"ok": True, "status": "ok"}
+    app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
 
     def refusal(request: Request, status: int, reason: str) -> Response:
         if is_for_a_page(request) and not request.scope["path"].startswith(("/api/", "/admin/")):
@@ -144,6 +137,6 @@ def _routed(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
 
     @app.exception_handler(NotOperatorError)
     async def not_operator(request: Request, _: NotOperatorError) -> Response:
-        return needs_token(request, site.policy)
+        return ask_for_token(request, site.policy)
 
     return app

@@ -1,4 +1,4 @@
-"""Who may reach the server, decided from where it listens."""
+"""Who may reach the server: its policy, the limit on wrong tokens, and the browsers that are signed in."""
 
 import hmac
 import ipaddress
@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,22 +14,32 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from tocsin._core import clock as times
+from tocsin._core.clock import DAY, Clock, now
+from tocsin._core.retry import RateLimit
 from tocsin.config import ServerOptions
 from tocsin.errors import ConfigError
 
-SHORTEST_TOKEN = 16
+log = logging.getLogger(__name__)
 
+COOKIE = "tocsin_login"
+COOKIE_SECONDS = 30 * DAY
+TOO_MANY_TOKENS = "Too many wrong tokens. Try again in a minute."
+
+_SIGN_INS_FILE = "cookie.key"
+_SHORTEST_TOKEN = 16
+_WRONG_TOKENS_A_MINUTE = 10
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
 class Policy:
+    """Where the server listens and what it demands. One that others could reach must have a token."""
+
     host: str = "127.0.0.1"
     public_url: str = ""
     public_view: bool = False
     token: str = field(default="", repr=False)
-    local_key: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    local_key: str = field(default_factory=secrets.token_urlsafe, repr=False)  # for commands; see `app.rpc`
 
     def __post_init__(self) -> None:
         if not self.token and (self.public_url or not self.is_loopback):
@@ -38,7 +49,8 @@ class Policy:
             )
 
     @classmethod
-    def of(cls, options: ServerOptions, host: str | None = None) -> "Policy":
+    def from_options(cls, options: ServerOptions, host: str | None = None) -> "Policy":
+        """Make the policy of `[server]`, `--host` and `TOCSIN_TOKEN`."""
         token = os.environ.get("TOCSIN_TOKEN", "").strip()
         return cls(host or options.host, options.public_url, options.public_view, token)
 
@@ -51,8 +63,11 @@ class Policy:
 
     @property
     def weakness(self) -> str | None:
-        if 0 < len(self.token) < SHORTEST_TOKEN:
-            return f"The token can be guessed; set TOCSIN_TOKEN to {SHORTEST_TOKEN} or more random characters"
+        """A warning for the operator if the token is short."""
+        if 0 < len(self.token) < _SHORTEST_TOKEN:
+            return (
+                f"The token can be guessed; set TOCSIN_TOKEN to {_SHORTEST_TOKEN} or more random characters"
+            )
         return None
 
     @property
@@ -60,7 +75,7 @@ class Policy:
         return urlsplit(self.public_url).path.rstrip("/")
 
     def allows_host(self, header: str) -> bool:
-        """On loopback, any other name is a web page that has pointed its own DNS at us."""
+        """Check the Host header. On loopback, a strange name means a web page is using DNS rebinding."""
         try:
             name = urlsplit(f"//{header}").hostname
         except ValueError:
@@ -80,24 +95,28 @@ class Policy:
         return hmac.compare_digest(given.encode(), self.local_key.encode())
 
 
-# JOINED: The browsers that are signed in. The server keeps the list, so that signing out ends a sign-in for good.
+class WrongTokens:
+    """Counts the wrong tokens from each client address, so that guessing is slow."""
 
+    def __init__(self) -> None:
+        self._limit = RateLimit(_WRONG_TOKENS_A_MINUTE)
 
-log = logging.getLogger(__name__)
+    def add(self, client: tuple[str, int] | None) -> None:
+        self._limit.acquire(client[0] if client else "", time.monotonic())
 
-COOKIE = "tocsin_login"
-COOKIE_SECONDS = 30 * times.DAY
-FILE = "cookie.key"
+    def are_too_many(self, client: tuple[str, int] | None) -> bool:
+        return self._limit.is_spent(client[0] if client else "", time.monotonic())
 
 
 class SignIns:
-    """Holds a digest and an expiry for each cookie, so that the file lets nobody in.
+    """The browsers that are signed in. The server keeps this list, so that signing out is final.
 
-    The token is the key of the digests, so a new token signs everybody out.
+    The file holds only a digest and an expiry for each cookie, so reading it lets nobody in. The token is
+    the key of the digests, so a new token signs everybody out.
     """
 
-    def __init__(self, directory: Path, token: str, clock: times.Clock = times.now) -> None:
-        self._path, self._token, self._clock = directory / FILE, token, clock
+    def __init__(self, directory: Path, token: str, clock: Clock = now) -> None:
+        self._path, self._token, self._clock = directory / _SIGN_INS_FILE, token, clock
         self._lock = threading.Lock()
         try:
             self._expiries = msgspec.json.decode(self._path.read_bytes(), type=dict[str, int])
@@ -108,16 +127,16 @@ class SignIns:
         return self._expiries.get(self._digest(cookie), 0) > self._clock()
 
     def begin(self) -> str:
-        """Records a new sign-in and returns its cookie."""
-        cookie, now = secrets.token_urlsafe(), self._clock()
+        """Record a new sign-in and return its cookie."""
+        cookie, began = secrets.token_urlsafe(), self._clock()
         with self._lock:
-            current = {digest: expiry for digest, expiry in self._expiries.items() if expiry > now}
-            self._expiries = current | {self._digest(cookie): now + COOKIE_SECONDS}
+            current = {digest: expiry for digest, expiry in self._expiries.items() if expiry > began}
+            self._expiries = current | {self._digest(cookie): began + COOKIE_SECONDS}
             self._save()
         return cookie
 
     def end(self, cookie: str) -> None:
-        """Ends the sign-in of this cookie, if there is one, and no other."""
+        """End the sign-in of this cookie, if there is one, and no other."""
         with self._lock:
             if self._expiries.pop(self._digest(cookie), None):
                 self._save()
@@ -126,7 +145,7 @@ class SignIns:
         return hmac.new(self._token.encode(), cookie.encode(), "sha256").hexdigest()
 
     def _save(self) -> None:
-        draft = self._path.with_name(f".{FILE}.new")
+        draft = self._path.with_name(f".{_SIGN_INS_FILE}.new")
         try:
             with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(msgspec.json.encode(self._expiries))

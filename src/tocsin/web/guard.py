@@ -1,8 +1,12 @@
-"""Stands before every route: checks the Host and the Origin, and tells operators from visitors."""
+"""The middleware that every request passes before it reaches a route.
 
-import time
-from collections import Counter
-from urllib.parse import quote, urlencode
+`Guard` checks the Host and the Origin, tells operators from visitors and limits the size of the body.
+`UnderPrefix` lets the routes ignore the path of `public_url`.
+"""
+
+import json
+from collections.abc import Iterable
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -10,17 +14,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tocsin._core.clock import MINUTE
 from tocsin.app.rpc import KEY_HEADER
+from tocsin.errors import InputError
 from tocsin.web import public
-from tocsin.web.auth import COOKIE, Policy, SignIns
+from tocsin.web.auth import COOKIE, TOO_MANY_TOKENS, Policy, SignIns, WrongTokens
 
 MAX_UPLOAD = 512 * 2**20
 MAX_NOTICE = 8 * 2**20
 MAX_BODY = 64 * 2**10
-WRONG_TOKENS_A_MINUTE = 10
 
-_HEADERS = {
+_DEFAULT_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "strict-origin-when-cross-origin",
@@ -28,25 +31,11 @@ _HEADERS = {
 }
 
 
-class Attempts:
-    """Wrong tokens in this minute, by address, so that guessing is slow."""
-
-    def __init__(self) -> None:
-        self._minute = 0
-        self._wrong: Counter[str] = Counter()
-
-    def are_spent(self, request: Request) -> bool:
-        if (minute := int(time.monotonic() // MINUTE)) != self._minute:
-            self._minute, self._wrong = minute, Counter()
-        return self._wrong[_address(request)] >= WRONG_TOKENS_A_MINUTE
-
-    def count(self, request: Request) -> None:
-        self._wrong[_address(request)] += 1
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, policy: Policy, attempts: Attempts, sign_ins: SignIns) -> None:
-        self._app, self._policy, self._attempts, self._sign_ins = app, policy, attempts, sign_ins
+    """Refuses what the policy forbids, and sets `is_operator` and `is_local` on the request's state."""
+
+    def __init__(self, app: ASGIApp, policy: Policy, wrong_tokens: WrongTokens, sign_ins: SignIns) -> None:
+        self._app, self._policy, self._wrong_tokens, self._sign_ins = app, policy, wrong_tokens, sign_ins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -57,12 +46,12 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 if self._is_private(request):
                     headers.setdefault("Cache-Control", "no-store")
-                for name, value in _HEADERS.items():
+                for name, value in _DEFAULT_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
         request = Request(scope)
-        await (self._refusal(request) or self._limited(request))(scope, receive, send_with_headers)
+        await (self._refusal(request) or self._with_body_limit(request))(scope, receive, send_with_headers)
         return None
 
     def _refusal(self, request: Request) -> Response | None:
@@ -81,22 +70,22 @@ class Guard:
 
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if not request.state.is_operator and scheme.lower() == "bearer":
-            if self._attempts.are_spent(request):
-                return error(429, "Too many wrong tokens. Try again in a minute.", {"Retry-After": "60"})
+            if self._wrong_tokens.are_too_many(request.client):
+                return error(429, TOO_MANY_TOKENS, {"Retry-After": "60"})
             if not policy.is_token(token.strip()):
-                self._attempts.count(request)
-                return needs_token(request, policy)
+                self._wrong_tokens.add(request.client)
+                return ask_for_token(request, policy)
             request.state.is_operator = True
 
-        is_open = public.may_ask(request, policy)
-        return None if is_open or request.state.is_operator else needs_token(request, policy)
+        is_allowed = request.state.is_operator or public.may_be_routed(request, policy)
+        return None if is_allowed else ask_for_token(request, policy)
 
     def _is_private(self, request: Request) -> bool:
         """Whether the reply is for a signed-in operator, and so must not outlast the sign-in in a cache."""
         is_signed_in = bool(self._policy.token) and getattr(request.state, "is_operator", False)
         return is_signed_in and "/static/" not in request.scope["path"]
 
-    def _limited(self, request: Request) -> ASGIApp:
+    def _with_body_limit(self, request: Request) -> ASGIApp:
         if request.state.is_local:
             return self._app
         path = request.scope["path"] if request.state.is_operator else ""
@@ -110,15 +99,57 @@ class Guard:
         return RequestBodyLimitMiddleware(self._app, limit)
 
 
+class UnderPrefix:
+    """Removes the path of `public_url` from a request, unless the proxy in front has already done so."""
+
+    def __init__(self, app: ASGIApp, prefix: str, own_paths: Iterable[str]) -> None:
+        self._app, self._prefix = app, prefix
+        # Under /notices, a request for /notices could be for either page. There the proxy must strip it.
+        self._is_distinct = _first_segment(prefix) not in map(_first_segment, own_paths)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_under_prefix(message: Message) -> None:
+            # The router's redirect for a stray slash names the host and the path as the proxy asked for them.
+            if message["type"] == "http.response.start" and message["status"] == 307:
+                headers = MutableHeaders(scope=message)
+                target = urlsplit(headers["location"])
+                headers["location"] = self._prefix + target._replace(scheme="", netloc="").geturl()
+            await send(message)
+
+        prefix = unquote(self._prefix)
+        if self._is_distinct and f"{scope.get('path')}/".startswith(f"{prefix}/"):
+            scope = {**scope, "path": scope["path"].removeprefix(prefix) or "/"}
+        await self._app(scope, receive, send_under_prefix)
+
+
+async def check_json_body(request: Request) -> None:
+    """Refuse the values that Python's JSON parser accepts, but that cannot be stored and read again."""
+    if not request.headers.get("content-type", "").partition(";")[0].strip().lower().endswith("json"):
+        return
+    try:
+        body = await request.json()
+    except (ValueError, RecursionError):  # a route that takes a body refuses these itself
+        return
+    try:
+        json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
+    except UnicodeEncodeError:  # as from a script that cut an emoji in two
+        raise InputError("the JSON has half of a character (a lone surrogate); remove it") from None
+    except (ValueError, RecursionError):
+        raise InputError("the JSON has NaN, an infinite number or too many levels; correct it") from None
+
+
 def error(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+    """Make the JSON reply of a refused or failed request."""
     return JSONResponse({"error": message}, status, headers)
 
 
 def is_for_a_page(request: Request) -> bool:
+    """Return whether a browser is asking for a page to show."""
     return request.method == "GET" and "text/html" in request.headers.get("accept", "")
 
 
-def needs_token(request: Request, policy: Policy) -> Response:
+def ask_for_token(request: Request, policy: Policy) -> Response:
+    """Send a browser to the sign-in page, and give any other client status 401."""
     if request.scope["path"].startswith("/admin/"):
         return error(401, "Unauthorized", {"WWW-Authenticate": "Bearer"})
     if is_for_a_page(request):
@@ -131,5 +162,5 @@ def needs_token(request: Request, policy: Policy) -> Response:
     )
 
 
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
+def _first_segment(path: str) -> str:
+    return path.lstrip("/").partition("/")[0]

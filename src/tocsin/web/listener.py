@@ -1,10 +1,9 @@
-"""Runs an app on a socket until it is told to stop."""
+"""The listening socket, and running an ASGI app on it with Uvicorn."""
 
 import os
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import uvicorn
@@ -16,6 +15,7 @@ _REACHED_AT = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the socket before the app starts, so that a port of 0 is known and a busy one is a plain error."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -31,6 +31,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """Return the URL at which this machine reaches the socket."""
     address, port = listener.getsockname()[:2]
     host = _REACHED_AT.get(address, address)
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
@@ -39,7 +40,7 @@ def url_of(listener: socket.socket) -> str:
 def run(
     app: ASGIApp, listener: socket.socket, on_ready: Callable[[str], None], grace: int = 5, **options: Any
 ) -> None:
-    """On SIGTERM or Ctrl+C, requests under way get `grace` seconds to finish. `options` are Uvicorn's."""
+    """Serve until SIGTERM or Ctrl+C, then give requests `grace` seconds to end. `options` are Uvicorn's."""
     server = uvicorn.Server(
         uvicorn.Config(
             app,
@@ -51,8 +52,12 @@ def run(
             **options,
         )
     )
-    # Uvicorn raises the signal again when it has stopped. As an exception, it lets the store close.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    # Uvicorn handles these only while it runs, and then raises them again. Neither before nor after may they
+    # kill the process, or the store would not be closed.
+    former = {number: signal.signal(number, server.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
         on_ready(url_of(listener))
         server.run([listener])
+    finally:
+        for number, handler in former.items():
+            signal.signal(number, handler)

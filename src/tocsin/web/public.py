@@ -1,8 +1,9 @@
-"""What somebody without the token may see. Pages and routes both take it from here.
+"""The public view: what a visitor, who is somebody without the token, may see on pages and routes alike.
 
 Everything is closed by default: a route, a query parameter or a field is the operator's until it is listed.
 """
 
+import dataclasses
 import logging
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -15,15 +16,15 @@ from msgspec.structs import replace
 
 from tocsin.alerts.feeds import ZoneIncident
 from tocsin.alerts.subjects import Subject
+from tocsin.app.health import FeedHealth, Status
 from tocsin.app.hotspots import BusyError
-from tocsin.app.notices import Notices
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
 from tocsin.notices.store import GLOBE
-from tocsin.signals.selection import Selection
+from tocsin.signals.selection import FILTERS, Selection
 from tocsin.streets.places import Box
 from tocsin.web.auth import Policy
 
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 OPEN_ROUTES = {"/health": "", "/login": "next", "/logout": "", "/feeds/zones/{key}.{format}": ""}
 _OPEN_BELOW = ("/static/", "/feeds/zones/")
 
-_RECORDS = "start end kind source theme country bbox min_confidence has_video"
+_RECORDS = " ".join(FILTERS)
 _NOTICES = "city when start end category source offset"
 _CIRCLE = "lat lon radius category"
 
@@ -86,7 +87,7 @@ NOTICE = """
     periods city_wide places geojson quality unplaced incident_id text summary issuer source url published
     created_at finalized_at revisions revises marks
 """
-FEED = "name source title enabled state records last_success last_attempt next_fetch progress"
+_FEED = "name source title enabled state records last_success last_attempt next_fetch progress"
 SETTINGS = "basemap_url basemap_credit"
 
 
@@ -94,15 +95,15 @@ class NotOperatorError(Exception):
     """A visitor asked for something of the operator's."""
 
 
-def may_ask(request: Request, policy: Policy) -> bool:
-    """Whether a visitor's request may be routed at all. `check_route` then judges the route that it finds."""
+def may_be_routed(request: Request, policy: Policy) -> bool:
+    """Return whether a visitor's request may be routed at all. `check_route` then judges its route."""
     path = request.scope["path"]
     is_reading = policy.public_view and request.method in ("GET", "HEAD")
     return is_reading or path in OPEN_ROUTES or path.startswith(_OPEN_BELOW)
 
 
 def check_route(request: Request, policy: Policy) -> None:
-    """Refuses a visitor a route or a parameter that is not listed. Unknown parameters pass unread."""
+    """Refuse a visitor a route or a parameter that is not listed. Unknown parameters pass unread."""
     route = request.scope["route"]
     listed = OPEN_ROUTES | ROUTES if policy.public_view else OPEN_ROUTES
     if route.path not in listed:
@@ -115,64 +116,73 @@ def check_route(request: Request, policy: Policy) -> None:
 
 
 def fields(request: Request, row: Mapping[str, Any], public: str) -> dict[str, Any]:
-    """All of a row for the operator, and its `public` fields for a visitor."""
+    """Return all of a row to the operator, and only its `public` fields to a visitor."""
     return dict(row) if request.state.is_operator else {n: row[n] for n in public.split() if n in row}
 
 
-def feed(request: Request, row: Mapping[str, Any]) -> dict[str, Any]:
-    """A visitor learns that a feed fails but not why, since `detail` may name inner hosts and files."""
-    return {"detail": ""} | fields(request, row, FEED)
+def status(request: Request, whole: Status) -> Status:
+    """Tell a visitor that a feed fails but not why, since `detail` may name inner hosts and files."""
+    if request.state.is_operator:
+        return whole
+    feeds = [FeedHealth(detail="", **fields(request, vars(feed), _FEED)) for feed in whole.feeds]
+    return dataclasses.replace(whole, feeds=feeds)
 
 
 def reason(request: Request, fault: TocsinError) -> str:
-    """Words a fault. A visitor hears only of faults in the request, since others name files and hosts."""
+    """Return an error's message. A visitor gets only those about the request; others name files and hosts."""
     if request.state.is_operator or isinstance(fault, InputError | NotFoundError | BusyError):
         return str(fault)
     log.warning("A visitor's request failed: %s", fault)
     return "the server cannot answer this now; its log tells the operator why"
 
 
-def records(workspace: Workspace) -> Selection:
-    """The world records that a visitor may see or have counted: none whose terms forbid passing them on."""
+def visible_records(workspace: Workspace) -> Selection:
+    """Select the world records that a visitor may see: none whose terms forbid passing them on."""
     restricted = tuple(name for name, source in workspace.sources.items() if source.restricted)
     return Selection(hidden_sources=() if workspace.config.include_restricted else restricted)
 
 
-def is_shown(notice: Notice) -> bool:
+def _is_shown(notice: Notice) -> bool:
     """A text stays with the operator unless it is known to be about a disruption."""
     is_unread = bool(notice.part.doubt) and not notice.correction.relevant
     return notice.is_relevant and not is_unread
 
 
-class PublicNotices(Notices):
-    """The desk as visitors read it: no review list, and no text that is irrelevant, withdrawn or replaced."""
+class PublicNotices:
+    """The reading methods of `Notices`, as visitors get them.
+
+    There is no review list, and no text that is irrelevant, withdrawn or replaced.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        vars(self).update(vars(workspace.notices))  # it shares the open store
-        self._workspace = workspace
+        self._workspace, self._notices = workspace, workspace.notices
+        self.cities, self.clock = self._notices.cities, self._notices.clock
+
+    def profiles(self) -> list[dict[str, Any]]:
+        return self._notices.profiles()
 
     def notice(self, id: str) -> Notice:
-        if not is_shown(found := super().notice(id)):
+        if not _is_shown(found := self._notices.notice(id)):
             raise NotOperatorError
         return self._redacted(found)
 
     def notices(self, chosen: NoticeFilter, *, doubtful: bool = False) -> Iterator[Notice]:
         if doubtful:
             raise NotOperatorError
-        return map(self._redacted, filter(is_shown, super().notices(chosen)))
+        return map(self._redacted, filter(_is_shown, self._notices.notices(chosen)))
 
     def incident(self, id: str) -> tuple[Incident, list[Notice]]:
-        found, members = super().incident(id)
-        return _without_withdrawn_text(found), [self._redacted(each) for each in members if is_shown(each)]
+        found, members = self._notices.incident(id)
+        return _without_withdrawn_text(found), [self._redacted(each) for each in members if _is_shown(each)]
 
     def incidents(self, chosen: NoticeFilter, box: Box = GLOBE) -> Iterator[Incident]:
-        return map(_without_withdrawn_text, super().incidents(chosen, box))
+        return map(_without_withdrawn_text, self._notices.incidents(chosen, box))
 
     def doubtful_by_city(self) -> dict[str, int]:
         return {}
 
     def sighting(self, seen: ZoneIncident) -> ZoneIncident:
-        """An incident as a resident's feed may give it."""
+        """Redact an incident for a resident's feed."""
         return seen._replace(
             followed=replace(seen.followed, subject=self._subject(seen.followed.subject)),
             earlier=seen.earlier and replace(seen.earlier, text="", url=""),
@@ -203,7 +213,7 @@ class PublicNotices(Notices):
 
     @cached_property
     def _source_addresses(self) -> set[str]:
-        """Those of the watched sources, except that of one plain page, which is the notice itself."""
+        """The watched sources' addresses, except those of plain pages, which are the notices themselves."""
         sources = self._workspace.monitor.sources()
         return {each["url"] for each in sources if each["type"] != "page" or urlsplit(each["url"]).query}
 

@@ -1,4 +1,4 @@
-"""Whether `serve` could start and show its pages, for the doctor."""
+"""The checks of `tocsin doctor` on whether `serve` could start safely and show its pages."""
 
 from functools import partial
 from pathlib import Path
@@ -13,22 +13,22 @@ _SCRIPT = Path(__file__).with_name("static") / "map.js"
 
 
 def checks(directory: Path) -> list[Check]:
-    return [Check("pages", _built), Check("server", partial(_guarded, directory))]
+    return [Check("pages", _check_pages), Check("server", partial(_check_server, directory))]
 
 
-def _built() -> str:
+def _check_pages() -> str:
     if not _SCRIPT.exists():
         raise ConfigError("the front end is not built; run `make install` in the clone, or install a wheel")
     return "They are built"
 
 
-def _guarded(directory: Path) -> str:
+def _check_server(directory: Path) -> str:
     # A running server has passed this test, with a token that this shell need not know.
     if (directory / access.SERVER_FILE).exists():
         with access.lock_or_find_server(directory) as server:
             if server:
                 return f"It is running at {server.url}"
-    policy = Policy.of(config.load(directory).server)
+    policy = Policy.from_options(config.load(directory).server)
     if not policy.token:
         return "Only this machine can reach it"
     if policy.weakness:

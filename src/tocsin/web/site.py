@@ -1,8 +1,8 @@
-"""What routes depend on: the site they serve, who is asking, and what that person selected."""
+"""The dependencies of the routes: the site, what the asker may see, and the filters in the query."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import msgspec
 from fastapi import Depends, Query, Request, Response
@@ -10,20 +10,21 @@ from fastapi import Depends, Query, Request, Response
 from tocsin.app.notices import Notices
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.workspace import Workspace
-from tocsin.signals.selection import Selection
+from tocsin.signals.selection import Filter, Filters, Selection, with_filters
 from tocsin.web import public
-from tocsin.web.auth import Policy, SignIns
-from tocsin.web.guard import Attempts
+from tocsin.web.auth import Policy, SignIns, WrongTokens
 from tocsin.web.public import NotOperatorError
 
 
 @dataclass(frozen=True)
 class Site:
+    """Everything that one running server's routes share."""
+
     workspace: Workspace
     scheduler: Scheduler
     policy: Policy
     is_demo: bool = False
-    attempts: Attempts = field(default_factory=Attempts)
+    wrong_tokens: WrongTokens = field(default_factory=WrongTokens)
 
     @cached_property
     def sign_ins(self) -> SignIns:
@@ -48,37 +49,31 @@ CurrentSite = Annotated[Site, Depends(_site)]
 
 
 async def _visible(request: Request, site: CurrentSite) -> Selection:
-    return Selection() if request.state.is_operator else public.records(site.workspace)
+    return Selection() if request.state.is_operator else public.visible_records(site.workspace)
 
 
-async def _desk(request: Request, site: CurrentSite) -> Notices:
+async def _visible_notices(request: Request, site: CurrentSite) -> Notices | public.PublicNotices:
     return site.workspace.notices if request.state.is_operator else public.PublicNotices(site.workspace)
 
 
-Visible = Annotated[Selection, Depends(_visible)]
-VisibleNotices = Annotated[Notices, Depends(_desk)]
+Visible = Annotated[Selection, Depends(_visible)]  # all world records that the asker may see
+VisibleNotices = Annotated[Notices | public.PublicNotices, Depends(_visible_notices)]
 Words = Annotated[
     list[str] | None, Query(max_length=100, description="Repeated, or a comma list. Any may match.")
 ]
 
 
-async def _selected(
-    visible: Visible,
-    start: Annotated[str | None, Query(description="ISO 8601; UTC unless it has an offset.")] = None,
-    end: Annotated[str | None, Query(description="Not included.")] = None,
-    kind: Words = None,
-    source: Words = None,
-    theme: Words = None,
-    country: Words = None,
-    bbox: Annotated[str | None, Query(description="west,south,east,north")] = None,
-    min_confidence: float = 0,
-    has_video: bool = False,
-) -> Selection:
-    selection = Selection.parse(start, end, kind, source, theme, country, bbox, min_confidence, has_video)
-    return replace(selection, hidden_sources=visible.hidden_sources)
+def _filter_parameter(_: str, filter: Filter) -> object:
+    most = 100 if filter.type == list[str] | None else None
+    return Query(description=filter.help, ge=filter.minimum, le=filter.maximum, max_length=most)
 
 
-Selected = Annotated[Selection, Depends(_selected)]
+@with_filters(_filter_parameter)
+async def _selected(visible: Visible, **filters: Unpack[Filters]) -> Selection:
+    return replace(Selection.parse(**filters), hidden_sources=visible.hidden_sources)
+
+
+Selected = Annotated[Selection, Depends(_selected)]  # the visible records that the query's filters match
 
 
 async def _operator_only(request: Request) -> None:

@@ -1,44 +1,87 @@
-"""What only the operator may do."""
+"""The server's status, the operator's controls, and the route by which commands run operations."""
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Depends, Request, Response
+from fastapi.responses import StreamingResponse
 
+from tocsin.app import health, rpc
+from tocsin.app.settings import Settings
 from tocsin.errors import InputError, NotFoundError
-from tocsin.signals.batch import Batch
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json
+from tocsin.web import public
+from tocsin.web.replies import Json
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Visible
 
-router = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
+_status = APIRouter(prefix="/api/v1", tags=["status"])
+_controls = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
+router = APIRouter()
 
 
-@router.get("/settings")
-def settings(site: CurrentSite) -> Json:
+@router.head("/health", include_in_schema=False)
+@router.get("/health", tags=["status"])
+async def is_up() -> Json[dict[str, str | bool]]:
+    """Say that the server is running. This needs no token."""
+    return Json({"ok": True, "status": "ok"})
+
+
+@_status.get("/status")
+def status(request: Request, site: CurrentSite, visible: Visible) -> Json[health.Status]:
+    """Give the store's extent and each feed's health. `revision` changes whenever the data may have."""
+    return Json(public.status(request, health.status(site.workspace, visible, is_demo=site.is_demo)))
+
+
+@_status.get("/meta")
+def meta(site: CurrentSite, visible: Visible) -> Json[health.Meta]:
+    """List the themes and the sources that have records, with their numbers."""
+    return Json(health.meta(site.workspace, visible))
+
+
+@_controls.get("/settings")
+def settings(site: CurrentSite) -> Json[Settings]:
+    """Give the settings that the pages can change."""
     return Json(site.workspace.settings.read())
 
 
-@router.patch("/settings")
-def change_settings(site: CurrentSite, changes: dict[str, Any]) -> Json:
-    """Changes the given settings. A shorter retention prunes at once."""
-    changed = site.workspace.settings.change(changes)
-    if "retention_days" in changes:
-        site.workspace.ingest(Batch())
+@_controls.patch("/settings")
+def change_settings(site: CurrentSite, changes: dict[str, Any]) -> Json[Settings]:
+    """Change the given settings. A shorter retention is applied at once."""
+    changed = site.workspace.change_settings(changes)
     site.scheduler.wake_feeds()
     return Json(changed)
 
 
-@router.put("/feeds/{name}")
-def switch_feed(site: CurrentSite, name: str, enabled: Annotated[bool, Body(embed=True)]) -> Json:
-    if name not in [feed.name for _, feed in site.workspace.feeds]:
-        raise NotFoundError(f"there is no feed named {name!r}")
-    site.workspace.settings.switch_feed(name, enabled)
+@_controls.put("/feeds/{name}")
+def switch_feed(
+    site: CurrentSite, name: str, enabled: Annotated[bool, Body(embed=True)]
+) -> Json[dict[str, str | bool]]:
+    """Switch a feed on or off."""
+    site.workspace.switch_feed(name, enabled)
     site.scheduler.wake_feeds()
     return Json({"name": name, "enabled": enabled})
 
 
-@router.post("/fetch", status_code=202)
-def fetch_now(site: CurrentSite) -> Json:
-    """Polls every feed that is switched on, even while paused."""
+@_controls.post("/fetch", status_code=202)
+def fetch_now(site: CurrentSite) -> Json[dict[str, Any]]:
+    """Poll every feed that is switched on, even while collection is paused."""
     if site.workspace.offline:
         raise InputError("Nothing is fetched in offline mode. Start `tocsin serve` without --offline.")
     site.scheduler.fetch_now()
     return Json({}, 202)
+
+
+async def _body_of_command(request: Request) -> bytes:
+    if not request.state.is_local:
+        raise NotFoundError("Not Found")
+    return await request.body()
+
+
+@router.post("/local/{name}", include_in_schema=False)
+def run_operation(
+    site: CurrentSite, name: str, body: Annotated[bytes, Depends(_body_of_command)]
+) -> Response:
+    """Run an operation for a command that has read the key in the data directory. This is not public."""
+    return StreamingResponse(rpc.find_operation(name).serve(site.workspace, body))
+
+
+router.include_router(_status)
+router.include_router(_controls)

@@ -1,4 +1,4 @@
-"""The pages, and signing in."""
+"""The map and the general pages, signing in and out, and `render`, which makes every page."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -13,16 +13,16 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from msgspec.structs import asdict
 
-from tocsin.app import data_sets, health, retention
+from tocsin._core.health import WORKING, State, verdict
+from tocsin.app import data_sets, health, retention, signals
 from tocsin.app.demo import FIRST_TOWN
 from tocsin.config import CONFIG_FILE
 from tocsin.errors import StoreError
 from tocsin.web import public, template_filters
-from tocsin.web.auth import COOKIE, COOKIE_SECONDS
-from tocsin.web.routes.status import status_of
+from tocsin.web.auth import COOKIE, COOKIE_SECONDS, TOO_MANY_TOKENS
 from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site, Visible
 
-LOG_ROWS = 200
+_LOG_ROWS = 200
 
 router = APIRouter(include_in_schema=False)
 
@@ -31,13 +31,18 @@ def _utc(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC" if time else "—"
 
 
+def _tone(state: State) -> str:
+    """Return the colour of the badge for a source's state."""
+    return {"fault": "bad", "warning": "warn"}.get(verdict(state), "good" if state in WORKING else "idle")
+
+
 templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters["utc"] = _utc
+templates.filters |= {"utc": _utc, "tone": _tone}
 templates.filters |= template_filters.FILTERS
 templates.globals |= {"version": version("tocsin"), "demo_town": FIRST_TOWN}
 
@@ -50,7 +55,8 @@ def map_page(request: Request, site: CurrentSite) -> Response:
 
 @router.get("/sources")
 def sources_page(request: Request, site: CurrentSite, visible: Visible) -> Response:
-    workspace, status = site.workspace, status_of(request, site, visible)
+    workspace = site.workspace
+    status = public.status(request, health.status(workspace, visible, is_demo=site.is_demo))
     if not request.state.is_operator:
         return render(request, site, "sources", status=status)
     return render(
@@ -60,8 +66,8 @@ def sources_page(request: Request, site: CurrentSite, visible: Visible) -> Respo
         status=status,
         data_sets=data_sets.listing(workspace, None).to_dicts(),
         without_feeds=health.records_without_feeds(workspace),
-        log=workspace.log(LOG_ROWS).reverse().to_dicts(),
-        broken=[each for each in workspace.monitor.sources() if each["enabled"] and each["error"]],
+        log=signals.log(workspace, _LOG_ROWS).reverse().to_dicts(),
+        failing_watched=[each for each in workspace.monitor.sources() if each["enabled"] and each["error"]],
         is_anybody_told=any(target["health"] for target in workspace.zones.targets.rows()),
     )
 
@@ -82,7 +88,7 @@ def about_page(request: Request, site: CurrentSite) -> Response:
 
 @router.get("/login")
 def login_page(request: Request, site: CurrentSite, next: str = "") -> Response:
-    return _go_to(site, next) if request.state.is_operator else render(request, site, "login", next=next)
+    return _redirect(site, next) if request.state.is_operator else render(request, site, "login", next=next)
 
 
 @router.post("/login")
@@ -90,12 +96,12 @@ def sign_in(
     request: Request, site: CurrentSite, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = ""
 ) -> Response:
     policy, again = site.policy, partial(render, request, site, "login", next=next)
-    if site.attempts.are_spent(request):
-        return again(429, error="Too many wrong tokens. Try again in a minute.")
+    if site.wrong_tokens.are_too_many(request.client):
+        return again(429, error=TOO_MANY_TOKENS)
     if not policy.is_token(token.strip()):
-        site.attempts.count(request)
+        site.wrong_tokens.add(request.client)
         return again(401, error="That is not the token.")
-    response = _go_to(site, next)
+    response = _redirect(site, next)
     is_secure = request.headers.get("origin", "").startswith("https:")
     site.sign_ins.end(request.cookies.get(COOKIE, ""))  # or the cookie that this one replaces would live on
     response.set_cookie(
@@ -112,22 +118,23 @@ def sign_in(
 @router.post("/logout")
 def sign_out(request: Request, site: CurrentSite) -> Response:
     site.sign_ins.end(request.cookies.get(COOKIE, ""))
-    response = _go_to(site, "")
+    response = _redirect(site, "")
     response.delete_cookie(COOKIE, _cookie_path(site))
     return response
 
 
 def _cookie_path(site: Site) -> str:
-    """The proxy's other sites are not sent it."""
+    """Return the cookie's path, which keeps it from the proxy's other sites."""
     return site.policy.path_prefix or "/"
 
 
-def _go_to(site: Site, page: str) -> Response:
-    """Two slashes would name another host. A backslash or a tab is escaped by the response."""
+def _redirect(site: Site, page: str) -> Response:
+    """Redirect within this site. Two slashes would name another host; the response escapes a backslash."""
     return RedirectResponse(f"{site.policy.path_prefix}/{page.lstrip('/')}", 303)
 
 
 def fault_page(request: Request, site: Site, status: int, reason: str) -> Response:
+    """Render the page that a browser gets in place of a JSON error."""
     heading = "Not found" if status == 404 else "This page cannot be shown"
     if status == 404:  # the cure that follows the cause names a command, which a visitor cannot run
         reason = "There is no page at this address" if reason == heading else reason.partition(";")[0]
@@ -135,6 +142,7 @@ def fault_page(request: Request, site: Site, status: int, reason: str) -> Respon
 
 
 def render(request: Request, site: Site, page: str, status_code: int = 200, **context: Any) -> Response:
+    """Render the template `page` with the context that all pages share, under the pages' security policy."""
     basemap_url, held = "", None
     with suppress(StoreError):  # a damaged store must still get the page that says so
         basemap_url = site.workspace.settings.read().basemap_url

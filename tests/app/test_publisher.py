@@ -13,25 +13,24 @@ from tests.support.snapshots import fill
 from tests.support.standin import eventually
 from tocsin._core.retry import Backoff
 from tocsin._core.storage import Folder
-from tocsin.app.publisher import PublisherTiming, keep_published
+from tocsin.app.publisher import PublisherTiming, schedule
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.snapshots import Destination
 from tocsin.signals.snapshots import layout
 
-pytestmark = pytest.mark.slow
-
 QUICK = PublisherTiming(quiet=0.02, retry=Backoff(0.02, 1))
+
+
+@pytest.fixture
+def workspace(open_workspace):
+    return open_workspace("offline = true")
 
 
 @contextmanager
 def publishing(workspace, root, pace=QUICK):
     published = []
-    scheduler, to = Scheduler(workspace), Destination(str(root))
-
-    def note(manifest):
-        published.append(manifest.events)
-
-    scheduler.add("publisher", lambda: keep_published(workspace, to, note, scheduler.stopping, pace))
+    scheduler = Scheduler(workspace)
+    schedule(scheduler, Destination(str(root)), lambda manifest: published.append(manifest.events), pace)
     with scheduler.running():
         yield published
 
