@@ -27,7 +27,7 @@ from tocsin.app import access, health, retention, snapshots, stores
 from tocsin.app.notices import Notices
 from tocsin.app.rpc import operation
 from tocsin.app.watch import Monitor, definition_of
-from tocsin.app.workspace import Workspace, source_options
+from tocsin.app.workspace import Workspace, check_geocoder_options, source_options
 from tocsin.app.zones import Zones
 from tocsin.errors import ConfigError, FeedError, RateLimitError, StoreError, TocsinError
 from tocsin.notices.document import SourceDocument
@@ -124,6 +124,7 @@ def read_signals(workspace: Workspace) -> None:
 
 def _check_configuration(directory: Path) -> str:
     source_options(directory)
+    check_geocoder_options(directory, config.load(directory))
     for path in vocabulary.files(directory):
         vocabulary.read(path)
     path = directory / config.CONFIG_FILE

@@ -64,7 +64,7 @@ class FeedHealth:
 
 
 @dataclass(frozen=True)
-class Status:
+class ServerStatus:
     """What the pages show of the store and the collection."""
 
     demo: bool
@@ -132,12 +132,12 @@ def table(backend: Backend) -> pl.DataFrame:
     return pl.DataFrame(map(asdict, feeds(backend)), _SCHEMA)
 
 
-def status(workspace: Workspace, visible: Selection, *, is_demo: bool = False) -> Status:
+def status(workspace: Workspace, visible: Selection, *, is_demo: bool = False) -> ServerStatus:
     """Summarise the visible records and the feeds of their sources."""
     revision = workspace.database.revision  # first, so that a write during the reads changes the next one
     shown = [feed for feed in feeds(workspace) if feed.source not in visible.hidden_sources]
     with workspace.database.reading() as db:
-        return Status(
+        return ServerStatus(
             demo=is_demo,
             offline=workspace.offline,
             paused=workspace.settings.read().paused,

@@ -61,7 +61,7 @@ def _keep_published(
     destination: Destination,
     on_published: Callable[[Manifest], None],
     stopping: threading.Event,
-    timing: PublisherTiming = PublisherTiming(),
+    timing: PublisherTiming,
 ) -> Job:
     """Publish at once, and again after each change.
 

@@ -69,6 +69,7 @@ class Workspace(FormerMethods):
         self.config = config.load(directory)
         self.sources = registered()
         self.options = source_options(directory)
+        check_geocoder_options(directory, self.config)
         self.settings = SettingsFile(directory, self.config)
         self.settings.read()  # a damaged file is reported before any work is done
         self.database = Database(directory / inventory.SIGNALS)
@@ -185,3 +186,11 @@ def source_options(directory: Path) -> dict[str, Any]:
         except msgspec.ValidationError as error:
             raise ConfigError(f"{path}: in [sources.{name}], {error}; correct it") from None
     return options
+
+
+def check_geocoder_options(directory: Path, options: config.Config) -> None:
+    """Refuse a mistake under `[geocoders]` at the start, and not at the first notice that needs one."""
+    if options.geocoders:
+        from tocsin.streets.providers.fallbacks import Fallbacks
+
+        Fallbacks(directory, options.geocoders)

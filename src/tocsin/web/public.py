@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from tocsin.alerts.feeds import ZoneIncident
 from tocsin.alerts.subjects import Subject
-from tocsin.app.health import FeedHealth, Status
+from tocsin.app.health import FeedHealth, ServerStatus
 from tocsin.app.hotspots import BusyError
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, TocsinError
@@ -120,7 +120,7 @@ def fields(request: Request, row: Mapping[str, Any], public: str) -> dict[str, A
     return dict(row) if request.state.is_operator else {n: row[n] for n in public.split() if n in row}
 
 
-def status(request: Request, whole: Status) -> Status:
+def status(request: Request, whole: ServerStatus) -> ServerStatus:
     """Tell a visitor that a feed fails but not why, since `detail` may name inner hosts and files."""
     if request.state.is_operator:
         return whole

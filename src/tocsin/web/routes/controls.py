@@ -25,7 +25,7 @@ async def is_up() -> Json[dict[str, str | bool]]:
 
 
 @_status.get("/status")
-def status(request: Request, site: CurrentSite, visible: Visible) -> Json[health.Status]:
+def status(request: Request, site: CurrentSite, visible: Visible) -> Json[health.ServerStatus]:
     """Give the store's extent and each feed's health. `revision` changes whenever the data may have."""
     return Json(public.status(request, health.status(site.workspace, visible, is_demo=site.is_demo)))
 
