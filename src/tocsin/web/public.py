@@ -23,7 +23,6 @@ from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
-from tocsin.notices.store import GLOBE
 from tocsin.signals.selection import FILTERS, Selection
 from tocsin.streets.places import Box
 from tocsin.web.auth import Policy
@@ -156,7 +155,7 @@ class PublicNotices:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._notices = workspace, workspace.notices
-        self.cities, self.clock = self._notices.cities, self._notices.clock
+        self.cities = self._notices.cities
 
     def profiles(self) -> list[dict[str, Any]]:
         return self._notices.profiles()
@@ -175,7 +174,7 @@ class PublicNotices:
         found, members = self._notices.incident(id)
         return _without_withdrawn_text(found), [self._redacted(each) for each in members if _is_shown(each)]
 
-    def incidents(self, chosen: NoticeFilter, box: Box = GLOBE) -> Iterator[Incident]:
+    def incidents(self, chosen: NoticeFilter, box: Box | None = None) -> Iterator[Incident]:
         return map(_without_withdrawn_text, self._notices.incidents(chosen, box))
 
     def doubtful_by_city(self) -> dict[str, int]:
