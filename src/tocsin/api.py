@@ -1,36 +1,37 @@
-"""The Python API: what the commands give, as Polars frames."""
+"""The Python API. Each method of `Tocsin` calls the same function of `tocsin.app` as its command does.
 
+The modules for cities, notices, watching and zones are imported where they are used, so that a notebook
+on world events never waits for their libraries.
+"""
+
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
+import msgspec
 import polars as pl
 
 from tocsin import config
-from tocsin.app import access, data_sets, hotspots
+from tocsin.app import access, data_sets, health, hotspots, signals
 from tocsin.app.ingest import DateOrder, choose_readers, ingest_files
-from tocsin.formats.text import CommaSeparated
+from tocsin.errors import InputError
 from tocsin.signals.hotspots.hotspot import as_frame
 from tocsin.signals.loading import find_files
-from tocsin.signals.selection import Selection
+from tocsin.signals.selection import Filters, Selection
 
+if TYPE_CHECKING:
+    from tocsin.app.notices import Notices
 
-class Filters(TypedDict, total=False):
-    start: str | datetime | None
-    end: str | datetime | None
-    kind: CommaSeparated
-    source: CommaSeparated
-    theme: CommaSeparated
-    country: CommaSeparated
-    bbox: str | Iterable[float] | None
-    min_confidence: float
-    has_video: bool
+log = logging.getLogger(__name__)
 
 
 class Tocsin:
-    """A data directory. It is open only during a call, so a notebook never locks out `tocsin serve`."""
+    """A data directory; by default `TOCSIN_DATA`, or else the platform's usual place.
+
+    It is open only during a call, so a notebook never locks out `tocsin serve`. A fault raises `TocsinError`.
+    """
 
     def __init__(self, data: str | Path | None = None) -> None:
         self.directory = config.data_directory(data)
@@ -45,7 +46,7 @@ class Tocsin:
         update: bool = False,
         replace: bool = False,
     ) -> pl.DataFrame:
-        """Loads files and folders. One row of counts, with `errors` and `notes`.
+        """Load files and folders, and return one row of counts, with `errors` and `notes`.
 
         `errors` has a line for each unreadable file, and `notes` says what was assumed or left out.
         The keywords describe a table of your own, as `--as`, `--column`, `--date-order`, `--timezone`,
@@ -60,44 +61,134 @@ class Tocsin:
         )
 
     def data_sets(self) -> pl.DataFrame:
-        """Your own tables: `name`, `records`, the `first` and `last` time, `loaded_at` and `file`."""
+        """List your own tables: `name`, `records`, the `first` and `last` time, `loaded_at` and `file`."""
         with access.connect(self.directory) as backend:
             return backend.run(data_sets.listing, None)
 
     def remove_data_set(self, name: str) -> int:
-        """Deletes one of your own tables, and gives how many records it had."""
+        """Delete one of your own tables, and return how many records it had."""
         with access.connect(self.directory) as backend:
             return int(backend.run(data_sets.remove, name)["removed"].item())
 
     def events(self, **filters: Unpack[Filters]) -> pl.DataFrame:
-        """The matching records, oldest first."""
+        """List the matching records, oldest first."""
         with access.connect(self.directory) as backend:
-            return pl.concat(backend.events(Selection.parse(**filters)))
+            return pl.concat(signals.events(backend, Selection.parse(**filters)))
 
     def buckets(self, **filters: Unpack[Filters]) -> pl.DataFrame:
-        """Scores by cell and six hours. `kind`, `source` and `theme` rescore from the matching records."""
+        """List scores by cell and six hours. `kind`, `source` and `theme` score only the matching records."""
         with access.connect(self.directory) as backend:
-            return pl.concat(backend.buckets(Selection.parse(**filters)))
+            return pl.concat(signals.buckets(backend, Selection.parse(**filters)))
 
     def hotspots(
         self, fdr: float = hotspots.FALSE_DISCOVERY_RATE, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """What is unusual, the most surprising first. By default in the last week, or in all of old data."""
+        """List what is unusual, the most surprising first; by default in the last week or in an old archive."""
         question = hotspots.Question(Selection.parse(**filters), fdr)
         with access.connect(self.directory) as backend:
             return as_frame(hotspots.answer(backend.run(hotspots.ask, question)).hotspots)
 
     def log(self) -> pl.DataFrame:
-        """The records that failed, and why."""
+        """List the records that could not be read, with the reasons."""
         with access.connect(self.directory) as backend:
-            return backend.log()
+            return signals.log(backend)
 
     def sources(self) -> pl.DataFrame:
-        """Each feed's health."""
+        """List each feed's health."""
         with access.connect(self.directory) as backend:
-            return backend.health()
+            return health.table(backend)
 
     def rescore(self) -> pl.DataFrame:
-        """Scores everything again. One row: how many events, buckets and baselines there are."""
+        """Score everything again, and return one row with the numbers of events, buckets and baselines."""
         with access.connect(self.directory) as backend:
-            return backend.rescore()
+            return signals.rescore(backend)
+
+    def add_city(self, name: str, *, preset: str | None = None, **options: Any) -> dict[str, Any]:
+        """Import a city, or change one, and return its profile.
+
+        The options are those of `tocsin city add`: `streets`, `area`, `timezone`, `language`, `boundary`,
+        `districts`, `stops`, `parcels` and `crs`, and the lists `name_properties`, `overpass` and `drop`.
+        """
+        from tocsin.app import cities
+
+        return msgspec.structs.asdict(cities.add_city(self.directory, name, preset=preset, **options).profile)
+
+    def cities(self) -> pl.DataFrame:
+        """List the cities, with counts of what each holds. A damaged one is logged and left out."""
+        from tocsin.app import cities
+
+        frame, errors = cities.list_cities(self.directory)
+        for error in errors:
+            log.warning("%s", error)
+        return frame
+
+    def remove_city(self, name: str) -> None:
+        """Delete a city's streets. Its notices stay."""
+        from tocsin.app import cities
+
+        cities.remove_city(self.directory, name)
+
+    def geocode(self, city: str, *texts: str) -> list[dict[str, Any]]:
+        """Return a GeoJSON Feature for each text, with its `quality` or the `reason` why it has no shape."""
+        from tocsin.app import cities
+
+        return list(cities.geocode(self.directory, city, texts))
+
+    def add_notices(
+        self, city: str, *paths: str | Path, text: str | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """Add the notices in files and folders, or in a `text`. Return `notices` and `errors`, two lists.
+
+        The options are those of `tocsin notices add`: `source`, `published`, `revises` and `dry_run`.
+        """
+        from tocsin.notices.listings import added_row
+
+        if bool(paths) == (text is not None):
+            raise InputError("give either the paths of files or a text")
+        with self._notices() as notices:
+            added, errors = (
+                notices.add_files(city, paths, **options)
+                if text is None
+                else notices.add_text(city, text, **options)
+            )
+        return {"notices": _dicts(map(added_row, added)), "errors": errors}
+
+    def notices(self, *, review: bool = False, **filters: Any) -> list[dict[str, Any]]:
+        """List notices, newest first, by `city`, `when`, `start`, `end`, `category` and `source`."""
+        from tocsin.notices.listings import NoticeFilter, notice_row
+
+        with self._notices() as notices:
+            return _dicts(map(notice_row, notices.notices(NoticeFilter.parse(**filters), doubtful=review)))
+
+    def correct_notice(self, id: str, **fields: Any) -> dict[str, Any]:
+        """Correct a notice with the fields that `PATCH /api/v1/notices/{id}` takes, and return it."""
+        from tocsin.notices import corrections, listings
+
+        with self._notices() as notices:
+            return _dicts([listings.notice_row(notices.correct(id, corrections.parse(fields)))])[0]
+
+    def reprocess_notices(
+        self, *ids: str, city: str | None = None, everything: bool = False
+    ) -> list[dict[str, Any]]:
+        """Read notices again, keeping their corrections. Without ids, it takes those to review."""
+        from tocsin.notices.listings import notice_row
+
+        with self._notices() as notices:
+            return _dicts(map(notice_row, notices.reprocess(ids, city=city, everything=everything)))
+
+    def incidents(self, **filters: Any) -> list[dict[str, Any]]:
+        """List the real-world things that notices describe, newest first, with the filters of `notices`."""
+        from tocsin.notices.listings import NoticeFilter, incident_row
+
+        with self._notices() as notices:
+            return _dicts(map(incident_row, notices.incidents(NoticeFilter.parse(**filters))))
+
+    def _notices(self) -> "Notices":
+        from tocsin.app.notices import Notices
+
+        return Notices(self.directory)
+
+
+def _dicts(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Convert nested rows to the dicts and lists that `--format jsonl` prints."""
+    return msgspec.json.decode(msgspec.json.encode(list(rows)), type=list[dict[str, Any]])
