@@ -16,7 +16,7 @@ from tests.support.records import batch, event
 from tocsin._core import inventory, sqlite
 from tocsin._core.clock import to_datetime
 from tocsin._core.inventory import DamagedError
-from tocsin.app import access, backup_archive, damage, stores
+from tocsin.app import access, backup_archive, stores
 from tocsin.app.backup import back_up, check, restore
 from tocsin.app.workspace import Workspace
 from tocsin.cli.main import app
@@ -103,7 +103,7 @@ def test_serve_and_doctor_name_the_damage_and_restore_mends_it(data, originals):
     with pytest.raises(DamagedError, match=r"state\.sqlite"), access.open_for_serving(data):
         pass
     overwrite(data / "signals.duckdb")
-    assert [error.path.name for error in damage.found_in(data)] == ["signals.duckdb", "state.sqlite"]
+    assert [error.path.name for error in stores.find_damage(data)] == ["signals.duckdb", "state.sqlite"]
     findings = tocsin(data, "doctor", "--offline", "--format", "csv")
     assert all(f"{name} is damaged" in findings for name in ("state.sqlite", "signals.duckdb"))
     restore(data, originals / "backup.zip", replace=True)
@@ -141,14 +141,14 @@ def test_what_may_be_deleted_or_left_behind_is_no_damage(data, tmp_path):
     for path in (copy / "geocoders.sqlite", *copy.glob("*.lock")):
         path.unlink()
     (copy / "cities" / "killed-while-added").mkdir()
-    assert (list(damage.found_in(copy)), stores.verify(copy).keys()) == ([], USES.keys())
+    assert (list(stores.find_damage(copy)), stores.verify(copy).keys()) == ([], USES.keys())
 
 
 def test_a_city_of_the_release_is_missed_after_the_upgrade(originals, tmp_path):
     data = shutil.copytree(originals / "released", tmp_path / "data")
     sqlite.prepare(data / inventory.STATE)
     shutil.rmtree(data / "cities")
-    assert [error.path for error in damage.found_in(data)] == [data / CITY]
+    assert [error.path for error in stores.find_damage(data)] == [data / CITY]
 
 
 def test_wrong_bytes_inside_one_value_are_found(data):
@@ -176,7 +176,7 @@ def test_a_directory_that_has_lost_everything_is_restored_without_replace(data, 
         if path.name != inventory.FILE:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert restore(data, originals / "backup.zip", replace=False)[1] is None
-    assert list(damage.found_in(data)) == []
+    assert list(stores.find_damage(data)) == []
 
 
 def test_without_a_backup_only_a_damaged_store_can_be_discarded(data):

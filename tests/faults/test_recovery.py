@@ -16,19 +16,11 @@ from pathlib import Path
 import pytest
 
 from tests.faults import jobs
-from tests.faults.saboteur import DISK_SIZE, FILLER, Fault, Saboteur
+from tests.faults.injection import DISK_SIZE, FILLER, Fault, run
 from tests.support.standin import StandIn
-
-pytestmark = pytest.mark.slow
 
 ROUNDS = int(os.environ.get("TOCSIN_FAULTS", "0"))
 SEED = os.environ.get("TOCSIN_FAULTS_SEED", "1")
-
-
-@pytest.fixture(scope="module")
-def saboteur():
-    with closing(Saboteur()) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +39,6 @@ def disk(tmp_path_factory):
 @dataclass
 class Trial:
     job: jobs.Job
-    saboteur: Saboteur
     disk: Path
     scratch: Path
 
@@ -82,7 +73,7 @@ class Trial:
         return outcome, left not in (self.before, self.after)
 
     def run(self, fault=None):
-        return self.saboteur.run(self.disk, self.job.words, fault)
+        return run(self.disk, self.job.words, fault)
 
     def state(self):
         """Of a copy, since to open a store is to recover it, and that is for the next start to do."""
@@ -96,11 +87,11 @@ def empty(folder):
 
 
 @pytest.fixture(scope="module", params=[jobs.Ingest, jobs.Publish, jobs.Notices, jobs.Watch, jobs.Alerts])
-def trial(request, saboteur, disk, tmp_path_factory):
+def trial(request, disk, tmp_path_factory):
     empty(disk)
     scratch = tmp_path_factory.mktemp("trial")
     with closing(StandIn()) as stand_in:
-        yield Trial(request.param(disk, scratch, stand_in), saboteur, disk, scratch)
+        yield Trial(request.param(disk, scratch, stand_in), disk, scratch)
 
 
 def test_a_kill_at_any_moment_loses_and_doubles_nothing(trial):

@@ -31,13 +31,18 @@ def environment(extra=None):
     return inherited | (extra or {})
 
 
-def start(*words, env=None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE):
-    """Start `tocsin WORDS`, and return it as a `Popen` or its like. A stream may also be an open file."""
+def start(
+    *words, env=None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, setup=None
+):
+    """Start `tocsin WORDS`, and return it as a `Popen` or its like.
+
+    A stream may also be an open file. `setup` is called in the new process before the program is.
+    """
     words = list(map(str, words))
     if any(name.startswith("PYTHON") for name in env or {}):
         streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
         return subprocess.Popen([*COMMAND, *words], text=True, env=environment(env), **streams)
-    return Fork(words, environment(env), stdin, stdout, stderr)
+    return Fork(words, environment(env), stdin, stdout, stderr, setup)
 
 
 def run(*words, env=None, input=""):
@@ -89,12 +94,12 @@ class Server:
 class Fork:
     """A forked run of the program, with the part of `subprocess.Popen`'s interface that the tests use."""
 
-    def __init__(self, words, env, stdin, stdout, stderr):
+    def __init__(self, words, env, stdin, stdout, stderr, setup):
         self.args = words
         ends = [_open_stream(stream) for stream in (stdin, stdout, stderr)]
         _, self.stdout, self.stderr = (ours for ours, _ in ends)
         self._process = _FORKS.Process(
-            target=_main, args=(words, env, Path.cwd(), [theirs for _, theirs in ends])
+            target=_main, args=(words, env, Path.cwd(), [theirs for _, theirs in ends], setup)
         )
         self._process.start()
         self.pid = self._process.pid
@@ -147,7 +152,7 @@ def _open_stream(stream):
     )
 
 
-def _main(words, env, cwd, streams):
+def _main(words, env, cwd, streams, setup):
     for number, stream in enumerate(streams):
         os.dup2(stream.fileno(), number)
         stream.close()
@@ -159,6 +164,8 @@ def _main(words, env, cwd, streams):
     time.tzset()
     tempfile.tempdir = None
     sys.argv = ["tocsin", *words]
+    if setup:
+        setup()
     try:
         runpy.run_module("tocsin", run_name="__main__")
     finally:
