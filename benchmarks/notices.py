@@ -30,7 +30,7 @@ FORMS = [
 
 
 def documents(neighbourhoods: list[Neighbourhood]) -> Iterator[SourceDocument]:
-    """Twenty-four a day."""
+    """Yield generated notices, published one an hour."""
     chance = random.Random(0)
     for number in count():
         streets, avenues = chance.choice(neighbourhoods)
@@ -51,7 +51,7 @@ def seconds_each(notices: Notices, source: Iterator[SourceDocument], number: int
 
 def main() -> None:
     with ExitStack() as stack:
-        offices = []
+        cities = []
         for ways, stored in SIZES:
             data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             source = documents(write_city(data / "streets.json", ways))
@@ -59,8 +59,8 @@ def main() -> None:
             notices = stack.enter_context(Notices(data))
             seconds_each(notices, source, stored)
             print(f"{sum(1 for _ in notices.incidents(NoticeFilter())):,} incidents stored")
-            offices.append((notices, source))
-        rounds = [[seconds_each(*office, A_ROUND) for office in offices] for _ in range(ROUNDS)]
+            cities.append((notices, source))
+        rounds = [[seconds_each(*city, A_ROUND) for city in cities] for _ in range(ROUNDS)]
     small, large = (statistics.median(times) for times in zip(*rounds, strict=True))
     both = f"{large * 1e3:.2f} ms / {small * 1e3:.2f} ms"
     finish(

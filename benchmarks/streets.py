@@ -63,7 +63,7 @@ def write_notices(neighbourhoods: list[Neighbourhood]) -> list[str]:
 
 
 def add_city(data: Path, name: str, streets: Path) -> tuple[float, int]:
-    """Seconds, and peak memory in bytes."""
+    """Import a city, and return the seconds and the peak memory in bytes."""
     command = [
         sys.executable,
         "-m",
@@ -85,7 +85,7 @@ def add_city(data: Path, name: str, streets: Path) -> tuple[float, int]:
 
 
 def seconds_each(data: Path, name: str, notices: list[str]) -> tuple[float, float]:
-    """Processor time per notice: with every street new to the geocoder, and with its streets seen before."""
+    """Return the processor time per notice, with its streets new to the geocoder and with them cached."""
     city = City.open(data, name)
     city.find_places("")
     times = []

@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=DATA, help="default: the package's own data folder")
     args = parser.parse_args()
     if not (args.natural_earth / "cultural").is_dir():
-        parser.error(f"{args.natural_earth} has no 'cultural' folder; docs/reference/geography.md says where to get it")
+        parser.error(f"{args.natural_earth} has no 'cultural' folder; see docs/reference/geography.md")
     args.out.mkdir(parents=True, exist_ok=True)
 
     coarse = sources.read(args.natural_earth, "ne_50m_admin_0_countries")

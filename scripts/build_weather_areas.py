@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=DATA, help="default: the package's own data folder")
     args = parser.parse_args()
     if not (args.geodf / "ugcs_county.parquet").is_file():
-        parser.error(f"{args.geodf} has no ugcs_county.parquet; docs/reference/geography.md says where to get it")
+        parser.error(f"{args.geodf} has no ugcs_county.parquet; see docs/reference/geography.md")
 
     outlines = read(args.geodf)
     counties = shapely.STRtree([shape for code, shape in outlines.items() if code[2] == "C"])

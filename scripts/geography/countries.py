@@ -13,7 +13,7 @@ TERRITORY_LABEL_RANK = 6
 
 
 def build(coarse: list[Feature], fine: list[Feature], units: list[Feature]) -> list[Feature]:
-    """From the 1:50m and 1:10m countries and the 1:10m first-level units."""
+    """Build the countries from the 1:50m and 1:10m countries and the 1:10m first-level units."""
     countries = {iso3(country): country for country in coarse}
     countries |= {iso3(c): c for c in fine if c.fields["ISO_A3"] != "-99" and iso3(c) not in countries}
     outlines = _outlines(countries, units)

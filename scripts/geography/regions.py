@@ -20,7 +20,7 @@ TOLERANCE_DEGREES = 0.03
 
 
 def build(units: list[Feature], fine: list[Feature], world: list[Feature]) -> list[Feature]:
-    """Regions at full detail, in the order of their ids."""
+    """Build the regions at full detail, in the order of their ids."""
     codes = {country.fields["ADM0_A3"]: iso3(country) for country in fine}
     by_country = defaultdict(list)
     for unit in units:
@@ -44,7 +44,7 @@ def build(units: list[Feature], fine: list[Feature], world: list[Feature]) -> li
 
 
 def simplified(regions: list[Feature]) -> list[Feature]:
-    """The same regions, light enough for a browser, each with its position and view."""
+    """Simplify the regions for a browser, and give each its position and view."""
     outlines = np.array([_without_specks(region.shape) for region in regions])
     # Neighbours must be simplified together to keep their borders; a small island can keep more detail.
     for members in _landmasses(outlines):
@@ -63,7 +63,7 @@ def _without_specks(shape: shapely.Geometry) -> shapely.Geometry:
 
 
 def _landmasses(outlines: np.ndarray) -> list[np.ndarray]:
-    """The indices of each set of outlines that are joined by land."""
+    """Return the indices of each set of outlines that are joined by land."""
     left, right = shapely.STRtree(outlines).query(outlines, predicate="intersects")
     labels = np.arange(len(outlines))
     while (labels[left] != labels[right]).any():
@@ -103,7 +103,7 @@ def _grouped(units: list[Feature], field: str) -> dict[str, list[Feature]]:
 
 
 def _with_fragments(units: list[Feature]) -> list[list[Feature]]:
-    """Each unit, followed by any beside it that are not regions in their own right."""
+    """Group each unit with any beside it that are not regions in their own right."""
     uses = Counter(unit.fields["name"] for unit in units)
 
     def is_fragment(unit: Row) -> bool:
@@ -116,7 +116,7 @@ def _with_fragments(units: list[Feature]) -> list[list[Feature]]:
 
 
 def _host(unit: Feature, candidates: list[Feature]) -> Feature:
-    """The candidate with the longest border with the unit, else the nearest."""
+    """Return the candidate that has the longest border with the unit, or else the nearest."""
     return min(candidates, key=lambda c: (unit.shape.distance(c.shape), -(unit.shape & c.shape).length))
 
 

@@ -29,7 +29,7 @@ def position(shape: shapely.Geometry) -> Row:
 
 
 def view(shape: shapely.Geometry) -> Row:
-    """The bounds of the main landmass: all of Japan and Malaysia, but the USA without Alaska."""
+    """Return the bounds of the main landmass: all of Japan and Malaysia, but the USA without Alaska."""
     parts = shapely.get_parts(shape)
     sizes = shapely.area(parts) * np.cos(np.radians(shapely.get_y(shapely.centroid(parts))))
     hulls = shapely.convex_hull(parts)

@@ -1,4 +1,4 @@
-"""Reading Natural Earth and the corrections to it."""
+"""The readers of Natural Earth and of the corrections to it."""
 
 import tomllib
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ def iso3(country: Feature) -> str:
 
 
 def distinct(values: Iterable[str | None], but: str = "") -> list[str]:
-    """The values in their order, without blanks, repeats and `but`."""
+    """Return the values in their order, without blanks, repeats and `but`."""
     return [
         value for value in dict.fromkeys((value or "").strip() for value in values) if value not in ("", but)
     ]

@@ -4,6 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
+from tocsin.app.demo import towns
 from tocsin.notices.periods import Timespan
 from tocsin.notices.reader import CATEGORIES
 from tocsin.web import template_filters
@@ -64,12 +65,9 @@ def test_a_city_is_not_blank_from_afar(workspace, api):
     assert {way["properties"]["name"].split()[-1] for way in more} == {"Boulevard", "Street"}
 
 
-def test_the_demos_towns_have_something_of_everything(connect):
+def test_the_demos_towns_have_something_of_everything(workspace, connect, api):
+    towns.add_all(workspace.directory, workspace.notices)
     client = connect()
-
-    def api(path, **query):
-        return client.get(f"/demo/api/v1/{path}", params=query).raise_for_status().json()
-
     cities = api("cities")
     assert [(city["language"], city["to_review"]) for city in cities] == [("en", 1), ("bg", 1)]
     for city in cities:
@@ -84,7 +82,7 @@ def test_the_demos_towns_have_something_of_everything(connect):
         city["name"] for city in cities
     }
     for notice in notices:
-        assert page(client, f"/demo/notices/{notice['id']}").css_first(".wording").text() == notice["text"]
+        assert page(client, f"/notices/{notice['id']}").css_first(".wording").text() == notice["text"]
 
 
 @pytest.mark.parametrize(

@@ -60,9 +60,8 @@ def test_an_upload_loads_what_it_can(client):
     assert (len(reply["notices"]), [error.split(":")[0] for error in reply["errors"]]) == (1, ["empty.txt"])
 
 
-@pytest.mark.parametrize(
-    ("method", "path", "body", "status"),
-    [
+def test_a_bad_request_gets_a_sentence(client):
+    for method, path, body, status in [
         ("GET", "notices/nope", None, 404),
         ("GET", "incidents/nope", None, 404),
         ("GET", "incidents?city=atlantis", None, 404),
@@ -72,11 +71,9 @@ def test_an_upload_loads_what_it_can(client):
         ("POST", "cities/town/notices", {"text": " "}, 400),
         ("POST", "cities/town/notices", {"text": OAK, "published": "whenever"}, 400),
         ("POST", "incidents/nope/merge", {"others": ["none"]}, 404),
-    ],
-)
-def test_a_bad_request_gets_a_sentence(client, method, path, body, status):
-    reply = client.request(method, f"/api/v1/{path}", json=body, headers=OPERATOR)
-    assert (reply.status_code, list(reply.json())) == (status, ["error"])
+    ]:
+        reply = client.request(method, f"/api/v1/{path}", json=body, headers=OPERATOR)
+        assert (path, reply.status_code, list(reply.json())) == (path, status, ["error"])
 
 
 def test_a_pasted_text_revises_the_notice_that_it_names(client):

@@ -1,4 +1,4 @@
-"""Comparing place names however they were typed."""
+"""The normal form in which names are compared, however they were typed."""
 
 import re
 import unicodedata
@@ -24,6 +24,6 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def fold(name: str) -> str:
-    """Lower-case words without accents or punctuation, one space apart."""
+    """Reduce a name to lower-case words without accents or punctuation, one space apart."""
     text = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN).replace("&", " and ")
     return " ".join(_WORD.findall(_SILENT.sub("", text)))
