@@ -6,13 +6,7 @@ from msgspec.structs import replace
 
 from tocsin.notices.notice import Notice
 from tocsin.notices.reader import Context, Extraction, Period, Site
-from tocsin.notices.rules.clauses import Words
-from tocsin.notices.rules.roles import AFFECTED
-from tocsin.notices.rules.scan import Scan
-
-_STEM = 5  # letters by which two forms of a word are known to be one
-_GENERAL_TAGS = ("continuing", "itself", "road", "supply")
-_GENERAL_TOPICS = frozenset([AFFECTED, "closure", "outage", "road-block", "traffic"])
+from tocsin.notices.rules import subjects
 
 
 def is_open(notice: Notice) -> bool:
@@ -46,11 +40,4 @@ def with_end(read: Extraction, end: datetime) -> Extraction:
 
 def names_another_cause(later: Notice, earlier: Notice, context: Context) -> bool:
     """Return whether the later text speaks of something that the earlier does not, such as a parade."""
-    known = earlier.text.casefold()
-    return any(
-        word.is_content
-        and not word.has(*_GENERAL_TAGS)
-        and word.topics.isdisjoint(_GENERAL_TOPICS)
-        and word.text[:_STEM] not in known
-        for word in Words(Scan(later.part.text, context)).between(0, len(later.part.text))
-    )
+    return subjects.names_another_cause(later.part.text, earlier.text, context)

@@ -1,5 +1,9 @@
-"""What every reader is given and what it answers. The answers serialise to JSON with msgspec."""
+"""The interface of a notice reader, which the built-in rules and the language model both implement.
 
+A reader's answers are stored as JSON, so their fields keep their names.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal, Protocol, get_args
@@ -36,6 +40,8 @@ Status = Literal["active", "cancelled", "postponed", "rescheduled", "partly_canc
 
 @dataclass(frozen=True)
 class Context:
+    """What a reader knows about a notice besides its text."""
+
     city: City
     published: datetime  # aware; relative dates and a missing year count from it, in the city's zone
     publisher: str = ""
@@ -43,7 +49,7 @@ class Context:
 
 
 class Part(Struct, frozen=True, kw_only=True):
-    """One disruption, with the context that it shares with the others of its document."""
+    """One disruption, with the text that it shares with the others of its document."""
 
     text: str  # plain; the offsets of marks count its characters
     markdown: str = ""
@@ -57,21 +63,24 @@ class Part(Struct, frozen=True, kw_only=True):
 
 
 class Period(Struct, frozen=True):
-    """Aware and half-open. No end means that the notice states none, or says that there is none yet."""
+    """A half-open span of aware times. It has no end if the notice gives none."""
 
     start: datetime
     end: datetime | None = None
 
 
+Periods = tuple[Period, ...]
+
+
 class Site(Struct, frozen=True):
-    """An affected place, and when it is affected. No periods means that the notice does not say."""
+    """An affected place, and when it is affected. It has no periods if the notice does not say."""
 
     place: Place
     periods: tuple[Period, ...] = ()
 
 
 class Mark(Struct, frozen=True):
-    """What `part.text[start:end]` was taken for. A place that is set aside carries the reason."""
+    """What the reader took `part.text[start:end]` for. A place that it set aside carries the reason."""
 
     start: int
     end: int
@@ -110,12 +119,18 @@ class Extraction(Struct, frozen=True, kw_only=True):
 
 
 class Reader(Protocol):
-    """Three steps, each a function of its arguments alone, so that each can be stored and resumed."""
+    """Reads in three steps. Each depends on its arguments alone, so that it can be stored and resumed."""
 
     def split(self, text: str, context: Context) -> list[Part]:
-        """At least one part. An irrelevant document is one irrelevant part."""
+        """Cut a document into at least one part. An irrelevant document is one irrelevant part."""
 
     def categorise(self, part: Part, context: Context) -> list[Category]:
-        """At most `MAX_CATEGORIES`, the most specific first."""
+        """Return at most `MAX_CATEGORIES` categories, the most specific first."""
 
-    def extract(self, part: Part, context: Context) -> Extraction: ...
+    def extract(self, part: Part, context: Context) -> Extraction:
+        """Return where and when the part applies, and its status."""
+
+
+def ordered(periods: Iterable[Period]) -> Periods:
+    """Return the distinct periods, earliest first. Of two that start together, an open one comes last."""
+    return tuple(sorted(set(periods), key=lambda each: (each.start, not each.end, each.end or each.start)))

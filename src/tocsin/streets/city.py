@@ -11,7 +11,8 @@ import shapely
 from rapidfuzz import fuzz, process
 from shapely.geometry.base import BaseGeometry
 
-from tocsin.streets import store, words
+from tocsin.language import Languages
+from tocsin.streets import store
 from tocsin.streets.geometry import Plane, as_geojson
 from tocsin.streets.graph import Network, Sites, Ways
 from tocsin.streets.names import DOUBTFUL, Names
@@ -19,7 +20,7 @@ from tocsin.streets.parser.reader import find_places
 from tocsin.streets.places import Box, FoundPlace, Place, Result, street_names
 from tocsin.streets.resolver.resolver import Resolver
 from tocsin.streets.resolver.results import as_feature
-from tocsin.streets.words import Family, StreetWords
+from tocsin.streets.words import Family, StreetWords, load_street_words
 
 _ALIKE = 50  # of 100
 _NEAR_STREET, _NEAR_CROSSING = 200, 60  # metres
@@ -32,8 +33,9 @@ class City:
     reopens a city that has been imported again.
     """
 
-    def __init__(self, stored: store.CityData, pack: StreetWords) -> None:
-        self._stored, self._language = stored, pack
+    def __init__(self, stored: store.CityData, words: StreetWords, data: Path | None = None) -> None:
+        self._stored, self.words = stored, words
+        self.languages = Languages(data)  # any of which its notices may be written in
         self.profile = stored.profile
         self.name: str = stored.profile.name
         self.timezone = ZoneInfo(stored.profile.timezone)
@@ -46,7 +48,7 @@ class City:
     def open(cls, data: Path, name: str) -> Self:
         """Open a stored city, and raise NotFoundError if the data directory has no such city."""
         stored = store.load(data, name)
-        return cls(stored, words.load_street_words(stored.profile.language, data))
+        return cls(stored, load_street_words(stored.profile.language, data), data)
 
     @cached_property
     def boundary(self) -> BaseGeometry | None:
@@ -141,7 +143,7 @@ class City:
 
     def _bare(self, name: str) -> str:
         """Strip a name of its type and quadrant, which most names share."""
-        keys = self._language.keys(name)
+        keys = self.words.keys(name)
         return self._network.names.parse(keys).key if keys else ""
 
     @cached_property
@@ -151,11 +153,11 @@ class City:
         named += [
             (site.kind, n, [site.name]) for n, site in sites if site.kind in ("district", "square", "park")
         ]
-        return Network(self._stored, self._ways, self._plane, Names(self._language, named))
+        return Network(self._stored, self._ways, self._plane, Names(self.words, named))
 
     @cached_property
     def _sites(self) -> Sites:
-        return Sites(self._stored.sites, self._plane, self._language)
+        return Sites(self._stored.sites, self._plane, self.words)
 
     @cached_property
     def _resolver(self) -> Resolver:

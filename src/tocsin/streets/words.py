@@ -1,68 +1,27 @@
-"""A language pack, and text cut into tokens by it."""
+"""The `[streets]` table of a language pack, compiled, and the tokens into which it cuts a text."""
 
 import re
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
-import msgspec
 from msgspec import Struct
 
 from tocsin._core.spelling import fold
-from tocsin.errors import ConfigError, InputError
+from tocsin.errors import ConfigError
+from tocsin.language import Languages
+from tocsin.language.pack import NO_MATCH, JoiningRole, StreetRole, StreetTable
 from tocsin.streets.places import Compass
 
-PACKS = Path(__file__).with_name("languages")
-
-# Words of these roles join names, and so are not part of one unless the city says so.
-Joining = Literal[
-    "between", "and", "from", "to", "on", "in", "at", "with", "of", "for", "past",
-    "article", "filler", "crossing"
-]  # fmt: skip
-Naming = Literal["number", "hundred", "block", "stop", "code", "parcel", "school", "kindergarten"]
-Role = Literal[Joining, Naming, "dead_end", "area", "same", "counted"]
 Family = Literal["street", "square", "park", "district"]
-Keys = tuple[str, ...]
+Keys = tuple[str, ...]  # the words of a name, each as its `Token.key`
 
 _MARKS = dict.fromkeys("\"'„“”«»‘’‚`″", '"') | dict.fromkeys("‐‑‒–—−", "-")
 
 
-class Types(Struct, frozen=True, forbid_unknown_fields=True):
-    first: list[str] = []
-    last: list[str] = []
-    weak: list[str] = []
-    plurals: dict[str, str] = {}
-    square: str = ""
-    park: str = ""
-    venue: str = ""
-    district: str = ""
-    implied: str = ""
-    confused: str = ""
-
-
-class Pack(Struct, frozen=True, forbid_unknown_fields=True):
-    letters: str
-    types: Types
-    words: dict[Role, list[str]]
-    directions: dict[Compass, str] = {}
-    metres: dict[str, float] = {}
-    number_follows: bool = False
-    by_surname: bool = False
-    parcel_pattern: str = "(?!)"
-    ordinal_endings: str = ""
-    ordinals: str = ""
-    synonyms: list[str] = []
-    titles: str = ""
-    modifiers: str = ""
-    hints: str = ""
-    months: str = ""
-    calendar: str = ""
-    ordinary: str = ""
-
-
 class Token(Struct, gc=False):
-    """`kind` is word, ordinal, number (12, 12a), figure (1.5, 9:30), position, link, mark or end."""
+    """A piece of text. `kind` is word, ordinal, number (12a), figure (1.5), position, link, mark or end."""
 
     kind: str
     key: str  # the same for all spellings
@@ -74,7 +33,9 @@ class Token(Struct, gc=False):
 
 
 class StreetWords:
-    def __init__(self, pack: Pack) -> None:
+    """The words with which a language names places. Each set holds keys, not spellings."""
+
+    def __init__(self, pack: StreetTable) -> None:
         self.pack, types = pack, pack.types
         groups = [*types.first, *types.last, *types.weak, *pack.synonyms, *pack.directions.values()]
         groups += [f"{single} {plurals}" for single, plurals in types.plurals.items()]
@@ -94,24 +55,30 @@ class StreetWords:
         parks = f"{types.park} {types.venue}"
         others: dict[Family, str] = {"square": types.square, "park": parks, "district": types.district}
         self.families = {key: family for family, words in others.items() for key in self._set(words)}
-        self.directions = {key: point for point, words in pack.directions.items() for key in self._set(words)}
+        self.directions: dict[str, Compass] = {
+            key: point for point, words in pack.directions.items() for key in self._set(words)
+        }
         self.metres = {key: length for words, length in pack.metres.items() for key in self._set(words)}
         self.titles, self.modifiers = self._set(pack.titles), self._set(pack.modifiers)
         self.hints, self.months = self._set(pack.hints), self._set(pack.months)
         self.calendar = self._set(pack.calendar, pack.months)
         self.parcel = re.compile(pack.parcel_pattern)
 
-        self.phrases: dict[str, dict[Role, list[Keys]]] = defaultdict(dict)  # by their first word
+        self.phrases: dict[str, dict[StreetRole, list[Keys]]] = defaultdict(dict)  # by their first word
         for role, phrases in pack.words.items():
-            for keys in sorted({self._phrase(phrase) for phrase in phrases}, key=len, reverse=True):
+            for keys in sorted({self._phrase(phrase) for phrase in phrases} - {()}, key=len, reverse=True):
                 self.phrases[keys[0]].setdefault(role, []).append(keys)
         self.openers = frozenset([*self.phrases, *self.first_types, *self.directions, *self.titles])
         joining = (
-            phrase for role in get_args(Joining) for phrase in pack.words.get(role, []) if phrase.isalpha()
+            phrase
+            for role in get_args(JoiningRole)
+            for phrase in pack.words.get(role, [])
+            if phrase.isalpha()
         )
         self.ordinary = self._set(pack.ordinary, *joining)
 
     def tokens(self, text: str) -> list[Token]:
+        """Cut a text into tokens."""
         tokens = []
         for match in self._pattern.finditer(text):
             kind, written, (start, end) = match.lastgroup or "", match[0], match.span()
@@ -125,6 +92,7 @@ class StreetWords:
         return tokens
 
     def keys(self, name: str) -> Keys:
+        """Return a name's words in a form that is the same however the name is spelt."""
         return tuple([token.key for token in self.tokens(name) if token.kind != "mark"])
 
     def _phrase(self, phrase: str) -> Keys:
@@ -147,7 +115,7 @@ def _plain(word: str) -> str:
 def _token_pattern(spellings: list[str], endings: list[str]) -> re.Pattern[str]:
     # Spellings with marks inside (N.W., ж.к., р-н) are single words.
     marked = sorted((word for word in spellings if "." in word or "-" in word), key=len, reverse=True)
-    whole = "|".join(re.escape(word).replace(r"\.", r"\. ?") for word in marked) or "(?!)"
+    whole = "|".join(re.escape(word).replace(r"\.", r"\. ?") for word in marked) or NO_MATCH
     degrees = r"[-−]?\d{1,3}\.\d{3,20}(?: ?°)?(?: ?[NSEW]\b)?"
     letter = r"(?:[^\W\d_]|[\u0300-\u036f\u00ad])"
     return re.compile(
@@ -156,7 +124,7 @@ def _token_pattern(spellings: list[str], endings: list[str]) -> re.Pattern[str]:
         |(?P<word>(?:(?-x:{whole})(?!{letter})|{letter}+(?:['\u2019]{letter}+)*)\.?)
         |(?P<position>(?<![\d.])(?-x:{degrees}(?:[,;] {{0,2}}| ){degrees})(?!\.?\d))
         |(?P<figure>\d+(?:[.:/]\d+)+|\d{{1,3}},\d{{3}}(?=\ ?[^\W\d]))
-        |(?P<ordinal>(?P<digits>\d+)(?:\ ?[-\u2013]\ ?(?=\w\w)|-)?(?:{"|".join(endings) or "(?!)"})\b)
+        |(?P<ordinal>(?P<digits>\d+)(?:\ ?[-\u2013]\ ?(?=\w\w)|-)?(?:{"|".join(endings) or NO_MATCH})\b)
         |(?P<number>\d+(?:{letter}\b(?!\.{letter}))?)
         |(?P<mark>[~=]+|[^\s*_\u200b\ufeff]|\n))""",
         re.VERBOSE | re.IGNORECASE,
@@ -164,20 +132,14 @@ def _token_pattern(spellings: list[str], endings: list[str]) -> re.Pattern[str]:
 
 
 def load_street_words(code: str, data: Path | None = None) -> StreetWords:
-    """The pack of a language: the user's own in DATA/languages/streets, else the bundled one."""
-    folders = [PACKS] if data is None else [PACKS, data / "languages" / "streets"]
-    packs = {path.stem: path for folder in folders for path in folder.glob("*.toml")}
-    if code not in packs:
-        raise InputError(
-            f"there is no language pack {code!r}; choose from {', '.join(sorted(packs))}, "
-            "or write one (docs/reference/cities.md)"
+    """Return the street words of a language, with the additions of a data directory."""
+    pack = Languages(data).pack(code)
+    if not pack.streets.letters:
+        raise ConfigError(
+            f"the language pack {code}.toml has no streets.letters; give its alphabet, as in "
+            'letters = "a-z" under [streets] (docs/how-to/add-a-language.md)'
         )
-    return _read(packs[code])
+    return _compile(pack.streets)
 
 
-@cache
-def _read(path: Path) -> StreetWords:
-    try:
-        return StreetWords(msgspec.toml.decode(path.read_text("utf-8-sig"), type=Pack))
-    except (msgspec.DecodeError, UnicodeError, re.error, IndexError) as error:
-        raise ConfigError(f"{path}: {error}; correct it (docs/reference/cities.md describes language packs)") from None
+_compile = lru_cache(maxsize=32)(StreetWords)

@@ -1,11 +1,13 @@
 """A column of dates or times in any usual spelling. What can be read in two ways is refused."""
 
+from functools import cache
 from typing import Literal
 
 import polars as pl
 
+from tocsin._core.calendar import month_names, weekday_names
 from tocsin._core.clock import DAY, HOUR, MINUTE
-from tocsin.formats.tables import calendar, values
+from tocsin.formats.tables import timezones, values
 from tocsin.formats.tables.table import AmbiguousTableError
 
 DateOrder = Literal["dmy", "mdy"]
@@ -16,6 +18,11 @@ NOON = 12 * HOUR
 SERIAL_OF_EPOCH = 25_569
 _FIRST_YEAR_OF_TWO_DIGITS = 1969
 _PER_SECOND_BY_DIGITS = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}
+
+_MONTH_LANGUAGES = ("en", "fr", "de", "es", "pt", "it", "nl", "ru", "bg", "uk")
+_OTHER_MONTH_NAMES = {"jänner": 1, "fevrier": 2, "mrz": 3, "mrt": 3, "aout": 8}
+# Words in a date that say nothing more, besides the English weekdays.
+_FILLERS = "tues|thur|thurs|the|of|at|de|del|à|um|uhr|\N{CYRILLIC SMALL LETTER GHE}"
 
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 _DATE = r"((?:\d{4}|[-/.]\d\d?),? (?:at |à |um )?)"  # its end, before a time of day
@@ -80,28 +87,46 @@ def _taken_apart(cells: pl.Series) -> pl.DataFrame:
     text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s\s+|[\t\n]", " ")
     for pattern, replacement in _REWRITES.items():
         text = text.str.replace_all(pattern, replacement)
-    time = _TIME.replace("ZONES", "|".join(calendar.words().zones))
-    fillers = "|".join(calendar.words().fillers.split())
+    time = _TIME.replace("ZONES", "|".join(timezones.ABBREVIATIONS))
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    return (
+    rows = (
         cells.to_frame("cell")
         .with_columns(text=text)
         .with_columns(
             pl.col("text").str.extract_groups(time).struct.unnest(),
             date=pl.col("text").str.replace(time, " "),
         )
-        .with_columns(_date_parts(pl.col("date"), fillers))
-        .with_columns(
-            pl.col("hour", "minute", "second", "hours", "minutes").cast(pl.Int64),
-            pl.col("a", "b")
-            .replace_strict(calendar.months(), default=None, return_dtype=pl.Int64)
-            .name.suffix("_month"),
-            pl.col("a", "b", "c").cast(pl.Int64, strict=False),
-            is_year_first=a.str.contains(r"^\d{4}$") & (c.str.len_bytes() <= 2),
-            is_year_last=c.str.len_bytes().is_in([2, 4]) & ~a.str.contains(r"^\d{3}"),
-            is_numeric=(a + b).str.contains(r"^\d+$"),
-        )
     )
+    # Most columns hold only figures, and are spared the loading of Babel's languages.
+    has_words = rows["date"].str.contains(r"\p{L}").any()
+    return rows.with_columns(_date_parts(pl.col("date"), _fillers() if has_words else _FILLERS)).with_columns(
+        pl.col("hour", "minute", "second", "hours", "minutes").cast(pl.Int64),
+        pl.col("a", "b")
+        .replace_strict(_months() if has_words else {}, default=None, return_dtype=pl.Int64)
+        .name.suffix("_month"),
+        pl.col("a", "b", "c").cast(pl.Int64, strict=False),
+        is_year_first=a.str.contains(r"^\d{4}$") & (c.str.len_bytes() <= 2),
+        is_year_last=c.str.len_bytes().is_in([2, 4]) & ~a.str.contains(r"^\d{3}"),
+        is_numeric=(a + b).str.contains(r"^\d+$"),
+    )
+
+
+@cache
+def _months() -> dict[str, int]:
+    """Return each month's number under every beginning of its name that fits only that month."""
+    spellings = list(_OTHER_MONTH_NAMES.items())
+    for language in _MONTH_LANGUAGES:
+        spellings += ((name, month) for month, names in enumerate(month_names(language), 1) for name in names)
+    meanings: dict[str, set[int]] = {}
+    for name, month in spellings:
+        for length in range(3, len(name) + 1):
+            meanings.setdefault(name[:length], set()).add(month)
+    return {word: months.pop() for word, months in meanings.items() if len(months) == 1}
+
+
+def _fillers() -> str:
+    weekdays = weekday_names("en") + weekday_names("en", "abbreviated")
+    return "|".join([_FILLERS, *(name for names in weekdays for name in names)])
 
 
 def _date_parts(date: pl.Expr, fillers: str) -> pl.Expr:
@@ -168,10 +193,10 @@ def _time_of_day() -> pl.Expr:
 def _offset(zones: pl.Series) -> pl.Expr:
     """Seconds east of UTC. An offset that is written out stands, whatever name comes before it."""
     zone, local = pl.col("zone"), pl.col("local")
-    known = {name: round(hours * HOUR) for name, hours in calendar.words().zones.items()}
+    known = {name: round(hours * HOUR) for name, hours in timezones.ABBREVIATIONS.items()}
     named = zone.fill_null("utc").replace_strict(known, default=None, return_dtype=pl.Int64)
     for name in zones.filter(zones.str.contains("/")).unique():
-        if proper := calendar.zone_names().get(name):
+        if proper := timezones.iana_names().get(name):
             there = pl.from_epoch(local).dt.replace_time_zone(
                 proper, ambiguous="earliest", non_existent="null"
             )

@@ -1,14 +1,23 @@
 """Finds a time zone by its name, in a header or at a position, and converts clock times with it."""
 
 import re
+from functools import cache
 
 import polars as pl
 
 from tocsin._core.clock import HOUR, MINUTE
-from tocsin.formats.tables import calendar
 
 # A zone is an IANA name, or a fixed offset spelled as `UTC+03:00`.
 UTC = "UTC"
+
+# Hours east of UTC. Names with several meanings (CST, IST, BST, AST) are left out on purpose.
+ABBREVIATIONS = {
+    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2,
+    "eet": 2, "eest": 3, "msk": 3, "wat": 1, "cat": 2, "sast": 2, "eat": 3, "pkt": 5, "hkt": 8,
+    "sgt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5, "aest": 10, "aedt": 11, "nzst": 12,
+    "nzdt": 13, "brt": -3, "edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8,
+    "akdt": -8, "akst": -9, "hst": -10,
+}  # fmt: skip
 
 _OFFSET = r"(?:utc|gmt)? ?([+\u2212-])(\d\d?)(?::?([0-5]\d))?"
 _OTHER_NAMES = {
@@ -20,15 +29,23 @@ _OTHER_NAMES = {
 }
 
 
+@cache
+def iana_names() -> dict[str, str]:
+    """Return the IANA zones by their names in lower case: `Europe/Paris` under `europe/paris`."""
+    import zoneinfo
+
+    return {name.lower(): name for name in zoneinfo.available_timezones()}
+
+
 def by_name(text: str) -> str | None:
     """The zone that is meant by `Africa/Nairobi`, `EAT`, `UTC+3` or `+03:00`."""
     name = text.strip().lower()
     if offset := re.fullmatch(_OFFSET, name):
         minutes = int(offset[2]) * 60 + int(offset[3] or 0)
         return _fixed(minutes if offset[1] == "+" else -minutes) if minutes <= 14 * 60 else None
-    if name in calendar.words().zones:
-        return _fixed(round(calendar.words().zones[name] * 60))
-    return _OTHER_NAMES.get(name) or (calendar.zone_names().get(name) if "/" in name else None)
+    if name in ABBREVIATIONS:
+        return _fixed(round(ABBREVIATIONS[name] * 60))
+    return _OTHER_NAMES.get(name) or (iana_names().get(name) if "/" in name else None)
 
 
 def in_header(header: str) -> str | None:
@@ -42,7 +59,7 @@ def in_header(header: str) -> str | None:
     # "Time (Nairobi)" and "New York time" name a zone by its city.
     for city in re.findall(r"[(\[]([a-z ]+?)(?: time)?[)\]]|^([a-z ]+) time$", header.lower()):
         ending = "/" + "".join(city).replace(" ", "_")
-        if found := sorted(zone for name, zone in calendar.zone_names().items() if name.endswith(ending)):
+        if found := sorted(zone for name, zone in iana_names().items() if name.endswith(ending)):
             return found[0]
     # Short names are also words, as in "Time (est.)", so they count only in capitals, brackets or snake case.
     short = re.findall(

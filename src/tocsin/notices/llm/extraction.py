@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from tocsin.notices.llm.answers import Facts, Limit, Mention, Time, Weekday, valid
 from tocsin.notices.llm.text import Span, Wording, quoted
-from tocsin.notices.reader import Context, Extraction, Mark, Period, Site
+from tocsin.notices.reader import Context, Extraction, Mark, Period, Site, ordered
 from tocsin.notices.rules import amendments
 from tocsin.notices.rules.amendments import as_postponed
 from tocsin.notices.rules.analysis import Analysis
 from tocsin.notices.rules.clauses import VERBS
-from tocsin.notices.rules.extraction import ordered
 from tocsin.notices.rules.rescheduler import Rescheduler
 from tocsin.notices.rules.words import language_of
+from tocsin.notices.times.symbols import Symbol
 from tocsin.streets import places
 from tocsin.streets.places import Coordinates, End, Place
 
@@ -35,7 +35,7 @@ class ExtractionBuilder:
     """Collects the model's answers about the passages of one notice into one extraction."""
 
     def __init__(self, text: str, context: Context) -> None:
-        self._wording, self._context = Wording(text, context.city.language), context
+        self._wording, self._context = Wording(text, context.city), context
         self._text = text
         self._sites: dict[Place, set[Period]] = {}
         self._general: set[Period] = set()
@@ -255,8 +255,8 @@ def _checked_periods(said: Time, context: Context, problems: list[str]) -> list[
 
 
 def _named_weekday(said: Time, context: Context) -> int | None:
-    tokens = language_of(said.words, context.city.language).time.tokens(said.words, [], False)
-    return next((token.value.weekday for token in tokens if token.symbol == "W"), None)
+    tokens = language_of(said.words, context.city).time.tokens(said.words, [], False)
+    return next((token.value.weekday for token in tokens if token.symbol == Symbol.WEEKDAY), None)
 
 
 def _days(first: date, last: date, said: Time) -> list[date]:

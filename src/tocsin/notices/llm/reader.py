@@ -22,7 +22,8 @@ from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Context,
 from tocsin.notices.rules import layout, relevance
 from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.scan import Scan
-from tocsin.notices.rules.words import language_of, languages
+from tocsin.notices.rules.words import city_language, language_of
+from tocsin.streets.city import City
 
 _PROMPTS = Path(__file__).with_name("prompts")
 _MOST_DISTRICTS = 40
@@ -46,15 +47,15 @@ class ModelReader:
         self._model = model
 
     def split(self, text: str, context: Context) -> list[Part]:
-        markdown, has_links = layout.tidy_markdown(text, language_of(text, context.city.language))
+        markdown, has_links = layout.tidy_markdown(text, language_of(text, context.city))
         whole = layout.plain_text(markdown)
-        sentences = Sentences(whole, context.city.language)
+        sentences = Sentences(whole, context.city)
         answers = [self._disruptions(sentences, passage, context) for passage in sentences.passages()]
         if not (found := [one for answer in answers for one in answer]):
             return [Part(text=whole, unreadable=has_links)]
         if len(found) == len(answers):  # length alone does not make two disruptions
             found = [_joined(found)]
-        wording, is_several = Wording(whole, context.city.language), len(found) > 1
+        wording, is_several = Wording(whole, context.city), len(found) > 1
         return [
             Part(
                 text=sentences.joined(one.sentences) if is_several else whole,
@@ -71,7 +72,7 @@ class ModelReader:
         ]
 
     def categorise(self, part: Part, context: Context) -> list[Category]:
-        sentences = Sentences(part.text, context.city.language)
+        sentences = Sentences(part.text, context.city)
         votes: Counter[Category] = Counter()
         for passage in sentences.passages():
             said = self._ask("categorise", sentences.joined(passage.numbers), context, Categories).categories
@@ -85,7 +86,7 @@ class ModelReader:
 
     def extract(self, part: Part, context: Context) -> Extraction:
         sentences, builder = (
-            Sentences(part.text, context.city.language),
+            Sentences(part.text, context.city),
             ExtractionBuilder(part.text, context),
         )
         for passage in sentences.passages():
@@ -125,18 +126,18 @@ class Summary(Struct):
     summary: str
 
 
-def summarise(model: Model, text: str, language: str) -> str:
+def summarise(model: Model, text: str, city: City) -> str:
     """Return a summary in plain text.
 
     Raise ModelError if it has markup, or a link, a name or a number that the notice lacks.
     """
-    sentences = Sentences(text, language)
+    sentences = Sentences(text, city)
     answers = (
-        model.ask(_prompt("summarise", language=language), sentences.joined(passage.numbers), Summary)
+        model.ask(_prompt("summarise", language=city.language), sentences.joined(passage.numbers), Summary)
         for passage in sentences.passages()
     )
-    summaries = [_checked(answer.summary, text, language) for answer in answers]
-    return summarise(model, "\n".join(summaries), language) if len(summaries) > 1 else "".join(summaries)
+    summaries = [_checked(answer.summary, text, city) for answer in answers]
+    return summarise(model, "\n".join(summaries), city) if len(summaries) > 1 else "".join(summaries)
 
 
 class Comparison(Struct):
@@ -198,17 +199,11 @@ def _prompt(name: str, **values: str) -> str:
     return Template((_PROMPTS / f"{name}.md").read_text("utf-8")).substitute(values)
 
 
-def _address_conventions(language: str) -> str:
-    """Return a note on how a language writes addresses, if there is one."""
-    name = f"addresses_{language}"
-    return _prompt(name) if (_PROMPTS / f"{name}.md").is_file() else ""
-
-
 def _doubt(text: str, context: Context) -> str:
     """Return why the model's "irrelevant" needs review, such as a text in a foreign language."""
     return (
         relevance.legibility_doubt(Scan(text, context), is_relevant=False)
-        if context.city.language in languages()
+        if city_language(context.city)
         else ""
     )
 
@@ -223,26 +218,26 @@ def _heading(context: Context) -> str:
 
 def _local_knowledge(text: str, context: Context) -> str:
     """Describe local addresses, and list only the districts that the text may mean."""
-    wording = Wording(text, context.city.language)
+    wording = Wording(text, context.city)
     districts = [name for name in context.city.district_names if wording.name(name)][:_MOST_DISTRICTS]
     listed = f"These are districts of the city: {', '.join(districts)}." if districts else ""
-    return f"{_address_conventions(context.city.language)}{listed}"
+    return f"{context.city.languages.pack(context.city.language).model_hint}{listed}"
 
 
-def _checked(said: str, text: str, language: str) -> str:
+def _checked(said: str, text: str, city: City) -> str:
     summary = " ".join(_EMPHASIS.sub("", said).split())
     if not 0 < len(summary) <= MAX_SUMMARY:
         raise ModelError("the model's summary is empty or too long, so the notice is shown in full")
     is_marked_up = any(len(found) == 1 or found not in text for found in _LINK_OR_MARKUP.findall(summary))
-    stems, wording = set(map(_stem, _WORD.findall(text))), Wording(text, language)
-    facts = _names_and_numbers(summary, language)
+    stems, wording = set(map(_stem, _WORD.findall(text))), Wording(text, city)
+    facts = _names_and_numbers(summary, city)
     if is_marked_up or not all(_stem(word) in stems or wording.shares_a_word(word) for word in facts):
         raise ModelError("the model's summary says what the notice does not, so the notice is shown in full")
     return summary
 
 
-def _names_and_numbers(text: str, language: str) -> list[str]:
-    openings = Layout(text, language_of(text, language)).starts  # any word has a capital there
+def _names_and_numbers(text: str, city: City) -> list[str]:
+    openings = Layout(text, language_of(text, city)).starts  # any word has a capital there
     return [
         word[0]
         for word in _WORD.finditer(text)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.words import language_of
-from tocsin.streets import words as language
+from tocsin.streets.city import City
 from tocsin.streets.words import Token
 
 Span = tuple[int, int]
@@ -41,11 +41,11 @@ class Passage(NamedTuple):
 class Sentences:
     """The sentences of a text, numbered from 1."""
 
-    def __init__(self, text: str, language: str) -> None:
+    def __init__(self, text: str, city: City) -> None:
         self._text = text
         self._spans: dict[int, tuple[int, int]] = {}
         self._headings: set[int] = set()
-        for sentence in Layout(text, language_of(text, language)).sentences:
+        for sentence in Layout(text, language_of(text, city)).sentences:
             end = sentence.start + len(text[sentence.start : sentence.end].rstrip())
             stretches = [found.span() for found in _STRETCH.finditer(text, sentence.start, end)]
             if len(stretches) > 1 or text[end - 1] == ":":
@@ -91,11 +91,9 @@ class Sentences:
 class Wording:
     """Finds the model's words in a notice, ignoring case, quotes and abbreviations. Spans are in order."""
 
-    def __init__(self, text: str, code: str) -> None:
+    def __init__(self, text: str, city: City) -> None:
         self._text = text
-        self._language = language.load_street_words(
-            code if (language.PACKS / f"{code}.toml").is_file() else "en"
-        )
+        self._language = city.words
         self._tokens = self._words(text)
         self._keys = _keys(self._tokens)
         self._places: dict[tuple[str, str], list[int]] = defaultdict(list)

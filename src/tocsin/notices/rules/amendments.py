@@ -8,10 +8,9 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from tocsin.language.phrases import overwrite
-from tocsin.notices.reader import Context, Extraction, Mark, Site
-from tocsin.notices.rules import extraction
+from tocsin.notices.reader import Context, Extraction, Mark, Periods, Site, ordered
 from tocsin.notices.rules.analysis import Analysis
-from tocsin.notices.rules.extraction import Periods, ordered
+from tocsin.notices.rules.extraction import NO_PLACE, NO_TIME, extract_planned, without_overlaps
 from tocsin.notices.rules.rescheduler import Rescheduler
 from tocsin.notices.rules.scan import Scan
 from tocsin.notices.rules.subjects import Announcement, is_same_place, street_name
@@ -20,14 +19,104 @@ from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.statements import Statement
 from tocsin.streets.places import Address, Crossing, District, Place, Section, Street
 
-# JOINED: Applies a text's updates to what was planned.
-
-
 _LONGEST_QUOTE = 120
 _MOST_WORK = 20_000  # periods of places, summed over the updates of one text
+_LONGEST_FRAGMENT = 1000  # characters; a longer text is a notice in its own right
+_MOVED_AWAY = "It moves something to another place, so a notice for the old place may need correcting."
 
 
-class Plan:
+def extract_current(analysis: Analysis) -> Extraction:
+    """Read what was planned from the text without its updates, and then apply them."""
+    updates, asides = analysis.updates.found, analysis.updates.asides
+    if asides and _is_dated(analysis) and not _is_dated(rest := _without(analysis, asides)):
+        hours = {timing.sentence for timing in rest.timings}  # they have no other day
+        asides = [span for span in asides if analysis.layout.index(span[0]) not in hours]
+    if not updates:
+        return _with_former_days(_without(analysis, asides))
+    changing = [update for update in updates if update.kind not in ("unclear", "reinstated")]
+    planned = _without(analysis, [*asides, *(update.span for update in changing)])
+    is_only_updates = not _is_complete_notice(planned, analysis)
+    if is_only_updates:
+        # The updates themselves say what was planned: "Monday's closure of Oak Street is cancelled".
+        if not _announces(planned):
+            updates = [_for_the_whole(update) if len(changing) == 1 else update for update in updates]
+        if any(not said.length for u in updates if u.kind == "extended" for said in u.new_times):
+            updates = [u for u in updates if u.kind != "extended"]  # the new end is already among the times
+        news = [
+            span
+            for u in updates
+            if u.kind in ("moved", "postponed", "extended", "reopened")
+            for span in u.change_spans
+        ]
+        planned = _without(analysis, [*asides, *news])
+    plan = _Plan(extract_planned(planned), analysis, is_follow_up=False)
+    read = _with_current_problems(plan.apply(_oldest_first(updates, planned)))
+    if not _is_dated(planned) and read.rescheduled:
+        read = replace(read, replaced_periods=())  # hours with no day were only lent today's
+    if is_only_updates and any(update.new_places for update in updates):
+        read = replace(read, problems=(*read.problems, _MOVED_AWAY))
+    return replace(read, marks=_with_marks(read.marks, updates))
+
+
+def apply_follow_up(old: Extraction, text: str, context: Context, earlier: str = "") -> Extraction:
+    """Return the `old` reading with only what a follow-up changes. `earlier` is the text before it."""
+    analysis = Analysis(text, context)
+    announced = Analysis(earlier, context).updates.announcement() if earlier.strip() else None
+    updates = UpdateFinder(analysis, announced or Announcement())
+    plan = _Plan(replace(old, marks=()), analysis, is_follow_up=True)
+    if analysis.affected and not any(update.kind != "moved" or update.days for update in updates.found):
+        if updates.has("also") and analysis.effects:
+            return _with_places(plan.current, analysis, kept=old.sites)
+        if updates.opens_with("correction"):
+            return _with_places(plan.current, analysis, kept=())
+    return _with_current_problems(plan.apply(updates.found))
+
+
+def is_follow_up(analysis: Analysis) -> bool:
+    """Return whether a text changes, or adds to, something that was announced before."""
+    has_update = any(u.kind not in ("unclear", "reinstated") or u.is_later for u in analysis.updates.found)
+    said = analysis.statements
+    is_only_an_end = bool(said) and said[0].is_ending and all(each.role == "end" for each in said)
+    is_marked = analysis.updates.opens_with("update", "correction") or bool(_former_days(analysis))
+    is_marked |= analysis.updates.says_it_goes_on()
+    return (
+        has_update
+        or is_marked
+        or (is_only_an_end and not analysis.effects and len(analysis.layout.starts) < 3)
+    )
+
+
+def is_fragment(text: str, context: Context) -> bool:
+    """Return whether a text that revises a notice only adds to it, and cannot take its place."""
+    analysis = Analysis(text, context)
+    if not (analysis.affected or analysis.is_city_wide):
+        return len(text) <= _LONGEST_FRAGMENT or is_follow_up(analysis)
+    rest = _without(analysis, [*analysis.updates.asides, *(update.span for update in analysis.updates.found)])
+    is_announced = _is_dated(rest) and _announces(rest)
+    if analysis.updates.says_it_goes_on():
+        return True
+    if is_announced and (rest.affected or rest.is_city_wide):
+        is_partial = analysis.updates.has("also") or bool(_former_days(analysis))
+        is_partial = is_partial or (is_follow_up(analysis) and not rest.effects)
+        return is_partial and len(analysis.layout.sentences) == 1
+    is_addition = bool(analysis.updates.found) or is_follow_up(analysis) or analysis.updates.has("also")
+    return is_addition or not (analysis.effects or analysis.timings)
+
+
+def as_postponed(old: Extraction, named: Periods) -> Extraction:
+    """Return the reading with no periods. `named` are the former ones, if it had none of its own."""
+    return replace(
+        old,
+        sites=tuple(Site(site.place) for site in old.sites),
+        periods=(),
+        until_further_notice=False,
+        cancelled=False,
+        postponed=True,
+        replaced_periods=old.periods or old.replaced_periods or named,
+    )
+
+
+class _Plan:
     """Applies the updates of the text in `scan` to an extraction, one by one. `current` is the result.
 
     A follow-up can only change what was planned. A whole notice may also tell of things that were planned
@@ -67,7 +156,7 @@ class Plan:
         steps[update.kind](update)
 
     def _call_off(self, update: Update) -> None:
-        """Cancels or postpones the places and days that the update names, or else the whole notice."""
+        """Cancel or postpone the places and days that the update names, or else the whole notice."""
         old = self.current
         chosen, named = self._sites_meant(update), self._periods_meant(update)
         if (
@@ -76,9 +165,8 @@ class Plan:
             and not self._overlaps_plan(named)
             and (named or not self._is_follow_up)
         ):
-            self.current = replace(
-                old, rescheduled=True, replaced_periods=named
-            )  # "postponed from February 3"
+            # "Postponed from February 3"
+            self.current = replace(old, rescheduled=True, replaced_periods=named)
             if not named:
                 self._report_unclear(update)  # the notice's dates may be the old ones or the new
             return
@@ -110,7 +198,7 @@ class Plan:
         )
 
     def _call_off_another(self, update: Update, named: Periods, is_known_place: bool) -> None:
-        """Handles a cancellation or a postponement of a place or a day that is not in the plan."""
+        """Handle a cancellation or a postponement of a place or a day that is not in the plan."""
         old = self.current
         if self._is_follow_up or not (named or any(_is_exact(m.place) for m in update.places)):
             self._report_unclear(update)
@@ -166,7 +254,7 @@ class Plan:
         )
 
     def _periods_to_move(self, planned: Periods, named: Periods, new: Periods) -> Periods:
-        """The periods that a move is about."""
+        """Return the periods that a move is about."""
         if named:
             inside = self._within(planned, named)
             is_start = len(planned) == 1 and inside and inside[0].start == planned[0].start
@@ -235,7 +323,7 @@ class Plan:
             self.current = replace(self.current, sites=sites, reopened=True, until_further_notice=False)
 
     def _reinstate(self, update: Update) -> None:
-        """Takes back a cancellation or a postponement of the whole."""
+        """Take back a cancellation or a postponement of the whole."""
         old = self.current
         is_scoped = update.kind == "reinstated" and (update.places or update.days)
         if not self._is_follow_up and update.kind == "reinstated" and is_scoped:
@@ -251,7 +339,7 @@ class Plan:
         self._add_problems(f"It is not clear what “{words}” changes, so nothing was changed for it.")
 
     def _change(self, chosen: list[Site], change: Callable[[Periods], Periods]) -> None:
-        """Changes the periods of some sites. A site that is left with none goes."""
+        """Change the periods of some sites. A site that is left with none goes."""
         old, change = self.current, cache(change)  # many sites have the same periods
         sites = []
         for site in old.sites:
@@ -270,7 +358,7 @@ class Plan:
         self.current = replace(old, sites=tuple(sites), periods=periods)
 
     def _sites_meant(self, update: Update) -> list[Site] | None:
-        """The sites that an update is about. None if it names only places that are not among them."""
+        """Return the sites that an update is about. None if it names only places that are not among them."""
         sites, language = self.current.sites, self._scan.language
         places = [mention.place for mention in update.places]
         finer = [place for place in places if not isinstance(place, District)]
@@ -288,7 +376,7 @@ class Plan:
         return by_name or list(sites)
 
     def _periods_meant(self, update: Update) -> Periods:
-        """The periods that an update names. There are none if it is about all of them."""
+        """Return the periods that an update names. There are none if it is about all of them."""
         periods = self.current.periods or self.current.replaced_periods
         if update.ordinal is not None and not update.days and -len(periods) <= update.ordinal < len(periods):
             return (periods[update.ordinal],)
@@ -306,134 +394,43 @@ class Plan:
         return bool(named and self._within(periods, named))
 
 
-def as_postponed(old: Extraction, named: Periods) -> Extraction:
-    """The notice with its places and no periods. `named` are the old ones, if it had none itself."""
-    return replace(
-        old,
-        sites=tuple(Site(site.place) for site in old.sites),
-        periods=(),
-        until_further_notice=False,
-        cancelled=False,
-        postponed=True,
-        replaced_periods=old.periods or old.replaced_periods or named,
-    )
-
-
 def _is_exact(place: Place) -> bool:
     return isinstance(place, Section | Crossing | Address)
 
 
-_LONGEST_FRAGMENT = 1000  # characters; a longer text is a notice in its own right
-_MOVED_AWAY = "It moves something to another place, so a notice for the old place may need correcting."
-
-
-def extract_current(study: Analysis) -> Extraction:
-    """Reads what was planned from the text without its updates, and then applies them."""
-    updates, asides = study.updates.found, study.updates.asides
-    if asides and _is_dated(study) and not _is_dated(rest := _without(study, asides)):
-        hours = {timing.sentence for timing in rest.timings}  # they have no other day
-        asides = [span for span in asides if study.layout.index(span[0]) not in hours]
-    if not updates:
-        return _with_former_days(_without(study, asides))
-    changing = [update for update in updates if update.kind not in ("unclear", "reinstated")]
-    planned = _without(study, [*asides, *(update.span for update in changing)])
-    is_only_updates = not _is_complete_notice(planned, study)
-    if is_only_updates:
-        # The updates themselves say what was planned: "Monday's closure of Oak Street is cancelled".
-        if not _announces(planned):
-            updates = [_for_the_whole(update) if len(changing) == 1 else update for update in updates]
-        if any(not said.length for u in updates if u.kind == "extended" for said in u.new_times):
-            updates = [u for u in updates if u.kind != "extended"]  # the new end is already among the times
-        news = [
-            span
-            for u in updates
-            if u.kind in ("moved", "postponed", "extended", "reopened")
-            for span in u.change_spans
-        ]
-        planned = _without(study, [*asides, *news])
-    plan = Plan(extraction.extract_planned(planned), study, is_follow_up=False)
-    read = _with_current_problems(plan.apply(_oldest_first(updates, planned)))
-    if not _is_dated(planned) and read.rescheduled:
-        read = replace(read, replaced_periods=())  # hours with no day were only lent today's
-    if is_only_updates and any(update.new_places for update in updates):
-        read = replace(read, problems=(*read.problems, _MOVED_AWAY))
-    return replace(read, marks=_with_marks(read.marks, updates))
-
-
-def is_follow_up(study: Analysis) -> bool:
-    """Whether a text changes, or adds to, something that was announced before."""
-    has_update = any(u.kind not in ("unclear", "reinstated") or u.is_later for u in study.updates.found)
-    said = study.statements
-    is_only_an_end = bool(said) and said[0].is_ending and all(each.role == "end" for each in said)
-    is_marked = study.updates.opens_with("update", "correction") or bool(_former_days(study))
-    is_marked |= study.updates.says_it_goes_on()
-    return has_update or is_marked or (is_only_an_end and not study.effects and len(study.layout.starts) < 3)
-
-
-def is_fragment(text: str, context: Context) -> bool:
-    """Whether a text that revises a notice only adds to it, and is no whole notice to put in its place."""
-    study = Analysis(text, context)
-    if not (study.affected or study.is_city_wide):
-        return len(text) <= _LONGEST_FRAGMENT or is_follow_up(study)
-    rest = _without(study, [*study.updates.asides, *(update.span for update in study.updates.found)])
-    is_announced = _is_dated(rest) and _announces(rest)
-    if study.updates.says_it_goes_on():
-        return True
-    if is_announced and (rest.affected or rest.is_city_wide):
-        is_partial = study.updates.has("also") or bool(_former_days(study))
-        is_partial = is_partial or (is_follow_up(study) and not rest.effects)
-        return is_partial and len(study.layout.sentences) == 1
-    is_addition = bool(study.updates.found) or is_follow_up(study) or study.updates.has("also")
-    return is_addition or not (study.effects or study.timings)
-
-
-def apply_follow_up(old: Extraction, text: str, context: Context, earlier: str = "") -> Extraction:
-    """The `old` reading with only what a follow-up says changed. `earlier` is the text that it follows."""
-    study = Analysis(text, context)
-    announced = Analysis(earlier, context).updates.announcement() if earlier.strip() else None
-    updates = UpdateFinder(study, announced or Announcement())
-    plan = Plan(replace(old, marks=()), study, is_follow_up=True)
-    if study.affected and not any(update.kind != "moved" or update.days for update in updates.found):
-        if updates.has("also") and study.effects:
-            return _with_places(plan.current, study, kept=old.sites)
-        if updates.opens_with("correction"):
-            return _with_places(plan.current, study, kept=())
-    return _with_current_problems(plan.apply(updates.found))
-
-
-def _with_places(old: Extraction, study: Analysis, kept: tuple[Site, ...]) -> Extraction:
-    """Adds the places of a follow-up to those that are `kept`, with its times or else the notice's."""
-    read = extraction.extract_planned(study)
+def _with_places(old: Extraction, analysis: Analysis, kept: tuple[Site, ...]) -> Extraction:
+    """Add the places of a follow-up to those that are `kept`, with its times or else the notice's."""
+    read = extract_planned(analysis)
     sites = (*kept, *(Site(s.place, s.periods or old.periods) for s in read.sites if s not in kept))
     periods = ordered(period for site in sites for period in site.periods or old.periods)
     return _with_current_problems(replace(old, sites=tuple(dict.fromkeys(sites)), periods=periods))
 
 
-def _without(study: Analysis, spans: list[Span]) -> Analysis:
-    """The text studied again with spaces in place of the spans, so that offsets still hold."""
-    return Analysis(overwrite(study.text, spans, " "), study.context) if spans else study
+def _without(analysis: Analysis, spans: list[Span]) -> Analysis:
+    """Analyse the text again with spaces in place of the spans, so that offsets still hold."""
+    return Analysis(overwrite(analysis.text, spans, " "), analysis.context) if spans else analysis
 
 
-def _former_days(study: Analysis) -> list[Statement]:
-    return [said for said in study.statements if said.is_superseded and said.days and said.role != "end"]
+def _former_days(analysis: Analysis) -> list[Statement]:
+    return [said for said in analysis.statements if said.is_superseded and said.days and said.role != "end"]
 
 
-def _with_former_days(study: Analysis) -> Extraction:
-    """The extraction of a text with no updates. "On March 11, not March 10" makes it rescheduled."""
-    read = extraction.extract_planned(study)
-    times = Rescheduler(study.published)
+def _with_former_days(analysis: Analysis) -> Extraction:
+    """Extract from a text with no updates. "On March 11, not March 10" makes it rescheduled."""
+    read = extract_planned(analysis)
+    times = Rescheduler(analysis.published)
     former = tuple(
-        p for p in times.named(_former_days(study), ()) if not times.divided(read.periods, (p,))[0]
+        p for p in times.named(_former_days(analysis), ()) if not times.divided(read.periods, (p,))[0]
     )
     return replace(read, rescheduled=True, replaced_periods=former) if former and read.periods else read
 
 
-def _is_dated(study: Analysis) -> bool:
-    return any(timing.is_dated for timing in study.timings)
+def _is_dated(analysis: Analysis) -> bool:
+    return any(timing.is_dated for timing in analysis.timings)
 
 
 def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
-    """Whether a text still says where and when, and as exactly, once its updates are taken out."""
+    """Return whether a text still says where and when, and as exactly, once its updates are taken out."""
     affected = {mention.start for mention in whole.affected}
     places = [mention.place for mention in rest.affected if mention.start in affected]
     is_only_title = all(isinstance(place, Street) for place in places) and any(
@@ -444,7 +441,7 @@ def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
 
 
 def _announces(rest: Analysis) -> bool:
-    """Whether a place or a day is said to be affected, apart from in a title."""
+    """Return whether a place or a day is said to be affected, apart from in a title."""
     said = {mention.sentence for mention in rest.affected} | {t.sentence for t in rest.timings if t.is_dated}
     effects = rest.effects | rest.topics.sentences("closure", "outage", "construction-and-repairs")
     is_title = len(rest.layout.sentences) > 1 and rest.layout.sentences[0].is_heading and not rest.timings
@@ -458,7 +455,7 @@ def _for_the_whole(update: Update) -> Update:
 
 
 def _oldest_first(updates: list[Update], planned: Analysis) -> list[Update]:
-    """Orders the updates by age. Under a notice the lowest is the newest, and above it the highest."""
+    """Order the updates by age. Under a notice the lowest is the newest, and above it the highest."""
     body = min((timing.spans[0][0] for timing in planned.timings), default=0)
     above = [update for update in updates if update.span[1] <= body]
     lines = sorted(above, key=lambda update: -planned.text.count("\n", 0, update.span[0]))
@@ -469,11 +466,11 @@ def _oldest_first(updates: list[Update], planned: Analysis) -> list[Update]:
 
 def _with_current_problems(read: Extraction) -> Extraction:
     is_timed = bool(read.periods) or read.cancelled or read.postponed or read.reopened
-    solved = {extraction.NO_TIME: is_timed, extraction.NO_PLACE: bool(read.sites)}
+    solved = {NO_TIME: is_timed, NO_PLACE: bool(read.sites)}
     return replace(read, problems=tuple(problem for problem in read.problems if not solved.get(problem)))
 
 
 def _with_marks(marks: tuple[Mark, ...], updates: list[Update]) -> tuple[Mark, ...]:
     new = [Mark(said.start, said.end, "time") for update in updates for said in update.new_times]
     new += (Mark(*span, "place") for u in updates for mention in u.new_places for span in mention.spans)
-    return extraction.apart([*marks, *new])
+    return without_overlaps([*marks, *new])

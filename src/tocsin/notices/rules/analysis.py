@@ -1,4 +1,4 @@
-"""A text weighed once, for all three steps."""
+"""The second pass over a text, which decides which places and times are the disruption's own."""
 
 import re
 from bisect import bisect_left
@@ -9,35 +9,61 @@ from msgspec.structs import replace
 
 from tocsin.language.phrases import Cue
 from tocsin.notices.reader import Context, Period
-from tocsin.notices.rules import roles
-from tocsin.notices.rules.roles import AFFECTED, Item, Wording
+from tocsin.notices.rules.roles import AFFECTED, Item, MaskedText, assign_roles
 from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS, Mention, Scan
 from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.periods import Timeline, Timing
 from tocsin.notices.times.schedules import Calendar, Schedule, Subjects, merge_schedules
 from tocsin.notices.times.statements import Statement
+from tocsin.notices.times.symbols import Symbol
 from tocsin.streets.places import Address, Area, Crossing, District, Landmark, Place, Section, Stop, Street
-
-# JOINED: Which of a text's places are affected: the roles that its clauses give, then what the whole text shows.
-
 
 _NEAR = 20  # characters
 _TOPIC = frozenset(["topic"])
 _GETTING_AROUND = frozenset(["traffic", "bicycles", "public-transport", "parking", "vehicles", "none"])
 _STRETCH = Section | Crossing | Area
 _IN_PASSING = Street | Address | Landmark | Stop
+_SECONDARY = ("relief", "open", "conditional", "advice", "background")  # roles whose times are a last resort
+_FEW_WORDS = 4
 
 
-def give_roles(scan: Scan) -> list[str]:
-    """Sets each mention's role, and gives the roles of the statements of time."""
+class Analysis(Scan):
+    """A scan with its `affected` places and its `timings`. All three steps of the reader share one."""
+
+    def __init__(self, text: str, context: Context) -> None:
+        super().__init__(text, context)
+        time_roles = _assign_roles(self)
+        self.affected = [mention for mention in self.mentions if mention.role == AFFECTED]
+        self.timings, self.problems = _timings(self, time_roles, self.affected)
+
+    @property
+    def periods(self) -> set[Period]:
+        return {period for timing in self.timings for period in timing.periods}
+
+    @property
+    def is_city_wide(self) -> bool:
+        if self.affected:
+            return False
+        is_named = any(self.text[cue.end + 1 : cue.end + 2].isupper() for cue in self.signs.tagged("whole"))
+        return bool(
+            is_named or self.signs.sentences("city_wide") or self.topics.sentences("weather", "air-quality")
+        )
+
+    @cached_property
+    def updates(self) -> UpdateFinder:
+        return UpdateFinder(self)
+
+
+def _assign_roles(scan: Scan) -> list[str]:
+    """Set each mention's role, and return the roles of the statements of time."""
     places = [
         Item(*_head(mention, scan.roles.all), "place", is_stretch=isinstance(mention.place, _STRETCH))
         for mention in scan.mentions
     ]
     times = [Item(s.start, s.end, "time", is_stretch=bool(s.days or s.clocks[1:])) for s in scan.statements]
     topics = [Cue(cue.start, cue.start, _TOPIC) for cue in scan.topics.all if cue.tags - _GETTING_AROUND]
-    roles.assign(
-        places + times, scan.roles.all + topics, Wording(scan.rest, scan.view, scan.language), scan.layout
+    assign_roles(
+        places + times, scan.roles.all + topics, MaskedText(scan.rest, scan.view, scan.language), scan.layout
     )
     _keep_the_stated(scan, places)
     if len(_affected(scan)) > 1:
@@ -58,7 +84,7 @@ def _affected(scan: Scan) -> list[Mention]:
 
 
 def _head(mention: Mention, cues: list[Cue]) -> tuple[int, int]:
-    """The place's first words, up to any verb that stands inside it."""
+    """Return the span of a place's first words, up to any verb that stands inside it."""
     (start, end), *others = mention.spans
     for next_start, next_end in others:
         index = bisect_left(cues, end, key=lambda cue: cue.start)
@@ -69,7 +95,7 @@ def _head(mention: Mention, cues: list[Cue]) -> tuple[int, int]:
 
 
 def _keep_the_stated(scan: Scan, items: list[Item]) -> None:
-    """Beside places that are plainly said to be affected, a street that is merely named is not."""
+    """Set aside a street that is merely named, if others are plainly said to be affected."""
     pairs = list(zip(scan.mentions, items, strict=True))
     stated = {_street(m.place) for m, item in pairs if item.is_stated and item.role == AFFECTED} - {""}
     has_others = stated or scan.signs.sentences("city_wide")
@@ -86,7 +112,7 @@ def _street(place: Place) -> str:
 
 
 def _set_aside_signatures(scan: Scan) -> None:
-    """An address in a letterhead or under a signature."""
+    """Set aside an address in a letterhead or under a signature."""
     affected = _affected(scan)
     busy = scan.effects | {scan.layout.index(said.start) for said in scan.statements if said.days}
     offices = (scan.signs.sentences("office") | scan.roles.sentences("contact")) - busy
@@ -104,7 +130,7 @@ def _set_aside_signatures(scan: Scan) -> None:
 
 
 def _set_aside_venues(scan: Scan) -> None:
-    """The park or square where an event is held, when streets are closed for it."""
+    """Set aside the park or square where an event is held, if streets are closed for it."""
     affected, sentences = _affected(scan), scan.layout.sentences
     closed = {m.sentence for m in affected if not isinstance(m.place, Landmark | District)}
     events = scan.topics.tagged(*EVENTS)
@@ -123,7 +149,7 @@ def _set_aside_venues(scan: Scan) -> None:
 
 
 def _set_aside_causes(scan: Scan) -> None:
-    """The burst main, when the text goes on to say who is left without water."""
+    """Set aside the site of a burst main, if the text goes on to say who is left without water."""
     causes = {cue.end + 1 for cue in scan.signs.tagged("cause")} if scan.topics.sentences(*UTILITIES) else ()
     affected = _affected(scan)
     for mention in affected:
@@ -134,7 +160,7 @@ def _set_aside_causes(scan: Scan) -> None:
 
 
 def _keep_something(scan: Scan) -> None:
-    """A notice that says "Oak Street stays open during its resurfacing" is still about Oak Street."""
+    """Restore places if none is left: "Oak Street stays open during paving" is about Oak Street."""
     is_race = not scan.roles.sentences("detour")
     for role in ("bearing", "advice", "background", "open", *["directions"] * is_race):
         if any(role == "open" or not isinstance(mention.place, District) for mention in _affected(scan)):
@@ -143,15 +169,8 @@ def _keep_something(scan: Scan) -> None:
             mention.role = AFFECTED if mention.role == role else mention.role
 
 
-# JOINED: Which of a text's times are the disruption's own.
-
-
-_SECONDARY = ("relief", "open", "conditional", "advice", "background")
-_FEW_WORDS = 4
-
-
-def timings_of(scan: Scan, roles: list[str], affected: list[Mention]) -> tuple[list[Timing], list[str]]:
-    """The timings, and their problems. `roles` has one for each statement."""
+def _timings(scan: Scan, roles: list[str], affected: list[Mention]) -> tuple[list[Timing], list[str]]:
+    """Return the disruption's timings and their problems. `roles` has one role for each statement."""
     calendar = Calendar(scan.published.date())
     subjects = _subjects(scan, affected) if len(scan.statements) > 1 else {}
     schedules = merge_schedules(
@@ -172,7 +191,7 @@ def timings_of(scan: Scan, roles: list[str], affected: list[Mention]) -> tuple[l
 
 
 def _subjects(scan: Scan, affected: list[Mention]) -> Subjects:
-    """For each sentence, roughly what it is about: a street is the same subject as a section of it."""
+    """Return the names of each sentence's places. A street has the same name as a section of it."""
     subjects: dict[int, set[object]] = defaultdict(set)
     for mention in affected:
         if not isinstance(mention.place, District):
@@ -183,13 +202,13 @@ def _subjects(scan: Scan, affected: list[Mention]) -> Subjects:
 
 
 def _own_statements(scan: Scan, roles: list[str], has_places: bool) -> list[Statement]:
-    """Never an office's hours; those of a tanker or of advice only where the disruption's are missing."""
+    """Drop an office's hours, and those of a tanker or of advice unless the disruption has none."""
     index = scan.layout.index
     pairs = [pair for pair in zip(scan.statements, roles, strict=True) if pair[1] != "contact"]
     # "Will be open again at five" is no news of a street that stays open.
     reopenings = {index(said.start) for said, _ in pairs if said.is_ending}
     # Nor is "has been moved to Thursday" news of a substitute.
-    moves = {index(said.start) for said, _ in pairs if "V" in said.link}
+    moves = {index(said.start) for said, _ in pairs if Symbol.MOVED in said.link}
     excused = {"open": reopenings, "relief": moves}
     own = [s for s, role in pairs if role not in _SECONDARY or index(s.start) in excused.get(role, ())]
     advised = [said for said, role in pairs if role == "advice"]
@@ -204,7 +223,7 @@ def _own_statements(scan: Scan, roles: list[str], has_places: bool) -> list[Stat
 
 
 def _without_asides(scan: Scan, schedules: list[Schedule], core: set[int]) -> list[Schedule]:
-    """Once the sentences with places or effects give an end, others must speak of the work to add times."""
+    """Drop the times of sentences that are not about the work, if the main sentences give an end."""
     main = [schedule for schedule in schedules if schedule.sentence in core]
     has_days, has_hours = any(s.days for s in main), any(s.opens for s in main)
     if not any(s.has_end for s in main) or not (has_days or has_hours):
@@ -236,7 +255,7 @@ def _without_asides(scan: Scan, schedules: list[Schedule], core: set[int]) -> li
 
 
 def _without_background(scan: Scan, schedules: list[Schedule]) -> list[Schedule]:
-    """Drops a dateline, a day in the story behind the notice, and a "next week" that is made exact."""
+    """Drop a dateline, a day in the story behind the notice, and a "next week" that is dated."""
     today = scan.published.date()
     latest = max((s.last_day for s in schedules if s.last_day and not _is_dateline(scan, s)), default=None)
     has_exact = any(schedule.days and not schedule.is_vague for schedule in schedules)
@@ -257,7 +276,7 @@ def _without_background(scan: Scan, schedules: list[Schedule]) -> list[Schedule]
 
 
 def _is_dateline(scan: Scan, schedule: Schedule) -> bool:
-    """A lone date on a line of its own, or in front of a press release."""
+    """Return whether a schedule is a lone date on a line of its own or in front of a press release."""
     if schedule.has_clock or schedule.is_range or len(schedule.spans) > 1:
         return False
     (start, end), sentence = schedule.spans[0], scan.layout.sentences[schedule.sentence]
@@ -266,28 +285,3 @@ def _is_dateline(scan: Scan, schedule: Schedule) -> bool:
     after = scan.text[end : min(sentence.end, end + 10)].strip()
     is_alone = len(scan.text[sentence.start : start].split()) <= 2 and len(after) <= 4 and ":" not in after
     return is_alone or (after.startswith((")", "\N{EN DASH}", "\N{EM DASH}")) and schedule.sentence < 3)
-
-
-class Analysis(Scan):
-    def __init__(self, text: str, context: Context) -> None:
-        super().__init__(text, context)
-        time_roles = give_roles(self)
-        self.affected = [mention for mention in self.mentions if mention.role == AFFECTED]
-        self.timings, self.problems = timings_of(self, time_roles, self.affected)
-
-    @property
-    def periods(self) -> set[Period]:
-        return {period for timing in self.timings for period in timing.periods}
-
-    @property
-    def is_city_wide(self) -> bool:
-        if self.affected:
-            return False
-        is_named = any(self.text[cue.end + 1 : cue.end + 2].isupper() for cue in self.signs.tagged("whole"))
-        return bool(
-            is_named or self.signs.sentences("city_wide") or self.topics.sentences("weather", "air-quality")
-        )
-
-    @cached_property
-    def updates(self) -> UpdateFinder:
-        return UpdateFinder(self)

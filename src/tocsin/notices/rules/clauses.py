@@ -16,19 +16,10 @@ from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import Mention, Scan
 from tocsin.notices.times.statements import Statement
 
-VERBS = frozenset(
-    [
-        "cancelled",
-        "postponed",
-        "paused",
-        "moved",
-        "redated",
-        "extended",
-        "reopened",
-        "completed",
-        "reinstated",
-    ]
-)
+# The tags of the verbs that change a notice.
+VERBS = frozenset({
+    "cancelled", "postponed", "paused", "moved", "redated", "extended", "reopened", "completed", "reinstated"
+})  # fmt: skip
 _GRAMMAR = VERBS | {
     *("auxiliary", "perfect", "future", "modal", "negation", "condition", "filler", "determiner", "update"),
     *("preposition", "towards", "reason", "consequence", "relative", "break", "joint", "exception"),
@@ -53,6 +44,7 @@ class Word(Struct, eq=False):
     statement: Statement | None = None
 
     def has(self, *tags: str) -> bool:
+        """Return whether it has any of the tags."""
         return not self.tags.isdisjoint(tags)
 
     @property
@@ -69,6 +61,7 @@ class Word(Struct, eq=False):
 
 
 def any_has(words: Sequence[Word], *tags: str) -> bool:
+    """Return whether any of the words has any of the tags."""
     return any(word.has(*tags) for word in words)
 
 
@@ -90,6 +83,7 @@ class Words:
         self._view = overwrite(view[1:-1], ((word.start, word.end) for word in self.phrases), " ")
 
     def between(self, start: int, end: int) -> list[Word]:
+        """Return the words of a span of the text, in order."""
         if (start, end) not in self._cut:
             self._cut[start, end] = self._between(start, end)
         return self._cut[start, end]
@@ -305,7 +299,7 @@ def _is_stop(word: Word) -> bool:
 
 
 def _beginning(words: list[Word]) -> int:
-    """Where the clause of the verb that follows these words begins."""
+    """Return the index at which the clause of the verb after these words begins."""
     has_subject = False
     for index in range(len(words) - 1, -1, -1):
         word = words[index]
@@ -319,7 +313,7 @@ def _beginning(words: list[Word]) -> int:
 
 
 def _ending(words: list[Word]) -> int:
-    """Where the clause of the verb that stands before these words ends."""
+    """Return the index at which the clause of the verb before these words ends."""
     for index, word in enumerate(words):
         if _is_stop(word) or (
             word.text in (")", "]") and not any(w.text in "([" for w in words[:index] if w.text)
@@ -333,20 +327,20 @@ def _ending(words: list[Word]) -> int:
 
 
 def _is_clause(words: list[Word]) -> bool:
-    """Whether some words already say something of their own, and are no mere beginning of a subject."""
+    """Return whether some words already say something, and are not just the beginning of a subject."""
     main = list(takewhile(lambda word: not word.has("relative"), words))
     return any(word.is_finite or word.has(*VERBS, "shut") for word in main)
 
 
 def _is_in_list(words: list[Word], index: int) -> bool:
-    """Whether a comma or an "and" stands between two places or two times of a subject."""
+    """Return whether a comma or an "and" stands between two places or two times of a subject."""
     before, after = words[index - 1 : index], words[index + 1 : index + 2]
     is_between = any(any_has(before, tag) and any_has(after, tag) for tag in ("place", "time"))
     return words[index].has("joint") and is_between and not any(w.is_finite for w in words[:index][-4:])
 
 
 def _first_nouns(words: list[Word], is_object: bool = False) -> list[Word]:
-    """The first run of nouns that no preposition governs. After a verb, a preposition ends the search."""
+    """Return the first run of nouns that no preposition governs. After a verb, one ends the search."""
     nouns: list[Word] = []
     is_governed = has_object = False
     for word in words:
@@ -368,7 +362,7 @@ def _first_nouns(words: list[Word], is_object: bool = False) -> list[Word]:
 
 
 def _after_opening(words: list[Word]) -> list[Word]:
-    """The words after an opening phrase with no comma: "paving" in "due to rain paving is cancelled"."""
+    """Skip an opening phrase that has no comma, such as that of "due to rain paving is cancelled"."""
     seconds = [n for n in range(1, len(words)) if words[n].is_content and words[n - 1].is_content]
     known = [n for n in seconds if words[n].has("itself", "other", "supply", "road", "event")]
     return words[(known or seconds)[0] :] if seconds else []

@@ -1,12 +1,12 @@
-"""The places, times and marks of a studied text, before any update of them is applied."""
+"""The places, times and marks of an analysed text, before any update in it is applied."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from msgspec.structs import replace
 
-from tocsin.notices.reader import Extraction, Mark, Period, Site
+from tocsin.notices.reader import Extraction, Mark, Period, Periods, Site, ordered
 from tocsin.notices.rules.analysis import Analysis
 from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.roles import AFFECTED, REASONS
@@ -14,16 +14,56 @@ from tocsin.notices.rules.scan import Mention
 from tocsin.notices.times.periods import Timing
 from tocsin.streets.places import Place
 
-# JOINED: Which times belong to which places.
+NO_PLACE = "The notice names no affected place that could be recognised."
+NO_TIME = "The notice gives no time that could be recognised."
 
 
-Periods = tuple[Period, ...]
+def extract_planned(analysis: Analysis) -> Extraction:
+    """Return each affected place with its periods, as the text first announces them."""
+    problems: list[str] = []
+    timings = [
+        replace(timing, periods=tuple(_plausible(timing, analysis, problems))) for timing in analysis.timings
+    ]
+    timings = [timing for timing in timings if timing.periods]
+    every = ordered(period for timing in timings for period in timing.periods)
+    by_place: dict[Place, dict[int, Periods]] = defaultdict(dict)
+    for mention, periods in _attach_periods(analysis.affected, timings, analysis.layout, every).items():
+        by_place[mention.place][id(periods)] = periods
+    sites = tuple(
+        Site(place, _periods_of_place(list(found.values()), every)) for place, found in by_place.items()
+    )
+    city_wide = analysis.is_city_wide
+    if not sites and not city_wide:
+        problems.append(NO_PLACE)
+    if not every:
+        problems.append(NO_TIME)
+    return Extraction(
+        sites=sites,
+        periods=every,
+        city_wide=city_wide,
+        until_further_notice=any(t.is_open for t in timings) and any(not period.end for period in every),
+        marks=_marks(analysis, timings),
+        problems=tuple(dict.fromkeys(analysis.problems + problems)),
+    )
 
 
-def attach(
+def without_overlaps(marks: list[Mark]) -> tuple[Mark, ...]:
+    """Return the marks in order. Of two that overlap, the later is cut short."""
+    kept, reached = [], 0
+    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
+        if mark.end > reached:
+            kept.append(mark if mark.start >= reached else replace(mark, start=reached))
+            reached = mark.end
+    return tuple(kept)
+
+
+def _attach_periods(
     mentions: list[Mention], timings: list[Timing], layout: Layout, every: Periods
 ) -> dict[Mention, Periods]:
-    """Pairs them within a sentence, a line, a passage and the whole text. The rest have `every` period."""
+    """Pair places with times within a sentence, then a line, a passage and the whole text.
+
+    A place that finds no time has `every` period.
+    """
     if len(timings) < 2:
         return dict.fromkeys(mentions, every)
     sentences = layout.sentences
@@ -46,7 +86,7 @@ def attach(
 def _pair(
     items: list[Mention | Timing], attached: dict[Mention, Periods], layout: Layout
 ) -> list[Mention | Timing]:
-    """Runs of places and of times alternate, and the last shows which leads. Gives what stays free."""
+    """Pair alternating runs of places and of times, working back from the last. Return the unpaired items."""
     runs = [list(run) for _, run in groupby(items, type)]
     if len(runs) < 2:
         return items
@@ -68,50 +108,14 @@ def _pair(
     return left
 
 
-def ordered(periods: Iterable[Period]) -> Periods:
-    return tuple(
-        sorted(set(periods), key=lambda period: (period.start, not period.end, period.end or period.start))
-    )
-
-
-NO_PLACE = "The notice names no affected place that could be recognised."
-NO_TIME = "The notice gives no time that could be recognised."
-
-
-def extract_planned(study: Analysis) -> Extraction:
-    problems: list[str] = []
-    timings = [
-        replace(timing, periods=tuple(_plausible(timing, study, problems))) for timing in study.timings
-    ]
-    timings = [timing for timing in timings if timing.periods]
-    every = ordered(period for timing in timings for period in timing.periods)
-    by_place: dict[Place, dict[int, tuple[Period, ...]]] = defaultdict(dict)
-    for mention, periods in attach(study.affected, timings, study.layout, every).items():
-        by_place[mention.place][id(periods)] = periods
-    sites = tuple(Site(place, _united(list(found.values()), every)) for place, found in by_place.items())
-    city_wide = study.is_city_wide
-    if not sites and not city_wide:
-        problems.append(NO_PLACE)
-    if not every:
-        problems.append(NO_TIME)
-    return Extraction(
-        sites=sites,
-        periods=every,
-        city_wide=city_wide,
-        until_further_notice=any(t.is_open for t in timings) and any(not period.end for period in every),
-        marks=_marks(study, timings),
-        problems=tuple(dict.fromkeys(study.problems + problems)),
-    )
-
-
-def _united(found: list[tuple[Period, ...]], every: tuple[Period, ...]) -> tuple[Period, ...]:
-    """A place that is named twice has the times of both, unless one mention had none of its own."""
+def _periods_of_place(found: list[Periods], every: Periods) -> Periods:
+    """Join the periods of a place's mentions, leaving out a mention that had none of its own."""
     own = [periods for periods in found if periods is not every] or [every]
     return own[0] if len(own) == 1 else ordered(period for periods in own for period in periods)
 
 
-def _plausible(timing: Timing, study: Analysis, problems: list[str]) -> Iterator[Period]:
-    minimum = study.context.minimum_date
+def _plausible(timing: Timing, analysis: Analysis, problems: list[str]) -> Iterator[Period]:
+    minimum = analysis.context.minimum_date
     for period in timing.periods:
         if period.start.date() < minimum:
             problems.append(f"A date before {minimum} was taken for a mistake and left out.")
@@ -124,22 +128,12 @@ def _plausible(timing: Timing, study: Analysis, problems: list[str]) -> Iterator
             yield period
 
 
-def _marks(study: Analysis, timings: list[Timing]) -> tuple[Mark, ...]:
+def _marks(analysis: Analysis, timings: list[Timing]) -> tuple[Mark, ...]:
     marks = [Mark(*span, "time") for timing in timings for span in timing.spans]
-    for mention in study.mentions:
+    for mention in analysis.mentions:
         is_affected = mention.role == AFFECTED
         marks += (
             Mark(*span, "place") if is_affected else Mark(*span, "aside", REASONS[mention.role])
             for span in mention.spans
         )
-    return apart(marks)
-
-
-def apart(marks: list[Mark]) -> tuple[Mark, ...]:
-    """In order. Of two that overlap, the later is cut short."""
-    kept, reached = [], 0
-    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
-        if mark.end > reached:
-            kept.append(mark if mark.start >= reached else replace(mark, start=reached))
-            reached = mark.end
-    return tuple(kept)
+    return without_overlaps(marks)

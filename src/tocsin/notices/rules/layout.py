@@ -1,4 +1,4 @@
-"""A text's sentences, and the lines and paragraphs that they stand in."""
+"""The form of a notice's text: its markup, and its sentences with their lines and paragraphs."""
 
 import re
 from bisect import bisect_right
@@ -10,15 +10,31 @@ from tocsin.formats.text import compose_accents
 from tocsin.language.phrases import letters
 from tocsin.notices.rules.words import NoticeWords
 
-ITEM = re.compile(r"\s*(?:[-\u2013\u2014•*·▪●]\s*|(?P<number>\d{1,2})[.)]\s+(?=\D))")
+LIST_ITEM = re.compile(r"\s*(?:[-\u2013\u2014•*·▪●]\s*|(?P<number>\d{1,2})[.)]\s+(?=\D))")
 _LINE = re.compile(r"\S[^\n]*")
 _STOP = re.compile(r"[.!?][\"\u201d\u201c)]? +(?=[\"„\u201c(]?(\w+))")
 _LAST_WORD = re.compile(r"[^\W\d]*$")
 _OPENING_WORD = re.compile(r"(?:\A|\n|: )[^\W\d]+$")
 _LONGEST_HEADING = 90
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
+_SPACES = re.compile(r"[^\S\n\t]{2,}|[^\S\n\t ]")
+_LINK = re.compile(
+    r"!?\[(?P<words>[^\[\]\n]{0,300})\]\([^()\s]{0,2000}(?: \"[^\"\n]{0,200}\")?\)"
+    r"|<?(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?)]>?"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[^\W\d_])")
+_MARKUP = re.compile(
+    r"^#{1,6} +|^> ?|\*\*|__|`|(?<![\w*])\*(?=\w)|(?<=[\w.:])\*(?![\w*])|\\(?=[-.*_#()])", re.M
+)
+_RULE = re.compile(r"[-|:=_* ]+")
+_WRAPPED = range(55, 101)  # characters in a line that was broken to fit a page
+_LONGEST_LINK_INTRODUCTION = 160
+_LONGEST_HEADER = 300  # of a table; it is repeated in each row
 
 
 class Sentence(Struct, frozen=True):
+    """A sentence's span, and the numbers of the line, paragraph and passage that it stands in."""
+
     start: int
     end: int
     line: int
@@ -29,16 +45,35 @@ class Sentence(Struct, frozen=True):
 
 
 class Layout:
+    """The sentences of a text. No sentence begins at an offset in `false_starts`."""
+
     def __init__(self, text: str, language: NoticeWords, false_starts: Container[int] = ()) -> None:
         self.sentences = list(_sentences(text, language, false_starts))
         self.starts = [sentence.start for sentence in self.sentences]
 
     def index(self, offset: int) -> int:
-        """The number of the sentence that holds a character."""
+        """Return the number of the sentence that holds a character."""
         return max(0, bisect_right(self.starts, offset) - 1)
 
     def at(self, offset: int) -> Sentence:
+        """Return the sentence that holds a character."""
         return self.sentences[self.index(offset)]
+
+
+def tidy_markdown(text: str, language: NoticeWords) -> tuple[str, bool]:
+    """Return a document as tidy markdown without links, and whether it had any."""
+    text = _INVISIBLE.sub("", compose_accents(text)).replace("\r\n", "\n").replace("\r", "\n")
+    lines = [line.strip() for line in _SPACES.sub(" ", text).split("\n")]
+    has_links = ("](" in text or "://" in text or "www." in text) and bool(_LINK.search(text))
+    if has_links:
+        lines = _without_links(lines, language)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(_unwrap_lines(lines, language))).strip(), has_links
+
+
+def plain_text(markdown: str) -> str:
+    """Return markdown without its markup, and with one line for each row of a table."""
+    text = _MARKUP.sub("", markdown)
+    return "\n".join(_flatten_tables(text.split("\n"))) if "|" in text or "\t" in text else text
 
 
 def _sentences(text: str, language: NoticeWords, false_starts: Container[int]) -> Iterator[Sentence]:
@@ -47,7 +82,7 @@ def _sentences(text: str, language: NoticeWords, false_starts: Container[int]) -
     for number, line in enumerate(_LINE.finditer(text)):
         start, end = line.span()
         is_apart = text.count("\n", reached, start) > 1
-        item, last = ITEM.match(text, start, end), line[0].rstrip()[-1]
+        item, last = LIST_ITEM.match(text, start, end), line[0].rstrip()[-1]
         is_introduced &= bool(item) or not (
             was_item or (is_apart and last == "." and end - start > _LONGEST_HEADING)
         )
@@ -86,43 +121,9 @@ def _ends_sentence(text: str, stop: re.Match[str], language: NoticeWords) -> boo
     return not following[0].islower() or len(word) > 4
 
 
-# JOINED: A document's text as tidy markdown without links, and markdown as plain text.
-
-
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
-_SPACES = re.compile(r"[^\S\n\t]{2,}|[^\S\n\t ]")
-_LINK = re.compile(
-    r"!?\[(?P<words>[^\[\]\n]{0,300})\]\([^()\s]{0,2000}(?: \"[^\"\n]{0,200}\")?\)"
-    r"|<?(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?)]>?"
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[^\W\d_])")
-_MARKUP = re.compile(
-    r"^#{1,6} +|^> ?|\*\*|__|`|(?<![\w*])\*(?=\w)|(?<=[\w.:])\*(?![\w*])|\\(?=[-.*_#()])", re.M
-)
-_RULE = re.compile(r"[-|:=_* ]+")
-_WRAPPED = range(55, 101)  # characters in a line that was broken to fit a page
-_LONGEST_POINTER = 160
-_LONGEST_HEADER = 300  # it is repeated in each row
-
-
-def tidy_markdown(text: str, language: NoticeWords) -> tuple[str, bool]:
-    """Gives the markdown, and whether there were links in it."""
-    text = _INVISIBLE.sub("", compose_accents(text)).replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line.strip() for line in _SPACES.sub(" ", text).split("\n")]
-    has_links = ("](" in text or "://" in text or "www." in text) and bool(_LINK.search(text))
-    if has_links:
-        lines = _without_links(lines, language)
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(_unwrapped(lines, language))).strip(), has_links
-
-
-def plain_text(markdown: str) -> str:
-    text = _MARKUP.sub("", markdown)
-    return "\n".join(_labelled(text.split("\n"))) if "|" in text or "\t" in text else text
-
-
 def _without_links(lines: list[str], language: NoticeWords) -> list[str]:
-    def is_pointer(words: str) -> bool:
-        is_short = len(words) < _LONGEST_POINTER and not any(map(str.isdigit, words))
+    def only_introduces(words: str) -> bool:
+        is_short = len(words) < _LONGEST_LINK_INTRODUCTION and not any(map(str.isdigit, words))
         return not any(map(str.isalnum, words)) or (
             is_short and bool(language.link_words.find(letters(words)))
         )
@@ -135,7 +136,7 @@ def _without_links(lines: list[str], language: NoticeWords) -> list[str]:
         sentences = []
         for sentence in _SENTENCE_END.split(line):
             bare = _LINK.sub("", sentence)
-            if bare == sentence or not is_pointer(bare):
+            if bare == sentence or not only_introduces(bare):
                 sentences.append(
                     _LINK.sub(lambda link: link["words"] or "", sentence).replace("()", "").strip()
                 )
@@ -145,16 +146,16 @@ def _without_links(lines: list[str], language: NoticeWords) -> list[str]:
         above = len(kept) - 1 - (kept[-1:] == [""])
         if above >= 0 and kept[above].endswith(":"):
             *others, last = _SENTENCE_END.split(kept[above])
-            kept[above] = " ".join(others) if is_pointer(last) else kept[above]
+            kept[above] = " ".join(others) if only_introduces(last) else kept[above]
     return kept
 
 
-def _unwrapped(lines: list[str], language: NoticeWords) -> Iterator[str]:
-    """Joins the lines of a sentence that a page's width broke."""
+def _unwrap_lines(lines: list[str], language: NoticeWords) -> Iterator[str]:
+    """Join the lines of a sentence that a page's width broke."""
     joined: list[str] = []
     for line in lines:
         last = joined[-1] if joined else ""
-        is_cut = len(last) in _WRAPPED and line and last[-1] not in ".:;!?|" and not ITEM.match(line)
+        is_cut = len(last) in _WRAPPED and line and last[-1] not in ".:;!?|" and not LIST_ITEM.match(line)
         is_labelled = ": " in line[:20] or "|" in line
         is_mid_sentence = (
             line[:1].islower() or last.rpartition(" ")[2] in language.small_words if is_cut else False
@@ -168,8 +169,8 @@ def _unwrapped(lines: list[str], language: NoticeWords) -> Iterator[str]:
     yield " ".join(joined)
 
 
-def _labelled(lines: list[str]) -> Iterator[str]:
-    """Writes each row of a table as one line, with the header's names before its cells."""
+def _flatten_tables(lines: list[str]) -> Iterator[str]:
+    """Write each row of a table as one line, with the header's names before its cells."""
     header: list[str] = []
     for index, line in enumerate(lines):
         cells = _cells(line)

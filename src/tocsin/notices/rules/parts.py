@@ -1,4 +1,4 @@
-"""Cuts a document into its independent disruptions, and a long one into pieces."""
+"""The three ways in which a document is cut into parts: at its headings, by length and by disruption."""
 
 import re
 from collections import defaultdict
@@ -10,25 +10,32 @@ from msgspec import Struct
 
 from tocsin.notices.rules import layout, relevance
 from tocsin.notices.rules.analysis import Analysis
-from tocsin.notices.rules.layout import ITEM
+from tocsin.notices.rules.layout import LIST_ITEM
 from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS
 
 MAX_PART = 30_000  # characters
 _LONGEST_SHARED_TEXT = 1000
+MAX_SECTIONS = 500
+_LONGEST_HEADING = 120  # characters
+_LONGEST_INTRODUCTION = 1000  # it is repeated in each notice
+_BOLD, _PLAIN = 7, 8  # the levels below those of markdown
+_LINE = re.compile(r"^.+$", re.MULTILINE)
 
 
-class _Job(Struct):
-    """A run of sentences that begins with places."""
+def cut_at_headings(markdown: str, analyse: Callable[[str], Analysis]) -> list[str]:
+    """Return each notice of a page under the page's introduction. A page of one is left whole."""
+    if len(markdown) > MAX_PART:
+        return [markdown]
+    headings = list(_headings(markdown))
+    for level in sorted({level for level, _ in headings}):
+        starts = [start for own, start in headings if own <= level]
+        if 2 <= len(starts) <= MAX_SECTIONS and (found := _cut_sections(markdown, starts, analyse)):
+            return found
+    return [markdown]
 
-    first: int
-    is_announced: bool  # by a number, or by "separately"
-    days: set[date] = set()
-    subjects: set[str] = set()
-    streets: set[str] = set()
 
-
-def pieces(markdown: str) -> Iterator[str]:
-    """Pieces of at most `MAX_PART` characters, each under the document's first line."""
+def cut_to_length(markdown: str) -> Iterator[str]:
+    """Yield pieces of at most `MAX_PART` characters, each under the document's first line."""
     if len(markdown) <= MAX_PART:
         yield markdown
         return
@@ -46,16 +53,16 @@ def pieces(markdown: str) -> Iterator[str]:
         start = end
 
 
-def disruptions(study: Analysis) -> list[str]:
-    """The text of each disruption with what it shares with the others; nothing if there is only one."""
-    if len(study.affected) < 2 or len(study.timings) < 2:
+def cut_by_disruption(analysis: Analysis) -> list[str]:
+    """Return each disruption's text with what all of them share, or nothing if there is only one."""
+    if len(analysis.affected) < 2 or len(analysis.timings) < 2:
         return []
-    jobs = _jobs(study)
+    jobs = _jobs(analysis)
     firsts = [job.first for before, job in pairwise(jobs) if _are_independent(before, job)]
     if not firsts:
         return []
-    sentences, text = study.layout.sentences, study.text
-    footer = _footer(study)
+    sentences, text = analysis.layout.sentences, analysis.text
+    footer = _footer(analysis)
     bounds = [sentences[index].start for index in (jobs[0].first, *firsts)] + [footer]
     if bounds[0] + len(text) - footer > _LONGEST_SHARED_TEXT:
         return []
@@ -63,24 +70,38 @@ def disruptions(study: Analysis) -> list[str]:
     return [f"{head}{text[start:end].strip()}\n\n{foot}".strip() for start, end in pairwise(bounds)]
 
 
-def _jobs(study: Analysis) -> list[_Job]:
-    layout, sentences = study.layout, study.layout.sentences
-    apart = study.signs.sentences("separately")
+class _Job(Struct):
+    """A run of sentences that begins with places."""
+
+    first: int
+    is_announced: bool  # by a number, or by "separately"
+    days: set[date] = set()
+    subjects: set[str] = set()
+    streets: set[str] = set()
+
+
+def _jobs(analysis: Analysis) -> list[_Job]:
+    layout, sentences = analysis.layout, analysis.layout.sentences
+    apart = analysis.signs.sentences("separately")
     days: dict[int, set[date]] = defaultdict(set)
     subjects: dict[int, set[str]] = defaultdict(set)
-    for timing in study.timings:
+    for timing in analysis.timings:
         if timing.is_dated:
             days[timing.sentence].update(period.start.date() for period in timing.periods)
-    for cue in study.topics.all:
+    for cue in analysis.topics.all:
         subjects[layout.index(cue.start)] |= cue.tags
     placed = defaultdict(set)
-    for mention in study.affected:
+    for mention in analysis.affected:
         placed[mention.sentence].add(getattr(mention.place, "street", mention.place.label))
     jobs: list[_Job] = []
     opening, has_places, is_announced = 0, False, False
     for index, sentence in enumerate(sentences):
         before = sentences[index - 1]
-        item = ITEM.match(study.text, sentence.start) if before.line != sentence.line or not index else None
+        item = (
+            LIST_ITEM.match(analysis.text, sentence.start)
+            if before.line != sentence.line or not index
+            else None
+        )
         announces = index in apart or bool(item and item["number"])
         has_subject = bool(subjects[index]) and index in placed
         is_new_block = before.paragraph != sentence.paragraph and not sentence.is_item
@@ -116,38 +137,18 @@ def _are_independent(first: _Job, second: _Job) -> bool:
     return is_other_work and first.days.isdisjoint(second.days) and first.streets.isdisjoint(second.streets)
 
 
-def _footer(study: Analysis) -> int:
-    """Where the closing paragraphs begin that speak of no place or time, such as whom to call."""
-    sentences = study.layout.sentences
-    last = max(study.affected[-1].sentence, *(study.layout.index(t.spans[-1][0]) for t in study.timings))
+def _footer(analysis: Analysis) -> int:
+    """Return where the closing paragraphs begin that name no place or time, such as whom to call."""
+    sentences = analysis.layout.sentences
+    last = max(
+        analysis.affected[-1].sentence, *(analysis.layout.index(t.spans[-1][0]) for t in analysis.timings)
+    )
     closing = (s.start for s in sentences[last:] if s.paragraph > sentences[last].paragraph)
-    return next(closing, len(study.text))
-
-
-# JOINED: Cuts a page at its headings, where each stands over a notice of its own.
-
-
-MAX_SECTIONS = 500
-_LONGEST_HEADING = 120  # characters
-_LONGEST_INTRODUCTION = 1000  # it is repeated in each notice
-_BOLD, _PLAIN = 7, 8  # the levels below those of markdown
-_LINE = re.compile(r"^.+$", re.MULTILINE)
-
-
-def notices(markdown: str, study_of: Callable[[str], Analysis]) -> list[str]:
-    """The markdown of each notice, under the page's introduction. A page of one notice is left whole."""
-    if len(markdown) > MAX_PART:
-        return [markdown]
-    headings = list(_headings(markdown))
-    for level in sorted({level for level, _ in headings}):
-        starts = [start for own, start in headings if own <= level]
-        if 2 <= len(starts) <= MAX_SECTIONS and (found := _cut(markdown, starts, study_of)):
-            return found
-    return [markdown]
+    return next(closing, len(analysis.text))
 
 
 def _headings(markdown: str) -> Iterator[tuple[int, int]]:
-    """The level and the offset of each. A short line that opens a paragraph is one of the lowest level."""
+    """Yield each heading's level and offset. A short line that opens a paragraph has the lowest level."""
     for line in _LINE.finditer(markdown):
         words = line[0].strip("*_ ")
         is_apart = not line.start() or markdown[line.start() - 2] in "\n."
@@ -157,16 +158,16 @@ def _headings(markdown: str) -> Iterator[tuple[int, int]]:
             yield len(marked[0]), line.start()
         elif is_short and is_bold:
             yield _BOLD, line.start()
-        elif is_short and is_apart and words[-1] != ":" and not ITEM.match(line[0]):
+        elif is_short and is_apart and words[-1] != ":" and not LIST_ITEM.match(line[0]):
             yield _PLAIN, line.start()
 
 
-def _cut(markdown: str, starts: list[int], study_of: Callable[[str], Analysis]) -> list[str]:
+def _cut_sections(markdown: str, starts: list[int], analyse: Callable[[str], Analysis]) -> list[str]:
     firsts: list[int] = []
     streets: set[str] = set()
     banner = None  # a heading with nothing under it, such as "Cancelled", belongs to the next
     for start, end in pairwise([*starts, len(markdown)]):
-        section = study_of(layout.plain_text(markdown[start:end].strip()))
+        section = analyse(layout.plain_text(markdown[start:end].strip()))
         own = {getattr(mention.place, "street", mention.place.label) for mention in section.affected}
         if _is_notice(section, is_first=not firsts) and not (section.updates.found and own <= streets):
             firsts.append(start if banner is None else banner)
@@ -176,7 +177,7 @@ def _cut(markdown: str, starts: list[int], study_of: Callable[[str], Analysis]) 
     if len(firsts) < 2 or firsts[0] > _LONGEST_INTRODUCTION:
         return []
     introduction = markdown[: firsts[0]]
-    shared = study_of(layout.plain_text(introduction))
+    shared = analyse(layout.plain_text(introduction))
     if shared.affected and (shared.effects or shared.timings):
         return []  # the headings are those of one notice's parts
     return [
@@ -185,7 +186,7 @@ def _cut(markdown: str, starts: list[int], study_of: Callable[[str], Analysis]) 
 
 
 def _is_notice(section: Analysis, is_first: bool) -> bool:
-    """Whether a section says what, where and when, under a heading that is more than "Phase 2" or a day."""
+    """Return whether a section says what, where and when, under more than a "Phase 2" or a day."""
     heading, _, body = section.text.partition("\n")
     words = section.words(0, len(heading))
     is_named = any(word not in section.language.time.calendar_words for word in words) or any(

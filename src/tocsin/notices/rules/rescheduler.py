@@ -1,4 +1,4 @@
-"""A notice's periods after an update. Everything counts by the city's clock, so nine stays nine in summer."""
+"""The arithmetic of moved and extended periods. It goes by the city's clock, so nine stays nine in summer."""
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
@@ -6,25 +6,25 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tocsin.notices.reader import Period
-from tocsin.notices.rules.extraction import Periods, ordered
+from tocsin.notices.reader import Period, Periods, ordered
 from tocsin.notices.times.periods import (
     MAX_REPEATS,
-    after,
-    closing,
-    fixed,
+    SMALL_HOURS,
+    add_length,
+    closing_minute,
     instant,
-    opening,
+    opening_minute,
     overlap,
     periods_of,
+    with_fixed_offset,
 )
 from tocsin.notices.times.schedules import Calendar, Schedule, merge_schedules
 from tocsin.notices.times.statements import Statement
+from tocsin.notices.times.symbols import Symbol
 from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS
 
 _DAY = timedelta(1)
 _WEEK = timedelta(7)
-_SMALL_HOURS = 5 * 60
 
 
 class Rescheduler:
@@ -38,13 +38,13 @@ class Rescheduler:
         self.problems: list[str] = []
 
     def named(self, said: list[Statement], old: Periods) -> Periods:
-        """The periods by which an update says which of the `old` ones it means."""
+        """Return the periods by which an update says which of the `old` ones it means."""
         schedules = self._schedules(said, self._day(old[0].start) if old else None)
         dated = [schedule for schedule in schedules if schedule.days]
         return ordered(period for schedule in dated for period in self._periods(schedule))
 
     def divided(self, old: Periods, named: Periods) -> tuple[Periods, Periods]:
-        """The time within the named periods, and the time outside them. A night belongs to its first day."""
+        """Return the time within the named periods, and the rest. A night belongs to its first day."""
         inside: list[Period] = []
         outside = list(old)
         for cut in named:
@@ -66,16 +66,22 @@ class Rescheduler:
         return ordered(inside), ordered(outside)
 
     def moved(self, old: Periods, said: list[Statement], first: date | None, direction: int) -> Periods:
-        """The `old` periods at a new time. `first` is the day that moves, and `direction` is -1, 0 or 1."""
+        """Return the `old` periods at a new time.
+
+        `first` is the day that moves. `direction` is -1 if it is said to be earlier, 1 if later, and
+        otherwise 0.
+        """
         week = first and {1: first + _DAY, 0: first - 3 * _DAY, -1: first - _WEEK}[direction]
         is_start = said[0].follows_start_verb and not said[0].days  # "now starts at ten" keeps its end
-        opener = replace(said[0], role="start" if is_start else "", link="S" * is_start, is_revision=False)
+        opener = replace(
+            said[0], role="start" if is_start else "", link=Symbol.STARTS * is_start, is_revision=False
+        )
         schedules = self._schedules([opener, *said[1:]], week)
         new = ordered(p for schedule in schedules for p in self._moved(old, schedule, first, direction))
         return self._valid_or_old(new, old)
 
     def extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
-        """The `old` periods with a new end."""
+        """Return the `old` periods with a new end."""
         return self._valid_or_old(self._extended(old, said, is_shortened), old)
 
     def _extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
@@ -87,7 +93,7 @@ class Rescheduler:
         if not schedules:
             return ()
         new = schedules[0]
-        day, closes = new.last_day, closing(new, None)
+        day, closes = new.last_day, closing_minute(new, None)
         if new.has_hours:
             return (
                 self.moved(old, said, self._day(old[0].start), 0)
@@ -98,7 +104,7 @@ class Rescheduler:
             return (*old[:-1], Period(last.start))
         if new.length and not (day or new.closes):
             length = replace(new.length, count=-new.length.count) if is_shortened else new.length
-            end = after((last.end or self._published).astimezone(self._zone), length, self._zone)
+            end = add_length((last.end or self._published).astimezone(self._zone), length, self._zone)
             if new.length.unit in ("hours", "minutes") or len(old) == 1:
                 return self.ended((*old[:-1], Period(last.start)), end)
             day = self._last_day(Period(last.start, end))
@@ -117,14 +123,15 @@ class Rescheduler:
         return ordered(self._closing_at(p, closes, is_unsure) if p in changed else p for p in old)
 
     def ended(self, old: Periods, end: datetime) -> Periods:
+        """Return the `old` periods cut off at a moment."""
         end = self._fixed(end)
         return tuple(Period(p.start, min(p.end or end, end)) for p in old if p.start < end)
 
     def moment(self, said: list[Statement]) -> datetime:
-        """The time at which something is said to have happened, or else that of publication."""
+        """Return the time at which something is said to have happened, or else that of publication."""
         past = [replace(each, role="", link="", is_past=True) for each in said if each.days or each.clocks]
         for schedule in self._schedules(past, None)[:1]:
-            day, minutes = schedule.last_day or self._published.date(), opening(schedule)
+            day, minutes = schedule.last_day or self._published.date(), opening_minute(schedule)
             if minutes is not None:
                 return instant(day, minutes, self._zone)
             return min(instant(day, DAY_MINUTES, self._zone), self._published)
@@ -137,7 +144,7 @@ class Rescheduler:
         return old
 
     def _schedules(self, said: list[Statement], week: date | None) -> list[Schedule]:
-        """Resolves statements to dates. A bare weekday is in the seven days from `week`, and never past."""
+        """Resolve statements to dates. A bare weekday is in the seven days from `week`, and never past."""
         calendar = Calendar(self._published.date())
         if week:
             start = max(week, calendar.today)
@@ -157,7 +164,8 @@ class Rescheduler:
         if new.length and not new.days and not new.has_clock:
             length = replace(new.length, count=new.length.count * (direction or 1))
             return [
-                self._shifted(p, lambda at: after(at.astimezone(self._zone), length, self._zone)) for p in old
+                self._shifted(p, lambda at: add_length(at.astimezone(self._zone), length, self._zone))
+                for p in old
             ]
         if new.is_vague:
             self.problems.append("The new time is only a week or a weekend, so its first day was taken.")
@@ -173,8 +181,8 @@ class Rescheduler:
         return Period(shift(period.start), period.end and shift(period.end))
 
     def _at_hours(self, period: Period, new: Schedule) -> Period:
-        opens = opening(new)
-        closes = closing(new, opens)
+        opens = opening_minute(new)
+        closes = closing_minute(new, opens)
         start, end = period.start, period.end
         if opens is not None:
             start = instant(self._day(start), opens, self._zone)
@@ -188,7 +196,7 @@ class Rescheduler:
         return Period(start, end)
 
     def _over_days(self, old: Periods, new: Schedule) -> Iterator[Period]:
-        """The periods on several new days, with the old daily hours or the old hours of start and end."""
+        """Yield periods on several new days, at the old daily hours or the old start and end."""
         if new.has_clock or not old[-1].end:
             yield from self._periods(new)
             return
@@ -205,7 +213,7 @@ class Rescheduler:
                 )
 
     def _until(self, old: Periods, day: date, closes: int | None) -> Periods:
-        """The periods up to a new last day. Daily hours go on repeating, and anything else runs through."""
+        """Return the periods up to a new last day. Daily hours repeat; anything else runs through."""
         end = instant(day, DAY_MINUTES if closes is None else closes, self._zone)
         last = old[-1]
         if end <= old[0].start:
@@ -225,7 +233,7 @@ class Rescheduler:
             closes += NOON  # "until 9", of work that was to end at five
         end = instant(day, closes, self._zone)
         is_past_midnight = end <= period.start or (not period.end and end <= self._published)
-        if period.end and not _is_short(period) and closes < _SMALL_HOURS and end < period.end:
+        if period.end and not _is_short(period) and closes < SMALL_HOURS and end < period.end:
             is_past_midnight = True
         if period.end and _is_short(period) and day > self._day(period.start) and closes > NOON:
             earlier = instant(day - _DAY, closes, self._zone)  # a night that now ends before midnight
@@ -240,7 +248,7 @@ class Rescheduler:
         return [Period(instant(day, opens, self._zone), instant(day, closes, self._zone)) for day in chosen]
 
     def _weekdays(self, old: Periods) -> frozenset[int]:
-        """The days on which hours repeat, as far as the old periods show."""
+        """Return the days on which hours repeat, as far as the old periods show."""
         days = [self._day(period.start) for period in old]
         seen = frozenset(day.weekday() for day in days)
         if days[-1] - days[0] >= _WEEK:
@@ -249,7 +257,7 @@ class Rescheduler:
         return WORKING_DAYS if seen == WORKING_DAYS or skips_weekend else EVERY_DAY
 
     def _hours(self, period: Period) -> tuple[int, int]:
-        """Its start and its end, in minutes after the midnight that it starts from."""
+        """Return its start and its end, in minutes after the midnight that it starts from."""
         start, end = (moment.astimezone(self._zone) for moment in (period.start, period.end or period.start))
         opens, closes = (moment.hour * 60 + moment.minute for moment in (start, end))
         return opens, closes + DAY_MINUTES * (end.date() - start.date()).days
@@ -263,9 +271,9 @@ class Rescheduler:
         )
 
     def _fixed(self, moment: datetime) -> datetime:
-        return fixed(moment.astimezone(self._zone))
+        return with_fixed_offset(moment.astimezone(self._zone))
 
 
 def _is_short(period: Period) -> bool:
-    """Whether it is some hours of one day or night. A day on which the clocks go back has 25."""
+    """Return whether it is some hours of one day or night. A day on which the clocks go back has 25."""
     return period.end is not None and period.end - period.start <= _DAY + timedelta(hours=1)

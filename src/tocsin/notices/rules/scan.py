@@ -1,4 +1,4 @@
-"""What stands in a text: its places, its statements of time and its cues, none of them weighed yet."""
+"""The first pass over a text, which finds its places, times and phrases without judging them."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -11,19 +11,22 @@ from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.words import language_of
 from tocsin.notices.times import grammar
-from tocsin.notices.times.statements import statements
+from tocsin.notices.times.statements import find_statements
+from tocsin.notices.times.symbols import Symbol
 from tocsin.notices.times.tokens import Token
 from tocsin.streets.places import Place
 
 UTILITIES: tuple[Category, ...] = ("heating", "water", "electricity", "waste")
 EVENTS: tuple[Category, ...] = ("sports", "art", "culture")
 WORKS: Category = "construction-and-repairs"
-_TAKEN = "\0"
+_TAKEN = "\0"  # fills the spans that were read as a place or a time
 _LONG_AGO = timedelta(days=30)
-_YEAR_SIGN = 3  # characters that may follow a date
+_YEAR_SIGN = 3  # characters that may follow a date, such as an abbreviation of "year"
 
 
 class Mention(Struct, eq=False):
+    """A place that a text names. Its `role` is `AFFECTED`, or else a key of `roles.REASONS`."""
+
     place: Place
     spans: tuple[tuple[int, int], ...]
     sentence: int
@@ -35,7 +38,7 @@ class Mention(Struct, eq=False):
 
 
 class Cues:
-    """The phrases of one table of the language pack that a text holds."""
+    """The phrases of one table of the language pack that occur in a text."""
 
     def __init__(self, found: list[Cue], layout: Layout) -> None:
         self.all = found
@@ -46,9 +49,11 @@ class Cues:
                 self._sentences[tag].add(index)
 
     def tagged(self, *tags: str) -> list[Cue]:
+        """Return the cues that have any of the tags."""
         return [cue for cue in self.all if not cue.tags.isdisjoint(tags)]
 
     def sentences(self, *tags: str) -> set[int]:
+        """Return the numbers of the sentences that have a cue with any of the tags."""
         found: set[int] = set()
         for tag in self._sentences.keys() & tags:
             found |= self._sentences[tag]
@@ -56,15 +61,20 @@ class Cues:
 
 
 class Scan:
+    """All that was found in a text.
+
+    `rest` is the text with its places and sure times overwritten, and `view` is the `letters` of that.
+    """
+
     def __init__(self, text: str, context: Context) -> None:
         self.text, self.context = text, context
         self.published = context.published.astimezone(context.city.timezone)
-        self.language = language = language_of(text, context.city.language)
+        self.language = language = language_of(text, context.city)
         self.layout = layout = Layout(text, language)
         is_month_first = context.city.timezone.key.startswith(language.time.month_first_zones)
         tokens = language.time.tokens(text, layout.starts, is_month_first)
         tokens = grammar.parse(tokens, language.time.has_twelve_hours)
-        # Sure times go first, lest "on March 3 Oak Street closes" be read as an address.
+        # Sure times are hidden first, or "on March 3 Oak Street closes" would be read as an address.
         sure = [(token.start, token.end) for token in tokens if self._is_sure(token)]
         places = context.city.find_places(overwrite(text, sure, "~"))
         spans = [found.spans or ((found.start, found.end),) for found in places]
@@ -77,9 +87,13 @@ class Scan:
             for found, own in zip(places, spans, strict=True)
         ]
         for token in tokens:
-            if rest.startswith(_TAKEN, token.start) and token.symbol != "." and not self._is_sure(token):
-                token.symbol = "x"
-        self.statements = statements(tokens, rest)
+            if (
+                rest.startswith(_TAKEN, token.start)
+                and token.symbol != Symbol.STOP
+                and not self._is_sure(token)
+            ):
+                token.symbol = Symbol.WORD
+        self.statements = find_statements(tokens, rest)
         self.published = self._written_long_ago() or self.published
         self.rest = overwrite(rest, sure, _TAKEN)
         self.view = letters(self.rest)
@@ -90,11 +104,11 @@ class Scan:
         self.effects = self.roles.sentences(AFFECTED, "effect_after")
 
     def words(self, start: int, end: int) -> list[str]:
-        """In lower case, and without those of places and sure times."""
+        """Return the words of a span in lower case, without those of places and sure times."""
         return self.view[start + 1 : end + 1].split()
 
     def _written_long_ago(self) -> datetime | None:
-        """An old notice that is added with no date of publication is read as of the date under it."""
+        """Return the date under an old notice, which is then read as of that day."""
         dated = [said for said in self.statements if said.days]
         if len(dated) < 2 or dated[-1].clocks:
             return None
@@ -109,4 +123,4 @@ class Scan:
         return written if self.published - written > _LONG_AGO else None
 
     def _is_sure(self, token: Token) -> bool:
-        return token.symbol in "DC" and not self.text[token.start : token.end].isalpha()
+        return token.symbol in (Symbol.DAY, Symbol.CLOCK) and not self.text[token.start : token.end].isalpha()

@@ -1,4 +1,4 @@
-"""Whether a clause speaks of the notice's own disruption, or of a bus, a class or the like."""
+"""The subject of a clause: the notice's own disruption and places, or a bus, a class or another street."""
 
 import re
 from itertools import dropwhile
@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tocsin.notices.rules.clauses import Clause, Word, any_has
+from tocsin.notices.reader import Context
+from tocsin.notices.rules.clauses import Clause, Word, Words, any_has
 from tocsin.notices.rules.roles import AFFECTED
-from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS
+from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS, Scan
 from tocsin.notices.rules.words import NoticeWords
 from tocsin.streets.places import Address, Crossing, Place, Section
 
@@ -16,6 +17,9 @@ Subject = Literal["itself", "other", "unknown"]
 
 _DISRUPTIONS = frozenset([WORKS, "closure", "outage", "road-block"])
 _SERVICES = frozenset([*UTILITIES, "parking", "public-transport", "bicycles"])
+# What any text about a disruption may say without naming a cause.
+_GENERAL_TAGS = ("continuing", "itself", "road", "supply")
+_GENERAL_TOPICS = frozenset([AFFECTED, "closure", "outage", "road-block", "traffic"])
 _STEM = 5  # letters by which two forms of a word are known to be one
 
 
@@ -35,16 +39,17 @@ class Announcement(Struct, frozen=True):
         return cls(stems, topics, places, any_has(words, "part_of_street"))
 
     def names(self, word: Word) -> bool:
+        """Return whether the announcement has some form of this word."""
         return word.text[:_STEM] in self.stems
 
     def has_street_named(self, word: Word) -> bool:
-        """Whether the word is the short name of one of its streets, as "Oak" is of Oak Street."""
+        """Return whether a word is short for one of its streets, as "Oak" is."""
         streets = (getattr(place, "street", "") for place in self.places)
         return not word.topics and any(word.text in street.lower().split() for street in streets)
 
 
 def subject_of(clause: Clause, announced: Announcement | None) -> Subject:
-    """What the clause is about. If nothing else is announced, its subject is taken for the notice's."""
+    """Return what a clause is about. If nothing else is announced, that is the disruption itself."""
     nouns = clause.subject
     if not nouns:
         return "other" if announced and clause.is_about_a_number else "itself"
@@ -70,7 +75,7 @@ def subject_of(clause: Clause, announced: Announcement | None) -> Subject:
 
 
 def is_partial(clause: Clause, announced: Announcement | None) -> bool:
-    """Whether it is about "some of the work", or "the night work" where the notice is of other work too."""
+    """Return whether a clause is about "some of the work", or "the night work" among other work."""
     for index, word in enumerate(clause.core):
         is_part = word.has("partial") or (
             word.has("variant") and announced is not None and not announced.names(word)
@@ -81,7 +86,7 @@ def is_partial(clause: Clause, announced: Announcement | None) -> bool:
 
 
 def is_title_of_something_else(clause: Clause, announced: Announcement | None) -> bool:
-    """Whether a banner such as "Cancelled: garbage pickup" names only what the disruption puts off."""
+    """Return whether a banner names only a side effect: "Cancelled: garbage pickup"."""
     if announced is None or any(word.has("place") or _is_disruption(word) for word in clause.after):
         return False
     is_event_beside_works = WORKS in announced.topics and announced.topics.isdisjoint(EVENTS)
@@ -90,7 +95,7 @@ def is_title_of_something_else(clause: Clause, announced: Announcement | None) -
 
 
 def denies(clause: Clause, announced: Announcement) -> bool:
-    """Whether "is open" or "will not be shut off" is the opposite of what the notice announces."""
+    """Return whether "is open" or "will not be shut off" is the opposite of what the notice announces."""
     if not announced.stems:
         return True
     if clause.verb.has("of_supply"):
@@ -101,7 +106,6 @@ def denies(clause: Clause, announced: Announcement) -> bool:
 
 
 def _compare_with_announcement(clause: Clause, announced: Announcement) -> Subject:
-    """Compares the subject with what the notice announces."""
     nouns, verb = clause.subject, clause.verb
     head = nouns[-1]
     is_named = all(announced.names(noun) for noun in nouns if noun is head or noun.has("other"))
@@ -128,7 +132,7 @@ def _compare_with_announcement(clause: Clause, announced: Announcement) -> Subje
 
 
 def _subject_of_reopening(nouns: list[Word], announced: Announcement) -> Subject:
-    """Whether what is said to be back, a street or a supply, is what the notice closed or cut."""
+    """Decide whether the street or the supply that is back is what the notice closed or cut."""
     is_closed, is_cut = "closure" in announced.topics, not announced.topics.isdisjoint(UTILITIES)
     if nouns[-1].has("road"):
         return "other" if is_cut and not is_closed else "itself"
@@ -150,11 +154,20 @@ def _services(nouns: list[Word]) -> frozenset[str]:
     return _SERVICES.intersection(topic for noun in nouns for topic in noun.topics)
 
 
-# JOINED: Whether the place that an update names is one that the notice has.
+def names_another_cause(later: str, earlier: str, context: Context) -> bool:
+    """Return whether the later text speaks of something that the earlier does not, such as a parade."""
+    known = earlier.casefold()
+    return any(
+        word.is_content
+        and not word.has(*_GENERAL_TAGS)
+        and word.topics.isdisjoint(_GENERAL_TOPICS)
+        and word.text[:_STEM] not in known
+        for word in Words(Scan(later, context)).between(0, len(later))
+    )
 
 
 def is_same_place(said: Place, planned: Place, language: NoticeWords) -> bool:
-    """Whether two places are one, however they are spelt. A street stands for any part of it."""
+    """Return whether two places are one, however they are spelt. A street stands for any part of it."""
     if isinstance(said, Crossing) and isinstance(planned, Crossing):
         one, other = (_name_words(f"{each.street} {each.cross}", language) for each in (said, planned))
         return one == other
@@ -167,7 +180,7 @@ def is_same_place(said: Place, planned: Place, language: NoticeWords) -> bool:
 
 
 def street_name(place: Place, language: NoticeWords) -> frozenset[str]:
-    """The words that tell a place's street from others: "oak", of "Oak Street between 1st and 2nd"."""
+    """Return the words that tell a place's street from others: "oak" for "Oak Street at 1st Avenue"."""
     return _name_words(getattr(place, "street", "") or place.label, language)
 
 

@@ -1,4 +1,4 @@
-"""An update is what one clause changes: its kind, the places and days that it is about, and the new ones."""
+"""Updates. Each is what one clause changes: its kind, the places and days it is about, and the new ones."""
 
 from itertools import takewhile
 from typing import Literal
@@ -37,7 +37,7 @@ class Update(Struct, kw_only=True):
 
 
 def update_of(clause: Clause, is_banner: bool) -> Update | None:
-    """What a clause would change, were it a fact about the notice."""
+    """Return what a clause would change if it were a fact about the notice."""
     verb, core = clause.verb, clause.core
     if clause.promises_a_date:  # in "a new date will be set by Friday", Friday is no day of the work
         span = _span([verb, *clause.after])
@@ -81,7 +81,7 @@ def update_of(clause: Clause, is_banner: bool) -> Update | None:
 
 
 def implied_update(words: list[Word]) -> Update | None:
-    """The update in words with a time and no verb of change: "Until Friday", "Water is back by six"."""
+    """Return the update in words that have a time and no verb of change, such as "Until Friday"."""
     at = next((index for index, word in enumerate(words) if word.statement), None)
     if at is None:
         return None
@@ -108,7 +108,7 @@ def implied_update(words: list[Word]) -> Update | None:
 
 
 def gives_only_a_last_day(words: list[Word]) -> bool:
-    """Whether the words say until which day something lasts, and not when it begins."""
+    """Return whether the words say until which day something lasts, and not when it begins."""
     times = [said for said in _statements(words) if not said.length]
     return (
         any(said.days for said in times) and times[0].role == "end" and all(s.role != "start" for s in times)
@@ -147,7 +147,7 @@ def _kind(clause: Clause, new: list[Word]) -> Kind | None:
 
 
 def _new_times(clause: Clause, before: list[Word], after: list[Word]) -> list[Word]:
-    """The times that a verb leads to, with the word that introduces them."""
+    """Return the times that a verb leads to, with the word that introduces them."""
     verb = clause.verb
     if verb.has("cancelled"):  # "will not take place on Monday but on Friday"
         is_corrected = any_has(clause.following[:1], "break") and not any(
@@ -184,7 +184,7 @@ def _new_places(clause: Clause, after: list[Word]) -> list[Word]:
 
 
 def _gives_working_hours(verb: Word, after: list[Word]) -> bool:
-    """Whether the clause only limits the hours, as "will not take place on Sundays" does."""
+    """Return whether a clause only limits the hours, as "will not take place on Sundays" does."""
     times = [said for said in _statements(after) if not said.is_open_end]
     is_limited = any_has(after, "limit") or any(s.weekdays or s.part or s.role == "end" for s in times)
     is_hourly = any(said.clocks for said in times) and not any(said.days for said in times)
@@ -192,7 +192,7 @@ def _gives_working_hours(verb: Word, after: list[Word]) -> bool:
 
 
 def _bracketed_update(kind: Kind, verb: Word, before: list[Word]) -> Update:
-    """The update in "(cancelled)", which is about the last place before it and any day after that."""
+    """Read "(cancelled)", which is about the last place before it and any day after that."""
     nearer = _statements(list(takewhile(lambda word: not word.mention, reversed(before))))
     days = [replace(said, days=said.days[-1:]) for said in nearer if said.days]
     span = _span([verb])
@@ -200,7 +200,7 @@ def _bracketed_update(kind: Kind, verb: Word, before: list[Word]) -> Update:
 
 
 def _update_label(lead: list[Word]) -> list[Word]:
-    """The words before a clause, if they are only an "Update, March 5:"."""
+    """Return the words before a clause if they are only a label such as "Update, March 5:"."""
     is_stamp = any_has(lead[-1:], "mark") and not any(word.is_content or word.has("place") for word in lead)
     return lead if is_stamp else []
 

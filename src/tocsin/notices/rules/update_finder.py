@@ -1,4 +1,4 @@
-"""Finds a text's updates. A verb makes one only if it is stated as a fact, and of the disruption itself."""
+"""The search for a text's updates. A verb makes one only if it states a fact about the disruption itself."""
 
 import re
 from collections.abc import Iterator
@@ -65,21 +65,23 @@ class UpdateFinder:
         self.found = list(self._joined(sorted(self.found, key=lambda update: update.span)))
 
     def has(self, *tags: str) -> bool:
+        """Return whether the text has a phrase with any of these tags of the pack's `[status]` table."""
         return any_has(self._words.phrases, *tags)
 
     def opens_with(self, *tags: str) -> bool:
+        """Return whether the text begins with such a phrase."""
         return any(
             word.has(*tags) and not self._scan.words(0, word.start) for word in self._words.phrases[:1]
         )
 
     def says_it_goes_on(self) -> bool:
-        """Whether the text's only time is that of "remains closed through March 20" or the like."""
+        """Return whether the text's only time is one like "remains closed through March 20"."""
         timed = {self._layout.index(said.start) for said in self._scan.statements}
         is_said = len(timed) == 1 and timed <= self._sentences_with("continuing", "prolonging")
         return is_said and gives_only_a_last_day(self._sentence(*timed))
 
     def announcement(self) -> Announcement | None:
-        """What the title and the sentences with affected places announce, apart from their updates."""
+        """Return what the title and the sentences with affected places announce, apart from their updates."""
         scan = self._scan
         updating = {
             w.start for c in self._clauses if not c.shares_subject for w in (*c.before, c.verb, *c.after)
@@ -98,7 +100,7 @@ class UpdateFinder:
         )  # "Residents of Oak Street:" announces nothing
 
     def _sentence(self, index: int) -> list[Word]:
-        """The words of a sentence, with those of the list under "These closures are cancelled:"."""
+        """Return a sentence's words, with those of the list under "These closures are cancelled:"."""
         sentences = self._layout.sentences
         end = sentences[index].end
         words = self._words.between(sentences[index].start, end)
@@ -113,7 +115,7 @@ class UpdateFinder:
         return {self._layout.index(word.start) for word in self._words.phrases if word.has(*tags)}
 
     def _is_later_news(self, index: int) -> bool:
-        """Whether a sentence is in a follow-up, or on a line that opens with "Update"."""
+        """Return whether a sentence is in a follow-up, or on a line that opens with "Update"."""
         if self._is_follow_up or any_has(self._sentence(index)[:2], "update"):
             return True
         sentences = self._layout.sentences
@@ -132,13 +134,13 @@ class UpdateFinder:
         )
 
     def _is_of_own_places(self, words: list[Word]) -> bool:
-        """Whether the words name no place, or one that the notice announces."""
+        """Return whether the words name no place, or one that the notice announces."""
         named = [word.mention.place for word in words if word.mention]
         own, language = self._announced.places if self._announced else (), self._scan.language
         return not (named and own) or any(is_same_place(a, b, language) for a in named for b in own)
 
     def _report_hint(self, index: int) -> None:
-        """Sends later news to review if it has an unused time, or a word such as "again"."""
+        """Send later news to review if it has an unused time, or a word such as "again"."""
         words = self._sentence(index)
         is_of_it = any_has(words, "itself", "road", "supply", "place") or len(words) <= _FEW_WORDS
         is_conditional = any(word.has("modal", "condition") and not word.has("limit") for word in words)
@@ -190,7 +192,7 @@ class UpdateFinder:
         return self._is_follow_up or (bool(self._dated - {index}) and self._is_later_news(index))
 
     def _read_promise(self, clause: Clause, update: Update) -> None:
-        """Reads "a new date will be announced", which is said of whatever was called off just before."""
+        """Read "a new date will be announced", which is said of whatever was called off just before."""
         index = self._layout.index(clause.verb.start)
         earlier = [*(self._sentence(index - 1) if index else []), *clause.preceding, *clause.before]
         verbs = [word for word in earlier if word.has(*VERBS)]
@@ -202,7 +204,7 @@ class UpdateFinder:
             self._set_aside(clause, with_subject=False)
 
     def _read_denial(self, clause: Clause, update: Update) -> None:
-        """Reads "is open" or "will not be closed", which mostly tell what a notice spares."""
+        """Read "is open" or "will not be closed", which mostly tell what a notice spares."""
         announced, index = self._announced, self._layout.index(clause.verb.start)
         if announced is None:
             if update.days or not clause.verb.has("reassurance"):
@@ -223,14 +225,14 @@ class UpdateFinder:
                 self._accept_or_doubt(clause, update)
 
     def _continues_condition(self, clause: Clause, update: Update) -> bool:
-        """Whether it is the second sentence of "Rain may stop the work. A new date will be announced"."""
+        """Recognise the second sentence of "Rain may stop it. A new date will be set"."""
         if update.kind != "postponed" or not (clause.is_future or clause.promises_a_date):
             return False
         before = self._neighbouring_sentence(clause, -1)
         return any_has(before, "modal", "condition") and not any_has(before, "perfect")
 
     def _accept_or_doubt(self, clause: Clause, update: Update, is_qualified: bool = False) -> None:
-        """Keeps an update of the disruption itself, sets aside one of something else, and doubts the rest."""
+        """Keep an update of the disruption itself, set aside one of something else, and doubt the rest."""
         subject = self._subject(clause)
         is_placed_in_time = (
             sum(bool(said.days) for said in update.days) == 1
@@ -268,13 +270,13 @@ class UpdateFinder:
         return subject_of(clause, self._announced)
 
     def _neighbouring_sentence(self, clause: Clause, step: int) -> list[Word]:
-        """The sentence before or after, if it is on the same line."""
+        """Return the sentence before or after, if it is on the same line."""
         sentences, own = self._layout.sentences, self._layout.index(clause.verb.start)
         is_there = 0 <= own + step < len(sentences) and sentences[own + step].line == sentences[own].line
         return self._sentence(own + step) if is_there else []
 
     def _is_banner(self, clause: Clause) -> bool:
-        """Whether it is a label for the whole notice, such as "Cancelled:" in front of the title."""
+        """Return whether it is a label for the whole notice, such as "Cancelled:" in front of the title."""
         if not clause.is_label or self.has("reinstated"):
             return False
         index = self._layout.index(clause.verb.start)
@@ -287,7 +289,7 @@ class UpdateFinder:
         return (is_title or index == 0) and not (is_list or is_consequence or is_of_other)
 
     def _is_past_edition(self, clause: Clause) -> bool:
-        """Whether it tells of last year's event, or of an earlier attempt."""
+        """Return whether it tells of last year's event, or of an earlier attempt."""
         words = [*clause.before, clause.verb, *clause.after]
         years = map(int, _YEAR.findall(self._scan.rest, words[0].start, words[-1].end))
         # "Had been" tells of the past only on this verb, and not in "which had been set for Monday".
@@ -297,7 +299,7 @@ class UpdateFinder:
         return self._announced is not None and is_past and (is_old or any_has(clause.before, "earlier_one"))
 
     def _is_over(self, clause: Clause) -> bool:
-        """Whether a verb such as "reopened" is news. In "lanes are reopened by five" it is only the plan."""
+        """Return whether "reopened" is news. In "lanes are reopened by five" it is only the plan."""
         times = [word.statement for word in clause.core if word.statement]
         is_on_one_day = any(said.days for said in times) and not clause.auxiliaries  # "reopened Sunday night"
         is_habit = any(said.weekdays or (said.part and not is_on_one_day) for said in times)
@@ -314,7 +316,7 @@ class UpdateFinder:
         return not (is_present and (times or any_has(clause.after, "preposition")))
 
     def _is_contradicted(self, clause: Clause, update: Update) -> bool:
-        """Whether words such as "the street remains closed" come right after "paving is cancelled"."""
+        """Return whether "the street remains closed" or the like follows a cancellation."""
         if update.kind not in ("cancelled", "postponed", "reopened") or update.days:
             return False
         for words in (clause.following, self._neighbouring_sentence(clause, 1)):
@@ -325,7 +327,7 @@ class UpdateFinder:
         return False
 
     def _set_aside(self, clause: Clause, with_subject: bool) -> None:
-        """Keeps the clause's times from being read as the disruption's, and its verb as a change of them."""
+        """Keep the clause's times from being read as the disruption's, and its verb as a change of them."""
         with_subject &= not (clause.shares_subject or any_has(clause.before, "place"))
         times = [word for word in [*clause.before * with_subject, *clause.after] if word.statement]
         if times and not any(AFFECTED in word.topics for word in clause.after):
@@ -336,7 +338,7 @@ class UpdateFinder:
             self.found.append(update)
 
     def _sentences_with_new_times(self) -> set[int]:
-        """The sentences in which a time with no verb of change may be a new one."""
+        """Return the sentences in which a time with no verb of change may be a new one."""
         layout, statements = self._layout, self._scan.statements
         timed = {layout.index(said.start) for said in statements}
         if self._is_follow_up:
@@ -354,7 +356,7 @@ class UpdateFinder:
         return ((on_the_line | correcting) - self._placed) | set(filter(self._is_added_time, marked))
 
     def _is_added_time(self, index: int) -> bool:
-        """Whether a sentence of a whole notice was added to give it a new time, as "Now March 17" is."""
+        """Return whether a sentence was added to give a new time, as "Now March 17" is."""
         words = self._sentence(index)
         is_only_now = any_has(words[:1], "now") and not any(w.is_content or w.mention for w in words)
         if is_only_now or not self._announced or any_has(words, "also") or not self._is_of_own_places(words):
@@ -366,7 +368,7 @@ class UpdateFinder:
         return self._is_whole_line(index) and any_has(words, "continuing") and gives_only_a_last_day(words)
 
     def _joined(self, updates: list[Update]) -> Iterator[Update]:
-        """Makes one move of "cancelled, and rescheduled for Friday"."""
+        """Make one move of "cancelled, and rescheduled for Friday"."""
         for update, following in zip(updates, [*updates[1:], None], strict=False):
             if following and self._is_completed_by(update, following):
                 following.span = min(update.span[0], following.span[0]), following.span[1]
@@ -378,7 +380,7 @@ class UpdateFinder:
                 yield update
 
     def _is_settled_by(self, update: Update, following: Update) -> bool:
-        """Whether a doubt no longer matters, as in "crews finished early and the road has reopened"."""
+        """Return whether a doubt is moot, as in "crews finished and the road has reopened"."""
         here, there = (self._layout.index(each.span[1] - 1) for each in (update, following))
         is_over = following.kind in ("cancelled", "reopened") and not (following.places or following.days)
         return update.kind == "unclear" and here == there and is_over

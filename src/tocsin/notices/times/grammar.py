@@ -1,138 +1,200 @@
-"""Rewrites a row of tokens until its days are D, its clocks C, its lengths U and its repeats Q."""
+"""The rules that rewrite a row of tokens into whole days, clocks, lengths and repeats.
+
+Each rule is a `symbols.pattern` and a function that gives the tokens to put in place of a match, or None to
+leave it alone. The rules run once each, in the order of this file.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
 
+from tocsin.notices.times.symbols import Symbol, pattern
 from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, Clock, Day, Length, Token, clock_of
-
-# JOINED: Rules that rewrite a row of tokens. Each is a pattern over the symbols that `tokens.py` lists.
-
 
 Rewrite = Callable[[list[Token]], list[Token] | None]
 
-
-class Rules:
-    """They run once each, in the order added. One that returns None leaves its match alone."""
-
-    def __init__(self) -> None:
-        self._rules: list[tuple[re.Pattern[str], Rewrite]] = []
-
-    def on(self, pattern: str) -> Callable[[Rewrite], Rewrite]:
-        def add(rewrite: Rewrite) -> Rewrite:
-            self._rules.append((re.compile(pattern), rewrite))
-            return rewrite
-
-        return add
-
-    def apply(self, tokens: list[Token]) -> list[Token]:
-        row = symbols(tokens)
-        for pattern, rewrite in self._rules:
-            if not pattern.search(row):
-                continue
-            rewritten, reached = [], 0
-            for match in pattern.finditer(row):
-                if (replacement := rewrite(tokens[match.start() : match.end()])) is not None:
-                    rewritten += tokens[reached : match.start()] + replacement
-                    reached = match.end()
-            tokens = rewritten + tokens[reached:]
-            row = symbols(tokens)
-        return tokens
+_RULES: list[tuple[re.Pattern[str], Rewrite]] = []
 
 
-def symbols(tokens: list[Token]) -> str:
+def parse(tokens: list[Token], has_twelve_hours: bool) -> list[Token]:
+    """Apply every rule. What may as well be a house number or a street becomes MAYBE_CLOCK or MAYBE_DAY."""
+    row = row_of(tokens)
+    for rule, rewrite in _RULES:
+        if not rule.search(row):
+            continue
+        rewritten, reached = [], 0
+        for match in rule.finditer(row):
+            if (replacement := rewrite(tokens[match.start() : match.end()])) is not None:
+                rewritten += tokens[reached : match.start()] + replacement
+                reached = match.end()
+        tokens = rewritten + tokens[reached:]
+        row = row_of(tokens)
+    for token in () if has_twelve_hours else _only(tokens, "[CLOCK MAYBE_CLOCK]"):
+        if not token.value.half:
+            token.value = Clock(token.value.minutes, "likely")
+    return tokens
+
+
+def row_of(tokens: Sequence[Token]) -> str:
+    """Return the tokens' symbols as a string that a pattern can search."""
     return "".join([token.symbol for token in tokens])
 
 
-def joined(symbol: str, tokens: list[Token], value: object = None) -> list[Token]:
+def weekdays_between(first: Day, last: Day) -> frozenset[int]:
+    """Return the days of the week from one to another, or none if either is more than a bare weekday."""
+    if first.weekday is None or last.weekday is None or first.day or last.day:
+        return frozenset()
+    span = ((last.until_weekday or last.weekday) - first.weekday) % 7
+    return frozenset((first.weekday + step) % 7 for step in range(span + 1))
+
+
+def _rule(*alternatives: str) -> Callable[[Rewrite], Rewrite]:
+    def add(rewrite: Rewrite) -> Rewrite:
+        _RULES.append((pattern("|".join(alternatives)), rewrite))
+        return rewrite
+
+    return add
+
+
+def _is(token: Token, symbols: str) -> bool:
+    return bool(pattern(symbols).match(token.symbol))
+
+
+def _only(tokens: list[Token], symbols: str) -> list[Token]:
+    return [tokens[match.start()] for match in pattern(symbols).finditer(row_of(tokens))]
+
+
+def _join(symbol: Symbol, tokens: list[Token], value: object = None) -> list[Token]:
     return [Token(symbol, tokens[0].start, tokens[-1].end, value)]
 
 
-def turned(symbol: str, token: Token, value: object = None) -> Token:
+def _retag(symbol: Symbol, token: Token, value: object = None) -> Token:
     return Token(symbol, token.start, token.end, value)
 
 
-# JOINED: Rules for lengths, and for numbers that something marks as clocks.
+# Lengths, and numbers that something marks as clocks.
 
 
-CLOCKS = Rules()
-
-
-@CLOCKS.on(
-    r'G"?(?:[nN]M|W)|"[nN]M"|#[nY](?!M(?![nN])|[-tz&]nM(?![nN]))(?:[-,&]n(?![Mph])){0,20}|[nvYPD](?:[-tz&][nvY])?-?m'
+@_rule(
+    "STREET QUOTE? (DAY_NUMBER MONTH | WEEKDAY)",  # ул. 6 септември
+    "QUOTE DAY_NUMBER MONTH QUOTE",
+    """NUMBER_SIGN [NUMBER YEAR] (?! MONTH (?! DAY_NUMBER) | [RANGE AND] NUMBER MONTH (?! DAY_NUMBER))
+       ([DASH COMMA AND] NUMBER (?! [MONTH AM_PM OCLOCK])){0,20}""",  # routes 9, 12 and 15
+    "[COUNT YEAR DOTTED DAY] ([RANGE AND] [COUNT YEAR])? DASH? COUNTED",  # 2-3 lanes
 )
 def _not_a_time(tokens: list[Token]) -> list[Token] | None:
-    """A street named after a date, a numbered thing, or a count of things."""
-    if tokens[0].symbol == "D" and not (len(tokens) == 2 and tokens[0].value.is_swappable):
-        return None
-    return joined("x", tokens)
+    if tokens[0].symbol == Symbol.DAY and not (len(tokens) == 2 and tokens[0].value.is_swappable):
+        return None  # of dates, only one like "1/2 mile" can count things
+    return _join(Symbol.WORD, tokens)
 
 
-@CLOCKS.on(
-    r"L[nvP](?:[-t&][nv])?Z?[uhK](?:Z|&?[nv]u)?|[nv]-u|(?<=[xJ.])[nv]u(?=[fS])|(?<=[Cp])[nv]u|[nv]Z?[uh](?=l)|(?<=f)[nv]u"
-    r"|(?:(?<=[VJ])|(?<=[VJ]@)|(?<=[VJ]x@))[nv]Z?u|(?<=[VJ]x)[nv]Z?[uh]"  # postponed by a week
+@_rule(
+    # for 3-4 hours, for two and a half days, for 2 hours 30 minutes
+    """LASTING [COUNT DOTTED] ([DASH TO AND] COUNT)? AND_A_HALF? [UNIT OCLOCK WEEKEND]
+       (AND_A_HALF | AND? COUNT UNIT)?""",
+    "COUNT DASH UNIT",  # a three-day closure
+    "(?<= [WORD EXTENDED STOP]) COUNT UNIT (?= [FROM STARTS])",  # two weeks from Monday
+    "(?<= [CLOCK AM_PM]) COUNT UNIT",  # at 8 am (4 hours)
+    "COUNT AND_A_HALF? [UNIT OCLOCK] (?= LATER)",  # two hours later
+    "(?<= FROM) COUNT UNIT",  # after three days
+    # postponed by a week
+    """((?<= [MOVED EXTENDED]) | (?<= [MOVED EXTENDED] AT) | (?<= [MOVED EXTENDED] WORD AT))
+       COUNT AND_A_HALF? UNIT""",
+    "(?<= [MOVED EXTENDED] WORD) COUNT AND_A_HALF? [UNIT OCLOCK]",
 )
 def _length(tokens: list[Token]) -> list[Token] | None:
-    index = next(index for index, token in enumerate(tokens) if token.symbol in "uhK")
-    amount = [token for token in tokens[:index] if token.symbol in "nvP"][-1].value
+    index = next(index for index, token in enumerate(tokens) if _is(token, "[UNIT OCLOCK WEEKEND]"))
+    amount = _only(tokens[:index], "[COUNT DOTTED]")[-1].value
     count = float(".".join(amount) if isinstance(amount, list) else amount)
-    unit: Any = {"h": "hours", "K": "weeks"}.get(tokens[index].symbol, tokens[index].value)
+    implied_units = {Symbol.OCLOCK: "hours", Symbol.WEEKEND: "weeks"}
+    unit: Any = implied_units.get(tokens[index].symbol, tokens[index].value)
     if unit == "hours" and index < len(tokens) - 1 and tokens[-1].value == "minutes":
         count += float(tokens[-2].value) / 60
     if unit == "fortnights":
         count, unit = 2 * count, "weeks"
-    count += 0.5 * ("Z" in symbols(tokens))
-    return joined("U", tokens, Length(count, unit)) if 0 < count < 1000 else None
+    count += 0.5 * (Symbol.AND_A_HALF in row_of(tokens))
+    return _join(Symbol.LENGTH, tokens, Length(count, unit)) if 0 < count < 1000 else None
 
 
-def clock_in(token: Token) -> Clock | None:
-    if token.symbol == "C":
-        return Clock(token.value.minutes, token.value.half, token.value.utc_offset)
-    if token.symbol == "P":
-        return clock_of(token.value[0], int(token.value[1])) if len(token.value[1]) == 2 else None
-    if token.symbol == "v":
-        return clock_of(str(token.value)) if isinstance(token.value, int) else None
-    if len(token.value) > 2:
-        clock = clock_of(token.value[:-2], int(token.value[-2:]))
-        return replace(clock, half="exact") if clock and token.symbol == "Y" else clock
-    return clock_of(token.value)
-
-
-@CLOCKS.on(r"[nC]v(?=[-tz][nC]p)")
+@_rule("[NUMBER CLOCK] NUMBER_WORD (?= RANGE [NUMBER CLOCK] AM_PM)")  # 9a-1p, whose "a" was taken for "one"
 def _clipped_am(tokens: list[Token]) -> list[Token] | None:
-    """9a-1p, where the letter was taken for "one"."""
-    return [tokens[0], turned("p", tokens[1], "am")] if tokens[0].end == tokens[1].start else None
+    return [tokens[0], _retag(Symbol.AM_PM, tokens[1], "am")] if tokens[0].end == tokens[1].start else None
 
 
-@CLOCKS.on(r"T")
+@_rule("DAY_END")
 def _day_end(tokens: list[Token]) -> list[Token]:
-    return [*joined("z", tokens), *joined("C", tokens, Clock(0, "midnight"))]
+    return [*_join(Symbol.UNTIL, tokens), *_join(Symbol.CLOCK, tokens, Clock(0, "midnight"))]
 
 
-@CLOCKS.on(r"H[nv]")
+@_rule("HALF_PAST COUNT")
 def _spoken_clock(tokens: list[Token]) -> list[Token] | None:
-    clock = clock_in(tokens[1])
-    return joined("C", tokens, Clock((clock.minutes + tokens[0].value) % DAY_MINUTES)) if clock else None
-
-
-@CLOCKS.on(r"[nvPC][ph]{1,2}q?|Yh|(?:[CP]|(?<![Mn,])Y)u|Cq|(?<=[-tzf@])[nP]q|nC")
-def _marked_clock(tokens: list[Token]) -> list[Token] | None:
-    """9 am, 9.30 h, 0900 hours, 9 in the evening, 12 noon."""
-    first, last = tokens[0], tokens[-1]
-    if last.symbol == "C":
-        return joined("C", tokens, last.value) if first.value == "12" and last.start - first.end < 2 else None
-    if not (clock := clock_in(first)) or (last.symbol == "u" and last.value != "hours"):
+    if not (clock := _as_clock(tokens[1])):
         return None
-    half = next((token.value for token in tokens[1:] if token.symbol in "pq"), "")
+    return _join(Symbol.CLOCK, tokens, Clock((clock.minutes + tokens[0].value) % DAY_MINUTES))
+
+
+@_rule(
+    "[COUNT DOTTED CLOCK] [AM_PM OCLOCK]{1,2} DAY_PART?",  # 9 am, 9.30 h
+    "YEAR OCLOCK",  # 0900 h
+    "([CLOCK DOTTED] | (?<! [MONTH NUMBER COMMA]) YEAR) UNIT",  # 0900 hours
+    "CLOCK DAY_PART",  # 9:00 at night
+    "(?<= [RANGE FROM AT]) [NUMBER DOTTED] DAY_PART",  # until 9 at night
+    "NUMBER CLOCK",  # 12 noon
+)
+def _marked_clock(tokens: list[Token]) -> list[Token] | None:
+    first, last = tokens[0], tokens[-1]
+    if last.symbol == Symbol.CLOCK:
+        is_one_clock = first.value == "12" and last.start - first.end < 2
+        return _join(Symbol.CLOCK, tokens, last.value) if is_one_clock else None
+    if not (clock := _as_clock(first)) or (last.symbol == Symbol.UNIT and last.value != "hours"):
+        return None
+    half = next((token.value for token in _only(tokens[1:], "[AM_PM DAY_PART]")), "")
     if half == "night":
         half = "am" if clock.minutes % NOON < 6 * 60 else "pm"
     if half and clock.minutes < NOON + 60 and clock.half != "midnight":
         half = "am" if half in ("am", "morning") else "pm"
         clock = Clock(clock.minutes % NOON + NOON * (half == "pm"), half)
-    return joined("C", tokens, clock)
+    return _join(Symbol.CLOCK, tokens, clock)
+
+
+@_rule(
+    "BETWEEN [NUMBER DOTTED] AND CLOCK",  # between 9 and 11 am
+    "(?<! MONTH) [NUMBER DOTTED YEAR] RANGE CLOCK",  # 9-11 am
+    "CLOCK RANGE [NUMBER DOTTED YEAR] (?! [MONTH UNIT] | [RANGE AND] NUMBER? [MONTH DAY])",  # 9 am to 11
+)
+def _other_end_of_hours(tokens: list[Token]) -> list[Token] | None:
+    bare = _only(tokens, "[NUMBER DOTTED YEAR]")[0]
+    is_date = bare.symbol == Symbol.DOTTED and _dotted_day(bare) and int(bare.value[1]) % 5
+    is_year = bare.symbol == Symbol.YEAR and 2000 < int(bare.value) < 2100
+    if is_date or is_year or not (clock := _as_clock(bare)):
+        return None
+    return [_retag(Symbol.CLOCK, token, clock) if token is bare else token for token in tokens]
+
+
+@_rule("DOTTED ([RANGE AND] DOTTED)?")  # dates if both can be (12.03-14.03), or else clocks (9.10-12.30)
+def _dotted_pairs(tokens: list[Token]) -> list[Token]:
+    pairs = tokens[::2]
+    if all(len(pair.value[1]) == 2 and _dotted_day(pair) for pair in pairs):
+        tokens[::2] = [_retag(Symbol.DAY, pair, _dotted_day(pair)) for pair in pairs]
+    elif all(map(_as_clock, pairs)):
+        tokens[::2] = [_retag(Symbol.CLOCK, pair, _as_clock(pair)) for pair in pairs]
+    return tokens
+
+
+def _as_clock(token: Token) -> Clock | None:
+    if token.symbol == Symbol.CLOCK:
+        return Clock(token.value.minutes, token.value.half, token.value.utc_offset)
+    if token.symbol == Symbol.DOTTED:
+        return clock_of(token.value[0], int(token.value[1])) if len(token.value[1]) == 2 else None
+    if token.symbol == Symbol.NUMBER_WORD:
+        return clock_of(str(token.value)) if isinstance(token.value, int) else None
+    if len(token.value) > 2:
+        clock = clock_of(token.value[:-2], int(token.value[-2:]))
+        return replace(clock, half="exact") if clock and token.symbol == Symbol.YEAR else clock
+    return clock_of(token.value)
 
 
 def _dotted_day(token: Token) -> Day | None:
@@ -140,260 +202,258 @@ def _dotted_day(token: Token) -> Day | None:
     return Day(month=month, day=day) if 1 <= day <= 31 and 1 <= month <= 12 else None
 
 
-@CLOCKS.on(r"b[nP]&C|(?<!M)[nPY][-tz]C|C[-tz][nPY](?![Mu]|[-tz&]n?[MD])")
-def _other_end_of_hours(tokens: list[Token]) -> list[Token] | None:
-    """9-11 am: the marked end makes a clock of the other."""
-    bare = next(token for token in tokens if token.symbol in "nPY")
-    is_date = bare.symbol == "P" and _dotted_day(bare) and int(bare.value[1]) % 5
-    is_year = bare.symbol == "Y" and 2000 < int(bare.value) < 2100
-    if is_date or is_year or not (clock := clock_in(bare)):
-        return None
-    return [turned("C", token, clock) if token is bare else token for token in tokens]
+# Days, their ranges and their repeats. The marked clocks are now out of the way.
 
 
-@CLOCKS.on(r"P(?:[-tz&]P)?")
-def _dotted_pairs(tokens: list[Token]) -> list[Token]:
-    """Dates where both can be, as in 12.03-14.03; else clocks, as in 9.10-12.30."""
-    pairs = tokens[::2]
-    if all(len(pair.value[1]) == 2 and _dotted_day(pair) for pair in pairs):
-        tokens[::2] = [turned("D", pair, _dotted_day(pair)) for pair in pairs]
-    elif all(map(clock_in, pairs)):
-        tokens[::2] = [turned("C", pair, clock_in(pair)) for pair in pairs]
-    return tokens
-
-
-# JOINED: Rules for days, their ranges and their repeats. They run when the marked clocks are out of the way.
-
-
-DAYS = Rules()
-
-
-@DAYS.on(r"(?<=[zE])k?u")
+@_rule("(?<= [UNTIL ENDS]) THIS_OR_NEXT? UNIT")  # until the end of next week
 def _month_or_week_end(tokens: list[Token]) -> list[Token] | None:
     weeks = tokens[0].value if len(tokens) > 1 else 0
-    day = {"weeks": Day(weekday=6, weeks=weeks), "months": None if weeks else Day(is_month_end=True)}
-    return joined("D", tokens, day[tokens[-1].value]) if day.get(tokens[-1].value) else None
+    ends = {"weeks": Day(weekday=6, weeks=weeks), "months": None if weeks else Day(is_month_end=True)}
+    return _join(Symbol.DAY, tokens, day) if (day := ends.get(tokens[-1].value)) else None
 
 
-@DAYS.on(r"nn(?=M)")
+@_rule("NUMBER NUMBER (?= MONTH)")  # 11/12 March
 def _slashed_days(tokens: list[Token]) -> list[Token] | None:
-    """11/12 March."""
     first, second = tokens
     is_pair = int(second.value) == int(first.value) + 1 and second.start == first.end + 1
-    return [first, Token("-", first.end, second.start), second] if is_pair else None
+    return [first, Token(Symbol.DASH, first.end, second.start), second] if is_pair else None
 
 
-@DAYS.on(r"[nN]-?M(?![nN][^-tz])(?:[,-]?Y(?![-tz]Y))?|M[nN](?:,?Y(?![-tz]Y))?")
+@_rule(
+    "DAY_NUMBER DASH? MONTH (?! DAY_NUMBER [^RANGE]) ([COMMA DASH]? YEAR (?! RANGE YEAR))?",  # 12 March 2026
+    "MONTH DAY_NUMBER (COMMA? YEAR (?! RANGE YEAR))?",  # March 12th, 2026
+)
 def _named_month(tokens: list[Token]) -> list[Token] | None:
-    values = {token.symbol.replace("N", "n"): token.value for token in tokens}
-    year = int(values.get("Y", 0))
-    if not 1 <= int(values["n"]) <= 31:
+    values = {token.symbol: token.value for token in tokens}
+    number, year = int(_only(tokens, "DAY_NUMBER")[0].value), int(values.get(Symbol.YEAR, 0))
+    if not 1 <= number <= 31:
         return None
-    day = Day(month=values["M"], day=int(values["n"]), is_month_first=tokens[0].symbol == "M")
-    if year and not 1900 <= year < 2100:  # a house number
-        return [*joined("D", tokens[:2], day), turned("x", tokens[-1])]
-    return joined("D", tokens, replace(day, year=year))
+    day = Day(month=values[Symbol.MONTH], day=number, is_month_first=tokens[0].symbol == Symbol.MONTH)
+    if year and not 1900 <= year < 2100:  # it is a house number
+        return [*_join(Symbol.DAY, tokens[:2], day), _retag(Symbol.WORD, tokens[-1])]
+    return _join(Symbol.DAY, tokens, replace(day, year=year))
 
 
-def _with_shared_month(tokens: list[Token], anchor: Day) -> list[Token] | None:
-    numbers = [t.value.day if t.symbol == "D" else int(t.value) for t in tokens if t.symbol in "nND"]
-    links = [token.symbol for token in tokens if token.symbol in "-tz&,%"]
-    is_list = links[-1] != "," or (len(numbers) > 2 and set(links) == {","})
-    if not anchor.day or not is_list or numbers[-1] > 31 or any(a >= b for a, b in pairwise([0, *numbers])):
-        return None
-    return [turned("D", t, replace(anchor, day=int(t.value))) if t.symbol in "nN" else t for t in tokens]
-
-
-@DAYS.on(r"(?:[nN]W?(?:[-tz&%]|,&?)(?:W,?)?){1,31}D")
+# 3, 4 and 5 March; Monday 2 to Friday 6 March
+@_rule("(DAY_NUMBER WEEKDAY? ([RANGE AND INTO] | COMMA AND?) (WEEKDAY COMMA?)?){1,31} DAY")
 def _days_before_month(tokens: list[Token]) -> list[Token] | None:
-    """3, 4 and 5 March; Monday 2 to Friday 6 March."""
     anchor = tokens[-1].value
     if anchor.is_month_first:
         return None
     for index, token in enumerate(tokens[:-1]):  # a house number may stand before the days
-        if token.symbol in "nN" and (days := _with_shared_month(tokens[index:], anchor)):
+        if _is(token, "DAY_NUMBER") and (days := _with_shared_month(tokens[index:], anchor)):
             return tokens[:index] + days
     return None
 
 
-@DAYS.on(r"D(?:(?:[-tz&%]|,&?)(?:W,?)?[nN]){1,31}(?:,?Y)?")
+# March 3, 4 and 5, 2031; but not the hours in "March 3, 9-11"
+@_rule("DAY (([RANGE AND INTO] | COMMA AND?) (WEEKDAY COMMA?)? DAY_NUMBER){1,31} (COMMA? YEAR)?")
 def _days_after_month(tokens: list[Token]) -> list[Token] | None:
-    """March 3, 4 and 5, 2031; but the hours in "March 3, 9-11" are left."""
-    anchor = tokens[0].value
-    if not (anchor.is_month_first or "N" in symbols(tokens)) or re.fullmatch(r"D,n[-tz]n", symbols(tokens)):
+    anchor, row, hours = tokens[0].value, row_of(tokens), pattern("COMMA NUMBER RANGE NUMBER $")
+    if not (anchor.is_month_first or Symbol.ORDINAL in row) or hours.match(row, 1):
         return None
-    if tokens[-1].symbol == "Y" and 1900 <= int(tokens[-1].value) < 2100:
+    if tokens[-1].symbol == Symbol.YEAR and 1900 <= int(tokens[-1].value) < 2100:
         anchor = replace(anchor, year=int(tokens[-1].value))
-        tokens = [turned("D", tokens[0], anchor), *tokens[1 : -1 - (tokens[-2].symbol == ",")]]
-    for end in range(len(tokens), 2, -1):
-        is_hours = re.fullmatch(r".*,n[-tz]n", symbols(tokens[:end])) and end == len(tokens)
-        if (
-            tokens[end - 1].symbol in "nN"
-            and not is_hours
-            and (days := _with_shared_month(tokens[:end], anchor))
-        ):
+        last = -2 if tokens[-2].symbol == Symbol.COMMA else -1
+        tokens = [_retag(Symbol.DAY, tokens[0], anchor), *tokens[1:last]]
+    for end in range(len(tokens) - bool(hours.search(row_of(tokens))), 2, -1):
+        if _is(tokens[end - 1], "DAY_NUMBER") and (days := _with_shared_month(tokens[:end], anchor)):
             return days + tokens[end:]
     return None
 
 
-def _month(tokens: list[Token], is_end: bool) -> list[Token]:
-    values = {token.symbol: token.value for token in tokens}
-    day = Day(year=int(values.get("Y", 0)), month=values["M"], day=int(not is_end), is_month_end=is_end)
-    return joined("D", tokens, day)
-
-
-@DAYS.on(r"(?<=f)MY?(?=[-tz]M)")
-def _first_month(tokens: list[Token]) -> list[Token]:
-    return _month(tokens, is_end=False)
-
-
-@DAYS.on(r"(?<=[zE])-?MY?|(?:(?<=E[x@])|(?<=D[-t]))MY?")
-def _last_month(tokens: list[Token]) -> list[Token]:
-    return _month(tokens, is_end=True)
-
-
-@DAYS.on(r"k[WK]|K|ku(?:,?W)?|Wku")
-def _counted_in_weeks(tokens: list[Token]) -> list[Token] | None:
-    """This Friday, next weekend, Tuesday next week, next week."""
-    values = {token.symbol.replace("K", "W"): token.value for token in tokens}
-    if values.get("u", "weeks") != "weeks":
+def _with_shared_month(tokens: list[Token], anchor: Day) -> list[Token] | None:
+    """Make days of the numbers in a list or a range, if they rise."""
+    days = _only(tokens, "[DAY_NUMBER DAY]")
+    numbers = [day.value.day if day.symbol == Symbol.DAY else int(day.value) for day in days]
+    links = row_of(_only(tokens, "[RANGE AND COMMA INTO]"))
+    is_list = links[-1] != Symbol.COMMA or (len(numbers) > 2 and set(links) == {Symbol.COMMA})
+    if not anchor.day or not is_list or numbers[-1] > 31 or any(a >= b for a, b in pairwise([0, *numbers])):
         return None
-    return joined(
-        "W", tokens, replace(values.get("W", Day(weekday=0, until_weekday=6)), weeks=values.get("k"))
-    )
+    return [
+        _retag(Symbol.DAY, token, replace(anchor, day=int(token.value)))
+        if _is(token, "DAY_NUMBER")
+        else token
+        for token in tokens
+    ]
 
 
-@DAYS.on(r"eW(?:[-tz]W|(?:[,&]{1,2}W){0,6})|Q(?:[-tz]Q|(?:[,&]{1,2}Q){1,6})")
+@_rule("(?<= FROM) MONTH YEAR? (?= RANGE MONTH)")  # the April of "from April to June"
+def _first_of_month(tokens: list[Token]) -> list[Token]:
+    values = {token.symbol: token.value for token in tokens}
+    day = Day(year=int(values.get(Symbol.YEAR, 0)), month=values[Symbol.MONTH], day=1)
+    return _join(Symbol.DAY, tokens, day)
+
+
+@_rule(
+    "(?<= [UNTIL ENDS]) DASH? MONTH YEAR?",  # until June
+    "((?<= ENDS [WORD AT]) | (?<= DAY [DASH TO])) MONTH YEAR?",  # ends in June; 9 March to June
+)
+def _last_of_month(tokens: list[Token]) -> list[Token]:
+    return _join(Symbol.DAY, tokens, replace(_first_of_month(tokens)[0].value, day=0, is_month_end=True))
+
+
+@_rule(
+    "THIS_OR_NEXT [WEEKDAY WEEKEND]",  # this Friday
+    "WEEKEND",
+    "THIS_OR_NEXT UNIT (COMMA? WEEKDAY)?",  # next week
+    "WEEKDAY THIS_OR_NEXT UNIT",  # Tuesday next week
+)
+def _counted_in_weeks(tokens: list[Token]) -> list[Token] | None:
+    values = {token.symbol: token.value for token in tokens}
+    if values.get(Symbol.UNIT, "weeks") != "weeks":
+        return None
+    day = values.get(Symbol.WEEKDAY) or values.get(Symbol.WEEKEND) or Day(weekday=0, until_weekday=6)
+    return _join(Symbol.WEEKDAY, tokens, replace(day, weeks=values.get(Symbol.THIS_OR_NEXT)))
+
+
+@_rule(
+    "EVERY WEEKDAY (RANGE WEEKDAY | ([COMMA AND]{1,2} WEEKDAY){0,6})",  # every Monday and Friday
+    "REPEAT (RANGE REPEAT | ([COMMA AND]{1,2} REPEAT){1,6})",  # Mondays to Fridays
+)
 def _weekly(tokens: list[Token]) -> list[Token] | None:
-    sets = [t.value if t.symbol == "Q" else weekdays_of(t.value, t.value) for t in tokens if t.symbol in "QW"]
+    sets = [
+        token.value if token.symbol == Symbol.REPEAT else weekdays_between(token.value, token.value)
+        for token in _only(tokens, "[REPEAT WEEKDAY]")
+    ]
     if not all(sets):
         return None
-    if tokens[-2].symbol in "-tz":
-        return joined("Q", tokens, weekdays_of(Day(weekday=min(sets[0])), Day(weekday=max(sets[1]))))
-    return joined("Q", tokens, frozenset().union(*sets))
+    if _is(tokens[-2], "RANGE"):
+        sets = [weekdays_between(Day(weekday=min(sets[0])), Day(weekday=max(sets[1])))]
+    return _join(Symbol.REPEAT, tokens, frozenset().union(*sets))
 
 
-def weekdays_of(first: Day, last: Day) -> frozenset[int]:
-    """The days of the week from one to another; none if either is more than a bare weekday."""
-    if first.weekday is None or last.weekday is None or first.day or last.day:
-        return frozenset()
-    span = ((last.until_weekday or last.weekday) - first.weekday) % 7
-    return frozenset((first.weekday + step) % 7 for step in range(span + 1))
-
-
-@DAYS.on(r"W[-tz&%]W(?=,?f?(?:W,?)?D[-tz&](?:W,?)?D)|(?:(?<=D[-tz&]D)|(?<=D[-tz&]D,))W[-tz&]W(?!,?D)")
+@_rule(
+    # Monday to Friday, 9-20 March
+    """WEEKDAY [RANGE AND INTO] WEEKDAY
+       (?= COMMA? FROM? (WEEKDAY COMMA?)? DAY [RANGE AND] (WEEKDAY COMMA?)? DAY)""",
+    # 9-20 March, Monday to Friday
+    """((?<= DAY [RANGE AND] DAY) | (?<= DAY [RANGE AND] DAY COMMA))
+       WEEKDAY [RANGE AND] WEEKDAY (?! COMMA? DAY)""",
+)
 def _weekdays_of_a_range(tokens: list[Token]) -> list[Token] | None:
-    return [] if tokens[1].symbol == "%" else _weekly(tokens)
+    return [] if tokens[1].symbol == Symbol.INTO else _weekly(tokens)
 
 
-@DAYS.on(r"(?:(?<=Q)|(?<=Qx)|(?<=I))MY?")
+@_rule("((?<= REPEAT) | (?<= REPEAT WORD) | (?<= THROUGHOUT)) MONTH YEAR?")  # Sundays in May
 def _whole_month(tokens: list[Token]) -> list[Token]:
-    return [*_month(tokens, is_end=False), *joined("t", tokens), *_month(tokens, is_end=True)]
+    return [*_first_of_month(tokens), *_join(Symbol.TO, tokens), *_last_of_month(tokens)]
 
 
-@DAYS.on(r"e[uq]")
+@_rule("EVERY [UNIT DAY_PART]")  # every morning
 def _daily(tokens: list[Token]) -> list[Token] | None:
-    return joined("Q", tokens, EVERY_DAY) if tokens[1].symbol == "q" or tokens[1].value == "days" else None
+    is_daily = tokens[1].symbol == Symbol.DAY_PART or tokens[1].value == "days"
+    return _join(Symbol.REPEAT, tokens, EVERY_DAY) if is_daily else None
 
 
-@DAYS.on(r"q%[WD]")
+@_rule("DAY_PART INTO [WEEKDAY DAY]")  # the night into Wednesday
 def _night_before(tokens: list[Token]) -> list[Token]:
-    return joined(tokens[2].symbol, tokens, replace(tokens[2].value, is_eve=True, part="night"))
+    return _join(tokens[2].symbol, tokens, replace(tokens[2].value, is_eve=True, part="night"))
 
 
-@DAYS.on(r"[WD]q(?![WD]-?%)|q[WD]")
+@_rule("[WEEKDAY DAY] DAY_PART (?! [WEEKDAY DAY] DASH? INTO)", "DAY_PART [WEEKDAY DAY]")  # Friday night
 def _part_of_day(tokens: list[Token]) -> list[Token]:
-    part, day = sorted(tokens, key=lambda token: token.symbol != "q")
-    return joined(day.symbol, tokens, replace(day.value, part=part.value))
+    part, day = sorted(tokens, key=lambda token: token.symbol != Symbol.DAY_PART)
+    return _join(day.symbol, tokens, replace(day.value, part=part.value))
 
 
-@DAYS.on(r"(?<!W[-tz&])(?:W[,-]?){1,2}D|W,?D|D,?W(?![-tz&]W|,?D)|W,?W(?![,&]{1,2}W)|WN")
+@_rule(
+    "(?<! WEEKDAY [RANGE AND]) (WEEKDAY [COMMA DASH]?){1,2} DAY",  # tomorrow, Tuesday, 3 March
+    "WEEKDAY COMMA? DAY",
+    "DAY COMMA? WEEKDAY (?! [RANGE AND] WEEKDAY | COMMA? DAY)",  # 3 March (Tuesday)
+    "WEEKDAY COMMA? WEEKDAY (?! [COMMA AND]{1,2} WEEKDAY)",  # tomorrow, Tuesday
+    "WEEKDAY ORDINAL",  # Tuesday the 3rd
+)
 def _one_day_twice(tokens: list[Token]) -> list[Token] | None:
-    """Tomorrow, Tuesday, 3 March; 3 March (Tuesday); Tuesday the 3rd."""
-    if tokens[-1].symbol == "N":
-        return [turned("D", tokens[0], replace(tokens[0].value, day=int(tokens[1].value)))]
-    days: list[Day] = [token.value for token in tokens if token.symbol in "WD"]
+    if tokens[-1].symbol == Symbol.ORDINAL:
+        return [_retag(Symbol.DAY, tokens[0], replace(tokens[0].value, day=int(tokens[1].value)))]
+    days: list[Day] = [token.value for token in _only(tokens, "[WEEKDAY DAY]")]
     best = max(days, key=lambda day: (bool(day.day), day.offset is not None))
     weekday = next((d.weekday for d in days if d.weekday is not None and d.until_weekday is None), None)
-    if not best.day and best.offset is None:
-        return None
-    if not best.day and weekday is None:
+    if not best.day and (best.offset is None or weekday is None):
         return None
     span = next((day.until_weekday for day in days if day.until_weekday), None) if best.day else None
     part = next((day.part for day in days if day.part), "")
-    return joined("D", tokens, replace(best, weekday=weekday, part=part, until_weekday=span))
+    return _join(Symbol.DAY, tokens, replace(best, weekday=weekday, part=part, until_weekday=span))
 
 
-@DAYS.on(r"N(?![uqm])")
+@_rule("ORDINAL (?! [UNIT DAY_PART COUNTED])")  # on the 13th
 def _day_of_month(tokens: list[Token]) -> list[Token] | None:
-    (token,) = tokens
-    return (
-        [turned("d", token, Day(day=int(token.value)))]
-        if token.is_definite and int(token.value) < 32
-        else None
-    )
+    number = int(tokens[0].value)
+    return _join(Symbol.MAYBE_DAY, tokens, Day(day=number)) if tokens[0].is_definite and number < 32 else None
 
 
-@DAYS.on(r"V(?![ftzL]?[DCWd])|S(?![CcnvPY])")
-def _moved_elsewhere(tokens: list[Token]) -> list[Token] | None:
-    """Buses move too, and water is "off at" a school: such a verb counts only right before a time."""
-    return joined("x", tokens) if tokens[0].value == "loose" else None
+# Buses move too, and water is "off at" a school, so such a verb counts only right before a time.
+@_rule(
+    "MOVED (?! [FROM TO UNTIL LASTING]? [DAY CLOCK WEEKDAY MAYBE_DAY])",
+    "STARTS (?! [CLOCK MAYBE_CLOCK COUNT DOTTED YEAR])",
+)
+def _verb_without_time(tokens: list[Token]) -> list[Token] | None:
+    return _join(Symbol.WORD, tokens) if tokens[0].value == "loose" else None
 
 
-@DAYS.on(r"W")
+@_rule("WEEKDAY")
 def _weekday_alone(tokens: list[Token]) -> list[Token]:
-    return [turned("D", tokens[0], tokens[0].value)]
+    return _join(Symbol.DAY, tokens, tokens[0].value)
 
 
-_LEFTOVERS = Rules()
+# Numbers that only their position marks as clocks. The days are now out of the way.
 
 
-def parse(tokens: list[Token], has_twelve_hours: bool) -> list[Token]:
-    """Clocks and days that may as well be house numbers or streets come out as lower-case c and d."""
-    for rules in (CLOCKS, DAYS, _LEFTOVERS):
-        tokens = rules.apply(tokens)
-    for token in () if has_twelve_hours else tokens:
-        if token.symbol in "Cc" and not token.value.half:
-            token.value = Clock(token.value.minutes, "likely")
-    return tokens
-
-
-@_LEFTOVERS.on(r"\.u?n-n(?=\.)|[DQ][,-]?u?[fb]?[nvY][-tz&][nvY](?!u)|[fb]?[nvY][-tz&][nvY](?!u)(?:,?[DQ])?")
+@_rule(
+    "STOP UNIT? NUMBER DASH NUMBER (?= STOP)",  # Hours: 9-17
+    # Monday, 9 to 5
+    "[DAY REPEAT] [COMMA DASH]? UNIT? [FROM BETWEEN]? [COUNT YEAR] [RANGE AND] [COUNT YEAR] (?! UNIT)",
+    # 9 to 5 on Monday
+    "[FROM BETWEEN]? [COUNT YEAR] [RANGE AND] [COUNT YEAR] (?! UNIT) (COMMA? [DAY REPEAT])?",
+)
 def _bare_hours(tokens: list[Token]) -> list[Token] | None:
-    """9 to 5. Beside a day it is surely a time, unless it may be the house numbers of a street before it."""
-    row = symbols(tokens)
-    first, second = ends = [token for token in tokens if token.symbol in "nvY"]
-    opens, closes = _hour(first), _hour(second)
-    has_day, has_lead = not set(row).isdisjoint("DQ"), not set(row).isdisjoint("fb.")
-    if not opens or not closes or ("&" in row and "b" not in row) or row.count("Y") == 1:
+    """Read two numbers as hours. They are only MAYBE_CLOCK where they could be house numbers."""
+    row = row_of(tokens)
+    first, second = ends = _only(tokens, "[COUNT YEAR]")
+    opens, closes = _bare_clock(first), _bare_clock(second)
+    is_list = Symbol.AND in row and Symbol.BETWEEN not in row
+    if not opens or not closes or is_list or row.count(Symbol.YEAR) == 1:
         return None
-    if not (has_day or has_lead or "-" not in row or "Y" in row or closes.minutes < opens.minutes):
+    has_day, has_lead = bool(_only(tokens, "[DAY REPEAT]")), bool(_only(tokens, "[FROM BETWEEN STOP]"))
+    is_falling = closes.minutes < opens.minutes
+    if not (has_day or has_lead or Symbol.DASH not in row or Symbol.YEAR in row or is_falling):
         return None
-    is_sure = row[0] in "DQ" or str(first.value).startswith("0")
-    is_sure |= has_day and (has_lead or closes.minutes < opens.minutes)
+    is_sure = _is(tokens[0], "[DAY REPEAT]") or str(first.value).startswith("0")
+    is_sure |= has_day and (has_lead or is_falling)
     for token, clock in zip(ends, (opens, closes), strict=True):
-        token.symbol, token.value = "C" if is_sure else "c", clock
+        token.symbol, token.value = Symbol.CLOCK if is_sure else Symbol.MAYBE_CLOCK, clock
     return tokens
 
 
-def _hour(token: Token) -> Clock | None:
-    """What a number with no mark of a clock must look like to be one: 9, nine or 0930."""
-    clock = clock_in(token)
-    is_round = clock and not clock.minutes % 5 and not (token.symbol == "n" and len(token.value) > 2)
-    return clock if is_round else None
-
-
-@_LEFTOVERS.on(r"[@zf][nv](?=[.,D&tzE])|(?<=[DES])@[nv](?![um])|(?<=[ES])n(?=[.,D&])|(?<=D)Y(?=[-tz.,])")
+@_rule(
+    "[AT UNTIL FROM] COUNT (?= [STOP COMMA DAY AND TO UNTIL ENDS])",  # until 5.
+    "(?<= [DAY ENDS STARTS]) AT COUNT (?! [UNIT COUNTED])",  # reopens at five
+    "(?<= [ENDS STARTS]) NUMBER (?= [STOP COMMA DAY AND])",  # Start: 9
+    "(?<= DAY) YEAR (?= [RANGE STOP COMMA])",  # Monday 0900
+)
 def _bare_hour(tokens: list[Token]) -> list[Token] | None:
-    clock = _hour(tokens[-1])
-    return [*tokens[:-1], turned("c", tokens[-1], clock)] if clock else None
+    clock = _bare_clock(tokens[-1])
+    return [*tokens[:-1], _retag(Symbol.MAYBE_CLOCK, tokens[-1], clock)] if clock else None
 
 
-@_LEFTOVERS.on(r"b(?:D,?@?[Cc]|[Cc],?D|D|[Cc])&(?=[DCc])")
+def _bare_clock(token: Token) -> Clock | None:
+    """Return the clock of a number that has no mark of one, if it looks like one: 9, nine or 0930."""
+    clock = _as_clock(token)
+    has_three_digits = token.symbol == Symbol.NUMBER and len(token.value) > 2
+    return clock if clock and not clock.minutes % 5 and not has_three_digits else None
+
+
+@_rule(
+    # between Monday at 9 and Friday
+    """BETWEEN (DAY COMMA? AT? [CLOCK MAYBE_CLOCK] | [CLOCK MAYBE_CLOCK] COMMA? DAY
+                | DAY | [CLOCK MAYBE_CLOCK])
+       AND (?= [DAY CLOCK MAYBE_CLOCK])"""
+)
 def _between(tokens: list[Token]) -> list[Token]:
-    return [turned("f", tokens[0]), *tokens[1:-1], turned("t", tokens[-1])]
+    return [_retag(Symbol.FROM, tokens[0]), *tokens[1:-1], _retag(Symbol.TO, tokens[-1])]
 
 
-@_LEFTOVERS.on(r'[@"]')
-def _idle(tokens: list[Token]) -> list[Token]:
+@_rule("[AT QUOTE]")
+def _drop_unused(tokens: list[Token]) -> list[Token]:
     return []

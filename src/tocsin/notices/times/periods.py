@@ -1,4 +1,4 @@
-"""A schedule's instants, in the city's zone."""
+"""The periods of a text's schedules, as instants in the city's zone."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -9,193 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.notices.reader import Period
-from tocsin.notices.times.schedules import Range, Schedule, Subjects, are_rivals, weekdays_in
+from tocsin.notices.times.schedules import DayRange, Schedule, Subjects, have_other_places, weekdays_in
 from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS, Clock, Length
 
-# JOINED: A schedule's clocks as minutes after midnight. One with no am or pm takes whichever makes sense.
-
-
-_SMALL_HOURS = 5 * 60
-_UNSURE = ("", "likely")
-
-
-def opening(schedule: Schedule) -> int | None:
-    opens, closes, part = schedule.opens, schedule.closes, schedule.part
-    if not opens:
-        return None
-    start = opens.minutes
-    if opens.half in _UNSURE and closes and closes.half in ("am", "pm") and not schedule.last:
-        start = start % NOON + NOON * ((closes.minutes - start % NOON - 1) % DAY_MINUTES >= NOON)
-    elif opens.half in _UNSURE and start < NOON and not (closes and closes.half == "exact"):
-        if part in ("night", "evening"):
-            start += NOON * (start >= _SMALL_HOURS)
-        else:
-            start += NOON * (part == "afternoon" or (start < _SMALL_HOURS and not part and not opens.half))
-    is_after_midnight = part == "night" and start < _SMALL_HOURS  # "tonight from 1 am"
-    return start + DAY_MINUTES * (is_after_midnight and not schedule.weekdays)
-
-
-def closing(schedule: Schedule, start: int | None) -> int | None:
-    opens, closes = schedule.opens, schedule.closes
-    if not closes:
-        return None
-    if closes.half == "midnight":
-        return DAY_MINUTES
-    end = closes.minutes
-    if closes.half in _UNSURE and end < NOON and not (opens and opens.half == "exact"):
-        if start is not None and not schedule.last:
-            end += NOON * (end <= start < end + NOON)
-        elif not closes.half:
-            end += NOON * (end < (_SMALL_HOURS if opens else 8 * 60))
-    return end + DAY_MINUTES * ((start or 0) >= DAY_MINUTES > end and not schedule.last)
-
-
-MAX_REPEATS = 400
+SMALL_HOURS = 5 * 60  # until this minute, the morning still belongs to the night before
+_UNSURE = ("", "likely")  # the values of `Clock.half` that leave am or pm open
+MAX_REPEATS = 400  # periods of one schedule
 _DAY = timedelta(1)
 _DAYS_IN = {"days": 1, "nights": 1, "working_days": 1, "weeks": 7, "months": 30}
-
-
-def periods_of(schedule: Schedule, published: datetime, limit: int, problems: list[str]) -> list[Period]:
-    """`published` is in the city's zone. Repeats past the `limit` are run together into the last period."""
-    opens = opening(schedule)
-    closes = closing(schedule, opens)
-    days = _days(schedule, published, opens, closes)
-    if _is_endless(schedule, days):
-        if schedule.has_hours and schedule.weekdays:
-            problems.append("The hours repeat with no last day, so they are kept as one open period.")
-        return [Period(_start(schedule, days[0][0], opens, published))]
-    if len(days) == 1 and not _is_daily(schedule):
-        return [_once(schedule, days[0], opens, closes, published)]
-    if schedule.has_clock or schedule.weekdays is not None:
-        chosen = list(islice(_each_day(schedule, days, 1), limit + 1)) or [days[0][0]]
-        last = next(_each_day(schedule, days, -1), chosen[-1])
-        days = [(day, day) for day in chosen[:limit]]
-        if len(chosen) > limit:
-            problems.append(f"The hours repeat over {limit} times, so the later ones are kept as one period.")
-            days[-1] = days[-1][0], last
-    return [_repeat(schedule, each, opens or 0, closes, published.tzinfo) for each in days]
-
-
-def _is_endless(schedule: Schedule, days: list[Range]) -> bool:
-    if schedule.last or schedule.length or days[0][0] != days[-1][1]:
-        return False
-    if schedule.weekdays:
-        return schedule.is_open or schedule.is_onward or not schedule.days
-    return schedule.is_open and (schedule.has_hours or not schedule.closes)
-
-
-def _is_daily(schedule: Schedule) -> bool:
-    if schedule.has_hours or schedule.weekdays not in (None, EVERY_DAY):
-        return True
-    return schedule.weekdays == EVERY_DAY and schedule.has_clock and not schedule.is_continuous
-
-
-def _repeat(schedule: Schedule, days: Range, opens: int, closes: int | None, zone: tzinfo | None) -> Period:
-    start, length = instant(days[0], opens, zone), schedule.length
-    if closes is None and length and length.unit not in _DAYS_IN:
-        return Period(start, after(instant(days[1], opens, zone), length, zone))
-    end = DAY_MINUTES if closes is None else closes + DAY_MINUTES * (closes <= opens)
-    return Period(start, instant(days[1], end, zone))
-
-
-def _once(
-    schedule: Schedule, days: Range, opens: int | None, closes: int | None, published: datetime
-) -> Period:
-    (first, last), zone, length = days, published.tzinfo, schedule.length
-    start = _start(schedule, first, opens, published)
-    if closes is not None:
-        is_overnight = first == last and opens is not None and closes <= opens
-        end = instant(last, closes + DAY_MINUTES * is_overnight, zone, schedule.closes)
-        return Period(start, end)
-    if length and not schedule.last and (length.unit in ("hours", "minutes") or opens is not None):
-        is_sure = opens is not None or not schedule.days
-        if is_sure and (last == first or length.unit in _DAYS_IN) and length.unit != "working_days":
-            return Period(start, after(start, length, zone))
-    if (
-        first == last
-        and not schedule.last
-        and not (length and length.unit in _DAYS_IN)
-        and schedule.is_onward
-    ):
-        return Period(start, instant(last, DAY_MINUTES, zone) if schedule.ends_with_event else None)
-    return Period(start, instant(last, DAY_MINUTES, zone))
-
-
-def _start(schedule: Schedule, day: date, opens: int | None, published: datetime) -> datetime:
-    is_under_way = not schedule.days or (day == published.date() and (schedule.closes or schedule.is_open))
-    if opens is None and is_under_way:
-        return fixed(published)
-    return instant(day, opens or 0, published.tzinfo, schedule.opens)
-
-
-def _days(schedule: Schedule, published: datetime, opens: int | None, closes: int | None) -> list[Range]:
-    today = published.date()
-    if not schedule.days and not schedule.last and closes is not None and not schedule.is_past:
-        is_over = closes <= published.hour * 60 + published.minute and (opens is None or opens < closes)
-        today += _DAY * (is_over and opens is None)
-    days = list(schedule.days) or [(min(today, schedule.last or today),) * 2]
-    first, last = days[-1]
-    if schedule.last:
-        is_eve = schedule.ends_in_morning and _is_nightly(schedule, opens, closes) and schedule.last > first
-        days[-1] = first, schedule.last - _DAY * is_eve
-    elif (length := schedule.length) and length.unit in _DAYS_IN and days == [(first, first)]:
-        days[-1] = first, _last_day(first, length, schedule)
-    elif last - first == _DAY and _is_one_night(schedule, opens, closes) and len(days) == 1:
-        days[-1] = first, first
-    return days
-
-
-def _is_one_night(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
-    """ "3-4 March, 22:00-05:00" names the two days of a single night."""
-    return _is_nightly(schedule, opens, closes) and schedule.weekdays is None and not schedule.length
-
-
-def _is_nightly(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
-    return schedule.has_hours and opens is not None and closes is not None and closes <= opens
-
-
-def _last_day(first: date, length: Length, schedule: Schedule) -> date:
-    count = ceil(length.count * _DAYS_IN[length.unit])
-    if length.unit == "months" and length.count.is_integer():
-        years, month = divmod(first.month - 1 + int(length.count), 12)
-        return date(first.year + years, month + 1, 1) + timedelta(first.day - 2)
-    weekdays = WORKING_DAYS if length.unit == "working_days" else schedule.weekdays or EVERY_DAY
-    if length.unit in ("weeks", "months") or weekdays == EVERY_DAY:
-        return first + timedelta(count - 1)
-    counted = (day for step in range(7 * count + 7) if (day := first + timedelta(step)).weekday() in weekdays)
-    return next(islice(counted, count - 1, None))
-
-
-def _each_day(schedule: Schedule, days: list[Range], direction: int) -> Iterator[date]:
-    is_working = schedule.length and schedule.length.unit == "working_days"
-    weekdays = schedule.weekdays or (WORKING_DAYS if is_working else EVERY_DAY)
-    for first, last in days[::direction]:
-        for step in range((last - first).days + 1)[::direction]:
-            day = first + timedelta(step)
-            if day.weekday() in weekdays and not any(a <= day <= b for a, b in schedule.skipped):
-                yield day
-
-
-def after(start: datetime, length: Length, zone: tzinfo | None) -> datetime:
-    if length.unit in ("hours", "minutes"):
-        return fixed((start + timedelta(**{length.unit: length.count})).astimezone(zone))
-    return fixed(start.replace(tzinfo=zone) + timedelta(length.count * _DAYS_IN[length.unit]))
-
-
-def instant(day: date, minutes: int, zone: tzinfo | None, clock: Clock | None = None) -> datetime:
-    if clock and clock.utc_offset is not None:
-        return fixed(instant(day, minutes, timezone(timedelta(minutes=clock.utc_offset))).astimezone(zone))
-    return fixed(datetime.combine(day, time(), zone) + timedelta(minutes=minutes))
-
-
-def fixed(moment: datetime) -> datetime:
-    """With an offset in place of its zone, so that it subtracts rightly across a clock change."""
-    return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
-
-
-# JOINED: Gives each schedule its periods, with what it leaves to its neighbours, such as a heading's day.
-
-
 MAX_PERIODS = 4000  # of one text; beyond it each schedule is allowed fewer repeats
 _NEIGHBOURS = 12  # schedules, either way, that one may be completed from
 _WEEK = timedelta(7)
@@ -203,7 +24,7 @@ _SAME_OCCASION = timedelta(hours=36)
 
 
 class Timing(Struct, frozen=True):
-    """A schedule as it came out."""
+    """The periods of one schedule, with where the text gives them."""
 
     sentence: int
     spans: list[tuple[int, int]]
@@ -214,7 +35,10 @@ class Timing(Struct, frozen=True):
 
 
 class Timeline:
-    """An event that is given a start and no end is over with its day; anything else is left open."""
+    """Gives each schedule its periods, taking what it lacks from its neighbours, such as a heading's day.
+
+    An event that has a start and no end is over with its day. Anything else is left open.
+    """
 
     def __init__(self, schedules: list[Schedule], subjects: Subjects, is_event: bool) -> None:
         self._schedules = [s for s in schedules if s.has_start or s.has_end or s.is_open]
@@ -222,6 +46,7 @@ class Timeline:
         self._periods: dict[Schedule, list[Period]] = {}
 
     def timings(self, published: datetime, problems: list[str]) -> list[Timing]:
+        """Return a timing for each schedule, and append any doubts to `problems`."""
         timings = self._timings(published, problems)
         dated = [schedule for schedule in self._schedules if schedule.days or schedule.last]
         today = published.date()
@@ -250,8 +75,8 @@ class Timeline:
             self._periods[own] = [
                 p for whole in wholes for p in periods_of(whole, published, limit, problems)
             ]
-        for sharpen in (self._with_end, self._with_hours):
-            self._periods = {own: sharpen(own, neighbours[own]) for own in schedules}
+        for refine in (self._with_end, self._with_hours):
+            self._periods = {own: refine(own, neighbours[own]) for own in schedules}
         return [
             Timing(
                 own.sentence,
@@ -265,6 +90,7 @@ class Timeline:
         ]
 
     def _completed(self, own: Schedule, others: list[Schedule]) -> list[Schedule]:
+        """Return the schedule with the days or hours that it leaves to the others."""
         if own.days and not own.has_clock:
             return [_at_the_same_hours(own, others)]
         if own.has_named_days and own.has_hours and own.is_range:  # Monday to Friday, within a longer range
@@ -277,23 +103,25 @@ class Timeline:
         beside = [other for other in dated if other.sentence == own.sentence]
         bare = [other for other in dated if not other.has_clock]
         is_for_all = own.sentence not in self._subjects and not beside  # as working hours are
-        lenders = bare if is_for_all and bare else (beside or dated)[:1]
-        return [_on_days_of(lender, own) for lender in lenders] or [own]
+        sources = bare if is_for_all and bare else (beside or dated)[:1]
+        return [_on_days_of(source, own) for source in sources] or [own]
 
     def _with_hours(self, own: Schedule, others: list[Schedule]) -> list[Period]:
-        """A bare day, as in a title, stands for the hours that the text gives on that day."""
+        """Replace a bare day, as in a title, with the hours that the text gives on that day."""
         if own.has_clock or (own.is_continuous and own.is_range):
             return self._periods[own]
         is_title = own.sentence == 0
-        timed = [s for s in others if s.has_clock and (is_title or not are_rivals(own, s, self._subjects))]
-        sharper: list[Period] = []
+        timed = [
+            s for s in others if s.has_clock and (is_title or not have_other_places(own, s, self._subjects))
+        ]
+        refined: list[Period] = []
         for whole in self._periods[own]:
             inside = [period for other in timed for period in self._periods[other] if overlap(period, whole)]
-            sharper += inside if inside and _fills(inside, whole) else [whole]
-        return sharper
+            refined += inside if inside and _fills(inside, whole) else [whole]
+        return refined
 
     def _with_end(self, own: Schedule, others: list[Schedule]) -> list[Period]:
-        """A start with no end, unless left open in so many words, ends with the rest of its occasion."""
+        """End a bare start with the rest of its occasion, unless it is said to be open."""
         found = self._periods[own]
         if own.has_end or len(found) != 1 or (own.days and not own.opens and found[0].end):
             return found
@@ -307,38 +135,219 @@ class Timeline:
         return found if self._is_event or own.ends_with_event else [Period(start)]
 
 
-def _at_the_same_hours(own: Schedule, others: list[Schedule]) -> Schedule:
-    """As in "on Monday from 9 to 5, and again on Friday"."""
-    lender = next((other for other in others if other.has_hours and other.spans < own.spans), None)
-    if not lender or own.is_continuous:
-        return own
-    is_beside = lender.sentence == own.sentence and (lender.weekdays or not own.is_range)
-    if not (own.has_same_hours or is_beside):
-        return own
-    return replace(own, opens=lender.opens, closes=lender.closes, has_hours=True)
+def periods_of(schedule: Schedule, published: datetime, limit: int, problems: list[str]) -> list[Period]:
+    """Return one schedule's periods. `published` must be in the city's zone.
+
+    Repeats past the `limit` are run together into the last period.
+    """
+    opens = opening_minute(schedule)
+    closes = closing_minute(schedule, opens)
+    days = _days(schedule, published, opens, closes)
+    if _is_endless(schedule, days):
+        if schedule.has_hours and schedule.weekdays:
+            problems.append("The hours repeat with no last day, so they are kept as one open period.")
+        return [Period(_start(schedule, days[0][0], opens, published))]
+    if len(days) == 1 and not _is_daily(schedule):
+        return [_once(schedule, days[0], opens, closes, published)]
+    if schedule.has_clock or schedule.weekdays is not None:
+        chosen = list(islice(_each_day(schedule, days, 1), limit + 1)) or [days[0][0]]
+        last = next(_each_day(schedule, days, -1), chosen[-1])
+        days = [(day, day) for day in chosen[:limit]]
+        if len(chosen) > limit:
+            problems.append(f"The hours repeat over {limit} times, so the later ones are kept as one period.")
+            days[-1] = days[-1][0], last
+    return [_repeat(schedule, each, opens or 0, closes, published.tzinfo) for each in days]
 
 
-def _on_days_of(lender: Schedule, own: Schedule) -> Schedule:
-    is_one_stretch = lender.has_clock and not lender.has_hours
-    return replace(
-        own,
-        days=lender.days,
-        last=None if is_one_stretch and lender.days else lender.last,
-        length=own.length or lender.length,
-        weekdays=own.weekdays if own.weekdays and len(own.weekdays) < 7 else lender.weekdays or own.weekdays,
-        skipped=lender.skipped + own.skipped,
-        part=own.part or lender.part,
-        is_onward=lender.is_onward,
-        is_open=own.is_open or lender.is_open,
-    )
+def opening_minute(schedule: Schedule) -> int | None:
+    """Return the minutes from midnight to the start, with whichever of am and pm makes sense."""
+    opens, closes, part = schedule.opens, schedule.closes, schedule.part
+    if not opens:
+        return None
+    start = opens.minutes
+    if opens.half in _UNSURE and closes and closes.half in ("am", "pm") and not schedule.last:
+        start = start % NOON + NOON * ((closes.minutes - start % NOON - 1) % DAY_MINUTES >= NOON)
+    elif opens.half in _UNSURE and start < NOON and not (closes and closes.half == "exact"):
+        if part in ("night", "evening"):
+            start += NOON * (start >= SMALL_HOURS)
+        else:
+            start += NOON * (part == "afternoon" or (start < SMALL_HOURS and not part and not opens.half))
+    is_after_midnight = part == "night" and start < SMALL_HOURS  # "tonight from 1 am"
+    return start + DAY_MINUTES * (is_after_midnight and not schedule.weekdays)
+
+
+def closing_minute(schedule: Schedule, start: int | None) -> int | None:
+    """Return the minutes from midnight to the end, with whichever of am and pm makes sense."""
+    opens, closes = schedule.opens, schedule.closes
+    if not closes:
+        return None
+    if closes.half == "midnight":
+        return DAY_MINUTES
+    end = closes.minutes
+    if closes.half in _UNSURE and end < NOON and not (opens and opens.half == "exact"):
+        if start is not None and not schedule.last:
+            end += NOON * (end <= start < end + NOON)
+        elif not closes.half:
+            end += NOON * (end < (SMALL_HOURS if opens else 8 * 60))
+    return end + DAY_MINUTES * ((start or 0) >= DAY_MINUTES > end and not schedule.last)
 
 
 def overlap(first: Period, second: Period) -> bool:
+    """Return whether two periods share any time."""
     return (not second.end or first.start < second.end) and (not first.end or second.start < first.end)
 
 
+def add_length(start: datetime, length: Length, zone: tzinfo | None) -> datetime:
+    """Return the moment a length of time later. Hours are elapsed time, and days go by the clock."""
+    if length.unit in ("hours", "minutes"):
+        return with_fixed_offset((start + timedelta(**{length.unit: length.count})).astimezone(zone))
+    return with_fixed_offset(start.replace(tzinfo=zone) + timedelta(length.count * _DAYS_IN[length.unit]))
+
+
+def instant(day: date, minutes: int, zone: tzinfo | None, clock: Clock | None = None) -> datetime:
+    """Return the moment so many minutes into a day, in the zone or at the offset that the clock states."""
+    if clock and clock.utc_offset is not None:
+        return with_fixed_offset(
+            instant(day, minutes, timezone(timedelta(minutes=clock.utc_offset))).astimezone(zone)
+        )
+    return with_fixed_offset(datetime.combine(day, time(), zone) + timedelta(minutes=minutes))
+
+
+def with_fixed_offset(moment: datetime) -> datetime:
+    """Replace a moment's zone with its offset, so that it subtracts rightly over a clock change."""
+    return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
+
+
+def _is_endless(schedule: Schedule, days: list[DayRange]) -> bool:
+    if schedule.last or schedule.length or days[0][0] != days[-1][1]:
+        return False
+    if schedule.weekdays:
+        return schedule.is_open or schedule.is_onward or not schedule.days
+    return schedule.is_open and (schedule.has_hours or not schedule.closes)
+
+
+def _is_daily(schedule: Schedule) -> bool:
+    if schedule.has_hours or schedule.weekdays not in (None, EVERY_DAY):
+        return True
+    return schedule.weekdays == EVERY_DAY and schedule.has_clock and not schedule.is_continuous
+
+
+def _repeat(
+    schedule: Schedule, days: DayRange, opens: int, closes: int | None, zone: tzinfo | None
+) -> Period:
+    start, length = instant(days[0], opens, zone), schedule.length
+    if closes is None and length and length.unit not in _DAYS_IN:
+        return Period(start, add_length(instant(days[1], opens, zone), length, zone))
+    end = DAY_MINUTES if closes is None else closes + DAY_MINUTES * (closes <= opens)
+    return Period(start, instant(days[1], end, zone))
+
+
+def _once(
+    schedule: Schedule, days: DayRange, opens: int | None, closes: int | None, published: datetime
+) -> Period:
+    (first, last), zone, length = days, published.tzinfo, schedule.length
+    start = _start(schedule, first, opens, published)
+    if closes is not None:
+        is_overnight = first == last and opens is not None and closes <= opens
+        end = instant(last, closes + DAY_MINUTES * is_overnight, zone, schedule.closes)
+        return Period(start, end)
+    if length and not schedule.last and (length.unit in ("hours", "minutes") or opens is not None):
+        is_sure = opens is not None or not schedule.days
+        if is_sure and (last == first or length.unit in _DAYS_IN) and length.unit != "working_days":
+            return Period(start, add_length(start, length, zone))
+    if (
+        first == last
+        and not schedule.last
+        and not (length and length.unit in _DAYS_IN)
+        and schedule.is_onward
+    ):
+        return Period(start, instant(last, DAY_MINUTES, zone) if schedule.ends_with_event else None)
+    return Period(start, instant(last, DAY_MINUTES, zone))
+
+
+def _start(schedule: Schedule, day: date, opens: int | None, published: datetime) -> datetime:
+    is_under_way = not schedule.days or (day == published.date() and (schedule.closes or schedule.is_open))
+    if opens is None and is_under_way:
+        return with_fixed_offset(published)
+    return instant(day, opens or 0, published.tzinfo, schedule.opens)
+
+
+def _days(schedule: Schedule, published: datetime, opens: int | None, closes: int | None) -> list[DayRange]:
+    today = published.date()
+    if not schedule.days and not schedule.last and closes is not None and not schedule.is_past:
+        is_over = closes <= published.hour * 60 + published.minute and (opens is None or opens < closes)
+        today += _DAY * (is_over and opens is None)
+    days = list(schedule.days) or [(min(today, schedule.last or today),) * 2]
+    first, last = days[-1]
+    if schedule.last:
+        is_eve = schedule.ends_in_morning and _is_nightly(schedule, opens, closes) and schedule.last > first
+        days[-1] = first, schedule.last - _DAY * is_eve
+    elif (length := schedule.length) and length.unit in _DAYS_IN and days == [(first, first)]:
+        days[-1] = first, _last_day(first, length, schedule)
+    elif last - first == _DAY and _is_one_night(schedule, opens, closes) and len(days) == 1:
+        days[-1] = first, first
+    return days
+
+
+def _is_one_night(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
+    """Return whether two days are those of a single night, as in "3-4 March, 22:00-05:00"."""
+    return _is_nightly(schedule, opens, closes) and schedule.weekdays is None and not schedule.length
+
+
+def _is_nightly(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
+    return schedule.has_hours and opens is not None and closes is not None and closes <= opens
+
+
+def _last_day(first: date, length: Length, schedule: Schedule) -> date:
+    count = ceil(length.count * _DAYS_IN[length.unit])
+    if length.unit == "months" and length.count.is_integer():
+        years, month = divmod(first.month - 1 + int(length.count), 12)
+        return date(first.year + years, month + 1, 1) + timedelta(first.day - 2)
+    weekdays = WORKING_DAYS if length.unit == "working_days" else schedule.weekdays or EVERY_DAY
+    if length.unit in ("weeks", "months") or weekdays == EVERY_DAY:
+        return first + timedelta(count - 1)
+    counted = (day for step in range(7 * count + 7) if (day := first + timedelta(step)).weekday() in weekdays)
+    return next(islice(counted, count - 1, None))
+
+
+def _each_day(schedule: Schedule, days: list[DayRange], direction: int) -> Iterator[date]:
+    is_working = schedule.length and schedule.length.unit == "working_days"
+    weekdays = schedule.weekdays or (WORKING_DAYS if is_working else EVERY_DAY)
+    for first, last in days[::direction]:
+        for step in range((last - first).days + 1)[::direction]:
+            day = first + timedelta(step)
+            if day.weekday() in weekdays and not any(a <= day <= b for a, b in schedule.skipped):
+                yield day
+
+
+def _at_the_same_hours(own: Schedule, others: list[Schedule]) -> Schedule:
+    """Give a bare day the hours before it, as in "on Monday from 9 to 5, and again on Friday"."""
+    source = next((other for other in others if other.has_hours and other.spans < own.spans), None)
+    if not source or own.is_continuous:
+        return own
+    is_beside = source.sentence == own.sentence and (source.weekdays or not own.is_range)
+    if not (own.has_same_hours or is_beside):
+        return own
+    return replace(own, opens=source.opens, closes=source.closes, has_hours=True)
+
+
+def _on_days_of(source: Schedule, own: Schedule) -> Schedule:
+    is_one_stretch = source.has_clock and not source.has_hours
+    return replace(
+        own,
+        days=source.days,
+        last=None if is_one_stretch and source.days else source.last,
+        length=own.length or source.length,
+        weekdays=own.weekdays if own.weekdays and len(own.weekdays) < 7 else source.weekdays or own.weekdays,
+        skipped=source.skipped + own.skipped,
+        part=own.part or source.part,
+        is_onward=source.is_onward,
+        is_open=own.is_open or source.is_open,
+    )
+
+
 def _fills(inside: list[Period], whole: Period) -> bool:
-    """Whether the periods reach from the whole's first day to its last, give or take a weekend."""
+    """Return whether the periods reach from the whole's first day to its last, give or take a weekend."""
     slack = timedelta(3 if whole.end is None or whole.end - whole.start > timedelta(6) else 1)
     starts_in_time = min(period.start for period in inside) < whole.start + slack
     return starts_in_time and (not whole.end or any(not p.end or p.end > whole.end - slack for p in inside))

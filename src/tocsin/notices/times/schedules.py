@@ -1,4 +1,4 @@
-"""A schedule: days and hours that belong together, however many statements it took to give them."""
+"""Schedules: the days and hours that belong together, however many statements it took to give them."""
 
 from calendar import day_name, monthrange
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,19 +8,65 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.notices.times.grammar import weekdays_of
+from tocsin.notices.times.grammar import weekdays_between
 from tocsin.notices.times.statements import Statement
+from tocsin.notices.times.symbols import Symbol
 from tocsin.notices.times.tokens import EVERY_DAY, Clock, Day, Length
-
-# JOINED: Gives a partly stated day its date.
-
 
 _WEEK = timedelta(7)
 _PAST_WEIGHT = 3  # notices look ahead: a day behind counts as three ahead when a year is chosen
+DayRange = tuple[date, date]
+Subjects = Mapping[int, frozenset[object]]  # for each sentence that has affected places, what they are
+_MERGE_REACH = 3  # how many schedules back a sentence may add to
+
+
+class Schedule(Struct, kw_only=True, eq=False):
+    """Dated days with their hours. It grows as further statements add to it."""
+
+    sentence: int
+    spans: list[tuple[int, int]] = []
+    days: list[DayRange] = []
+    last: date | None = None  # an end given apart from the start
+    opens: Clock | None = None
+    closes: Clock | None = None
+    length: Length | None = None
+    weekdays: frozenset[int] | None = None  # given when it repeats
+    skipped: list[DayRange] = []
+    part: str = ""
+    has_hours: bool = False  # the two clocks came as a pair, so they hold for each day
+    has_named_days: bool = False  # its days are bare weekdays, which may turn out to select from a range
+    is_vague: bool = False  # "next week"
+    is_continuous: bool = False
+    is_onward: bool = False  # "from Monday", not "on Monday"
+    is_open: bool = False
+    ends_with_event: bool = False
+    ends_in_morning: bool = False  # so its last night begins on the day before `last`
+    has_same_hours: bool = False
+    is_past: bool = False
+
+    @property
+    def has_clock(self) -> bool:
+        return bool(self.opens or self.closes)
+
+    @property
+    def has_start(self) -> bool:
+        return bool(self.days or self.opens)
+
+    @property
+    def has_end(self) -> bool:
+        return bool(self.closes or self.last or self.length or self.is_range)
+
+    @property
+    def last_day(self) -> date | None:
+        return self.last or (self.days[-1][1] if self.days else None)
+
+    @property
+    def is_range(self) -> bool:
+        return bool(self.days) and self.last_day != self.days[0][0]
 
 
 class Calendar:
-    """The dates of one text. Problems collect in `problems`."""
+    """Gives dates to the partly stated days of one text, and collects its doubts in `problems`."""
 
     def __init__(self, today: date) -> None:
         self.today = self._latest = today
@@ -28,7 +74,7 @@ class Calendar:
         self._stated: dict[int, date] = {}
 
     def expect(self, days: Iterable[Day]) -> None:
-        """A bare "Saturday" means the Saturday that the text gives a date, even further on."""
+        """Note the text's dates, so that a bare "Saturday" can mean one that is dated further on."""
         for day in dict.fromkeys(days):
             if day.month and day.day and (found := self._dated(day, self.today)) and found >= self.today:
                 self._stated.setdefault(found.weekday(), found)
@@ -36,7 +82,10 @@ class Calendar:
     def date_of(
         self, day: Day, *, after: date | None = None, near: date | None = None, past: bool = False
     ) -> date | None:
-        """`after` starts the range that this day ends; `near` is a date beside it that has a year."""
+        """Return a day's date, or None if there is no such date.
+
+        `after` is the start of the range that this day ends, and `near` is a date beside it that has a year.
+        """
         if day.month or day.is_month_end:
             found = self._checked(day, after or near or self.today, after, past)
         elif day.offset is not None:
@@ -53,12 +102,13 @@ class Calendar:
         return found
 
     def remember(self, first: date, last: date) -> None:
-        """A bare weekday after a range of up to a week lies within it."""
+        """Note a range of up to a week, so that a bare weekday after it lies within it."""
         if self.today <= first < last < first + _WEEK:
             days = (first + timedelta(step) for step in range((last - first).days + 1))
             self._stated.update((day.weekday(), day) for day in days)
 
     def _checked(self, day: Day, pivot: date, after: date | None, past: bool) -> date | None:
+        """Return the date, and report it if it is impossible or contradicts its weekday."""
         found = self._dated(day, pivot, after, past)
         if not found:
             self.problems.append(f"Month {day.month} has no day {day.day}, so that date was left out.")
@@ -93,7 +143,7 @@ class Calendar:
         return next(agreeing, candidates[0] if candidates else None)
 
     def _by_number(self, number: int, after: date | None) -> date:
-        """The first such day of a month, counting from a little before the dates that the text states."""
+        """Return the next such day of a month, from a little before the text's own dates."""
         start = after or max(self.today, min(self._stated.values(), default=self.today) - 2 * _WEEK)
         return next(day for step in range(63) if (day := start + timedelta(step)).day == max(1, number))
 
@@ -117,6 +167,47 @@ class Calendar:
         return _next(self._latest, weekday) if self._latest > today + _WEEK else coming
 
 
+def merge_schedules(
+    said: list[Statement], sentence_of: Callable[[int], int], calendar: Calendar, subjects: Subjects
+) -> list[Schedule]:
+    """Return a text's schedules. A later sentence may add to an earlier one, as with an end."""
+    said = _without_superseded(said)
+    calendar.expect(day for statement in said for pair in statement.days for day in pair)
+    schedules: list[Schedule] = []
+    dated = None
+    groups = [(key, list(group)) for key, group in groupby(said, lambda each: sentence_of(each.start))]
+    if groups and _is_new_end(groups[0][1]):  # an update on top of the old text amends what follows it
+        groups.append(groups.pop(0))
+    for sentence, statements in groups:
+        is_revision = any(statement.is_revision for statement in statements)
+        for new in _sentence_schedules(statements, sentence, calendar, dated):
+            reach = 1 if new.opens and not new.days else _MERGE_REACH
+            recent = (
+                s
+                for s in schedules[: -reach - 1 : -1]
+                if is_revision or not have_other_places(s, new, subjects)
+            )
+            if old := next((s for s in recent if _can_absorb(s, new, is_revision)), None):
+                _absorb(old, new, is_revision)
+            else:
+                schedules.append(new)
+                dated = new if new.days else dated
+    return schedules
+
+
+def have_other_places(first: Schedule, second: Schedule, subjects: Subjects) -> bool:
+    """Return whether two schedules are each about places of their own."""
+    a, b = subjects.get(first.sentence), subjects.get(second.sentence)
+    return bool(a and b and not (a <= b or b <= a))
+
+
+def weekdays_in(days: list[DayRange]) -> frozenset[int]:
+    """Return the days of the week that the ranges cover."""
+    return frozenset().union(
+        *(weekdays_between(Day(weekday=a.weekday()), Day(weekday=b.weekday())) for a, b in days)
+    )
+
+
 def _next(start: date, weekday: int) -> date:
     return start + timedelta((weekday - start.weekday()) % 7)
 
@@ -129,56 +220,10 @@ def _date(year: int, day: Day) -> date | None:
     return date(year, day.month, number) if 1 <= number <= length else None
 
 
-Range = tuple[date, date]
-
-
-class Schedule(Struct, kw_only=True, eq=False):
-    sentence: int
-    spans: list[tuple[int, int]] = []
-    days: list[Range] = []
-    last: date | None = None  # an end given apart from the start
-    opens: Clock | None = None
-    closes: Clock | None = None
-    length: Length | None = None
-    weekdays: frozenset[int] | None = None  # given when it repeats
-    skipped: list[Range] = []
-    part: str = ""
-    has_hours: bool = False  # the two clocks came as a pair, so they hold for each day
-    has_named_days: bool = False  # its days are bare weekdays, which may turn out to select from a range
-    is_vague: bool = False  # "next week"
-    is_continuous: bool = False
-    is_onward: bool = False  # "from Monday", not "on Monday"
-    is_open: bool = False
-    ends_with_event: bool = False
-    ends_in_morning: bool = False  # so its last night begins on the day before `last`
-    has_same_hours: bool = False
-    is_past: bool = False
-
-    @property
-    def has_clock(self) -> bool:
-        return bool(self.opens or self.closes)
-
-    @property
-    def has_start(self) -> bool:
-        return bool(self.days or self.opens)
-
-    @property
-    def has_end(self) -> bool:
-        return bool(self.closes or self.last or self.length or self.is_range)
-
-    @property
-    def last_day(self) -> date | None:
-        return self.last or (self.days[-1][1] if self.days else None)
-
-    @property
-    def is_range(self) -> bool:
-        return bool(self.days) and self.last_day != self.days[0][0]
-
-
-def schedules_of(
+def _sentence_schedules(
     said: list[Statement], sentence: int, calendar: Calendar, before: Schedule | None
 ) -> Iterator[Schedule]:
-    """The schedules of one sentence. A statement joins the one before it unless it contradicts it."""
+    """Yield the schedules of one sentence. A statement joins the last unless it contradicts it."""
     years = (day for statement in said for pair in statement.days for day in pair if day.year)
     near = next((found for day in years if (found := Calendar(calendar.today).date_of(day))), None)
     current = Schedule(sentence=sentence)
@@ -207,24 +252,29 @@ def _is_end(
     statement: Statement, previous: Statement | None, following: Statement | None, current: Schedule
 ) -> bool:
     if statement.role or not previous:
-        return statement.role == "end" or (not statement.role and statement.link == "t")
-    link, goes_on = statement.link, following is not None and following.link in ("", ",", "f", ",f")
+        return statement.role == "end" or (not statement.role and statement.follows("TO"))
+    link, goes_on = statement.link, following is not None and following.follows("COMMA? FROM?")
     if len(statement.clocks) == 2 or len(statement.days) > 1:
         return False
-    if link.lstrip(",") == "t" or (link.endswith("t") and current.is_onward and not current.closes):
+    if statement.follows("COMMA* TO") or (
+        link.endswith(Symbol.TO) and current.is_onward and not current.closes
+    ):
         return True
-    if "&x" in link and current.opens and not current.closes and not statement.is_after_place:
+    has_other_verb = Symbol.AND + Symbol.WORD in link
+    if has_other_verb and current.opens and not current.closes and not statement.is_after_place:
         return bool(statement.clocks or (goes_on and following and following.clocks))  # off at 9 and on at 5
-    if link == "-":  # between two moments, unless it only sets a clock apart from its day
+    if link == Symbol.DASH:  # between two moments, unless it only sets a clock apart from its day
         return bool(current.days and current.opens and not current.closes) or (
             bool(statement.clocks) and goes_on and bool(following and following.days)
         )
     if previous.role == "end":  # the other half of the same moment
         is_missing = not (current.last if statement.days else current.closes)
-        return is_missing and (link in ("", ",", "-") or set(link) == {"x"})
-    if statement.clocks and link in ("", ",") and previous.days:
+        return is_missing and statement.follows("COMMA | DASH | WORD*")
+    if statement.clocks and statement.is_adjacent and previous.days:
         return previous.days[-1][0] is not previous.days[-1][1] and not current.weekdays
-    if statement.days and len(previous.clocks) == 2 and link in ("", ","):  # Friday 10 pm to 5 am Saturday
+    if (
+        statement.days and len(previous.clocks) == 2 and statement.is_adjacent
+    ):  # Friday 10 pm to 5 am Saturday
         is_single = (
             len(current.days) == 1 and not current.is_range and statement.days[0][0] is statement.days[0][1]
         )
@@ -232,8 +282,8 @@ def _is_end(
     return False
 
 
-def _dates(statement: Statement, calendar: Calendar, after: date | None, near: date | None) -> list[Range]:
-    found: list[Range] = []
+def _dates(statement: Statement, calendar: Calendar, after: date | None, near: date | None) -> list[DayRange]:
+    found: list[DayRange] = []
     for first, last in statement.days:
         listed = found[-1][1] if found and not first.month else None
         start = calendar.date_of(first, after=after or listed, near=near, past=statement.is_past)
@@ -246,12 +296,12 @@ def _dates(statement: Statement, calendar: Calendar, after: date | None, near: d
     return found
 
 
-def _add(schedule: Schedule, statement: Statement, days: list[Range]) -> bool:
-    """Fills in what the statement says; False, and no change, if the schedule already says otherwise."""
+def _add(schedule: Schedule, statement: Statement, days: list[DayRange]) -> bool:
+    """Add a statement to a schedule. Return False, and change nothing, if the schedule says otherwise."""
     is_within = bool(days and schedule.days) and schedule.days[0][0] < days[0][0] <= (
         schedule.last_day or days[0][0]
     )
-    if statement.role == "except" or (is_within and statement.link.endswith("Xx")):
+    if statement.role == "except" or (is_within and statement.link.endswith(Symbol.EXCEPT + Symbol.WORD)):
         _exclude(schedule, statement, days)
     elif days:
         return _add_days(schedule, statement, days)
@@ -264,14 +314,14 @@ def _add(schedule: Schedule, statement: Statement, days: list[Range]) -> bool:
     else:
         schedule.length = schedule.length or statement.length
         schedule.part = schedule.part or statement.part.replace("night", "evening")
-        schedule.is_open |= statement.symbol == "O"
-        schedule.ends_with_event |= statement.symbol == "F"
-        schedule.is_continuous |= statement.symbol == "A"
-        schedule.has_same_hours |= statement.symbol == "="
+        schedule.is_open |= statement.symbol == Symbol.OPEN_END
+        schedule.ends_with_event |= statement.symbol == Symbol.EVENT_END
+        schedule.is_continuous |= statement.symbol == Symbol.CONTINUOUS
+        schedule.has_same_hours |= statement.symbol == Symbol.SAME_HOURS
     return True
 
 
-def _exclude(schedule: Schedule, statement: Statement, days: list[Range]) -> None:
+def _exclude(schedule: Schedule, statement: Statement, days: list[DayRange]) -> None:
     if weekdays := statement.weekdays or _named_days(statement):
         schedule.weekdays = (schedule.weekdays or EVERY_DAY) - weekdays
     else:
@@ -280,12 +330,13 @@ def _exclude(schedule: Schedule, statement: Statement, days: list[Range]) -> Non
 
 def _named_days(statement: Statement) -> frozenset[int]:
     sets = [
-        weekdays_of(first, last) if first.offset is None else frozenset() for first, last in statement.days
+        weekdays_between(first, last) if first.offset is None else frozenset()
+        for first, last in statement.days
     ]
     return frozenset().union(*sets) if all(sets) else frozenset()
 
 
-def _add_days(schedule: Schedule, statement: Statement, days: list[Range]) -> bool:
+def _add_days(schedule: Schedule, statement: Statement, days: list[DayRange]) -> bool:
     named = _named_days(statement)
     if statement.role == "end":
         if schedule.last not in (None, days[-1][1]) and not statement.is_revision:
@@ -294,14 +345,14 @@ def _add_days(schedule: Schedule, statement: Statement, days: list[Range]) -> bo
             schedule.weekdays, schedule.days = weekdays_in(schedule.days), []
         schedule.last = days[-1][1]
         schedule.ends_in_morning = statement.days[-1][1].part == "morning"
-        schedule.has_hours &= not (statement.link in ("", ",") and schedule.weekdays is None)
+        schedule.has_hours &= not (statement.is_adjacent and schedule.weekdays is None)
         return True
     is_long = schedule.is_range or schedule.is_onward or schedule.length or schedule.last
     if named and len(named) > 1 and is_long and not schedule.has_named_days and not schedule.weekdays:
         schedule.weekdays = named
         return True
     if schedule.is_vague and not schedule.has_hours:
-        pass
+        pass  # an exact day takes the place of "next week"
     elif (
         schedule.has_named_days
         and not named
@@ -318,12 +369,6 @@ def _add_days(schedule: Schedule, statement: Statement, days: list[Range]) -> bo
     return True
 
 
-def weekdays_in(days: list[Range]) -> frozenset[int]:
-    return frozenset().union(
-        *(weekdays_of(Day(weekday=a.weekday()), Day(weekday=b.weekday())) for a, b in days)
-    )
-
-
 def _add_clocks(schedule: Schedule, statement: Statement) -> bool:
     if len(statement.clocks) == 2:
         if schedule.has_clock:
@@ -338,65 +383,29 @@ def _add_clocks(schedule: Schedule, statement: Statement) -> bool:
         return False
     else:
         schedule.opens = statement.clocks[0]
-        schedule.is_onward |= statement.role == "start" and (not schedule.days or "S" in statement.link)
+        schedule.is_onward |= statement.role == "start" and (
+            not schedule.days or statement.follows_start_verb
+        )
         schedule.is_past |= statement.is_past
     return True
-
-
-# JOINED: From a text's statements to its schedules. A later sentence may add to an earlier one, as with an end.
-
-
-Subjects = Mapping[int, frozenset[object]]  # for each sentence that has affected places, what they are
-_MERGE_REACH = 3  # how many schedules back a sentence may add to
-
-
-def merge_schedules(
-    said: list[Statement], sentence_of: Callable[[int], int], calendar: Calendar, subjects: Subjects
-) -> list[Schedule]:
-    said = _current(said)
-    calendar.expect(day for statement in said for pair in statement.days for day in pair)
-    schedules: list[Schedule] = []
-    dated = None
-    groups = [(key, list(group)) for key, group in groupby(said, lambda each: sentence_of(each.start))]
-    if groups and _is_new_end(groups[0][1]):  # an update on top of the old text amends what follows it
-        groups.append(groups.pop(0))
-    for sentence, statements in groups:
-        is_revision = any(statement.is_revision for statement in statements)
-        for new in schedules_of(statements, sentence, calendar, dated):
-            reach = 1 if new.opens and not new.days else _MERGE_REACH
-            recent = (
-                s for s in schedules[: -reach - 1 : -1] if is_revision or not are_rivals(s, new, subjects)
-            )
-            if old := next((s for s in recent if _agree(s, new, is_revision)), None):
-                _take_in(old, new, is_revision)
-            else:
-                schedules.append(new)
-                dated = new if new.days else dated
-    return schedules
 
 
 def _is_new_end(said: list[Statement]) -> bool:
     return all(statement.is_revision and statement.role == "end" for statement in said)
 
 
-def are_rivals(first: Schedule, second: Schedule, subjects: Subjects) -> bool:
-    """Whether each speaks of places of its own."""
-    a, b = subjects.get(first.sentence), subjects.get(second.sentence)
-    return bool(a and b and not (a <= b or b <= a))
-
-
-def _current(said: list[Statement]) -> list[Statement]:
-    """Without what is superseded, unless nothing takes its place: work put off a day keeps its hours."""
+def _without_superseded(said: list[Statement]) -> list[Statement]:
+    """Drop former times, unless nothing takes their place: work put off a day keeps its hours."""
     current = [statement for statement in said if not statement.is_superseded]
     has_clocks = any(statement.clocks for statement in current)
     if not any(statement.days for statement in current):
         return [s for s in said if not (s.is_superseded and s.clocks and has_clocks)]
-    hours = [replace(statement, link="x") for statement in said if len(statement.clocks) == 2]
+    hours = [replace(statement, link=Symbol.WORD) for statement in said if len(statement.clocks) == 2]
     return current if has_clocks else current + hours[:1]
 
 
-def _agree(old: Schedule, new: Schedule, is_revision: bool) -> bool:
-    """Whether `new` only adds what `old` lacks."""
+def _can_absorb(old: Schedule, new: Schedule, is_revision: bool) -> bool:
+    """Return whether `new` only adds what `old` lacks."""
     if new.has_hours or (new.opens and old.opens):
         return False
     if new.has_start and (old.has_hours or (old.sentence == new.sentence and not is_revision)):
@@ -411,7 +420,7 @@ def _agree(old: Schedule, new: Schedule, is_revision: bool) -> bool:
     return is_revision or not (is_other_day or is_other_clock)
 
 
-def _take_in(old: Schedule, new: Schedule, is_revision: bool) -> None:
+def _absorb(old: Schedule, new: Schedule, is_revision: bool) -> None:
     if is_revision and new.length and old.last_day and new.length.unit in ("days", "weeks"):
         old.last = old.last_day + timedelta(**{new.length.unit: new.length.count})
     if not old.is_range:

@@ -1,25 +1,14 @@
-"""A text as a row of one-letter symbols, so that one grammar serves every language.
-
-Numbers    n small  N ordinal  Y four digits  v in words  P 9.10, a clock or a date  # introduces a number
-Calendar   D day  W weekday or "tomorrow"  M month  k this, next  K week, weekend  q part of the day
-Clock      C clock  p am, pm  h o'clock  H half past  u unit  U length  L lasting  Z and a half  l later
-Links      f from  b between  t to  - dash  z until  & and  , comma  @ at  % overnight into
-Verbs      S starts  E ends  V is moved  J is extended  B formerly  R introduces a reference date
-Repeats    Q days of the week  e every  X except  A around the clock  = the same hours  I throughout
-Ends       O open  T until the day ends  F when the event finishes
-Others     G a street's type  " quotation mark  m something counted  x any other word  . end of sentence
-"""
+"""The tokens of a text that bear on time, and the days, clocks and lengths that they carry."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, NO_MATCH, WEEKDAYS, TimeTable
 from tocsin.language.phrases import lower, spell_out
-
-# JOINED: Days, clocks and lengths as a text gives them, before anything is inferred.
-
+from tocsin.notices.times.symbols import Symbol
 
 DAY_MINUTES = 24 * 60
 NOON = 12 * 60
@@ -28,7 +17,7 @@ WORKING_DAYS = frozenset(range(5))
 
 
 class Day(Struct, frozen=True, kw_only=True):
-    """Zero stands for a year, month or day that is not given."""
+    """A day as the text gives it. Zero stands for a year, month or day that is not given."""
 
     year: int = 0
     month: int = 0
@@ -37,108 +26,116 @@ class Day(Struct, frozen=True, kw_only=True):
     offset: int | None = None  # days after publication
     is_next_day: bool = False  # after the day named before it
     weeks: int | None = None  # this week is 0, next week 1
-    until_weekday: int | None = None  # a weekend or a week
+    until_weekday: int | None = None  # the last day of a weekend or a week
     is_eve: bool = False  # the day before the one named
     is_month_end: bool = False
-    is_swappable: bool = False  # 03/04
+    is_swappable: bool = False  # 03/04, whose day and month may be the other way round
     is_month_first: bool = False
     part: str = ""  # of the day: "morning", "afternoon" or "night"
 
 
 class Clock(Struct, frozen=True):
-    """`half` is "am", "pm", "midnight" or "exact". Where the text leaves it open it is empty, or "likely"
-    in a language that counts 24 hours."""
+    """A time of day as the text gives it.
 
-    minutes: int
+    `half` is "am", "pm", "midnight" or "exact". Where the text leaves it open it is empty, or "likely" in a
+    language that counts 24 hours.
+    """
+
+    minutes: int  # after midnight
     half: str = ""
     utc_offset: int | None = None  # minutes, where the text states one
 
 
 class Length(Struct, frozen=True):
+    """A length of time, such as three working days."""
+
     count: float
     unit: Literal["minutes", "hours", "days", "working_days", "nights", "weeks", "months"]
 
 
-Meaning = tuple[str, Any]  # a symbol and its value
-_FILLER = "_"
+Meaning = tuple[Symbol, Any]  # a symbol and its value
+# What the words under each key of a pack's `[time.words]` mean. A "loose" verb counts only before a time.
 _MEANINGS: dict[str, Meaning] = {
-    "filler": (_FILLER, None),
-    "other": ("x", None),
-    "from": ("f", None),
-    "since": ("f", "past"),
-    "between": ("b", None),
-    "to": ("t", None),
-    "until": ("z", None),
-    "and": ("&", None),
-    "at": ("@", None),
-    "into": ("%", None),
-    "starts": ("S", None),
-    "starts_at": ("S", "loose"),
-    "started": ("S", "past"),
-    "ends": ("E", None),
-    "moved": ("V", None),
-    "changed": ("V", "loose"),
-    "extended": ("J", None),
-    "formerly": ("B", None),
-    "reference": ("R", None),
-    "stamp": ("R", "stamp"),
-    "throughout": ("I", None),
-    "open_end": ("O", None),
-    "event_end": ("F", None),
-    "continuous": ("A", None),
-    "same_hours": ("=", None),
-    "lasting": ("L", None),
-    "later": ("l", None),
-    "every": ("e", None),
-    "except": ("X", None),
-    "daily": ("Q", EVERY_DAY),
-    "on_weekdays": ("Q", WORKING_DAYS),
-    "on_weekends": ("Q", EVERY_DAY - WORKING_DAYS),
-    "street": ("G", None),
-    "number": ("#", None),
-    "counted": ("m", None),
-    "oclock": ("h", None),
-    "am": ("p", "am"),
-    "pm": ("p", "pm"),
-    "noon": ("C", Clock(NOON, "pm")),
-    "midnight": ("C", Clock(0, "midnight")),
-    "yesterday": ("W", Day(offset=-1)),
-    "last_night": ("W", Day(offset=-1, part="night")),
-    "today": ("W", Day(offset=0)),
-    "this_morning": ("W", Day(offset=0, part="morning")),
-    "this_afternoon": ("W", Day(offset=0, part="afternoon")),
-    "tonight": ("W", Day(offset=0, part="night")),
-    "tomorrow": ("W", Day(offset=1)),
-    "day_after_tomorrow": ("W", Day(offset=2)),
-    "next_day": ("W", Day(offset=1, is_next_day=True)),
-    "half_past": ("H", 30),
-    "quarter_past": ("H", 15),
-    "quarter_to": ("H", -15),
-    "day_end": ("T", None),
-    "and_a_half": ("Z", None),
-    "this": ("k", 0),
-    "next": ("k", 1),
-    "last": ("k", -1),
-    "week_of": ("W", Day(weekday=0, until_weekday=6)),
-    "weekend": ("K", Day(weekday=5, until_weekday=6)),
-    **{part: ("q", part) for part in ("morning", "afternoon", "night")},
-    **{unit: ("u", unit) for unit in ("minutes", "hours", "days", "working_days", "weeks", "months")},
-    **{unit: ("u", unit) for unit in ("nights", "fortnights")},
+    "filler": (Symbol.FILLER, None),
+    "other": (Symbol.WORD, None),
+    "from": (Symbol.FROM, None),
+    "since": (Symbol.FROM, "past"),
+    "between": (Symbol.BETWEEN, None),
+    "to": (Symbol.TO, None),
+    "until": (Symbol.UNTIL, None),
+    "and": (Symbol.AND, None),
+    "at": (Symbol.AT, None),
+    "into": (Symbol.INTO, None),
+    "starts": (Symbol.STARTS, None),
+    "starts_at": (Symbol.STARTS, "loose"),
+    "started": (Symbol.STARTS, "past"),
+    "ends": (Symbol.ENDS, None),
+    "moved": (Symbol.MOVED, None),
+    "changed": (Symbol.MOVED, "loose"),
+    "extended": (Symbol.EXTENDED, None),
+    "formerly": (Symbol.FORMERLY, None),
+    "reference": (Symbol.REFERENCE, None),
+    "stamp": (Symbol.REFERENCE, "stamp"),
+    "throughout": (Symbol.THROUGHOUT, None),
+    "open_end": (Symbol.OPEN_END, None),
+    "event_end": (Symbol.EVENT_END, None),
+    "continuous": (Symbol.CONTINUOUS, None),
+    "same_hours": (Symbol.SAME_HOURS, None),
+    "lasting": (Symbol.LASTING, None),
+    "later": (Symbol.LATER, None),
+    "every": (Symbol.EVERY, None),
+    "except": (Symbol.EXCEPT, None),
+    "daily": (Symbol.REPEAT, EVERY_DAY),
+    "on_weekdays": (Symbol.REPEAT, WORKING_DAYS),
+    "on_weekends": (Symbol.REPEAT, EVERY_DAY - WORKING_DAYS),
+    "street": (Symbol.STREET, None),
+    "number": (Symbol.NUMBER_SIGN, None),
+    "counted": (Symbol.COUNTED, None),
+    "oclock": (Symbol.OCLOCK, None),
+    "am": (Symbol.AM_PM, "am"),
+    "pm": (Symbol.AM_PM, "pm"),
+    "noon": (Symbol.CLOCK, Clock(NOON, "pm")),
+    "midnight": (Symbol.CLOCK, Clock(0, "midnight")),
+    "yesterday": (Symbol.WEEKDAY, Day(offset=-1)),
+    "last_night": (Symbol.WEEKDAY, Day(offset=-1, part="night")),
+    "today": (Symbol.WEEKDAY, Day(offset=0)),
+    "this_morning": (Symbol.WEEKDAY, Day(offset=0, part="morning")),
+    "this_afternoon": (Symbol.WEEKDAY, Day(offset=0, part="afternoon")),
+    "tonight": (Symbol.WEEKDAY, Day(offset=0, part="night")),
+    "tomorrow": (Symbol.WEEKDAY, Day(offset=1)),
+    "day_after_tomorrow": (Symbol.WEEKDAY, Day(offset=2)),
+    "next_day": (Symbol.WEEKDAY, Day(offset=1, is_next_day=True)),
+    "half_past": (Symbol.HALF_PAST, 30),
+    "quarter_past": (Symbol.HALF_PAST, 15),
+    "quarter_to": (Symbol.HALF_PAST, -15),
+    "day_end": (Symbol.DAY_END, None),
+    "and_a_half": (Symbol.AND_A_HALF, None),
+    "this": (Symbol.THIS_OR_NEXT, 0),
+    "next": (Symbol.THIS_OR_NEXT, 1),
+    "last": (Symbol.THIS_OR_NEXT, -1),
+    "week_of": (Symbol.WEEKDAY, Day(weekday=0, until_weekday=6)),
+    "weekend": (Symbol.WEEKEND, Day(weekday=5, until_weekday=6)),
+    **{part: (Symbol.DAY_PART, part) for part in ("morning", "afternoon", "night")},
+    **{unit: (Symbol.UNIT, unit) for unit in ("minutes", "hours", "days", "working_days", "weeks", "months")},
+    **{unit: (Symbol.UNIT, unit) for unit in ("nights", "fortnights")},
+    **{name: (Symbol.MONTH, number) for number, name in enumerate(MONTHS, 1)},
+    **{name: (Symbol.WEEKDAY, Day(weekday=number)) for number, name in enumerate(WEEKDAYS)},
+    **{name: (Symbol.REPEAT, frozenset([number])) for number, name in enumerate(EVERY_WEEKDAY)},
 }
 _PUNCTUATION = {
-    **dict.fromkeys("-\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
-    **dict.fromkeys('"„\u201c\u201d«»', '"'),
-    **dict.fromkeys(".:()[]*~|/", _FILLER),
-    ",": ",",
-    ";": ",",
-    "&": "&",
-    "+": "&",
-    "@": "@",
-    "→": "t",
-    "÷": "-",
-    "#": "#",
-    "№": "#",
-    "%": "m",
+    **dict.fromkeys("-\u2010\u2011\u2012\u2013\u2014\u2212", Symbol.DASH),
+    **dict.fromkeys('"„\u201c\u201d«»', Symbol.QUOTE),
+    **dict.fromkeys(".:()[]*~|/", Symbol.FILLER),
+    ",": Symbol.COMMA,
+    ";": Symbol.COMMA,
+    "&": Symbol.AND,
+    "+": Symbol.AND,
+    "@": Symbol.AT,
+    "→": Symbol.TO,
+    "÷": Symbol.DASH,
+    "#": Symbol.NUMBER_SIGN,
+    "№": Symbol.NUMBER_SIGN,
+    "%": Symbol.COUNTED,
 }
 _NUMBERS = r"""
     (?P<iso>\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?(?!\d)(?:t(?=\d))?)
@@ -160,7 +157,9 @@ _UNAMBIGUOUS = re.compile(
 
 
 class Token(Struct):
-    symbol: str
+    """A span of the text with its symbol. The type of `value` depends on the symbol."""
+
+    symbol: Symbol
     start: int
     end: int
     value: Any = None
@@ -168,41 +167,46 @@ class Token(Struct):
 
 
 class TimeWords:
-    """The `time` table of a language pack."""
+    """The `[time]` table of a language pack, compiled."""
 
-    def __init__(self, table: dict[str, Any]) -> None:
-        self.month_first_zones: tuple[str, ...] = tuple(table["month_first_zones"])
-        self.has_twelve_hours: bool = table["twelve_hour_clock"]
-        self._before_day = tuple(f" {words}" for words in spell_out(table["before_day"]))
-        numbers = _NUMBERS.replace("ORDINAL", table["ordinal"])
-        numbers = numbers.replace("OCLOCK", "|".join(map(re.escape, spell_out(table["words"]["oclock"]))))
-        numbers = numbers.replace("MONTH", "|".join(spell_out(table["months"])))
+    def __init__(self, table: TimeTable) -> None:
+        self.month_first_zones = tuple(table.month_first_zones)
+        self.has_twelve_hours = table.twelve_hour_clock
+        self.months = frozenset(spell_out(name for month in MONTHS for name in table.words[month]))
+        self._before_day = tuple(f" {words}" for words in spell_out(table.before_day))
+        numbers = _NUMBERS.replace("ORDINAL", table.ordinal or NO_MATCH)
+        numbers = numbers.replace("OCLOCK", _any_of(spell_out(table.words.get("oclock", []))))
+        numbers = numbers.replace("MONTH", _any_of(self.months))
         self._pattern = re.compile(rf"[^\W\d_]+ | (?=\d)(?:{numbers}) | \S", re.VERBOSE)
         self._single: dict[str, Meaning] = {mark: (sign, None) for mark, sign in _PUNCTUATION.items()}
         self._phrases: dict[tuple[str, ...], Meaning] = {}
-        for pattern, meaning in _entries(table):
+        entries = [(each, _MEANINGS[key]) for key, patterns in table.words.items() for each in patterns]
+        entries += [(pattern, (Symbol.NUMBER_WORD, count)) for pattern, count in table.counts.items()]
+        for pattern, meaning in entries:
             for phrase in spell_out([pattern]):
                 self._phrases[tuple(match[0] for match in self._pattern.finditer(phrase))] = meaning
         self._single |= {words[0]: meaning for words, meaning in self._phrases.items() if len(words) == 1}
         # For the first two words of a phrase, how many it may have.
         self._longest = {words[:2]: len(words) for words in sorted(self._phrases, key=len) if len(words) > 1}
-        self.months = frozenset(spell_out(table["months"]))
-        self.calendar_words = frozenset(word for word, (symbol, _) in self._single.items() if symbol in "MW")
+        self.calendar_words = frozenset(
+            word for word, (symbol, _) in self._single.items() if symbol in (Symbol.MONTH, Symbol.WEEKDAY)
+        )
 
     def tokens(self, text: str, sentence_starts: Sequence[int], is_month_first: bool) -> list[Token]:
+        """Cut a text into tokens, with a STOP at each sentence start and at both ends."""
         if "/" in text and (plain := _UNAMBIGUOUS.search(text)):
             is_month_first = plain["month_first"] is not None
         matches = list(self._pattern.finditer(lower(text).replace("(", "[")))
         words = [match[0] for match in matches] + [""]
         breaks = iter(sentence_starts)
         next_break, taken = next(breaks, len(text)), 0
-        tokens = [Token(".", 0, 0)]
+        tokens = [Token(Symbol.STOP, 0, 0)]
         for index, match in enumerate(matches):
             if index < taken:
                 continue
             start, end = match.span()
             while start >= next_break:
-                tokens.append(Token(".", start, start))
+                tokens.append(Token(Symbol.STOP, start, start))
                 next_break = next(breaks, len(text))
             meaning = self._single.get(words[index])
             if longest := self._longest.get((words[index], words[index + 1])):
@@ -215,23 +219,26 @@ class TimeWords:
                 meaning = _read_number(match, is_month_first)
                 if match.lastgroup == "ordinal" and meaning:
                     is_definite = f" {' '.join(words[max(0, index - 2) : index])}".endswith(self._before_day)
-                    tokens.append(Token("N", start, end, meaning[1], is_definite))
+                    tokens.append(Token(Symbol.ORDINAL, start, end, meaning[1], is_definite))
                     continue
             if meaning is None:
-                if tokens[-1].symbol != "x":
-                    tokens.append(Token("x", start, end))
-            elif meaning[0] != _FILLER:
+                if tokens[-1].symbol != Symbol.WORD:
+                    tokens.append(Token(Symbol.WORD, start, end))
+            elif meaning[0] != Symbol.FILLER:
                 tokens.append(Token(meaning[0], start, end, meaning[1]))
-        return [*tokens, Token(".", len(text), len(text))]
+        return [*tokens, Token(Symbol.STOP, len(text), len(text))]
 
 
-def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Meaning]]:
-    for name, patterns in table["words"].items():
-        yield from ((pattern, _MEANINGS[name]) for pattern in patterns)
-    yield from ((pattern, ("M", index + 1)) for index, pattern in enumerate(table["months"]))
-    yield from ((pattern, ("W", Day(weekday=index))) for index, pattern in enumerate(table["weekdays"]))
-    yield from ((pattern, ("Q", frozenset([index]))) for index, pattern in enumerate(table["each_weekday"]))
-    yield from ((pattern, ("v", count)) for pattern, count in table["counts"].items())
+def clock_of(hour: str, minute: int = 0) -> Clock | None:
+    """Return the clock with this hour as written, or None. One like 09 or 17 needs no am or pm."""
+    minutes = int(hour) * 60 + minute
+    if minute > 59 or minutes > 2 * NOON:
+        return None
+    return Clock(minutes, "exact" if int(hour) > 12 or hour.startswith("0") else "")
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, words)) or NO_MATCH
 
 
 def _read_number(match: re.Match[str], is_month_first: bool) -> Meaning | None:
@@ -239,32 +246,25 @@ def _read_number(match: re.Match[str], is_month_first: bool) -> Meaning | None:
     if kind == "serial":
         return None
     if kind == "number":
-        return "Y" if len(written) == 4 else "n", written
+        return Symbol.YEAR if len(written) == 4 else Symbol.NUMBER, written
     fields = re.findall(r"\d+", written)
     if kind == "ordinal":
-        return "N", fields[0]
+        return Symbol.ORDINAL, fields[0]
     if kind == "pair":
-        return "P", fields
+        return Symbol.DOTTED, fields
     first, second, *rest = map(int, fields)
     if kind == "iso":
-        return "D", Day(year=first, month=second, day=rest[0])
+        return Symbol.DAY, Day(year=first, month=second, day=rest[0])
     if kind == "clock":
         clock = clock_of(fields[0], second)
-        return ("C", _zoned(clock, match["zone"])) if clock else None
+        return (Symbol.CLOCK, _zoned(clock, match["zone"])) if clock else None
     is_dotted = "." in written
     year = rest[0] + 2000 * (len(fields[2]) == 2) if rest else 0
     if second > 12 >= first or (is_month_first and not is_dotted and first <= 12):
         first, second = second, first
     if not (1 <= first <= 31 and 1 <= second <= 12):
         return None
-    return "D", Day(year=year, month=second, day=first, is_swappable=not is_dotted and first <= 12)
-
-
-def clock_of(hour: str, minute: int = 0) -> Clock | None:
-    minutes = int(hour) * 60 + minute
-    if minute > 59 or minutes > 2 * NOON:
-        return None
-    return Clock(minutes, "exact" if int(hour) > 12 or hour.startswith("0") else "")
+    return Symbol.DAY, Day(year=year, month=second, day=first, is_swappable=not is_dotted and first <= 12)
 
 
 def _zoned(clock: Clock, zone: str | None) -> Clock:

@@ -8,7 +8,7 @@ from tocsin.streets.parser.text import Text
 from tocsin.streets.places import Block, Coordinates, FoundPlace, Parcel, School, Stop
 from tocsin.streets.words import Token
 
-Read = tuple[list[FoundPlace], int]  # and the position after them
+Read = tuple[list[FoundPlace], int]  # the places that a rule read, and the position after them
 
 _DEGREES = re.compile(r"([-\u2212]?)([\d.]+)[ °]*([NSEW]?)")
 _IDENTIFIER = re.compile(r"[A-Za-z]{0,3}\d[\w./-]{2,40}\w")
@@ -17,27 +17,8 @@ _LONGEST_LIST = 200
 _LONGEST_RANGE = 30
 
 
-def coordinates(token: Token) -> Coordinates:
-    (first, side), (second, _) = (
-        (-float(number) if sign or side in ("S", "W") else float(number), side)
-        for sign, number, side in _DEGREES.findall(token.text.upper())
-    )
-    return Coordinates(second, first) if side in ("E", "W") or abs(first) > 90 else Coordinates(first, second)
-
-
-def numbers(text: Text, at: int) -> list[tuple[int, int]]:
-    """The first and last position of each number or range in "5, 7-9 and № 12"."""
-    items: list[tuple[int, int]] = []
-    while len(items) < _LONGEST_LIST and text.is_number(at := text.skip(at, "number")):
-        last = text.skip(text.word(at + 1, "to") or text.past(at + 1, "-"), "number")
-        is_range = last > at + 1 and text.is_number(last) and text.keys[last + 1] != "("
-        items.append((at, last if is_range and not text.word(at + 1, "number") else at))
-        if not (at := text.next_in_list(items[-1][1] + 1)):
-            break
-    return items
-
-
-def read(text: Text, sites: Sites, at: int) -> Read | None:
+def identified_places(text: Text, sites: Sites, at: int) -> Read | None:
+    """Read the places at a position that go by a number or a code."""
     token = text.tokens[at]
     if token.kind == "position":
         return [text.found(coordinates(token), (at, at + 1))], at + 1
@@ -53,6 +34,37 @@ def read(text: Text, sites: Sites, at: int) -> Read | None:
         return None
     stops = _stops_by_code(text, sites, at) or _stop_by_name(text, sites, at)
     return stops or _blocks(text, at) or _parcel(text, at) or _school_then_number(text, at)
+
+
+def stop_named_first(text: Text, sites: Sites, at: int) -> Read | None:
+    """Read a stop whose name comes first, as in "the Town Hall stop"."""
+    for end in range(at + 1, at + _LONGEST_NAME) if "stop" in sites.kinds else ():
+        if (after := text.word(end, "stop")) and text.sentences[end] == text.sentences[at]:
+            if sites.stops_named(text.words(at, end)) and not numbers(text, after):
+                return [text.found(Stop(name=text.written(at, end)), (at, after))], after
+            break
+    return None
+
+
+def coordinates(token: Token) -> Coordinates:
+    """Return the coordinates of a position token, in whichever order it gives them."""
+    (first, side), (second, _) = (
+        (-float(number) if sign or side in ("S", "W") else float(number), side)
+        for sign, number, side in _DEGREES.findall(token.text.upper())
+    )
+    return Coordinates(second, first) if side in ("E", "W") or abs(first) > 90 else Coordinates(first, second)
+
+
+def numbers(text: Text, at: int) -> list[tuple[int, int]]:
+    """Return the first and last position of each number or range in "5, 7-9 and № 12"."""
+    items: list[tuple[int, int]] = []
+    while len(items) < _LONGEST_LIST and text.is_number(at := text.skip(at, "number")):
+        last = text.skip(text.word(at + 1, "to") or text.past(at + 1, "-"), "number")
+        is_range = last > at + 1 and text.is_number(last) and text.keys[last + 1] != "("
+        items.append((at, last if is_range and not text.word(at + 1, "number") else at))
+        if not (at := text.next_in_list(items[-1][1] + 1)):
+            break
+    return items
 
 
 def _stops_by_code(text: Text, sites: Sites, at: int) -> Read | None:
@@ -88,18 +100,8 @@ def _stop_by_name(text: Text, sites: Sites, at: int) -> Read | None:
     return None
 
 
-def stop_named_first(text: Text, sites: Sites, at: int) -> Read | None:
-    """The Town Hall stop."""
-    for end in range(at + 1, at + _LONGEST_NAME) if "stop" in sites.kinds else ():
-        if (after := text.word(end, "stop")) and text.sentences[end] == text.sentences[at]:
-            if sites.stops_named(text.words(at, end)) and not numbers(text, after):
-                return [text.found(Stop(name=text.written(at, end)), (at, after))], after
-            break
-    return None
-
-
 def _past_name(text: Text, at: int) -> int:
-    """Past a name in quotation marks or brackets, if there is one. A part of it may be quoted again."""
+    """Skip a name in quotation marks or brackets, if there is one. A part of it may be quoted again."""
     closing = {'"': '"', "(": ")"}.get(text.keys[at])
     for end in range(at + 2, at + 2 * _LONGEST_NAME if closing else 0):
         if text.keys[end] == "\n":

@@ -16,13 +16,15 @@ _LOOKAHEAD = 25
 
 
 class Lists:
+    """Reads the places of one text that take several names or numbers."""
+
     def __init__(self, text: Text, mentions: Mentions, network: Network) -> None:
         self._text, self._mentions, self._network = text, mentions, network
         self._after_crossing = -1  # where a list of crossings would go on
         self._after_numbers = 0  # the end of a list of numbers that no street follows
 
     def starting_with(self, first: Mention) -> list[Mention]:
-        """The names joined by commas and "and", each with the type and quadrant that they share."""
+        """Return the names joined by commas and "and", each with the type and quadrant that they share."""
         text, members = self._text, [first]
         while len(members) < _LONGEST_LIST and (member := self._next_member(members)):
             members.append(member)
@@ -45,13 +47,13 @@ class Lists:
         return None if member.is_marked and head.is_marked and member.family != head.family else member
 
     def _opens_section(self, street: Mention, cross: Mention) -> bool:
-        """ "Oak Street, 2nd Avenue to 4th Avenue"."""
+        """Return whether a list item begins a section, as in "Oak Street, 2nd Avenue to 4th Avenue"."""
         link = self._text.word(cross.after, "to") or self._text.past(cross.after, "-")
         other = self._mentions.at(link) if link > cross.after else None
         return bool(other and all(self._network.meet(street.name, end.name) for end in (cross, other)))
 
     def stands_alone(self, mention: Mention, members: list[Mention]) -> bool:
-        """Whether a name is a place in its own right. A bare street needs "on", or to be the whole text."""
+        """Return whether a name is a place by itself. A bare street needs "on", or to be all the text."""
         text, start = self._text, members[0].first
         if mention.is_marked:
             return True
@@ -66,7 +68,7 @@ class Lists:
         return (is_phrase and text.tokens[mention.first].is_capital) or text.follows(start, "in", "at")
 
     def as_one_place(self, members: list[Mention]) -> Read | None:
-        """A crossing or a block, where a list is written like one and the map agrees."""
+        """Read a list as a crossing or a block, if it is written like one and the map agrees."""
         text, first, after = self._text, members[0].first, members[-1].after
         if len(members) < 2 or any(member.family != "street" and member.is_marked for member in members):
             return None
@@ -84,7 +86,7 @@ class Lists:
         return [text.found(Crossing(street.name, cross.name), (first, after))], after
 
     def _is_crossing(self, street: Mention, cross: Mention) -> bool:
-        """ "Oak Street and 3rd Avenue" are two streets, unless something says that they are one place."""
+        """Return whether something says that "Oak Street and 3rd Avenue" is one place, not two."""
         text, ahead = self._text, range(cross.after, cross.after + _LOOKAHEAD)
         is_beside = (
             text.follows(street.first, "of") and text.keys[street.first - 2] in text.language.directions
@@ -111,10 +113,11 @@ class Lists:
         return is_first and (after >= text.length or text.keys[after] in (":", "-", "("))
 
     def opens_crossing(self, mention: Mention | None) -> bool:
+        """Return whether a name is the first of a crossing or a block."""
         return bool(mention and self.as_one_place(self.starting_with(mention)))
 
     def introduced(self, at: int) -> Read | None:
-        """ "The corner of A and B", "bounded by A, B, C and D"."""
+        """Read "the corner of A and B" or "bounded by A, B, C and D"."""
         text = self._text
         if text.keys[at] not in text.language.phrases:
             return None
@@ -129,7 +132,7 @@ class Lists:
         return None
 
     def numbers_then_street(self, at: int) -> Read | None:
-        """ "12, 14 and 20-30 Oak Street", "the 1200 block of Oak Street"."""
+        """Read "12, 14 and 20-30 Oak Street" or "the 1200 block of Oak Street"."""
         text = self._text
         if text.language.pack.number_follows or at < self._after_numbers or not (items := numbers(text, at)):
             return None
@@ -158,7 +161,7 @@ class Lists:
         return found, street.after
 
     def street_then_numbers(self, street: Mention) -> Read | None:
-        """ "ул. Рила № 5, 7-9"."""
+        """Read house numbers after their street, as in "ул. Рила № 5, 7-9"."""
         text = self._text
         at = text.past(street.after, ",")
         if text.word(beside := text.word(at, "at") or at, "number"):  # "outside numbers 20 to 36"
@@ -191,7 +194,7 @@ class Lists:
         return [text.found(place, (at, cross.after))], cross.after
 
     def _sides(self, at: int, aside: int) -> list[Mention]:
-        """Streets with at most so many other tokens before each, up to the one after "and"."""
+        """Read an area's streets up to the one after "and", each after at most `aside` other tokens."""
         text, sides = self._text, list[Mention]()
         while len(sides) < _LONGEST_LIST and (side := self._side(at, aside)):
             sides.append(side)

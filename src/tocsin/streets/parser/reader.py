@@ -1,4 +1,4 @@
-"""Reads a text once from left to right, and joins each extent to the street that it is about."""
+"""The parser's main loop, which joins each extent ("between A and B") to the street that it is about."""
 
 from dataclasses import dataclass
 
@@ -12,15 +12,17 @@ from tocsin.streets.parser.mentions import Mention, Mentions
 from tocsin.streets.parser.text import Text
 from tocsin.streets.places import Block, Crossing, District, FoundPlace, Landmark, Place, Section, Street
 
-# JOINED: Which street an extent is about, when other words stand between them.
-
-
 _REACH = 80  # tokens from a street to an extent of it
 _CLOSE = 8  # the same, for a form that could be something else
 
 
+def find_places(source: str, network: Network, sites: Sites) -> list[FoundPlace]:
+    """Return every place that a text names, in the text's order."""
+    return _Reader(Text(source, network.names), network, sites).read()
+
+
 @dataclass
-class Subject:
+class _Subject:
     """Streets named together, which a later extent may narrow."""
 
     streets: list[Mention]
@@ -32,106 +34,6 @@ class Subject:
         return self.streets[-1].after
 
 
-class Subjects:
-    """The last few streets that the text has named."""
-
-    def __init__(
-        self, text: Text, mentions: Mentions, extents: Extents, lists: Lists, network: Network
-    ) -> None:
-        self._text, self._mentions, self._extents = text, mentions, extents
-        self._lists, self._network = lists, network
-        self._recent: list[Subject] = []
-
-    @property
-    def latest(self) -> Subject | None:
-        return self._recent[-1] if self._recent else None
-
-    def add(self, subject: Subject) -> None:
-        self._recent = [*self._recent[-2:], subject]
-
-    def of(self, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool) -> Subject | None:
-        """The street that an extent is about: first by the map, then by the wording alone."""
-        is_pair = len(extent.limits) == 2
-        following, is_explicit = self._street_after(extent)
-        later = Subject([following], [None]) if following else None
-        if following and is_explicit:
-            is_plain = is_pair and following.is_marked and not self.is_waiting(at)
-            if is_plain or self.meets(following, extent):
-                return later
-        for subject in reversed(self._recent):
-            if self._fits(subject, at, extent, is_adjacent and subject is self.latest, is_introduced):
-                return subject
-        if not is_pair or not is_introduced:
-            return None
-        if following and self.meets(following, extent):
-            return later
-        return next((each for each in reversed(self._recent) if self._is_presumed(each, at, extent)), None)
-
-    def is_waiting(self, at: int) -> bool:
-        latest = self.latest
-        return bool(latest and latest.is_open and latest.streets[-1].is_marked and self._is_close(latest, at))
-
-    def meets(self, street: Mention, extent: Extent) -> bool:
-        crosses = [limit.end.street for limit in extent.limits if limit.mention]
-        return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
-
-    def _fits(
-        self, subject: Subject, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool
-    ) -> bool:
-        """Whether the map says that the street is the extent's, or nothing stands between them."""
-        street, limits = subject.streets[-1], extent.limits
-        if at - subject.after > _REACH:
-            return False
-        if len(limits) == 2:
-            is_firm = is_introduced and all(limit.is_firm for limit in limits)
-            is_plain = is_firm or any(limit.end.metres for limit in limits)
-            return (is_plain and is_adjacent and street.is_marked) or self.meets(street, extent)
-        if not subject.is_open or not (is_adjacent or self._is_close(subject, at)):
-            return False
-        if extent.is_point and self._lists.opens_crossing(limits[0].mention) and not is_adjacent:
-            return False
-        is_aside = extent.is_point and self._text.keys[subject.after] == ","
-        is_plain = is_adjacent and street.is_marked and limits[0].is_firm and not is_aside
-        return is_plain or self.meets(street, extent)
-
-    def _is_presumed(self, subject: Subject, at: int, extent: Extent) -> bool:
-        """Whether the wording alone makes it so, though the map does not bear it out."""
-        text, street = self._text, subject.streets[-1]
-        sentences = text.sentences[at] - text.sentences[subject.after - 1]
-        is_next_line = subject.is_open and sentences == 1 and at - subject.after < _CLOSE
-        if not street.is_marked or at - subject.after > _REACH or (sentences and not is_next_line):
-            return False
-        named = [
-            limit for limit in extent.limits if limit.is_firm or (limit.mention and limit.mention.is_known)
-        ]
-        return bool(named) or (
-            subject.is_open and bool(text.word(at, "between")) and self._is_close(subject, at)
-        )
-
-    def _is_close(self, subject: Subject, at: int) -> bool:
-        text = self._text
-        if at - subject.after > _CLOSE or text.sentences[at] != text.sentences[subject.after - 1]:
-            return False
-        return not any(text.next_in_list(between) for between in range(subject.after, at))
-
-    def _street_after(self, extent: Extent) -> tuple[Mention | None, bool]:
-        """ "Between A and B on Oak Street", or less plainly "Between A and B, Oak Street is closed"."""
-        text = self._text
-        start = text.word(text.past(extent.after, ","), "on")
-        for at in [start] if start else range(extent.after, extent.after + _CLOSE):
-            if text.sentences[at] != text.sentences[extent.after - 1]:
-                break
-            mention = self._mentions.at(at)
-            if mention and mention.family == "street" and (mention.is_marked or mention.is_known):
-                own = self._extents.at(mention.after, is_adjacent=True)
-                return (None, False) if own and len(own.limits) == 2 else (mention, bool(start))
-        return None, False
-
-
-def find_places(source: str, network: Network, sites: Sites) -> list[FoundPlace]:
-    return _Reader(Text(source, network.names), network, sites).read()
-
-
 class _Reader:
     def __init__(self, text: Text, network: Network, sites: Sites) -> None:
         self._text, self._network, self._sites = text, network, sites
@@ -139,7 +41,7 @@ class _Reader:
         self._extents = Extents(text, self._mentions)
         self._lists = Lists(text, self._mentions, network)
         self._found: list[FoundPlace | None] = []
-        self._subjects = Subjects(text, self._mentions, self._extents, self._lists, network)
+        self._subjects = _Subjects(text, self._mentions, self._extents, self._lists, network)
 
     def read(self) -> list[FoundPlace]:
         text, language, vocabulary = self._text, self._text.language, self._network.names.vocabulary
@@ -156,7 +58,7 @@ class _Reader:
     def _step(self, at: int) -> int:
         text = self._text
         token = text.tokens[at]
-        if read := identifiers.read(text, self._sites, at) or self._lists.introduced(at):
+        if read := identifiers.identified_places(text, self._sites, at) or self._lists.introduced(at):
             return self._keep(read)
         if after := self._extent(at) or self._bare_ends(at):
             return after
@@ -187,7 +89,7 @@ class _Reader:
             last.is_marked or last.is_known or self._text.word(last.after, "between", "from", "with", "at")
         )
         if is_named and (last.family in ("street", "square") or not last.is_marked):
-            self._subjects.add(Subject(members, slots))
+            self._subjects.add(_Subject(members, slots))
             at = self._text.past(self._text.past(last.after, ",:-"), "(")
             return self._extent(at, is_adjacent=True) or last.after
         return last.after
@@ -200,14 +102,14 @@ class _Reader:
         if subject := self._subjects.of(at, extent, is_adjacent, bool(is_introduced)):
             return self._narrow(subject, at, extent)
         if is_pair:
-            return self._orphan(at, extent) if is_introduced else 0
+            return self._without_street(at, extent) if is_introduced else 0
         start = extent.limits[0]
         if start.end.metres and start.is_firm and not self._lists.opens_crossing(start.mention):
             return self._keep(([self._text.found(_part("", extent), (at, extent.after))], extent.after))
         return 0
 
     def _bare_ends(self, at: int) -> int:
-        """ "Oak Street closed 1st Avenue to 2nd Avenue". Two streets that meet would be a route instead."""
+        """Read "Oak Street closed 1st Avenue to 2nd Avenue". Two streets that meet would be a route."""
         subject = self._subjects.latest
         if not (subject and self._subjects.is_waiting(at) and self._mentions.at(at)):
             return 0
@@ -217,8 +119,8 @@ class _Reader:
         is_route = self._network.meet(*(limit.end.street for limit in extent.limits))
         return 0 if is_route else self._narrow(subject, at, extent)
 
-    def _orphan(self, at: int, extent: Extent) -> int:
-        """Two ends and no street that the city knows: they must not pass for whole streets."""
+    def _without_street(self, at: int, extent: Extent) -> int:
+        """Keep two ends whose street is unknown, so that they do not pass for whole streets."""
         start, end = (limit.end for limit in extent.limits)
         is_enough = any if self._text.word(at, "between") else all
         if not is_enough(limit.is_firm for limit in extent.limits) or (start.number and not end.street):
@@ -233,7 +135,7 @@ class _Reader:
         )
         return extent.after
 
-    def _narrow(self, subject: Subject, at: int, extent: Extent) -> int:
+    def _narrow(self, subject: _Subject, at: int, extent: Extent) -> int:
         text, last = self._text, subject.streets[-1]
         is_own = subject.is_open and (last.first > at or text.sentences[at] == text.sentences[last.after - 1])
         for street, slot in zip(subject.streets, subject.slots, strict=True):
@@ -246,7 +148,7 @@ class _Reader:
         return self._more_crossings(last, extent) if extent.is_point else max(extent.after, last.after)
 
     def _more_crossings(self, street: Mention, extent: Extent) -> int:
-        """ "Oak Street at 1st, 2nd and 3rd"."""
+        """Read the further crossings of "Oak Street at 1st, 2nd and 3rd"."""
         after = max(extent.after, street.after)
         while (at := self._text.next_in_list(after)) and (
             cross := self._mentions.at(self._text.skip(at, "at"))
@@ -260,6 +162,102 @@ class _Reader:
             )
             after = cross.after
         return after
+
+
+class _Subjects:
+    """The last few streets that the text has named, any of which an extent may be about."""
+
+    def __init__(
+        self, text: Text, mentions: Mentions, extents: Extents, lists: Lists, network: Network
+    ) -> None:
+        self._text, self._mentions, self._extents = text, mentions, extents
+        self._lists, self._network = lists, network
+        self._recent: list[_Subject] = []
+
+    @property
+    def latest(self) -> _Subject | None:
+        return self._recent[-1] if self._recent else None
+
+    def add(self, subject: _Subject) -> None:
+        self._recent = [*self._recent[-2:], subject]
+
+    def of(self, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool) -> _Subject | None:
+        """Return the street that an extent is about: first by the map, then by the wording alone."""
+        is_pair = len(extent.limits) == 2
+        following, is_explicit = self._street_after(extent)
+        later = _Subject([following], [None]) if following else None
+        if following and is_explicit:
+            is_plain = is_pair and following.is_marked and not self.is_waiting(at)
+            if is_plain or self.meets(following, extent):
+                return later
+        for subject in reversed(self._recent):
+            if self._fits(subject, at, extent, is_adjacent and subject is self.latest, is_introduced):
+                return subject
+        if not is_pair or not is_introduced:
+            return None
+        if following and self.meets(following, extent):
+            return later
+        return next((each for each in reversed(self._recent) if self._is_presumed(each, at, extent)), None)
+
+    def is_waiting(self, at: int) -> bool:
+        latest = self.latest
+        return bool(latest and latest.is_open and latest.streets[-1].is_marked and self._is_close(latest, at))
+
+    def meets(self, street: Mention, extent: Extent) -> bool:
+        crosses = [limit.end.street for limit in extent.limits if limit.mention]
+        return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
+
+    def _fits(
+        self, subject: _Subject, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool
+    ) -> bool:
+        """Return whether the map says that the street is the extent's, or nothing stands between them."""
+        street, limits = subject.streets[-1], extent.limits
+        if at - subject.after > _REACH:
+            return False
+        if len(limits) == 2:
+            is_firm = is_introduced and all(limit.is_firm for limit in limits)
+            is_plain = is_firm or any(limit.end.metres for limit in limits)
+            return (is_plain and is_adjacent and street.is_marked) or self.meets(street, extent)
+        if not subject.is_open or not (is_adjacent or self._is_close(subject, at)):
+            return False
+        if extent.is_point and self._lists.opens_crossing(limits[0].mention) and not is_adjacent:
+            return False
+        is_aside = extent.is_point and self._text.keys[subject.after] == ","
+        is_plain = is_adjacent and street.is_marked and limits[0].is_firm and not is_aside
+        return is_plain or self.meets(street, extent)
+
+    def _is_presumed(self, subject: _Subject, at: int, extent: Extent) -> bool:
+        """Return whether the wording alone makes it so, though the map does not bear it out."""
+        text, street = self._text, subject.streets[-1]
+        sentences = text.sentences[at] - text.sentences[subject.after - 1]
+        is_next_line = subject.is_open and sentences == 1 and at - subject.after < _CLOSE
+        if not street.is_marked or at - subject.after > _REACH or (sentences and not is_next_line):
+            return False
+        named = [
+            limit for limit in extent.limits if limit.is_firm or (limit.mention and limit.mention.is_known)
+        ]
+        return bool(named) or (
+            subject.is_open and bool(text.word(at, "between")) and self._is_close(subject, at)
+        )
+
+    def _is_close(self, subject: _Subject, at: int) -> bool:
+        text = self._text
+        if at - subject.after > _CLOSE or text.sentences[at] != text.sentences[subject.after - 1]:
+            return False
+        return not any(text.next_in_list(between) for between in range(subject.after, at))
+
+    def _street_after(self, extent: Extent) -> tuple[Mention | None, bool]:
+        """Find the street in "between A and B on Oak Street", and say whether it had the "on"."""
+        text = self._text
+        start = text.word(text.past(extent.after, ","), "on")
+        for at in [start] if start else range(extent.after, extent.after + _CLOSE):
+            if text.sentences[at] != text.sentences[extent.after - 1]:
+                break
+            mention = self._mentions.at(at)
+            if mention and mention.family == "street" and (mention.is_marked or mention.is_known):
+                own = self._extents.at(mention.after, is_adjacent=True)
+                return (None, False) if own and len(own.limits) == 2 else (mention, bool(start))
+        return None, False
 
 
 def _whole(mention: Mention) -> Place:
@@ -276,7 +274,7 @@ def _part(street: str, extent: Extent) -> Place:
 
 
 def _with_estates(found: list[FoundPlace], source: str) -> list[FoundPlace]:
-    """A block is in the district named straight after it, else in the last one named before."""
+    """Put each block in the district named straight after it, or else in the last one before it."""
     estate, blocks = "", dict[int, str]()
     for position, each in enumerate(found):
         if isinstance(each.place, Block):

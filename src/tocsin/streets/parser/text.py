@@ -1,11 +1,12 @@
-"""A text as tokens, with the questions that every rule asks of them."""
+"""A text as tokens, with the questions that the parser's rules ask about them."""
 
 import re
 from itertools import accumulate, pairwise
 
+from tocsin.language.pack import StreetRole
 from tocsin.streets.names import Names
 from tocsin.streets.places import FoundPlace, Place
-from tocsin.streets.words import Keys, Role, Token
+from tocsin.streets.words import Keys, Token
 
 _LOOKAHEAD = 40  # no rule reads further past the last token
 _LONGEST_SHORT_TITLE = 5  # with its dot
@@ -14,7 +15,11 @@ _QUOTES = re.compile(r"""["„“”«»`*_]|(?<!\w)['\u2018\u2019]|['\u2018\u20
 
 
 class Text:
-    """A rule takes a token's position, and gives the position after what it read or else 0."""
+    """The tokens of a text, followed by padding so that a rule can look ahead freely.
+
+    A position is the index of a token. Most rules take a position `at`, and return the position after what
+    they read, or 0 if they read nothing. A name runs from `first` up to, but not including, `after`.
+    """
 
     def __init__(self, source: str, names: Names) -> None:
         self.source, self.language = source, names.language
@@ -24,8 +29,8 @@ class Text:
         self.keys = [token.key for token in self.tokens]
         self.sentences = [0, *accumulate(map(self._ends_sentence, self.tokens, self.tokens[1:]))]
 
-    def word(self, at: int, *roles: Role) -> int:
-        """Reads a connecting word or phrase that has one of these roles."""
+    def word(self, at: int, *roles: StreetRole) -> int:
+        """Read a connecting word or phrase that has one of these roles."""
         if by_role := self.language.phrases.get(self.keys[at]):
             for role in roles:
                 for phrase in by_role.get(role, ()):
@@ -33,13 +38,15 @@ class Text:
                         return at + len(phrase)
         return 0
 
-    def follows(self, at: int, *roles: Role) -> bool:
+    def follows(self, at: int, *roles: StreetRole) -> bool:
+        """Return whether a word or phrase with one of these roles ends right before a position."""
         for start in range(max(at - 3, 0), at):
             if self.keys[start] in self.language.phrases and self.word(start, *roles) == at:
                 return True
         return False
 
-    def skip(self, at: int, *roles: Role) -> int:
+    def skip(self, at: int, *roles: StreetRole) -> int:
+        """Return the position after any words with these roles, which is `at` if there are none."""
         for _ in range(4):
             if not (after := self.word(at, *roles)):
                 break
@@ -47,14 +54,16 @@ class Text:
         return at
 
     def past(self, at: int, marks: str) -> int:
+        """Return the position after one of these punctuation marks, which is `at` if there is none."""
         return at + 1 if self.tokens[at].kind == "mark" and self.keys[at] in marks else at
 
     def next_in_list(self, at: int) -> int:
+        """Read a comma, an "and" or both."""
         after = self.past(at, ",")
         return self.word(after, "and") or (after if after > at else 0)
 
     def is_number(self, at: int) -> bool:
-        """A number that counts neither time nor length."""
+        """Return whether a token is a number that counts neither time nor length."""
         unit = self.keys[at + 1]
         return (
             self.tokens[at].kind == "number"
@@ -64,23 +73,23 @@ class Text:
         )
 
     def is_plain(self, at: int) -> bool:
-        """An everyday word, which is no part of a name unless the city says so."""
+        """Return whether a token is an everyday word, and so no part of a name unless the city has it."""
         return self.keys[at] in self.language.ordinary or self.keys[at] in self.language.calendar
 
     def is_short_title(self, token: Token) -> bool:
-        """Whether a title's dot is its own, as in "проф.", and not a full stop, as in "Йоан Екзарх."."""
+        """Return whether a title's dot is its own ("проф."), not a full stop ("Йоан Екзарх.")."""
         return token.key in self.language.titles and len(token.text) <= _LONGEST_SHORT_TITLE
 
     def is_plural(self, at: int) -> bool:
         return self.tokens[at].text.lower().rstrip(".") in self.language.plurals
 
     def is_glued(self, at: int) -> bool:
-        """Whether a number is the tail of a code, such as R2021-198."""
+        """Return whether a number is the tail of a code, such as R2021-198."""
         start = self.tokens[at].start
         return self.source[max(start - 2, 0) : start].removesuffix("-")[-1:].isalnum()
 
     def is_date(self, at: int) -> bool:
-        """Whether a number is a day: "March 3rd" or "3rd of March", but not the first of "3rd, March 5"."""
+        """Return whether a number is a day: "March 3rd" or "3rd of March", but not in "3rd, March 5"."""
         month = self.skip(at + 1, "of")
         is_month = self._is_month(month) and self.sentences[month] == self.sentences[at]
         is_own = self.tokens[month + 1].kind not in ("number", "ordinal") or len(self.keys[month + 1]) > 2
@@ -93,21 +102,25 @@ class Text:
         )
 
     def is_edge(self, at: int) -> bool:
-        """Whether a word here would begin a sentence or an item of a list."""
+        """Return whether a word here would begin a sentence or an item of a list."""
         return at == 0 or self.sentences[at] != self.sentences[at - 1] or self.keys[at - 1] in (":", "-", ")")
 
     def words(self, first: int, after: int) -> Keys:
+        """Return the keys of the tokens in a range, without punctuation."""
         return tuple([token.key for token in self.tokens[first:after] if token.kind != "mark"])
 
     def written(self, first: int, after: int) -> str:
+        """Return a range of tokens as the text spells it, without quotation marks."""
         start, end = self.span(first, after)
         return " ".join(_QUOTES.sub(" ", self.source[start:end]).split())
 
     def span(self, first: int, after: int) -> tuple[int, int]:
+        """Return the offsets in the text of a range of tokens."""
         last = self.tokens[after - 1]
         return self.tokens[first].start, last.end - last.is_dotted
 
     def found(self, place: Place, *ranges: tuple[int, int]) -> FoundPlace:
+        """Return a place as found at these ranges of tokens."""
         spans = sorted(self.span(first, after) for first, after in ranges)
         if len(spans) == 2 and not self.source[spans[0][1] : spans[1][0]].strip(" .,"):
             spans = [(spans[0][0], spans[1][1])]
@@ -122,7 +135,7 @@ class Text:
 
 
 def _unwrapped(tokens: list[Token], names: Names) -> list[Token]:
-    """Without the line breaks that fall inside a sentence, as in e-mail and PDF."""
+    """Drop the line breaks that fall inside a sentence, as in e-mail and PDF."""
     language = names.language
     inside = {
         id(token)
