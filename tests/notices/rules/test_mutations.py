@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely.geometry import shape
 
-from tests.notices.reading import examples
+from tests.notices.rules import examples
 from tests.support import town
 
 ODD = ["0", "24", "31", "60", "366", "9999", "9" * 5000, "²", "٣", "İ", "\u0301", "\n\n", "|", "-", "(", "„"]

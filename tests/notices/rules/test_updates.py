@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.notices.reading.examples import cases, context, read
+from tests.notices.rules.examples import cases, context, read
 from tocsin.notices.rules import amendments
 from tocsin.notices.rules.builtin import BuiltinReader
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.notices.reading.examples import context, read
+from tests.notices.rules.examples import context, read
 
 OAK = "Oak Street between 1st Avenue and 2nd Avenue is closed on March 10 from 9am to 5pm."
 ELM = "Elm Street between 3rd Avenue and 4th Avenue is closed on March 10 from 9am to 5pm."

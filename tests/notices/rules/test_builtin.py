@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 import msgspec
 import pytest
 
-from tests.notices.reading.examples import cases, clock, context, read
+from tests.notices.rules.examples import cases, clock, context, faults, read
 from tests.support import town
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Part
-from tocsin.notices.rules import parts as splitting
+from tocsin.notices.rules.parts import MAX_PART
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.times.periods import MAX_REPEATS
 
@@ -25,6 +25,11 @@ def spans(periods):
 def timetable(text, language="en"):
     sites = only(text, language)[2].sites
     return {site.place.label.split(" (")[0]: spans(site.periods) for site in sites}
+
+
+@pytest.mark.parametrize("case", cases(), ids=lambda case: case.name)
+def test_a_notice_is_read_wholly_right(case):
+    assert faults(case) == []
 
 
 MONDAY, TUESDAY = ["03-09 09:00 .. 03-09 12:00"], ["03-10 13:00 .. 03-10 16:00"]
@@ -205,7 +210,7 @@ ODDITIES = [
 
 def test_mangled_notices_never_raise_and_their_answers_are_sound():
     chance, reader = random.Random(4), BuiltinReader()
-    known = list(cases())
+    known = cases()
     for _ in range(600):
         first, second = chance.choices(known, k=2)
         words = first.text.split(" ")

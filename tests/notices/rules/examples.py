@@ -11,6 +11,7 @@ A place may also be "city-wide". Every notice is published on Monday 2 March 202
 """
 
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,15 +33,18 @@ class Case(NamedTuple):
     expected: str
 
 
+@cache
 def cases():
+    found = []
     for path in sorted(FOLDER.glob("*.txt")):
         lines = []
         for number, line in enumerate(path.read_text("utf-8").split("\n"), 1):
             if line.startswith("=> "):
-                yield Case(f"{path.stem}:{number}", path.stem, "\n".join(lines).strip(), line[3:])
+                found.append(Case(f"{path.stem}:{number}", path.stem, "\n".join(lines).strip(), line[3:]))
                 lines = []
             else:
                 lines.append(line)
+    return found
 
 
 def context(language="en", published="2026-03-02 08:00", **others):
@@ -96,4 +100,5 @@ def _alike(city, found, wanted):
     assert all(shapes([place]) for place in wanted), f"an expected place is not in the town: {wanted}"
     if not (ours and theirs):
         return ours == theirs
-    return shapely.hausdorff_distance(shapely.union_all(ours), shapely.union_all(theirs), 0.05) < TOLERANCE
+    one, other = shapely.union_all(ours), shapely.union_all(theirs)
+    return one == other or shapely.hausdorff_distance(one, other, 0.05) < TOLERANCE

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.notices.reading.examples import clock, context
+from tests.notices.rules.examples import clock, context
 from tocsin.notices.reader import Part
 from tocsin.notices.rules.builtin import BuiltinReader
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.notices.reading.examples import cases, context
+from tests.notices.rules.examples import cases, context
 from tocsin.notices.rules.builtin import BuiltinReader
 
 SPANISH = "Se cortará el suministro de agua en Oak Street el próximo martes por obras en la red."
