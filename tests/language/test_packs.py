@@ -1,8 +1,21 @@
-import tomllib
+import re
+from datetime import date, datetime
+from pathlib import Path
 
-from tests.notices.reading.examples import clock, context, read
-from tocsin.notices.rules import words
+import pytest
 
+from tests.notices.rules.examples import clock, read
+from tests.support import town
+from tocsin.errors import ConfigError, InputError
+from tocsin.language import Languages, loader
+from tocsin.notices.reader import CATEGORIES, Context
+from tocsin.notices.times import tokens
+from tocsin.streets.words import load_street_words
+
+GUIDE = (Path(__file__).parents[2] / "docs/how-to/add-a-language.md").read_text("utf-8")
+SPANISH, MORE_ENGLISH, BULGARIAN_ALERTS = re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL)
+
+# The names of months and weekdays as lists in calendar order, and no words for streets.
 GERMAN = """
 [words]
 common = "am von bis ist die der"
@@ -18,7 +31,7 @@ month_first_zones = []
 twelve_hour_clock = false
 ordinal = "ten"
 before_day = ["am"]
-months = ["januar", "februar", "märz"]
+months = ["januar", "februar", "(märz|lenz)"]
 weekdays = ["montag", "dienstag"]
 each_weekday = []
 counts = {}
@@ -36,11 +49,117 @@ business = ["stellenanzeige"]
 """
 
 
-def test_a_third_language_needs_only_a_pack(monkeypatch):
-    packs = words.languages() | {"de": words.NoticeWords(tomllib.loads(GERMAN))}
-    monkeypatch.setattr(words, "languages", lambda: packs)
-    text = "Am 12. März ist von 9 bis 17 Uhr kein Wasser in der Mill Lane. Umleitung: Oak Street."
-    ((_, categories, extraction),) = read(text, context())
-    (site,) = extraction.sites
-    assert (categories, site.place.label) == (["water"], "Mill Lane")
-    assert [(clock(p.start), clock(p.end)) for p in site.periods] == [("03-12 09:00", "03-12 17:00")]
+def write(data, name, text):
+    path = data / "languages" / f"{name}.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def reading(data, text):
+    context = Context(town.add(data), datetime.fromisoformat("2026-03-02T08:00-05:00"))
+    return [
+        (categories, site.place.label, [(clock(each.start), clock(each.end)) for each in site.periods])
+        for _, categories, extraction in read(text, context)
+        for site in extraction.sites
+    ]
+
+
+@pytest.mark.parametrize("month", ["März", "Lenz"])
+def test_a_notice_is_read_in_any_language_that_has_a_pack(tmp_path, month):
+    write(tmp_path, "de", GERMAN)
+    text = f"Am 12. {month} ist von 9 bis 17 Uhr kein Wasser in der Mill Lane. Umleitung: Oak Street."
+    assert reading(tmp_path, text) == [(["water"], "Mill Lane", [("03-12 09:00", "03-12 17:00")])]
+
+
+def test_additions_extend_a_bundled_language_in_their_own_data_directory_only(tmp_path):
+    own, other = tmp_path / "own", tmp_path / "other"
+    write(own, "en", "\N{BYTE ORDER MARK}" + MORE_ENGLISH)
+    text = "We will turn the stopcock on Cobble Wynd and Oak Street on March 12."
+    day = [("03-12 00:00", "03-13 00:00")]
+    assert reading(own, text) == [(["water"], "Cobble Wynd", day), (["water"], "Oak Street", day)]
+    assert reading(other, text) == []
+    lines = [Languages(data).alert_wording().say("where", places="Oak") for data in (own, other)]
+    assert lines == ["Affected: Oak", "Where: Oak"]
+
+
+def test_an_edited_pack_is_read_again(tmp_path):
+    for word in ("Here", "Over there"):
+        write(tmp_path, "en", f'alerts.where = "{word}"')
+        assert Languages(tmp_path).alert_wording().say("where") == word
+
+
+def test_a_file_of_street_words_replaces_the_bundled_ones_and_leaves_the_rest(tmp_path):
+    write(tmp_path, "streets/en", 'letters = "a-z"\n[types]\nlast = ["wynd"]\n[words]\nand = ["and"]')
+    words = load_street_words("en", tmp_path)
+    assert (words.last_types, words.months) == ({"wynd"}, set())
+    assert Languages(tmp_path).pack("en").topics == Languages().pack("en").topics
+
+
+def test_a_language_with_only_street_words_is_not_used_for_notices(tmp_path):
+    write(tmp_path, "streets/es", 'letters = "a-z"')
+    languages = Languages(tmp_path)
+    assert (languages.codes(), list(languages.notice_packs)) == (["bg", "en", "es"], ["bg", "en"])
+
+
+def test_a_city_needs_street_words(tmp_path):
+    write(tmp_path, "de", GERMAN)
+    with pytest.raises(ConfigError, match=r"de\.toml has no streets\.letters"):
+        load_street_words("de", tmp_path)
+    with pytest.raises(InputError, match="choose from bg, de, en"):
+        load_street_words("../languages/de", tmp_path)
+
+
+@pytest.mark.parametrize("code", ["en", "bg"])
+def test_a_copy_of_a_bundled_pack_is_valid_under_a_code_that_babel_lacks(tmp_path, code):
+    write(tmp_path, "qq", (Path(loader.__file__).with_name("packs") / f"{code}.toml").read_bytes())
+    assert Languages(tmp_path).pack("qq").alerts == Languages().pack(code).alerts
+
+
+def test_the_english_pack_has_every_key():
+    english = Languages().pack("en")
+    assert english.time.words.keys() == tokens._MEANINGS.keys()
+    assert [Languages().alert_wording().category(each).replace(" ", "-") for each in CATEGORIES] == [
+        *CATEGORIES
+    ]
+
+
+def test_bulgarian_alerts_are_in_english_until_that_is_turned_off(tmp_path):
+    assert Languages().alert_wording("bg").long_day(date(2026, 9, 7)) == "Monday 7 September"
+    write(tmp_path, "bg", BULGARIAN_ALERTS)
+    wording = Languages(tmp_path).alert_wording("bg")
+    assert wording.long_day(date(2026, 9, 7)) == "понеделник, 7 септември"
+    assert wording.say("postponed") == "Отложено е без нова дата."
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "es",
+            "[time.words]\nuntill = []",
+            "time.words.untill: packs have no such key (did you mean until?)",
+        ),
+        ("es", "[topics]\nwater = 'agua'", "topics.water: expected `array`, got `str`"),
+        ("es", "[topics]\nwater = ['(agua|*)']", "topics.water: '*' has no letters"),
+        ("es", "letters = 'a-z'", "letters: packs have no such key"),
+        ("es", "roles = 3", "roles: expected `object`, got `int`"),
+        ("es", "[streets.words]\nbeside = ['junto']", "streets.words.beside: packs have no such key"),
+        ("es", "[streets]\nletters = 'z-a'", "streets.letters: '[z-a]' is not a regular expression"),
+        ("es", "[words]\nissuers = ['informa']", "words.issuers: each pattern needs a group"),
+        ("es", "[time]\nordinal = '('", "time.ordinal: '(' is not a regular expression"),
+        ("es", "[alerts]\nwhere = '{lugar}'", "alerts.where: {lugar} is not a field"),
+        ("es", "[alerts]\nwhere = '{places.upper}'", "which takes {places}"),
+        ("es", "[alerts]\nwhere = '{places'", "alerts.where: a brace is not matched"),
+        ("es", "[topics\n", "(at line 1"),
+        ("es", "model_hint = 'año'".encode("cp1252"), "is not in UTF-8"),
+        ("streets/es", "[types]\nfirst = 'calle'", "es.toml: types.first: expected `array`"),
+        ("streets/es", "[types]\nfirst = ['']", "es.toml: types.first: an entry is empty"),
+    ],
+)
+def test_a_faulty_pack_is_refused_in_one_line_with_its_file_and_key(tmp_path, name, text, message):
+    path = write(tmp_path, name, text)
+    with pytest.raises(ConfigError) as raised:
+        Languages(tmp_path).pack("es")
+    assert str(raised.value).startswith(str(path))
+    assert message in str(raised.value) and "\n" not in str(raised.value)

@@ -163,6 +163,8 @@ def _fault(key: Key, value: Any) -> str:
         return "packs have no such key" + "".join(f" (did you mean {each}?)" for each in alike)
     if table == ("alerts",):
         return _template_fault(value, _bundled(ENGLISH)["alerts"][name])
+    if key[0] == "streets" and isinstance(value, list) and not all(entry.strip() for entry in value):
+        return "an entry is empty"
     if key == ("words", "links") or (table and table[0] in _PHRASE_TABLES):
         # Phrases are looked for among a text's letters, so one without letters would match everywhere.
         blank = (phrase for phrase in spell_out(value) if not any(map(str.isalpha, phrase)))

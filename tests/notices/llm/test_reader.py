@@ -410,7 +410,10 @@ class TestTimes:
 class TestMinorQuestions:
     def test_a_summary_is_plain_text(self, server):
         server.script("summarise", {"summary": "**No water** on Oak Street\non Tuesday. It returns at 5."})
-        assert summarise(server.model(), WATER, "en") == "No water on Oak Street on Tuesday. It returns at 5."
+        assert (
+            summarise(server.model(), WATER, town.city())
+            == "No water on Oak Street on Tuesday. It returns at 5."
+        )
 
     @pytest.mark.parametrize(
         "said",
@@ -427,11 +430,11 @@ class TestMinorQuestions:
     def test_a_summary_adds_nothing(self, server, said):
         server.script("summarise", {"summary": said})
         with pytest.raises(ModelError):
-            summarise(server.model(), WATER, "en")
+            summarise(server.model(), WATER, town.city())
 
     def test_a_long_notice_is_summarised_from_the_summaries_of_its_passages(self, server):
         server.script("summarise", {"summary": "No water on Tuesday."})
-        assert summarise(server.model(), LONG, "en") == "No water on Tuesday."
+        assert summarise(server.model(), LONG, town.city()) == "No water on Tuesday."
         *passages, last = server.asked("summarise")
         assert len(set(re.findall(r"Birch\w+", "".join(passages)))) == 200
         assert last.split("\n") == ["No water on Tuesday."] * len(passages)

@@ -8,7 +8,6 @@ import pytest
 from tests.notices.rules.examples import cases, clock, context, faults, read
 from tests.support import town
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Part
-from tocsin.notices.rules.parts import MAX_PART
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.times.periods import MAX_REPEATS
 
@@ -184,7 +183,7 @@ def test_words_in_a_streets_name_are_not_a_category():
 
 
 def test_long_text_is_split_and_nothing_is_cut(monkeypatch):
-    monkeypatch.setattr(splitting, "MAX_PART", 1500)
+    monkeypatch.setattr("tocsin.notices.rules.parts.MAX_PART", 1500)
     lines = [f"Water is off at {number} Main Street on March 9." for number in range(1, 81)]
     parts = read("Water works\n" + "\n".join(lines), context())
     assert len(parts) > 2

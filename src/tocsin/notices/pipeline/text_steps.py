@@ -38,13 +38,13 @@ def embed(notice: Notice, tools: Tools) -> Summary:
 
 
 def summarise(notice: Notice, tools: Tools) -> Summary:
-    text, language = notice.part.text, tools.city.language
+    text, city = notice.part.text, tools.city
     if not tools.session.has_model or notice.is_waiting or notice.ready or len(text) < SUMMARISED_FROM:
         return None
     from tocsin.notices.llm import reader
 
     try:
-        notice.summary = tools.session.ask("summary", lambda model: reader.summarise(model, text, language))
+        notice.summary = tools.session.ask("summary", lambda model: reader.summarise(model, text, city))
     except ModelError as error:
         return {"success": False, "reason": str(error)}
     return {"success": True, "length": len(notice.summary)}
