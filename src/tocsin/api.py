@@ -83,7 +83,7 @@ class Tocsin:
     def hotspots(
         self, fdr: float = hotspots.FALSE_DISCOVERY_RATE, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """List what is unusual, the most surprising first; by default in the last week or in an old archive."""
+        """List what is unusual, the most surprising first; by default in the last week, or all old data."""
         question = hotspots.Question(Selection.parse(**filters), fdr)
         with access.connect(self.directory) as backend:
             return as_frame(hotspots.answer(backend.run(hotspots.ask, question)).hotspots)
@@ -158,7 +158,7 @@ class Tocsin:
         from tocsin.notices.listings import NoticeFilter, notice_row
 
         with self._notices() as notices:
-            return _dicts(map(notice_row, notices.notices(NoticeFilter.parse(**filters), doubtful=review)))
+            return _dicts(map(notice_row, notices.find(NoticeFilter.parse(**filters), to_review=review)))
 
     def correct_notice(self, id: str, **fields: Any) -> dict[str, Any]:
         """Correct a notice with the fields that `PATCH /api/v1/notices/{id}` takes, and return it."""

@@ -54,7 +54,7 @@ class Millbrook:
         )
 
     def notices(self, **options):
-        return list(self.app.notices(NoticeFilter(), **options))
+        return list(self.app.find(NoticeFilter(), **options))
 
     def incidents(self, **chosen):
         return list(self.app.incidents(NoticeFilter(**chosen)))

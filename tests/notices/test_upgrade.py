@@ -15,8 +15,8 @@ def test_stored_open_ends_become_null_and_only_stated_ones_last(tmp_path):
         packed.extract("state.sqlite", tmp_path)
         packed.extractall(tmp_path, [name for name in packed.namelist() if name.startswith("cities/")])
     with Notices(tmp_path, lambda: to_epoch("2035-01-01")) as notices:
-        stored = {each.document_id: each for each in notices.notices(NoticeFilter())}
-        assert [each.document_id for each in notices.notices(NoticeFilter(moment=Moment.NOW))] == ["open"]
+        stored = {each.document_id: each for each in notices.find(NoticeFilter())}
+        assert [each.document_id for each in notices.find(NoticeFilter(moment=Moment.NOW))] == ["open"]
         original = SourceDocument(id="water", text=NOTICES["water"], published=stored["water"].published)
         assert [each.outcome for (each,) in notices.add("town", [original])] == ["already_there"]
         (incident,) = notices.incidents(NoticeFilter(moment=Moment.NOW))

@@ -96,13 +96,15 @@ class Notices:
             id = store.current_incident_id(db, id)
             return store.get_incident(db, id), store.notices_of_incident(db, id)
 
-    def notices(self, chosen: NoticeFilter, *, doubtful: bool = False) -> Iterator[Notice]:
-        """Yield the chosen notices, newest first. `doubtful` keeps only those on the review list."""
+    def find(self, chosen: NoticeFilter, *, to_review: bool = False) -> Iterator[Notice]:
+        """Yield the chosen notices, newest first. `to_review` keeps only those on the review list."""
         city, span, window_in = self._scope(chosen)
         with self._database.reading() as db:
-            for notice in store.list_notices(db, city, span, doubtful=doubtful):
+            for notice in store.list_notices(db, city, span, to_review=to_review):
                 if chosen.admits(notice, window_in(notice.city)):
                     yield notice
+
+    notices = find  # until tests/service/test_council*.py have moved to `find`
 
     def incidents(self, chosen: NoticeFilter, box: Box | None = None) -> Iterator[Incident]:
         """Yield the chosen incidents, newest first, with only the shapes affected at the chosen time."""
@@ -115,7 +117,7 @@ class Notices:
                     ]
                     yield replace(incident, shapes=tuple(shapes))
 
-    def doubtful_by_city(self) -> dict[str, int]:
+    def count_to_review(self) -> dict[str, int]:
         """Return how many notices each city has on its review list."""
         with self._database.reading() as db:
             return store.count_to_review(db)
@@ -197,7 +199,7 @@ class Notices:
 
         Without ids it takes the notices to review, or `everything`, and finishes any that were interrupted.
         """
-        chosen = map(self.notice, ids) if ids else self.notices(NoticeFilter(city), doubtful=not everything)
+        chosen = map(self.notice, ids) if ids else self.find(NoticeFilter(city), to_review=not everything)
         known = self.cities.names()
         keys = sorted({notice.document for notice in chosen if ids or notice.city.lower() in known})
         unfinished = [] if ids else sorted({*self.pipeline.unfinished()} - {*keys})

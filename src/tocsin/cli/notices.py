@@ -108,7 +108,7 @@ def list_(
 
     chosen = NoticeFilter.parse(city, moment, start, end, category, source)
     with Notices(context.obj) as notices:
-        _show_notices(_first(notices.notices(chosen, doubtful=review), limit, style), style)
+        _show_notices(_first(notices.find(chosen, to_review=review), limit, style), style)
 
 
 @notice_commands.command()

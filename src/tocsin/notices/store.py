@@ -275,10 +275,10 @@ def notices_with_same_places(db: Connection, notice: Notice) -> Iterator[Notice]
     )
 
 
-def list_notices(db: Connection, city: str | None, span: Span, *, doubtful: bool) -> Iterator[Notice]:
+def list_notices(db: Connection, city: str | None, span: Span, *, to_review: bool) -> Iterator[Notice]:
     """Yield the notices that touch a span of time, newest first."""
     where = "end_epoch_s >= ? AND start_epoch_s < ?"
-    where += " AND city = ?" * bool(city) + " AND is_doubtful" * doubtful
+    where += " AND city = ?" * bool(city) + " AND is_doubtful" * to_review
     return _select_notices(db, f"{where} ORDER BY key DESC", [*span, city] if city else span)
 
 

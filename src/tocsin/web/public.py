@@ -25,6 +25,7 @@ from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
 from tocsin.signals.selection import FILTERS, Selection
 from tocsin.streets.places import Box
+from tocsin.streets.store import Profile
 from tocsin.web.auth import Policy
 
 log = logging.getLogger(__name__)
@@ -157,7 +158,7 @@ class PublicNotices:
         self._workspace, self._notices = workspace, workspace.notices
         self.cities = self._notices.cities
 
-    def profiles(self) -> list[dict[str, Any]]:
+    def profiles(self) -> list[Profile]:
         return self._notices.profiles()
 
     def notice(self, id: str) -> Notice:
@@ -165,10 +166,10 @@ class PublicNotices:
             raise NotOperatorError
         return self._redacted(found)
 
-    def notices(self, chosen: NoticeFilter, *, doubtful: bool = False) -> Iterator[Notice]:
-        if doubtful:
+    def find(self, chosen: NoticeFilter, *, to_review: bool = False) -> Iterator[Notice]:
+        if to_review:
             raise NotOperatorError
-        return map(self._redacted, filter(_is_shown, self._notices.notices(chosen)))
+        return map(self._redacted, filter(_is_shown, self._notices.find(chosen)))
 
     def incident(self, id: str) -> tuple[Incident, list[Notice]]:
         found, members = self._notices.incident(id)
@@ -177,10 +178,10 @@ class PublicNotices:
     def incidents(self, chosen: NoticeFilter, box: Box | None = None) -> Iterator[Incident]:
         return map(_without_withdrawn_text, self._notices.incidents(chosen, box))
 
-    def doubtful_by_city(self) -> dict[str, int]:
+    def count_to_review(self) -> dict[str, int]:
         return {}
 
-    def sighting(self, seen: ZoneIncident) -> ZoneIncident:
+    def redact_for_feed(self, seen: ZoneIncident) -> ZoneIncident:
         """Redact an incident for a resident's feed."""
         return seen._replace(
             followed=replace(seen.followed, subject=self._subject(seen.followed.subject)),

@@ -37,7 +37,7 @@ def test_a_follow_up_revises_the_incident_in_either_order(millbrook, text, statu
     for _ in range(2):
         (incident,) = millbrook.incidents()
         assert (incident.id, incident.status_detail) == (first.notice.link.incident_id, status)
-        assert (millbrook.timetable(), millbrook.notices(doubtful=True)) == (timetable, [])
+        assert (millbrook.timetable(), millbrook.notices(to_review=True)) == (timetable, [])
         assert [len(each.revisions) for each in millbrook.notices() if each.updates] == [not is_first]
         list(millbrook.pipeline.read_again(each.document for each in millbrook.notices()))
 
@@ -82,7 +82,7 @@ def test_an_unclear_follow_up_asks_and_can_be_taken_back(millbrook, text):
     )
 
     millbrook.correct(asking.notice, revises=second.notice.id)
-    assert (millbrook.timetable(), millbrook.notices(doubtful=True)) == (["Oak 10 09-10 15"], [])
+    assert (millbrook.timetable(), millbrook.notices(to_review=True)) == (["Oak 10 09-10 15"], [])
     millbrook.correct(asking.notice, revises=first.notice.id)
     assert millbrook.timetable() == ["Oak 20 09-20 15"]
     millbrook.correct(asking.notice, relevant=False)
@@ -207,7 +207,7 @@ def test_a_stated_end_closes_an_open_notice(millbrook, first, later, step):
     for text, published in [(first, PUBLISHED), (later, LATER)][::step]:
         millbrook.paste(text, published=published)
     for _ in range(2):
-        assert (millbrook.timetable(), millbrook.notices(doubtful=True)) == (["Oak 01 00-07 17"], [])
+        assert (millbrook.timetable(), millbrook.notices(to_review=True)) == (["Oak 01 00-07 17"], [])
         list(millbrook.pipeline.read_again(each.document for each in millbrook.notices()))
 
 
@@ -217,7 +217,7 @@ def test_a_stated_end_with_a_cause_of_its_own_only_asks(millbrook, cause):
     (later,) = millbrook.paste(f"{OAK} is closed until 5 pm for {cause}.", published=LATER)
     list(millbrook.pipeline.read_again([later.notice.document]))
     assert "Oak 01 00-" in millbrook.timetable()
-    assert [each.may_revise for each in millbrook.notices(doubtful=True)] == [(first.notice.id,)]
+    assert [each.may_revise for each in millbrook.notices(to_review=True)] == [(first.notice.id,)]
     millbrook.correct(later.notice, revises=first.notice.id)
     assert millbrook.timetable() == ["Oak 01 00-04 17"]
 

@@ -60,7 +60,7 @@ def test_what_does_not_resolve_is_listed_and_the_rest_is_drawn(millbrook):
     notice = millbrook.one("Water is off tomorrow from 9 to 5 at 12 Main Street and at 7 Zanzibar Road.")
     assert drawn(notice) == [(240, 385)]
     assert ["Zanzibar" in each.place and bool(each.reason) for each in notice.unplaced] == [True]
-    assert millbrook.notices(doubtful=True) == [notice]
+    assert millbrook.notices(to_review=True) == [notice]
 
 
 def test_an_open_end_is_null_and_stays_on_the_map(millbrook, clock):

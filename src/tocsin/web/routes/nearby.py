@@ -126,7 +126,7 @@ def resident_feed(
         zones.incidents_in(zone, outline) if format == "ics" else zones.incidents_in(zone, outline, past=DAY)
     )
     if not request.state.is_operator:
-        seen = [*map(public.PublicNotices(site.workspace).sighting, seen)]
+        seen = [*map(public.PublicNotices(site.workspace).redact_for_feed, seen)]
     if format == "ics":
         return feed_response(request, feeds.write_calendar(zone, seen, root), format)
     own_url = f"{root}/feeds/cities/{city}.atom?{request.url.query}"

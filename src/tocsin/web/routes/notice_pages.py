@@ -57,7 +57,7 @@ def notices_page(
         return render(request, site, "notices", cities=[])
     revised = notices.notice(revises) if revises else None
     city = notices.cities.get(revised.city if revised else chosen.city or cities[0])
-    found = notices.notices(replace(chosen, city=city.name), doubtful=review)
+    found = notices.find(replace(chosen, city=city.name), to_review=review)
     shown = list(islice(found, offset, offset + ROWS + 1))
     kept = {"city": city.name, "when": chosen.moment, "category": ",".join(chosen.categories)}
     return render(
@@ -69,7 +69,7 @@ def notices_page(
         chosen=chosen,
         review=review,
         revised=revised,
-        to_review=notices.doubtful_by_city().get(city.name, 0),
+        to_review=notices.count_to_review().get(city.name, 0),
         notices=shown[:ROWS],
         is_filtered=chosen.moment is not Moment.ALL or bool(chosen.categories),
         query=kept | ({"review": "true"} if review else {}),

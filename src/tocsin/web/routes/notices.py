@@ -90,7 +90,7 @@ def list_notices(
     format: Format = "json",
 ) -> Json[list[NoticeRow] | FeatureCollection[Row]]:
     """List notices, newest first."""
-    found = islice(notices.notices(chosen, doubtful=review), offset, offset + limit)
+    found = islice(notices.find(chosen, to_review=review), offset, offset + limit)
     rows = [_visible_row(request, each) for each in found]
     return Json(listings.as_geojson(rows) if format == "geojson" else rows)
 

@@ -52,7 +52,7 @@ def search(q: Annotated[str, Query(max_length=200)]) -> Json[list[places.Place]]
 @router.get("/api/v1/cities")
 def cities(notices: VisibleNotices) -> Json[list[CityRow]]:
     """List the cities that have streets. `today` counts incidents, and `to_review` is 0 for a visitor."""
-    to_review = Counter(notices.doubtful_by_city())
+    to_review = Counter(notices.count_to_review())
     today = Counter(each.city for each in notices.incidents(NoticeFilter(moment=Moment.TODAY)))
     return Json(
         [
