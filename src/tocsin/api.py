@@ -63,12 +63,12 @@ class Tocsin:
     def data_sets(self) -> pl.DataFrame:
         """List your own tables: `name`, `records`, the `first` and `last` time, `loaded_at` and `file`."""
         with access.connect(self.directory) as backend:
-            return backend.run(data_sets.listing, None)
+            return data_sets.listing(backend)
 
     def remove_data_set(self, name: str) -> int:
         """Delete one of your own tables, and return how many records it had."""
         with access.connect(self.directory) as backend:
-            return int(backend.run(data_sets.remove, name)["removed"].item())
+            return data_sets.remove(backend, name).removed
 
     def events(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """List the matching records, oldest first."""

@@ -48,9 +48,7 @@ def publish(gdelt, count):
 
 
 def run(data, slots, start=START, **options):
-    return backfill.backfill(
-        data, backfill.Job(Span(start, start + slots * SLOT), **options), threading.Event()
-    )
+    return backfill.run(data, backfill.Job(Span(start, start + slots * SLOT), **options), threading.Event())
 
 
 def files(summary):
@@ -199,9 +197,7 @@ def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_pa
         gdelt.publish(slot)
     gdelt.publish(START + 2 * DAY - SLOT)
     job = backfill.Job(Span(START, START + 2 * DAY))
-    summary = backfill.backfill(
-        data, job, threading.Event(), lambda note: notes.append((note, gdelt.downloads()))
-    )
+    summary = backfill.run(data, job, threading.Event(), lambda note: notes.append((note, gdelt.downloads())))
     ((note, asked_before),) = notes
     assert ("nothing before 2025-03-01 23:45" in note, asked_before) == (True, [])
     assert (summary.counts.inserted, summary.counts.pruned) == (5, 0)

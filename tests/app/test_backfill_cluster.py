@@ -57,14 +57,14 @@ def gdelt(stand_in, tmp_path, monkeypatch):
 
 
 def run(data, **options):
-    return backfill.backfill(data, replace(JOB, **options), threading.Event())
+    return backfill.run(data, replace(JOB, **options), threading.Event())
 
 
 def assert_same(data, other):
     def tables(directory):
         tocsin = Tocsin(directory)
         with access.connect(directory) as backend:
-            covered = backend.run(backfill.covered, None).drop("checked_at_epoch_s")
+            covered = backfill.stored_history(backend)[0].drop("checked_at_epoch_s")
         log = tocsin.log().select("reason", "raw_excerpt").sort("raw_excerpt")
         return tocsin.events().drop("ingested_at"), tocsin.buckets(), log, covered
 

@@ -3,7 +3,7 @@ import pytest
 from tests.support import gdelt
 from tests.support.feeds import stored
 from tests.support.tables import ingest
-from tocsin.app import data_sets, health
+from tocsin.app import data_sets, health, signals
 from tocsin.app.ingest import choose_readers, ingest_files
 from tocsin.documents import Document
 from tocsin.errors import InputError
@@ -18,7 +18,7 @@ PLAIN += "2024-03-06 09:00,60.4,5.3,Fire\n2024-03-07,63.4,10.4,Gale"
 
 
 def sizes(workspace):
-    return dict(data_sets.listing(workspace, None).select("name", "records").rows())
+    return dict(data_sets.listing(workspace).select("name", "records").rows())
 
 
 @pytest.mark.parametrize("are_uploads", [False, True])
@@ -31,7 +31,7 @@ def test_namesakes_with_the_same_ids_are_both_kept_and_each_follows_its_file(ope
     load(NORTH, "north/export.csv")
     refusal = load(SOUTH, "south/export.csv", name="export")
     assert (refusal.counts, "other events under the same ids" in refusal.errors[0]) == (Counts(), True)
-    assert workspace.log()["source"].to_list() == ["file"]
+    assert signals.log(workspace)["source"].to_list() == ["file"]
     assert "is named 'export_2'" in load(SOUTH, "south/export.csv").notes[0]
     assert load(SOUTH.replace("March", "Rally"), "moved/export.csv").counts == Counts(updated=1, duplicates=1)
     assert load(NORTH, "renamed.csv").counts == Counts(duplicates=2)
@@ -114,7 +114,7 @@ def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
     assert ingest(workspace, shorter, replace=True).counts == Counts(duplicates=2, pruned=1)
     assert stored(workspace, theme="table")["headline"].to_list() == ["Flood", "Fire"]
 
-    assert data_sets.remove(workspace, "Table").row(0) == ("table", 2)
+    assert data_sets.remove(workspace, "Table") == data_sets.Removal("table", 2)
     assert sizes(workspace) == {"other": 2}
     with pytest.raises(InputError, match="no data set named 'table'; choose from other"):
         data_sets.remove(workspace, "table")
@@ -123,8 +123,7 @@ def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
 def test_gdelt_articles_are_counted_apart_from_its_events(open_workspace, tmp_path):
     workspace = open_workspace()
     ingest(workspace, gdelt.write_zip(tmp_path, "20250303120000", [gdelt.row()]).read_bytes(), "events.zip")
-    with workspace.database.reading() as db:
-        counts = health.count_records(db, workspace.feeds)
+    counts = {feed.name: feed.records for feed in health.feeds(workspace)}
     assert (counts["gdelt-events"], counts["gdelt-doc"]) == (1, 0)
 
 

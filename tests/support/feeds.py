@@ -1,4 +1,4 @@
-"""One feed of a workspace, polled a turn at a time under a clock that the test sets."""
+"""Helpers to poll one feed of a workspace under a clock that the test sets, and to read what it stored."""
 
 import json
 
@@ -6,6 +6,7 @@ import polars as pl
 
 from tocsin._core.clock import to_epoch
 from tocsin._core.http import Http
+from tocsin.app import health, signals
 from tocsin.app.ingest import choose_readers, import_files
 from tocsin.app.poller import Poller
 from tocsin.signals.loading import File
@@ -27,21 +28,21 @@ class Polled:
         self.poller = next(Poller(workspace, *pair) for pair in workspace.feeds if pair[1].name == name)
 
     def turn(self):
-        """Gives the seconds until the next turn."""
+        """Poll once, and return the seconds until the next poll."""
         with Http() as http:
             return self.poller.poll_once(http) - self.workspace.clock()
 
     @property
     def health(self):
-        return self.workspace.health().row(by_predicate=pl.col("name") == self.name, named=True)
+        return health.table(self.workspace).row(by_predicate=pl.col("name") == self.name, named=True)
 
 
 def stored(workspace, **filters):
-    return pl.concat(workspace.events(Selection.parse(**filters)))
+    return pl.concat(signals.events(workspace, Selection.parse(**filters)))
 
 
 def ingested(workspace, content):
-    """The report of loading a file as `tocsin ingest` does. Anything but bytes or text is saved as JSON."""
+    """Load a file as `tocsin ingest` does, and return the report. A list or a dict is saved as JSON."""
     text = content if isinstance(content, bytes | str) else json.dumps(content)
     path = workspace.directory / "saved"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -49,7 +50,7 @@ def ingested(workspace, content):
 
 
 def covered(workspace, feed):
-    """Start and end, in seconds from now, and the outcome."""
+    """Return the start and end of each span, in seconds from now, and its outcome."""
     with workspace.database.reading() as db:
         rows = coverage.of_feed(db, feed).select("start_epoch_s", "end_epoch_s", "outcome").rows()
     return [(start - workspace.clock(), end - workspace.clock(), outcome) for start, end, outcome in rows]

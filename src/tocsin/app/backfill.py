@@ -21,7 +21,7 @@ from tocsin import config
 from tocsin._core import clock
 from tocsin._core.clock import DAY, Span, to_datetime
 from tocsin._core.http import Http
-from tocsin.app import access, health
+from tocsin.app import access, health, signals
 from tocsin.app.rpc import operation
 from tocsin.app.settings import Settings, SettingsFile
 from tocsin.app.workspace import Workspace, source_options
@@ -96,7 +96,7 @@ class Fetcher(Protocol):
         """Start a task and return a function that waits for its result, which is cut short on stopping."""
 
 
-def backfill(
+def run(
     directory: Path,
     job: Job,
     stopping: threading.Event,
@@ -169,17 +169,11 @@ def fetch_in_order(
 
 
 @operation
-def newest_record(workspace: Workspace, request: None) -> pl.DataFrame:
-    """Return the time of the newest stored record, from which retention counts."""
+def stored_history(workspace: Workspace) -> tuple[pl.DataFrame, int | None]:
+    """Return the coverage of both streams, and the time of the newest record, from which retention counts."""
     with workspace.database.reading() as db:
-        return pl.DataFrame({"time": [totals.newest_time(db, workspace.clock())]}, {"time": pl.Int64})
-
-
-@operation
-def covered(workspace: Workspace, request: None) -> pl.DataFrame:
-    """Return the coverage of both streams of Events."""
-    with workspace.database.reading() as db:
-        return pl.concat(coverage.of_feed(db, feed) for feed in _STREAMS)
+        covered = pl.concat(coverage.of_feed(db, feed) for feed in _STREAMS)
+        return covered, totals.newest_time(db, workspace.clock())
 
 
 @dataclass(frozen=True)
@@ -199,7 +193,7 @@ def _make_plan(directory: Path, job: Job, on_note: Callable[[str], None]) -> _Pl
         if given.offline:
             raise ConfigError(f"{directory / config.CONFIG_FILE} sets offline; remove that to fetch history")
         settings = SettingsFile(directory, given).read()
-        newest, known = backend.run(newest_record, None).item(), backend.run(covered, None)
+        known, newest = stored_history(backend)
     span, notes = clip_span(job.span, settings.retention_days, newest, clock.now())
     for note in notes:
         on_note(note)
@@ -319,5 +313,5 @@ class _Writer:
             return
         batch, self._waiting = Batch.join(self._waiting), []
         with access.connect(self._directory) as backend:
-            self._summary.add(batch, backend.ingest(batch))
+            self._summary.add(batch, signals.ingest(backend, batch))
         self._stored_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Loads files into a workspace, one transaction a batch."""
+"""The loading of files into the store, for `tocsin ingest`, Python and uploads."""
 
 import os
 from collections import defaultdict
@@ -6,44 +6,38 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import polars as pl
 
 from tocsin._core.clock import Span
-from tocsin.app import data_sets
-from tocsin.app.workspace import Workspace, source_options
-from tocsin.documents import Document
+from tocsin.app import data_sets, signals
+from tocsin.app.rpc import Backend
+from tocsin.app.workspace import source_options
 from tocsin.errors import InputError
-from tocsin.formats.tables.table import AmbiguousTableError
 from tocsin.signals import loading
 from tocsin.signals.batch import FAILURE_SCHEMA, Batch
-from tocsin.signals.loading import Reader
 from tocsin.signals.sources import user
 from tocsin.signals.sources.registry import known_datasets, registered
-from tocsin.signals.sources.user import places
-from tocsin.signals.sources.user.files import Description, Outline, TableBatch, outline
+from tocsin.signals.sources.user.files import Description, TableBatch
 from tocsin.signals.store.ingest import Counts
-
-if TYPE_CHECKING:
-    from tocsin.app.rpc import Remote
-    from tocsin.app.workspace import Workspace
-
 
 DateOrder = Literal["dmy", "mdy"]
 
 # What the log gives as the source of a file that was refused whole.
-REFUSED = "file"
+_REFUSED_SOURCE = "file"
 
-_OTHER_WORDS = {"clock": "hour", "time_of_day": "hour", "place": "city", "timezone": "zone"}
+_FIELD_ALIASES = {"clock": "hour", "time_of_day": "hour", "place": "city", "timezone": "zone"}
 
 
 @dataclass(frozen=True)
 class Report:
+    """The outcome of loading some files."""
+
     counts: Counts
     errors: list[str]  # one line for each file that could not be read
-    extent: Span | None  # the first and the last time read
-    notes: list[str] = field(default_factory=list)  # what was assumed or left out, each after its file
+    extent: Span | None  # the times of the first and the last record that were read
+    notes: list[str] = field(default_factory=list)  # what was assumed or left out, by file
 
 
 def choose_readers(
@@ -53,16 +47,20 @@ def choose_readers(
     date_order: DateOrder | None = None,
     timezone: str | None = None,
 ) -> list[loading.Reader]:
-    """Every source in turn or, once the user has described a table, the readers of tables alone."""
+    """Return the readers that each file is offered to, in order.
+
+    They are those of all sources or, if the user has given a name or columns, only those of tables.
+    """
     options = source_options(directory)
     description = Description(name, by_field(columns or {}), date_order, timezone)
-    own = replace(user.SOURCE, read=partial(user.files.read, description))
-    of_tables = {each.name: each for each in (*known_datasets(date_order), own)}
-    sources = (of_tables if name is not None or columns else registered() | of_tables).values()
+    own_tables = replace(user.SOURCE, read=partial(user.files.read, description))
+    table_sources = {each.name: each for each in (*known_datasets(date_order), own_tables)}
+    sources = (table_sources if name is not None or columns else registered() | table_sources).values()
     return [loading.Reader(source, options[source.name]) for source in sources]
 
 
 def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
+    """Read `FIELD=HEADER` pairs into headers by field."""
     columns = {}
     for pair in pairs:
         name, _, header = pair.partition("=")
@@ -72,8 +70,14 @@ def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
     return columns
 
 
+def by_field(columns: Mapping[str, str]) -> dict[str, str]:
+    """Return the headers by the fields' own names. Beside a `date`, `time` means the time of day."""
+    words = _FIELD_ALIASES | ({"date": "time", "time": "hour"} if "date" in columns else {})
+    return {words.get(name, name): header for name, header in columns.items()}
+
+
 def ingest_files(
-    backend: "Workspace | Remote",
+    backend: Backend,
     files: Sequence[loading.File],
     readers: Sequence[loading.Reader],
     on_progress: Callable[[int, int], None] = lambda done, total: None,
@@ -82,7 +86,7 @@ def ingest_files(
     replace: bool = False,
     are_uploads: bool = False,
 ) -> Report:
-    """Loads files, matching the user's tables to the stored data sets and logging the files refused.
+    """Load files, matching the user's tables to the stored data sets and logging the files refused.
 
     With `update`, a row overwrites the record with its id even if the two have nothing in common.
     With `replace`, the tables of each name become the whole of their data set.
@@ -94,18 +98,18 @@ def ingest_files(
         origins = [table.file if are_uploads else os.path.realpath(table.file) for table in tables]
         load = data_sets.Load.of(tables, origins, update=update, replace=replace)
         try:
-            result = backend.run(data_sets.store, load).row(0, named=True)
+            counts, stored_notes = data_sets.store(backend, load)
         except InputError as error:
             refused.append((tables[0].file, str(error)))
             return Counts()
         notes.extend(f"{table.file}: {note}" for table in tables for note in table.notes)
-        notes.extend(f"{tables[0].file}: {note}" for note in result.pop("notes"))
-        return Counts(**result)
+        notes.extend(f"{tables[0].file}: {note}" for note in stored_notes)
+        return counts
 
     def store(batch: Batch) -> Counts:
         if not isinstance(batch, TableBatch):
             notes.extend(batch.notes)
-            return backend.ingest(batch)
+            return signals.ingest(backend, batch)
         if not replace:
             return store_tables([batch])
         replacements[batch.name].append(batch)
@@ -120,10 +124,10 @@ def ingest_files(
             counts += store_tables(tables)
     if refused:
         failures = pl.DataFrame(
-            [(REFUSED, fault, name) for name, fault in refused], FAILURE_SCHEMA, orient="row"
+            [(_REFUSED_SOURCE, fault, name) for name, fault in refused], FAILURE_SCHEMA, orient="row"
         )
-        backend.ingest(Batch(failures=failures))
-    return Report(counts, _lines(refused), report.extent, notes)
+        signals.ingest(backend, Batch(failures=failures))
+    return Report(counts, _error_lines(refused), report.extent, notes)
 
 
 def import_files(
@@ -133,143 +137,14 @@ def import_files(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     refused: list[tuple[str, str]] | None = None,
 ) -> Report:
-    """Passes each batch to `store` as it was read. `refused` gains each unreadable file and its fault."""
-    counts, faults, extremes = Counts(), [] if refused is None else refused, list[int]()
-    for batch in loading.load(files, readers, lambda *fault: faults.append(fault), on_progress):
+    """Pass each batch of the files to `store`. The name and error of an unreadable file go to `refused`."""
+    counts, times, refused = Counts(), list[int](), [] if refused is None else refused
+    for batch in loading.load(files, readers, lambda *error: refused.append(error), on_progress):
         counts += store(batch)
         if batch.records.height:
-            extremes += batch.records.select(first=pl.min("ts_epoch_s"), last=pl.max("ts_epoch_s")).row(0)
-    return Report(counts, _lines(faults), Span(min(extremes), max(extremes)) if extremes else None)
+            times += batch.records.select(first=pl.min("ts_epoch_s"), last=pl.max("ts_epoch_s")).row(0)
+    return Report(counts, _error_lines(refused), Span(min(times), max(times)) if times else None)
 
 
-def _lines(refused: list[tuple[str, str]]) -> list[str]:
-    return [f"{name}: {fault}" for name, fault in refused]
-
-
-def by_field(columns: Mapping[str, str]) -> dict[str, str]:
-    """Takes other words for the fields too. Beside a `date`, `time` is the time of day."""
-    words = _OTHER_WORDS | ({"date": "time", "time": "hour"} if "date" in columns else {})
-    return {words.get(name, name): header for name, header in columns.items()}
-
-
-# JOINED: For a page: a table that needs a word from its owner becomes a question, and is not loaded yet.
-
-
-PREVIEW_ROWS = 5
-
-
-@dataclass(frozen=True)
-class Question:
-    file: str  # the document's name, which for a member of an archive begins with the archive's
-    table: Outline | None  # None once it is named, and for a known format, where only dates can be in doubt
-    problem: str | None = None
-    unclear_date: str | None = None
-
-
-@dataclass
-class Interview:
-    is_named: bool  # a table without a name is always asked about, so that its owner sees the preview
-    questions: list[Question] = field(default_factory=list)
-
-    def around(self, reader: Reader) -> Reader:
-        return replace(reader, source=replace(reader.source, read=partial(self._read, reader)))
-
-    def _read(self, reader: Reader, document: Document, options: object) -> Batch | None:
-        is_own = reader.source.name == user.SOURCE.name
-        problem = date = None
-        try:
-            batch = reader.source.read(document, options)
-            if self.is_named or not is_own:
-                return batch
-        except AmbiguousTableError as error:
-            problem, date = error.cause, error.date
-        table = outline(document, {}) if is_own and not self.is_named else None
-        self.questions.append(Question(document.name, table, problem, date))
-        return Batch()
-
-
-@dataclass(frozen=True)
-class Preview:
-    """What loading a table would store. Nothing is written to make it."""
-
-    problem: str | None = None  # why it cannot be loaded as it is described
-    unclear_date: str | None = None
-    columns: dict[str, str] | None = None  # by field, the header that is read
-    has_clash: bool = False  # the problem is that the data set uses its ids for other events
-    name: str | None = None  # of the data set that it would go into
-    stored: int = 0  # how many records that has now
-    records: int = 0
-    known: int = 0  # how many of the records are versions of stored ones
-    failed: int = 0
-    rows: list[dict[str, Any]] = field(default_factory=list)  # the first records
-    failures: list[dict[str, str]] = field(default_factory=list)  # the first rows that would fail
-    notes: list[str] = field(default_factory=list)
-
-
-def preview(
-    workspace: Workspace,
-    file: loading.File,
-    readers: Sequence[Reader],
-    chosen: Mapping[str, str],
-    *,
-    update: bool,
-) -> Preview:
-    """Previews a file, or an archive's first table. `chosen` are the columns that `readers` were given."""
-    interview, faults, outlines = Interview(is_named=True), list[str](), list[Outline]()
-
-    def note_outline(document: Document, _options: object) -> None:
-        outlines.append(outline(document, chosen))
-
-    # The user's own tables are the last to be tried, so this sees only what no other source has taken.
-    *known, own = (interview.around(reader) for reader in readers)
-    readers = [*known, replace(own, source=replace(own.source, read=note_outline)), own]
-    batches = list(loading.load([file], readers, lambda _, fault: faults.append(fault), lambda *_: None))
-    columns = outlines[0].columns if outlines else None
-    if interview.questions:
-        return Preview(interview.questions[0].problem, interview.questions[0].unclear_date, columns)
-    table = next((batch for batch in batches if isinstance(batch, TableBatch)), None)
-    batch = table or Batch.join(batches)
-    shown = Preview(
-        problem=next(iter(faults), None),
-        columns=columns,
-        records=batch.records.height,
-        failed=batch.failures.height,
-        rows=_described(table.rows if table else batch.records.with_columns(local_zone=None)),
-        failures=batch.failures.head(PREVIEW_ROWS).select("reason", "raw_excerpt").to_dicts(),
-    )
-    if table is None:
-        return shown
-    plan = data_sets.plan(workspace, data_sets.Load.of([table], [table.file], update=update, replace=False))
-    return replace(
-        shown,
-        problem=plan.clash or shown.problem,
-        has_clash=plan.clash is not None,
-        name=plan.name,
-        stored=plan.stored.height,
-        known=plan.match.known,
-        notes=[*table.notes, *plan.notes],
-    )
-
-
-def _described(records: pl.DataFrame) -> list[dict[str, Any]]:
-    """The first records, each with its `place` in words, by which a wrong position is noticed."""
-    rows = records.head(PREVIEW_ROWS).select(
-        "local_zone",
-        "lat",
-        "lon",
-        "location_precision",
-        "country_iso",
-        "admin1",
-        "kind",
-        "headline",
-        ts_utc=pl.from_epoch("ts_epoch_s").dt.replace_time_zone("UTC"),
-    )
-    return [
-        row
-        | {
-            "place": places.describe(
-                row["lat"], row["lon"], row["location_precision"], row["country_iso"], row["admin1"]
-            )
-        }
-        for row in rows.to_dicts()
-    ]
+def _error_lines(refused: list[tuple[str, str]]) -> list[str]:
+    return [f"{name}: {error}" for name, error in refused]

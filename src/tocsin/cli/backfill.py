@@ -23,8 +23,8 @@ _INTERRUPTED = 130
 _SECONDS_BETWEEN_LINES = 30
 
 
-@commands.command()
-def backfill(
+@commands.command("backfill")
+def run_backfill(
     context: typer.Context,
     start: Annotated[
         str, typer.Option(metavar="TIME", help="From this ISO 8601 date or time; UTC unless it says.")
@@ -50,7 +50,7 @@ def backfill(
     import polars as pl
 
     from tocsin._core.clock import to_span
-    from tocsin.app import backfill as running
+    from tocsin.app import backfill
 
     if not start.strip():
         raise InputError("--start is empty; give a date such as 2025-01-31")
@@ -58,9 +58,9 @@ def backfill(
         raise InputError("--scheduler is empty; give an address such as tcp://scheduler.example:8786")
     if storage and not scheduler:
         raise InputError("--storage is for a cluster's workers; add --scheduler, or leave it out")
-    job = running.Job(to_span(start, end), retry_missing, scheduler, storage)
-    with _stoppable() as stopping, _progress_or_lines("Fetching") as on_progress:
-        summary = running.backfill(context.obj, job, stopping, terminal.say, on_progress)
+    job = backfill.Job(to_span(start, end), retry_missing, scheduler, storage)
+    with _stoppable() as stopping, _progress("Fetching") as on_progress:
+        summary = backfill.run(context.obj, job, stopping, terminal.say, on_progress)
 
     files = {
         name: getattr(summary, f"files_{name}") for name in ("fetched", "missing", "failed", "known", "left")
@@ -83,28 +83,28 @@ def backfill(
 
 @contextmanager
 def _stoppable() -> Iterator[threading.Event]:
-    """The first Ctrl+C asks the work to end in good order, and a second ends the process."""
+    """Give an event that the first Ctrl+C sets, so that the work ends in order. A second ends the process."""
     stopping = threading.Event()
 
     def stop(*_: object) -> None:
-        for number in former:
+        for number in previous:
             signal.signal(number, signal.SIG_DFL)
         stopping.set()
         os.write(2, b"Stopping after the downloads under way. Ctrl+C again stops at once.\n")
 
-    former = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in former:
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in previous:
         signal.signal(number, stop)
     try:
         yield stopping
     finally:
-        for number, handler in former.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)
 
 
 @contextmanager
-def _progress_or_lines(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Work that takes hours is often left to a log file, where a bar would not show."""
+def _progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal, and otherwise a line now and then, since a long run often goes to a log."""
     said_at = time.monotonic()
 
     def say(done: int, total: int) -> None:

@@ -1,6 +1,6 @@
 """Commands that load files, and list or remove the data sets of the user's own tables."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Annotated, Literal
 
 import typer
@@ -93,7 +93,7 @@ def list_tables(context: typer.Context, style: Format = Style.TABLE) -> None:
         "file": "File",
     }
     with access.connect(context.obj) as backend:
-        listed = backend.run(data_sets.listing, None)
+        listed = data_sets.listing(backend)
     print_listing(lambda _: [listed], style, listed.height, headings)
 
 
@@ -103,5 +103,5 @@ def remove_table(context: typer.Context, name: Annotated[str, typer.Argument(met
     from tocsin.app import access, data_sets
 
     with access.connect(context.obj) as backend:
-        name, removed = backend.run(data_sets.remove, name).row(0)
+        name, removed = astuple(data_sets.remove(backend, name))
     print(f"Removed {name}, with {removed:,} {'record' if removed == 1 else 'records'}.")

@@ -3,6 +3,7 @@ import pytest
 
 from tests.support.feeds import stored
 from tocsin._core.clock import to_epoch
+from tocsin.app import signals
 from tocsin.signals.chatter import rollup
 from tocsin.signals.chatter.rollup import Accumulator, ChatterOptions
 from tocsin.signals.selection import Selection
@@ -61,6 +62,6 @@ def test_a_lone_rollup_counts_toward_attention(open_workspace):
         None,
         None,
     )
-    bucket = pl.concat(workspace.buckets(Selection.parse())).row(named=True)
+    bucket = pl.concat(signals.buckets(workspace, Selection.parse())).row(named=True)
     assert bucket["attention_score"] == pytest.approx(0.108095, abs=1e-6)
     assert bucket["unrest_score"] == 0

@@ -6,6 +6,7 @@ import pytest
 from tests.support.bluesky import frame
 from tests.support.feeds import stored
 from tocsin._core.clock import to_epoch
+from tocsin.app import signals
 from tocsin.app.ingest import choose_readers, import_files
 from tocsin.signals.loading import File
 from tocsin.signals.store.ingest import Counts
@@ -54,7 +55,7 @@ def test_a_window_runs_on_into_the_next_file(load, workspace):
 def test_a_broken_line_costs_only_itself(load, workspace):
     report = load("\n".join([LINES[0][9:], LINES[1], "[" * 100_000, '{"x":' * 100_000]).encode())
     assert report.counts == Counts(inserted=1, failed=3)
-    assert sorted(workspace.log()["raw_excerpt"]) == ["line 1", "line 3", "line 4"]
+    assert sorted(signals.log(workspace)["raw_excerpt"]) == ["line 1", "line 3", "line 4"]
 
 
 def test_frames_that_are_not_one_a_line_are_refused_with_the_cure(load):

@@ -10,6 +10,7 @@ from tests.support.bluesky import frame
 from tests.support.feeds import Polled, stored
 from tests.support.standin import eventually
 from tocsin._core.clock import to_epoch
+from tocsin.app import health, signals
 from tocsin.app.ingest import choose_readers, import_files
 from tocsin.signals.chatter.rollup import Rollup
 from tocsin.signals.loading import File
@@ -86,8 +87,10 @@ def test_the_marker_is_in_no_file_log_or_reply(
         ("bluesky", 2),
         ("telegram", 1),
     ]
-    assert workspace.log().height
-    replies += [table.to_dicts() for table in (workspace.health(), workspace.log(), stored(workspace))]
+    assert signals.log(workspace).height
+    replies += [
+        table.to_dicts() for table in (health.table(workspace), signals.log(workspace), stored(workspace))
+    ]
     workspace.database.close()
     # The store compresses its strings, so its tables are read as well as its bytes.
     with duckdb.connect(workspace.directory / "signals.duckdb") as db:

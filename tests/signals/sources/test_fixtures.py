@@ -5,6 +5,7 @@ import pytest
 
 from tocsin import Tocsin
 from tocsin._core.clock import DAY, HOUR, to_datetime, to_epoch
+from tocsin.app import signals
 from tocsin.app.demo import records as demo
 from tocsin.signals.selection import Selection
 from tocsin.signals.sources import fixtures
@@ -41,5 +42,7 @@ def test_the_generator(open_workspace, clock, end):
     for burst in demo.BURSTS:
         start = end - burst.hours_ago * HOUR
         country = next(site.country for site in demo.SITES if site.name == burst.site)
-        during = Selection.parse(to_datetime(start), to_datetime(start + burst.hours * HOUR), country=country)
-        assert pl.concat(workspace.buckets(during))["spike_score"].max() > 0.8
+        during = Selection.parse(
+            start=to_datetime(start), end=to_datetime(start + burst.hours * HOUR), country=country
+        )
+        assert pl.concat(signals.buckets(workspace, during))["spike_score"].max() > 0.8

@@ -9,6 +9,7 @@ from tests.support.doc import Feed, article
 from tests.support.feeds import Polled, covered, stored
 from tests.support.standin import Reply
 from tocsin._core.clock import HOUR, MINUTE, to_epoch
+from tocsin.app import signals
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.geo import countries
@@ -88,7 +89,7 @@ def test_an_article_past_mending_fails_alone(polled, gdelt, stand_in):
     stand_in.routes[gdelt.path] = text.replace("ODD", 'a"b')
     feed.turn()
     assert stored(feed.workspace).height == 2
-    assert feed.workspace.log()["reason"].to_list() == ["the article is not valid JSON"]
+    assert signals.log(feed.workspace)["reason"].to_list() == ["the article is not valid JSON"]
 
 
 def test_a_file_that_is_cut_off_is_refused():

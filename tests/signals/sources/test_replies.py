@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.support import doc, gdacs, ioda, noaa, usgs
 from tests.support.feeds import Polled, covered, ingested, stored
 from tests.support.standin import Reply
+from tocsin.app import signals
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.signals.sources.registry import registered
@@ -93,7 +94,7 @@ def test_a_saved_reply_is_recognised_and_covers_its_records(name, open_workspace
     assert ingested(workspace, content).counts == Counts(inserted=2, failed=2)
     assert ingested(workspace, content).counts == Counts(duplicates=2, failed=2)
     assert stored(workspace)["source"].to_list() == [provider.source] * 2
-    assert workspace.log().height == 2
+    assert signals.log(workspace).height == 2
     assert [(end - start, outcome) for start, end, outcome in covered(workspace, name)] == [(1, "fetched")]
 
 

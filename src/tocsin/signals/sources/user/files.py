@@ -57,7 +57,7 @@ class TableBatch(Batch):
 
 
 @dataclass(frozen=True)
-class Outline:
+class TableOutline:
     """A table's columns, for the user to choose from, and those that are chosen so far."""
 
     name: str
@@ -104,12 +104,12 @@ def read(given: Description, document: Document, _options: object = None) -> Tab
     )
 
 
-def outline(document: Document, chosen: Mapping[str, str]) -> Outline:
+def outline(document: Document, chosen: Mapping[str, str]) -> TableOutline:
     """Return the columns of the file's first table."""
     (table, spelled), *_ = _find_tables(document, chosen)[0]
     cells = zip_longest(table.header, table.example, fillvalue="")
     found = columns.match(table, spelled)
-    return Outline(
+    return TableOutline(
         default_name(document.name),
         [(header, cell[:30]) for header, cell in cells if header],
         {name: table.header[index] for name, index in found.items()},
