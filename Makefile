@@ -3,13 +3,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .uv/bin/uv
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 INSTALLED := .venv/.installed
 FRONT_END := src/tocsin/web/static/.built
 FRONT_END_SOURCES := $(shell find frontend -name node_modules -prune -o -type f -print)
 BENCHMARKS := ingest growth chatter streets notices watch hotspots zones markers publish api week
 
-.PHONY: run demo test test-all lint bench reference wheel install
+.PHONY: run demo test lint bench reference wheel install
 
 run: install
 	$(BIN)/tocsin serve $(ARGS)
@@ -18,10 +17,7 @@ demo: install
 	$(BIN)/tocsin demo $(ARGS)
 
 test: install
-	$(PYTEST) -m "not slow" $(ARGS)
-
-test-all: install
-	$(PYTEST) $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -45,7 +41,9 @@ $(UV):
 	$(PYTHON) -m venv .uv
 	.uv/bin/pip install --quiet uv
 
-$(INSTALLED): pyproject.toml uv.lock | $(UV) $(FRONT_END)
+# With the folder there, installing leaves the front end to its own rule, which can run at the same time.
+$(INSTALLED): pyproject.toml uv.lock | $(UV)
+	mkdir -p $(dir $(FRONT_END))
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
 	$(BIN)/python -m compileall -q src
 	touch $@
