@@ -94,10 +94,14 @@ def _calendar_names(code: str) -> Document:
     """Return the names from Babel, which every pack starts from.
 
     Short names that are often other words are left to the pack: German "so" is not always Sunday, and Spanish
-    "Mar" may be a street.
+    "mar" is March, Tuesday or the name of a street.
     """
     months, weekdays = month_names(code), weekday_names(code)
-    spellings = [full + short for full, short in zip(months, month_names(code, "abbreviated"), strict=True)]
+    short_weekdays = {name for names in weekday_names(code, "abbreviated") for name in names}
+    spellings = [
+        full + [name for name in short if name not in short_weekdays]
+        for full, short in zip(months, month_names(code, "abbreviated"), strict=True)
+    ]
     return {
         "streets": {"months": " ".join(map(" ".join, months)), "calendar": " ".join(map(" ".join, weekdays))},
         "time": {"words": dict(zip(MONTHS + WEEKDAYS, spellings + weekdays, strict=True))},
@@ -131,8 +135,8 @@ def _read(path: Path, under: Key = ()) -> Document:
         if fault := _fault((*under, *key), value):
             raise ConfigError(f"{path}: {'.'.join(key)}: {fault}; correct it ({_GUIDE})")
     document = _nest(under, document)
-    for key, names in _NAMES_IN_ORDER.items():
-        listed = zip(names, document.get("time", {}).pop(key, ()), strict=False)
+    for list_key, names in _NAMES_IN_ORDER.items():
+        listed = zip(names, document.get("time", {}).pop(list_key, ()), strict=False)
         document = _merge(document, _nest(("time", "words"), {name: [text] for name, text in listed}))
     return document
 

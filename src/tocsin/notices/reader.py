@@ -107,6 +107,7 @@ class Extraction(Struct, frozen=True, kw_only=True):
 
     @property
     def status(self) -> Status:
+        """The flags as one word. The gravest wins."""
         if self.cancelled:
             return "cancelled"
         if self.postponed:

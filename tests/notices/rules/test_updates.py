@@ -1,5 +1,7 @@
 """What a text says has become of a disruption. Notices are published on Monday 2 March 2026, at 08:00."""
 
+from functools import cache
+
 import pytest
 
 from tests.notices.rules.examples import cases, context, read
@@ -41,6 +43,7 @@ def summary(extraction):
     return f"{extraction.status}{doubt}: {'; '.join(dict.fromkeys(map(site, extraction.sites)))}"
 
 
+@cache
 def reading(text, language="en", **others):
     ((_, _, extraction),) = read(text, context(language, **others))
     return extraction

@@ -128,6 +128,7 @@ class _Plan:
         self._times = Rescheduler(scan.published)
 
     def apply(self, updates: list[Update]) -> Extraction:
+        """Apply the updates, which are ordered oldest first, and return the result."""
         work = 0
         for update in updates:
             if work > _MOST_WORK:

@@ -42,6 +42,7 @@ class Analysis(Scan):
 
     @property
     def is_city_wide(self) -> bool:
+        """Whether it names no affected place, and speaks of the whole city, the weather or the air."""
         if self.affected:
             return False
         is_named = any(self.text[cue.end + 1 : cue.end + 2].isupper() for cue in self.signs.tagged("whole"))

@@ -49,10 +49,12 @@ class Word(Struct, eq=False):
 
     @property
     def is_content(self) -> bool:
+        """Whether it is a noun, an adjective or an unknown word, and no part of the grammar."""
         return self.tags.isdisjoint(_GRAMMAR)
 
     @property
     def is_finite(self) -> bool:
+        """Whether it is a verb that can carry a clause, such as "is", "has", "will" or "may"."""
         return self.has(*_FINITE)
 
     @property

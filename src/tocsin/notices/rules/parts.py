@@ -14,10 +14,10 @@ from tocsin.notices.rules.layout import LIST_ITEM
 from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS
 
 MAX_PART = 30_000  # characters
-_LONGEST_SHARED_TEXT = 1000
 MAX_SECTIONS = 500
+
+_LONGEST_SHARED_TEXT = 1000  # characters that are repeated in each part
 _LONGEST_HEADING = 120  # characters
-_LONGEST_INTRODUCTION = 1000  # it is repeated in each notice
 _BOLD, _PLAIN = 7, 8  # the levels below those of markdown
 _LINE = re.compile(r"^.+$", re.MULTILINE)
 
@@ -174,7 +174,7 @@ def _cut_sections(markdown: str, starts: list[int], analyse: Callable[[str], Ana
             streets |= own
         is_banner = "\n" not in section.text and bool(section.updates.found and firsts) and not own
         banner = start if is_banner and len(section.text.split()) <= 2 else None
-    if len(firsts) < 2 or firsts[0] > _LONGEST_INTRODUCTION:
+    if len(firsts) < 2 or firsts[0] > _LONGEST_SHARED_TEXT:
         return []
     introduction = markdown[: firsts[0]]
     shared = analyse(layout.plain_text(introduction))

@@ -12,6 +12,9 @@ from tocsin.notices.rules.words import NoticeWords, city_language
 from tocsin.notices.times.periods import Timing
 from tocsin.streets.places import Crossing, District, Landmark, School, Section, Stop, Street
 
+GARBLED = "The text looks garbled, so it could not be read."
+FOREIGN = "The text is not in a language that Tocsin reads for this city, or it is garbled."
+
 _MOST_SPECIFIC_FIRST: tuple[Category, ...] = (
     *UTILITIES,
     *("air-quality", "weather", "health", "parking", "public-transport", "bicycles"),
@@ -19,8 +22,6 @@ _MOST_SPECIFIC_FIRST: tuple[Category, ...] = (
     *("road-block", WORKS, "traffic", "vehicles"),
 )
 _ISSUER_REACH = 400  # characters from either end
-GARBLED = "The text looks garbled, so it could not be read."
-FOREIGN = "The text is not in a language that Tocsin reads for this city, or it is garbled."
 _WORD = re.compile(r"[^\W\d_]+")
 _DEBRIS = re.compile(r"[?\ufffd\u25a1]{2,}|[\ufffd\ue000-\uf8ff]|\(cid:\d+\)|[^\w\s.=*#|\0-]{4,}")
 _LONGEST_SAMPLE = 4000  # characters

@@ -33,6 +33,7 @@ class Announcement(Struct, frozen=True):
 
     @classmethod
     def of(cls, words: list[Word]) -> "Announcement":
+        """Return what these words announce."""
         stems = frozenset(word.text[:_STEM] for word in words if word.is_content)
         topics = frozenset(topic for word in words for topic in word.topics)
         places = tuple(w.mention.place for w in words if w.mention and w.mention.role == AFFECTED)

@@ -72,7 +72,7 @@ class NoticeWords:
 def city_language(city: City) -> NoticeWords | None:
     """Return the words of a city's own language, or None if its pack has words only for streets."""
     pack = city.languages.notice_packs.get(city.language)
-    return pack and _compile(city.language, pack)
+    return _compile(city.language, pack) if pack else None
 
 
 def language_of(text: str, city: City) -> NoticeWords:

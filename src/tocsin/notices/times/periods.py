@@ -12,12 +12,13 @@ from tocsin.notices.reader import Period
 from tocsin.notices.times.schedules import DayRange, Schedule, Subjects, have_other_places, weekdays_in
 from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS, Clock, Length
 
-SMALL_HOURS = 5 * 60  # until this minute, the morning still belongs to the night before
-_UNSURE = ("", "likely")  # the values of `Clock.half` that leave am or pm open
 MAX_REPEATS = 400  # periods of one schedule
+MAX_PERIODS = 4000  # of one text; beyond it each schedule is allowed fewer repeats
+SMALL_HOURS = 5 * 60  # until this minute, the morning still belongs to the night before
+
+_UNSURE = ("", "likely")  # the values of `Clock.half` that leave am or pm open
 _DAY = timedelta(1)
 _DAYS_IN = {"days": 1, "nights": 1, "working_days": 1, "weeks": 7, "months": 30}
-MAX_PERIODS = 4000  # of one text; beyond it each schedule is allowed fewer repeats
 _NEIGHBOURS = 12  # schedules, either way, that one may be completed from
 _WEEK = timedelta(7)
 _SAME_OCCASION = timedelta(hours=36)

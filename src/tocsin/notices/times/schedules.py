@@ -13,10 +13,11 @@ from tocsin.notices.times.statements import Statement
 from tocsin.notices.times.symbols import Symbol
 from tocsin.notices.times.tokens import EVERY_DAY, Clock, Day, Length
 
-_WEEK = timedelta(7)
-_PAST_WEIGHT = 3  # notices look ahead: a day behind counts as three ahead when a year is chosen
 DayRange = tuple[date, date]
 Subjects = Mapping[int, frozenset[object]]  # for each sentence that has affected places, what they are
+
+_WEEK = timedelta(7)
+_PAST_WEIGHT = 3  # notices look ahead: a day behind counts as three ahead when a year is chosen
 _MERGE_REACH = 3  # how many schedules back a sentence may add to
 
 

@@ -137,6 +137,7 @@ _PUNCTUATION = {
     "№": Symbol.NUMBER_SIGN,
     "%": Symbol.COUNTED,
 }
+# Each way of writing figures. The words in capitals are filled in from the pack.
 _NUMBERS = r"""
     (?P<iso>\d{4}(?P<a>[-/.])\d\d?(?P=a)\d\d?(?!\d)(?:t(?=\d))?)
   | (?P<date>\d\d?(?P<b>[-/.])\d\d?(?P=b)(?:\ ?\d{4}|\d\d(?!:))(?!\d|[-/.]\d{3})

@@ -297,6 +297,7 @@ class _NameShapes:
         )
 
     def is_first_type(self, at: int) -> bool:
+        """Return whether a token is a type that stands before its name, such as "ул."."""
         token = self._tokens[at]
         is_ambiguous = len(token.text.rstrip(".")) == 1  # "с." is a village, "С." an initial, "с" a word
         return token.key in self._language.first_types and (
@@ -309,6 +310,7 @@ class _NameShapes:
         return self._keys[after - 1] in self._language.last_types and not is_name
 
     def is_quadrant(self, at: int) -> bool:
+        """Return whether a token is a direction between two others, such as NW."""
         return len(self._language.directions.get(self._keys[at], "")) == 2
 
     def _is_name_word(self, at: int, first: int) -> bool:

@@ -200,10 +200,12 @@ class _Subjects:
         return next((each for each in reversed(self._recent) if self._is_presumed(each, at, extent)), None)
 
     def is_waiting(self, at: int) -> bool:
+        """Return whether a street was named just before a position, and has no extent yet."""
         latest = self.latest
         return bool(latest and latest.is_open and latest.streets[-1].is_marked and self._is_close(latest, at))
 
     def meets(self, street: Mention, extent: Extent) -> bool:
+        """Return whether the map has the street meet each cross street of an extent."""
         crosses = [limit.end.street for limit in extent.limits if limit.mention]
         return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
 
