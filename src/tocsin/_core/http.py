@@ -24,7 +24,7 @@ MAX_REDIRECTS = 5
 
 _CHUNK = 2**16
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_ssl_context = cache(httpx.create_ssl_context)  # reading the certificates takes longer than most requests
+ssl_context = cache(httpx.create_ssl_context)  # reading the certificates takes longer than most requests
 _deadline = ContextVar[float]("deadline")  # of the request that this thread is making
 _public_hosts: set[str] = set()
 
@@ -58,7 +58,7 @@ class Http:
     def __init__(self) -> None:
         agent = f"Tocsin/{version('tocsin')} (self-hosted map)"
         headers = {"User-Agent": agent, "Accept-Encoding": "gzip"}
-        self._client = httpx.Client(headers=headers, verify=_ssl_context())
+        self._client = httpx.Client(headers=headers, verify=ssl_context())
         # httpx has no option for this, and a transport of our own would switch off HTTP_PROXY.
         self._client._transport._pool._network_backend = _RebindingGuard()  # type: ignore[attr-defined]
 

@@ -1,4 +1,4 @@
-"""Looks at what has happened since the last look, whichever process did it, and raises the alerts."""
+"""Finds what is new in the stores, whichever process wrote it, and passes it to the tracker."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -11,14 +11,14 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, Clock, to_epoch
 from tocsin._core.sqlite import Connection
-from tocsin.alerts import definitions, store, topics, tracker
+from tocsin.alerts import store, topics, tracker
 from tocsin.alerts.matching import ZoneIndex
-from tocsin.alerts.subjects import Subject
+from tocsin.alerts.subjects import Subject, fingerprint
 from tocsin.alerts.tracker import SourceCondition, Tracker
+from tocsin.alerts.wording import Wordings
+from tocsin.alerts.zones import outline_of_city
 from tocsin.errors import TocsinError
-from tocsin.notices import store as incidents
 from tocsin.notices import store as notice_store
-from tocsin.notices import store as notices
 from tocsin.notices.incidents import Incident
 from tocsin.streets.city import Cities
 from tocsin.watch import store as watch_store
@@ -26,123 +26,131 @@ from tocsin.watch.store import log, sources, views
 
 
 class AlertDetector:
-    def __init__(self, directory: Path, cities: Cities, clock: Clock) -> None:
-        self._directory, self._cities, self._clock = directory, cities, clock
+    """Raises the alerts of a data directory. Threads may share one."""
+
+    def __init__(self, directory: Path, cities: Cities, clock: Clock, wordings: Wordings) -> None:
+        self._directory, self._cities, self._clock, self._wordings = directory, cities, clock, wordings
         for part in (notice_store, watch_store):  # their tables are read here, so they must exist
             part.connect(directory).close()
-        # Used by one thread at a time, it keeps one connection, which can tell when any other has written.
+        # With one thread at a time there is one connection, whose data_version shows any other's writes.
         self._database, self._lock = store.connect(directory), threading.RLock()
-        self._version: int | None = None
-        self._index, self._edits = ZoneIndex([], []), 0
-        self._tidied_at = 0
+        self._data_version: int | None = None
+        self._index, self._zones_version = ZoneIndex([], []), 0
+        self._pruned_at = 0
 
     def close(self) -> None:
         self._database.close()
 
     def index(self) -> ZoneIndex:
+        """Return the index of all zones, which is rebuilt whenever any process has changed one."""
         with self._lock, self._database.reading() as db:
             return self._current_index(db)
 
-    def look(self) -> None:
-        """At incidents, the monitor's changes and its sources. Next to free if nothing was written."""
+    def detect(self) -> None:
+        """Raise alerts for the incidents and watched changes written since the last call.
+
+        A call costs next to nothing if nothing was written.
+        """
         with self._lock:
             with self._database.reading() as db:
                 (version,) = db.execute("PRAGMA data_version").fetchone()
-            if version != self._version:
-                self._look_at_incidents()
-                self._version = version if self._look_at_watch() else None
-            if (now := self._clock()) - self._tidied_at > DAY:
+            if version != self._data_version:
+                self._detect_incidents()
+                self._data_version = version if self._detect_watch() else None
+            if (now := self._clock()) - self._pruned_at > DAY:
                 with self._database.writing() as db:
                     tracker.prune(db, now)
-                self._tidied_at = now
+                self._pruned_at = now
 
-    detect = look
+    look = detect
 
-    def note_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
-        with self._ledger() as (_, book):
-            book.note_scanned(found, retracted)
+    def track_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
+        """Raise alerts for scanned hotspots or events, and for the keys of retracted ones."""
+        with self._tracking() as (_, subjects):
+            subjects.track_scanned(found, retracted)
 
-    def events(self) -> list[Subject]:
-        """Give the events that are followed and may still be news."""
+    def followed_events(self) -> list[Subject]:
+        """Return the events that are followed and may still be news."""
         with self._lock, self._database.reading() as db:
-            followed = store.current_subjects(db, "event", self._clock(), incidents.GLOBE)
+            followed = store.current_subjects(db, "event", self._clock(), notice_store.GLOBE)
             return [each.subject for each in followed if each.subject.status != "withdrawn"]
 
-    def note_conditions(self, conditions: Sequence[SourceCondition]) -> None:
+    def track_conditions(self, conditions: Sequence[SourceCondition]) -> None:
+        """Raise alerts for sources that stay broken or have recovered."""
         with self._lock, self._database.writing() as db:
             tracker.track_outages(
                 db, conditions, [each for each in store.all_targets(db) if each.health], self._clock()
             )
 
     @contextmanager
-    def _ledger(self) -> Iterator[tuple[Connection, Tracker]]:
+    def _tracking(self) -> Iterator[tuple[Connection, Tracker]]:
         with self._lock, self._database.writing() as db:
-            yield db, Tracker(db, self._current_index(db), self._clock())
+            yield db, Tracker(db, self._current_index(db), self._clock(), self._wordings)
 
     def _current_index(self, db: Connection) -> ZoneIndex:
-        if (edits := store.zones_version(db)) != self._edits:
-            every = store.all_zones(db)
-            self._index = ZoneIndex([zone for zone, _ in every], [outline for _, outline in every])
-            self._edits = edits
+        if (version := store.zones_version(db)) != self._zones_version:
+            zones = store.all_zones(db)
+            self._index = ZoneIndex([zone for zone, _ in zones], [outline for _, outline in zones])
+            self._zones_version = version
         return self._index
 
-    def _look_at_incidents(self) -> None:
+    def _detect_incidents(self) -> None:
         @cache
         def outline(city: str) -> BaseGeometry | None:
             with suppress(TocsinError):  # it was removed
-                return definitions.outline_of_city(self._cities, city)
+                return outline_of_city(self._cities, city)
             return None
 
         def subject(db: Connection, incident: Incident) -> Subject:
             city = outline(incident.city) if incident.is_city_wide else None
             return topics.incident_subject(
-                incident, notices.notices_of_incident(db, incident.id), city, self._clock()
+                incident, notice_store.notices_of_incident(db, incident.id), city, self._clock(), self._wordings.of(incident.city)
             )
 
-        with self._database.reading() as db:  # most looks find nothing, and need keep no writer waiting
-            if not any(self._differences(db)):
+        with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
+            if not any(self._changed_incidents(db)):
                 return
-        with self._ledger() as (db, book):
-            changed, gone = self._differences(db)
-            found = [incidents.get_incident(db, id) for id in changed]
+        with self._tracking() as (db, subjects):
+            changed, gone = self._changed_incidents(db)
+            found = [notice_store.get_incident(db, id) for id in changed]
             old = {f"incident:{each.id}" for each in found if topics.is_old_news(each, self._clock())}
-            book.note([(subject(db, each), changed[each.id]) for each in found], gone, old)
+            subjects.track([(subject(db, each), changed[each.id]) for each in found], gone, old)
 
-    def _differences(self, db: Connection) -> tuple[dict[str, str], list[str]]:
-        """The fingerprints of the new and changed incidents, by id, and the keys of the deleted ones."""
-        since = self._clock() - topics.UNDATED - topics.LATE
+    def _changed_incidents(self, db: Connection) -> tuple[dict[str, str], list[str]]:
+        """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
+        since = self._clock() - topics.UNDATED_LIFETIME - topics.LATE_PLACEMENT
         known = store.fingerprints(db, "incident", since)
-        marks = {
-            id: tracker.fingerprint(body) for id, body in incidents.incident_bodies(db, since, list(known))
+        current = {
+            id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))
         }
         changed = {
-            id: mark
-            for id, mark in marks.items()
-            if mark != (known.get(id) or store.fingerprint_of(db, f"incident:{id}"))
+            id: digest
+            for id, digest in current.items()
+            if digest != (known.get(id) or store.fingerprint_of(db, f"incident:{id}"))
         }
-        return changed, [f"incident:{id}" for id in known.keys() - marks.keys()]
+        return changed, [f"incident:{id}" for id in known.keys() - current.keys()]
 
-    def _look_at_watch(self) -> bool:
-        """False while a run goes on: its changes are told together when it has ended."""
+    def _detect_watch(self) -> bool:
+        """Announce changes and broken sources. Return False during a run, whose changes wait."""
         try:
             with filelock.FileLock(self._directory / "watch.lock", blocking=False):
-                self._tell_changes()
+                self._announce_changes()
         except filelock.Timeout:
             return False
         with self._database.reading() as db:
             watched = views.sources(db)
         if conditions := [_condition(source) for source in watched if source["scanned_at"]]:
-            self.note_conditions(conditions)
+            self.track_conditions(conditions)
         return True
 
-    def _tell_changes(self) -> None:
+    def _announce_changes(self) -> None:
         with self._database.reading() as db:
             if log.last_id(db) == store.counter(db, "changes"):
                 return
         with self._database.writing() as db:
             targets = [target for target in store.all_targets(db) if target.watch]
             rows = views.changes(db, None, after=store.counter(db, "changes")) if targets else []
-            for subject in topics.change_subjects([(_source_of(db, row), row) for row in rows]):
+            for subject in topics.change_subjects([(_source_of(db, row), row) for row in rows], self._wordings.of("")):
                 tracker.announce(db, subject, "new", targets, self._clock())
             store.set_counter(db, "changes", log.last_id(db))
 

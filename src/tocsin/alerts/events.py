@@ -1,4 +1,4 @@
-"""Severe events as subjects. The records of one storm, earthquake or outage make one."""
+"""Turns severe events into subjects. All the records of one storm, earthquake or outage make one subject."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, HOUR, Span, to_datetime
 from tocsin.alerts import shapes
-from tocsin.alerts.matching import OPT_IN
+from tocsin.alerts.matching import OPT_IN_SOURCE
 from tocsin.alerts.subjects import Place, Subject
 from tocsin.alerts.zones import Zone
 from tocsin.geo import areas, countries, weather_areas
@@ -29,13 +29,13 @@ RECENT = 2 * DAY  # anything older is history, whenever it was loaded
 AHEAD = 7 * DAY  # a warning is dated by its onset
 # GDACS dates a flood or a cyclone by its beginning, and may raise its level long after.
 LASTING, LASTING_SOURCE = 14 * DAY, "gdacs"
-SAME_SPELL = 6 * HOUR
+MAX_GAP = 6 * HOUR
 SAME_STORM = 0.02  # degrees between two warnings' areas
 CITY_REACH = 10_000  # metres round the middle of a city, where a record says no more than the city
 CYCLONE_WINDS, CYCLONE_THREAT = 300_000, 1_000_000  # metres round its centre
 COAST = 0.2  # degrees; a country's outline leaves out its capes and barrier islands
 
-_NEVER = 2.0  # a severity that no record reaches
+_UNREACHABLE_SEVERITY = 2.0  # a severity that no record reaches
 _FIELDS = tuple(field for field in events.ALL_FIELDS if field not in ("outlet_domains", "source_event_id"))
 
 Row = dict[str, Any]
@@ -43,15 +43,15 @@ Chains = dict[int, list[warnings.Message]]
 
 
 class Scan(NamedTuple):
-    """What the store holds that may be news."""
+    """The records and warnings in the store that may be news."""
 
     records: pl.DataFrame
     chains: Chains
     withdrawn: set[str]  # the ids of followed records that their source has taken back
 
 
-class _Weather(NamedTuple):
-    """All the ground and time that a record has had, cancelled or not, so that a storm stays together."""
+class _WeatherExtent(NamedTuple):
+    """All the area and time that a record has had, cancelled or not, so that a storm stays together."""
 
     position: int
     kind: str
@@ -59,11 +59,11 @@ class _Weather(NamedTuple):
     span: Span
 
 
-def read(db: Transaction, zones: Sequence[Zone], followed: Sequence[Subject], now: int) -> Scan:
+def read_scan(db: Transaction, zones: Sequence[Zone], followed: Sequence[Subject], now: int) -> Scan:
     """Read the recent records that are severe enough for some zone, and those that are followed already."""
-    usual = min((zone.min_severity for zone in zones), default=_NEVER)
-    opting = [zone for zone in zones if OPT_IN in map(str.casefold, zone.sources)]
-    asked = min((zone.min_severity for zone in opting), default=_NEVER)
+    usual = min((zone.min_severity for zone in zones), default=_UNREACHABLE_SEVERITY)
+    opting = [zone for zone in zones if OPT_IN_SOURCE in map(str.casefold, zone.sources)]
+    asked = min((zone.min_severity for zone in opting), default=_UNREACHABLE_SEVERITY)
     parts = pl.Series("id", [part for subject in followed for part in subject.parts], pl.String)
     known = parts.cast(pl.UInt64).reinterpret(signed=True).to_frame()
     messages = stored_warnings.during(db, Span(now - RECENT, now + AHEAD))
@@ -74,7 +74,7 @@ def read(db: Transaction, zones: Sequence[Zone], followed: Sequence[Subject], no
                 OR coalesce(severity, 0) >= if(source = ?, ?, ?)::FLOAT
                 AND (ts_epoch_s > ? OR id IN (FROM warned)
                     OR source = ? AND ingested_at_epoch_s > ? AND themes NOT LIKE '%earthquake%'))""",
-        [*parameters, now - RECENT, OPT_IN, asked, usual, now - RECENT, LASTING_SOURCE, now - RECENT],
+        [*parameters, now - RECENT, OPT_IN_SOURCE, asked, usual, now - RECENT, LASTING_SOURCE, now - RECENT],
         known=known,
         warned=messages.select("id"),
     )
@@ -82,8 +82,8 @@ def read(db: Transaction, zones: Sequence[Zone], followed: Sequence[Subject], no
     return Scan(records, warnings.chains(messages), set(withdrawn.select(listings.id_as_text)["id"]))
 
 
-def subjects_of(scan: Scan, followed: Sequence[Subject]) -> tuple[list[Subject], list[str]]:
-    """Give the events as they are now, and the keys of the followed ones that their source has retracted."""
+def event_subjects(scan: Scan, followed: Sequence[Subject]) -> tuple[list[Subject], list[str]]:
+    """Return the events as they are now, and the keys of the followed ones that their source has retracted."""
     found = [_subject(rows, scan.chains) for rows in _groups(scan)]
     present = {part for subject in found for part in subject.parts}
     retracted = []
@@ -125,7 +125,7 @@ def _groups(scan: Scan) -> list[list[Row]]:
     )
     position = {row["id"]: n for n, row in enumerate(rows)}
     pairs = [(position[one], position[other]) for one, other in hazards.same_quakes(scan.records).iter_rows()]
-    pairs += [*_same_spells(rows), *_same_storms(rows, scan.chains)]
+    pairs += [*_same_episodes(rows), *_same_storms(rows, scan.chains)]
     links = coo_array((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (len(rows), len(rows)))
     groups: dict[int, list[Row]] = {}
     for row, label in zip(rows, csgraph.connected_components(links, directed=False)[1], strict=True):
@@ -133,7 +133,7 @@ def _groups(scan: Scan) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _same_spells(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
+def _same_episodes(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     """Pair the records of one outage or disaster in one place that follow each other closely."""
     alike: dict[tuple[object, ...], list[int]] = {}
     for n, row in enumerate(rows):
@@ -143,24 +143,24 @@ def _same_spells(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
             alike.setdefault((what, row["h3_cell"] if _is_point(row) else row["area"]), []).append(n)
     for positions in alike.values():
         for one, other in pairwise(positions):
-            if rows[other]["ts_epoch_s"] - rows[one]["ts_epoch_s"] <= SAME_SPELL:
+            if rows[other]["ts_epoch_s"] - rows[one]["ts_epoch_s"] <= MAX_GAP:
                 yield one, other
 
 
 def _same_storms(rows: Sequence[Row], chains: Chains) -> Iterator[tuple[int, int]]:
     """Pair each weather alert with the records of the same weather that it meets in space and time."""
-    every = [each for n, row in enumerate(rows) if (each := _weather(n, row, chains))]
+    every = [each for n, row in enumerate(rows) if (each := _weather_extent(n, row, chains))]
     for kind in {each.kind for each in every}:
         alike = [each for each in every if each.kind == kind]
         grounds = [each.ground for each in alike]
         for first, second in shapely.STRtree(grounds).query(grounds, "dwithin", SAME_STORM).T:
             one, other = alike[first], alike[second]
-            is_close = max(one.span.start, other.span.start) <= min(one.span.end, other.span.end) + SAME_SPELL
+            is_close = max(one.span.start, other.span.start) <= min(one.span.end, other.span.end) + MAX_GAP
             if is_close and rows[one.position]["source"] == warnings.SOURCE:
                 yield one.position, other.position
 
 
-def _weather(position: int, row: Row, chains: Chains) -> _Weather | None:
+def _weather_extent(position: int, row: Row, chains: Chains) -> _WeatherExtent | None:
     if issued := [each for each in chains.get(row["id"], ()) if not each.is_ending]:
         outline = weather_areas.outline(
             frozenset(code for each in issued if not each.polygon for code in each.codes)
@@ -168,10 +168,10 @@ def _weather(position: int, row: Row, chains: Chains) -> _Weather | None:
         polygons = shapely.from_wkb([*{each.polygon for each in issued if each.polygon}])
         span = Span(min(each.begins for each in issued), max(each.ends for each in issued))
         kind = warnings.kind_of(row["headline"] or "")
-        return _Weather(position, kind, shapely.union_all([outline, *polygons]), span)
+        return _WeatherExtent(position, kind, shapely.union_all([outline, *polygons]), span)
     if _is_lasting(row) and row["country_iso"] == "USA":
         span = Span(row["ts_epoch_s"], _disaster_end(row) + RECENT)
-        return _Weather(position, row["themes"][-1], shapes.of_area(row["area"] or ""), span)
+        return _WeatherExtent(position, row["themes"][-1], shapes.of_area(row["area"] or ""), span)
     return None
 
 
@@ -186,12 +186,12 @@ def _subject(rows: list[Row], chains: Chains) -> Subject:
     lasting = [row["ingested_at_epoch_s"] for row in rows if _is_lasting(row)]
     subject = Subject(
         topic="event",
-        id=_as_text(rows[0]["id"]),
+        id=_unsigned_id(rows[0]["id"]),
         title=_title(worst, [_area_name(worst)]),
         path=f"/?{urlencode(spot | span, safe=',:')}",
         kinds=tuple(dict.fromkeys(row["kind"] for row in rows)),
         places=tuple(places),
-        parts=tuple(map(_as_text, dict.fromkeys(ids))),
+        parts=tuple(map(_unsigned_id, dict.fromkeys(ids))),
         ratings=tuple((row["source"], row["severity"]) for row in rows if "earthquake" in row["themes"]),
         noticed_at=max(row["ingested_at_epoch_s"] for row in rows),
         until=max([max([rows[-1]["ts_epoch_s"], *lasting]) + RECENT, *(place.until for place in places)]),
@@ -207,7 +207,7 @@ def _places(row: Row, chains: Chains) -> list[Place]:
         periods=(Timespan(time, time),),
         sources=(row["source"],),
         size=row["severity"],
-        record=_as_text(row["id"]),
+        record=_unsigned_id(row["id"]),
         title=_title(row, [_area_name(row)]),
         url=next((url for url in row["urls"] if url.lower().startswith(("http://", "https://"))), ""),
     )
@@ -243,12 +243,12 @@ def _warning_place(place: Place, row: Row, part: warnings.Part) -> Place:
 
 
 def _territories(states: Collection[str]) -> list[str]:
-    """Puerto Rico and the like are countries too, and may be a zone by that name."""
+    """Return the country codes of Puerto Rico and the like, which may be zones by those names."""
     return [countries.iso3(code) or "" for code in weather_areas.TERRITORIES.values() if code in states]
 
 
 def _reach(row: Row) -> bytes:
-    """Give the ground round a point. An earthquake reaches 25 km at magnitude 4, doubling up to 8."""
+    """Return the area round a point. An earthquake reaches 25 km at magnitude 4, doubling up to 8."""
     if "earthquake" in row["themes"]:
         return bytes(shapes.circle(row["lat"], row["lon"], 25_000 * 16 ** row["severity"]).wkb)
     if row["location_precision"] == "city":
@@ -257,7 +257,7 @@ def _reach(row: Row) -> bytes:
 
 
 def _cyclone_reach(row: Row) -> bytes:
-    """Give the ground round a cyclone's centre, and the near part of its region or country."""
+    """Return the area round a cyclone's centre, and the near part of its region or country."""
     winds, threat = (
         shapes.circle(row["lat"], row["lon"], radius) for radius in (CYCLONE_WINDS, CYCLONE_THREAT)
     )
@@ -286,5 +286,5 @@ def _area_name(row: Row) -> str:
     return area.name if area else countries.names().get(row["country_iso"], "")
 
 
-def _as_text(id: int) -> str:
+def _unsigned_id(id: int) -> str:
     return str(id % 2**64)

@@ -1,4 +1,4 @@
-"""Which zones a subject touches, and with which of its places."""
+"""Finds the zones that a subject touches, and with which of its places."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,22 +17,98 @@ from tocsin.notices.listings import UNCATEGORISED
 from tocsin.notices.store import GLOBE
 from tocsin.streets.places import Box
 
-# JOINED: Which shapes meet which outlines, for many pairs at once.
-# JOINED: The answers are those of `shapely.intersects`, which takes microseconds for each pair. Most zones are round
-# JOINED: and most places are short streets, so arithmetic on an oval within each outline and one round it settles
-# JOINED: nearly all pairs first.
+Array = NDArray[Any]
 
-
-Numbers = NDArray[Any]
-
-_SHORT, _VAST = 32, 300  # corners
+_FEW_CORNERS, _MANY_CORNERS = 32, 300  # corners
 _NOWHERE = np.array([shapely.Point(1000, 1000)])
 _STRIPS = 6
 _ROUNDING = 1e-6
 _PATHS = (shapely.GeometryType.POINT, shapely.GeometryType.LINESTRING)
 
+# GDELT rates hundreds of single reports a day as severe, so they alert only a zone that names this source.
+OPT_IN_SOURCE = "gdelt"
 
-class Outlines:
+Touches = dict[str, tuple[int, ...]]  # by zone id, the positions of the subject's places
+_SubjectPlace = tuple[Subject, Place]
+
+_TOPICS = {"incident": 0, "hotspot": 1, "event": 2}
+
+class ZoneIndex:
+    """All zones, indexed by outline and by filter, to match many subjects at once."""
+
+    def __init__(self, zones: Sequence[Zone], outlines: Sequence[BaseGeometry]) -> None:
+        self.zones = {zone.id: zone for zone in zones}
+        self._ids = np.array(list(self.zones), object)
+        self._outlines = _Outlines(outlines)
+        self._is_country = np.array([isinstance(zone.area, Country) for zone in zones], bool)
+        self._is_city = np.array([isinstance(zone.area, City) for zone in zones], bool)
+        self._named: dict[Country | City, list[int]] = defaultdict(list)
+        for n, zone in enumerate(zones):
+            if isinstance(zone.area, Country | City):
+                self._named[zone.area].append(n)
+        self._thresholds = np.array(list(map(_thresholds, zones)))
+        self._categories = _NameFilter([zone.categories for zone in zones])
+        self._kinds = _NameFilter([zone.kinds for zone in zones])
+        self._sources = _NameFilter([zone.sources for zone in zones])
+
+    def touched(self, subjects: Sequence[Subject]) -> list[Touches]:
+        """Return for each subject the zones that it touches and whose filters it passes."""
+        places = [(subject, place) for subject in subjects for place in subject.places]
+        if not (places and self.zones):
+            return [{} for _ in subjects]
+        pairs, width = self._pairs(places), len(self._ids)
+        ids = self._ids[pairs % width].tolist()
+        edges = pairs.searchsorted(np.arange(len(places) + 1) * width).tolist()
+        by_place = (ids[start:end] for start, end in pairwise(edges))
+        return [_by_zone(islice(by_place, len(subject.places))) for subject in subjects]
+
+    def _pairs(self, places: Sequence[_SubjectPlace]) -> Array:
+        """Return the matching pairs of a place and a zone, each as `place * number of zones + zone`.
+
+        The outlines of neighbouring countries touch, so a name decides where both sides have one.
+        """
+        geometries = shapely.from_wkb([place.shape or None for _, place in places])
+        named: list[tuple[int, int]] = []
+        for row, (subject, place) in enumerate(places):
+            if place.area:
+                geometries[row] = shapes.of_area(place.area)
+            areas: list[Country | City] = [City(subject.city), *map(Country, place.countries)]
+            for area in areas:
+                named += [(row, zone) for zone in self._named.get(area, ())]
+        near, parts = self._outlines.near(geometries)
+        rows, zones = np.hstack([[near, self._outlines.owners[parts]], np.array(named, int).reshape(-1, 2).T])
+        is_kept = self._passes_filters(places, rows, zones)
+
+        has_country, has_city = np.array([(bool(p.countries), bool(s.city)) for s, p in places]).T
+        by_name = has_country[rows] & self._is_country[zones] | has_city[rows] & self._is_city[zones]
+        is_kept[: len(near)] &= ~by_name[: len(near)]
+        (tried,) = is_kept[: len(near)].nonzero()
+        is_kept[tried] = self._outlines.intersect(geometries, near[tried], parts[tried])
+        pairs = np.sort((rows * len(self._ids) + zones)[is_kept])
+        return pairs[np.diff(pairs, prepend=-1) > 0]  # `np.unique` is several times slower
+
+    def _passes_filters(self, places: Sequence[_SubjectPlace], rows: Array, zones: Array) -> Array:
+        topics = np.array([_TOPICS[subject.topic] for subject, _ in places])[rows]
+        sizes = np.array([place.size for _, place in places])[rows]
+        is_opt_in = np.array([s.topic == "event" and OPT_IN_SOURCE in p.sources for s, p in places])
+        categories = self._categories.allow([s.categories or (UNCATEGORISED,) for s, _ in places], rows, zones)
+        kinds = self._kinds.allow([subject.kinds for subject, _ in places], rows, zones)
+        admitted: Array = (
+            (sizes >= self._thresholds[zones, topics])
+            & np.where(topics == _TOPICS["incident"], categories, kinds)
+            & self._sources.allow([place.sources for _, place in places], rows, zones)
+            & ~(is_opt_in[rows] & self._sources.is_open[zones])
+        )
+        return admitted
+
+class _Outlines:
+    """The zones' outlines, indexed to test many pairs of a shape and an outline at once.
+
+    The answers are those of `shapely.intersects`, which takes microseconds for each pair. Most zones are
+    round and most places are short streets, so arithmetic on an oval within each outline and one round it
+    settles nearly all pairs first.
+    """
+
     def __init__(self, outlines: Sequence[BaseGeometry]) -> None:
         # Island by island, or the box round a zone at the antimeridian would circle the world.
         parts, owners = shapely.get_parts(np.array(outlines, object), return_index=True)
@@ -52,25 +128,25 @@ class Outlines:
 
         # The box round a route is mostly empty, so a thin part is found by several smaller ones.
         is_thin = shapely.area(self._parts) < (east - west) * (north - south) / 4
-        (stout,), (thin,) = (~is_thin).nonzero(), is_thin.nonzero()
-        self._tree = shapely.STRtree(np.append(self._parts[stout], _strips(self._parts[thin])))
-        self._found = np.append(stout, np.tile(thin, _STRIPS))
+        (wide,), (thin,) = (~is_thin).nonzero(), is_thin.nonzero()
+        self._tree = shapely.STRtree(np.append(self._parts[wide], _strips(self._parts[thin])))
+        self._found = np.append(wide, np.tile(thin, _STRIPS))
 
-    def near(self, shapes: Numbers) -> tuple[Numbers, Numbers]:
-        """Positions in `shapes`, and parts that they may meet. A pair may come twice."""
+    def near(self, shapes: Array) -> tuple[Array, Array]:
+        """Return positions in `shapes`, and the outlines' parts that they may meet. A pair may repeat."""
         rows, boxes = self._tree.query(shapes)
         return rows, self._found[boxes]
 
-    def meet(self, shapes: Numbers, rows: Numbers, parts: Numbers) -> Numbers:
-        """For each pair, whether it intersects."""
+    def intersect(self, shapes: Array, rows: Array, parts: Array) -> Array:
+        """Tell for each pair of a shape and a part whether they intersect."""
         sizes = shapely.get_num_coordinates(shapes)
-        is_vast = sizes > _VAST
-        paths = _Paths(np.where(is_vast, _NOWHERE, shapes))
+        is_large = sizes > _MANY_CORNERS
+        paths = _Paths(np.where(is_large, _NOWHERE, shapes))
         x, y = paths.first_corners(self._frames.take(parts, axis=1), rows)
-        is_met: Numbers = x * x + y * y < self._inner[parts]
+        is_met: Array = x * x + y * y < self._inner[parts]
         is_open = ~is_met
 
-        is_short = np.isin(shapely.get_type_id(shapes), _PATHS) & (sizes <= _SHORT)
+        is_short = np.isin(shapely.get_type_id(shapes), _PATHS) & (sizes <= _FEW_CORNERS)
         (tried,) = (is_open & is_short[rows]).nonzero()
         row, part = rows[tried], parts[tried]
         squares = _nearest(*paths.corners(self._frames.take(part, axis=1), row), paths.sizes[row])
@@ -78,36 +154,56 @@ class Outlines:
         is_open[tried] = ~is_met[tried] & (squares <= self._outer[part])
 
         # Only the first of a pair is indexed, and a country must not be walked round for each zone in it.
-        shapely.prepare(shapes[is_vast])
-        small, vast = ((is_open & each[rows]).nonzero()[0] for each in (~is_vast, is_vast))
+        shapely.prepare(shapes[is_large])
+        small, large = ((is_open & each[rows]).nonzero()[0] for each in (~is_large, is_large))
         is_met[small] = shapely.intersects(self._parts[parts[small]], shapes[rows[small]])
-        is_met[vast] = shapely.intersects(shapes[rows[vast]], self._parts[parts[vast]])
+        is_met[large] = shapely.intersects(shapes[rows[large]], self._parts[parts[large]])
         return is_met
 
-
 class _Paths:
-    """The corners of shapes, as seen in frames: from the middle of a box, in its width and height."""
+    """The corners of shapes, measured in frames: from the middle of a box, in units of its width and height.
+    """
 
-    def __init__(self, shapes: Numbers) -> None:
+    def __init__(self, shapes: Array) -> None:
         self._x, self._y = shapely.get_coordinates(shapes).T.copy()
         self.sizes = shapely.get_num_coordinates(shapes).astype(int)
         self.firsts = self.sizes.cumsum() - self.sizes
 
-    def first_corners(self, frames: Numbers, rows: Numbers) -> tuple[Numbers, Numbers]:
-        return self._seen(frames, self.firsts[rows])
+    def first_corners(self, frames: Array, rows: Array) -> tuple[Array, Array]:
+        return self._in_frames(frames, self.firsts[rows])
 
-    def corners(self, frames: Numbers, rows: Numbers) -> tuple[Numbers, Numbers]:
-        """Those of each row in its own frame, one row after another."""
+    def corners(self, frames: Array, rows: Array) -> tuple[Array, Array]:
+        """Return the corners of each row's shape in that row's frame, one row after another."""
         sizes = self.sizes[rows]
         offsets = np.repeat(self.firsts[rows] - (sizes.cumsum() - sizes), sizes)
-        return self._seen(np.repeat(frames, sizes, axis=1), offsets + np.arange(len(offsets)))
+        return self._in_frames(np.repeat(frames, sizes, axis=1), offsets + np.arange(len(offsets)))
 
-    def _seen(self, frames: Numbers, corners: Numbers) -> tuple[Numbers, Numbers]:
+    def _in_frames(self, frames: Array, corners: Array) -> tuple[Array, Array]:
         return (self._x[corners] - frames[0]) * frames[2], (self._y[corners] - frames[1]) * frames[3]
 
+class _NameFilter:
+    """The names that each zone allows, as bit masks. A zone that names none allows them all."""
 
-def _strips(parts: Numbers) -> Numbers:
-    """Boxes, side by side along its longer axis, that cover each part. All the first ones come first."""
+    def __init__(self, chosen: Sequence[Sequence[str]]) -> None:
+        names = sorted({name.casefold() for each in chosen for name in each})
+        self._bits = {name: 1 << n for n, name in enumerate(names)}
+        self._chosen = self._masks(chosen)
+        self.is_open = self._chosen == 0
+
+    def allow(self, given: Sequence[Sequence[str]], rows: Array, zones: Array) -> Array:
+        allowed: Array = self.is_open[zones] | (self._masks(given)[rows] & self._chosen[zones] != 0)
+        return allowed
+
+    def _masks(self, lists: Iterable[Sequence[str]]) -> Array:
+        masks = [sum({self._bits.get(name.casefold(), 0) for name in names}) for names in lists]
+        return np.array(masks, np.int64 if len(self._bits) < 64 else object)
+
+def search_box(zone: Zone, outline: BaseGeometry) -> Box:
+    """Return a box outside which nothing can touch the zone. What matches by name may lie anywhere."""
+    return GLOBE if isinstance(zone.area, Country | City) else outline.bounds
+
+def _strips(parts: Array) -> Array:
+    """Return boxes that cover each part, side by side along its longer axis. All first boxes come first."""
     corners, owners = shapely.get_coordinates(parts, return_index=True)
     firsts, boxes = owners.searchsorted(np.arange(len(parts))), []
     ends = np.where((owners == np.roll(owners, -1))[:, None], np.roll(corners, -1, axis=0), corners)
@@ -122,97 +218,16 @@ def _strips(parts: Numbers) -> Numbers:
         boxes.append(np.asarray(shapely.box(*start.T, *end.T)))
     return np.concatenate(boxes)
 
-
-def _nearest(x: Numbers, y: Numbers, sizes: Numbers) -> Numbers:
-    """The square of the distance from the origin to each of these paths, which lie end to end."""
+def _nearest(x: Array, y: Array, sizes: Array) -> Array:
+    """Return the squared distance from the origin to each path. The paths lie end to end in `x` and `y`."""
     ends = sizes.cumsum()
     dx, dy = np.roll(x, -1) - x, np.roll(y, -1) - y
     dx[ends - 1] = dy[ends - 1] = 0
     along = (-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-300)).clip(0, 1)
-    squares: Numbers = np.minimum.reduceat((x + along * dx) ** 2 + (y + along * dy) ** 2, ends - sizes)
+    squares: Array = np.minimum.reduceat((x + along * dx) ** 2 + (y + along * dy) ** 2, ends - sizes)
     return squares
 
-
-# Its records are single reports, hundreds a day, each rated by its wording. Hotspots speak for it.
-OPT_IN = "gdelt"
-
-Touches = dict[str, tuple[int, ...]]  # by zone id, the positions of the subject's places
-Spot = tuple[Subject, Place]
-
-_TOPICS = {"incident": 0, "hotspot": 1, "event": 2}
-
-
-class ZoneIndex:
-    """Works on pairs of a place and a zone, as arrays: those near each other, then those that are wanted."""
-
-    def __init__(self, zones: Sequence[Zone], outlines: Sequence[BaseGeometry]) -> None:
-        self.zones = {zone.id: zone for zone in zones}
-        self._ids = np.array(list(self.zones), object)
-        self._outlines = Outlines(outlines)
-        self._is_country = np.array([isinstance(zone.area, Country) for zone in zones], bool)
-        self._is_city = np.array([isinstance(zone.area, City) for zone in zones], bool)
-        self._named: dict[Country | City, list[int]] = defaultdict(list)
-        for n, zone in enumerate(zones):
-            if isinstance(zone.area, Country | City):
-                self._named[zone.area].append(n)
-        self._thresholds = np.array(list(map(_thresholds, zones)))
-        self._categories = _Choices([zone.categories for zone in zones])
-        self._kinds = _Choices([zone.kinds for zone in zones])
-        self._sources = _Choices([zone.sources for zone in zones])
-
-    def touched(self, subjects: Sequence[Subject]) -> list[Touches]:
-        spots = [(subject, place) for subject in subjects for place in subject.places]
-        if not (spots and self.zones):
-            return [{} for _ in subjects]
-        pairs, width = self._pairs(spots), len(self._ids)
-        ids = self._ids[pairs % width].tolist()
-        edges = pairs.searchsorted(np.arange(len(spots) + 1) * width).tolist()
-        by_spot = (ids[start:end] for start, end in pairwise(edges))
-        return [_gathered(islice(by_spot, len(subject.places))) for subject in subjects]
-
-    def _pairs(self, spots: Sequence[Spot]) -> Numbers:
-        """Each as one number. Neighbours' outlines touch, so a name decides where both sides have one."""
-        grounds = shapely.from_wkb([place.shape or None for _, place in spots])
-        named: list[tuple[int, int]] = []
-        for row, (subject, place) in enumerate(spots):
-            if place.area:
-                grounds[row] = shapes.of_area(place.area)
-            areas: list[Country | City] = [City(subject.city), *map(Country, place.countries)]
-            for area in areas:
-                named += [(row, zone) for zone in self._named.get(area, ())]
-        near, parts = self._outlines.near(grounds)
-        rows, zones = np.hstack([[near, self._outlines.owners[parts]], np.array(named, int).reshape(-1, 2).T])
-        is_kept = self._admit(spots, rows, zones)
-
-        has_country, has_city = np.array([(bool(p.countries), bool(s.city)) for s, p in spots]).T
-        by_name = has_country[rows] & self._is_country[zones] | has_city[rows] & self._is_city[zones]
-        is_kept[: len(near)] &= ~by_name[: len(near)]
-        (tried,) = is_kept[: len(near)].nonzero()
-        is_kept[tried] = self._outlines.meet(grounds, near[tried], parts[tried])
-        pairs = np.sort((rows * len(self._ids) + zones)[is_kept])
-        return pairs[np.diff(pairs, prepend=-1) > 0]  # `np.unique` is several times slower
-
-    def _admit(self, spots: Sequence[Spot], rows: Numbers, zones: Numbers) -> Numbers:
-        topics = np.array([_TOPICS[subject.topic] for subject, _ in spots])[rows]
-        sizes = np.array([place.size for _, place in spots])[rows]
-        is_opt_in = np.array([s.topic == "event" and OPT_IN in p.sources for s, p in spots])
-        categories = self._categories.allow([s.categories or (UNCATEGORISED,) for s, _ in spots], rows, zones)
-        kinds = self._kinds.allow([subject.kinds for subject, _ in spots], rows, zones)
-        admitted: Numbers = (
-            (sizes >= self._thresholds[zones, topics])
-            & np.where(topics == _TOPICS["incident"], categories, kinds)
-            & self._sources.allow([place.sources for _, place in spots], rows, zones)
-            & ~(is_opt_in[rows] & self._sources.is_open[zones])
-        )
-        return admitted
-
-
-def reach(zone: Zone, outline: BaseGeometry) -> Box:
-    """Nothing outside this box can touch the zone. What matches by name may lie anywhere."""
-    return GLOBE if isinstance(zone.area, Country | City) else outline.bounds
-
-
-def _gathered(by_place: Iterable[list[str]]) -> Touches:
+def _by_zone(by_place: Iterable[list[str]]) -> Touches:
     touches: Touches = {}
     for position, ids in enumerate(by_place):
         if touches:
@@ -221,26 +236,7 @@ def _gathered(by_place: Iterable[list[str]]) -> Touches:
             touches = dict.fromkeys(ids, (position,))
     return touches
 
-
-class _Choices:
-    """What each zone has chosen of some set of names, as bits. To choose none is to take them all."""
-
-    def __init__(self, chosen: Sequence[Sequence[str]]) -> None:
-        names = sorted({name.casefold() for each in chosen for name in each})
-        self._bits = {name: 1 << n for n, name in enumerate(names)}
-        self._chosen = self._masks(chosen)
-        self.is_open = self._chosen == 0
-
-    def allow(self, given: Sequence[Sequence[str]], rows: Numbers, zones: Numbers) -> Numbers:
-        allowed: Numbers = self.is_open[zones] | (self._masks(given)[rows] & self._chosen[zones] != 0)
-        return allowed
-
-    def _masks(self, lists: Iterable[Sequence[str]]) -> Numbers:
-        masks = [sum({self._bits.get(name.casefold(), 0) for name in names}) for names in lists]
-        return np.array(masks, np.int64 if len(self._bits) < 64 else object)
-
-
 def _thresholds(zone: Zone) -> list[float]:
-    """In the order of the topics. Nothing reaches that of one which the zone does not want."""
+    """Return the size that each topic must reach, which is infinite if the zone does not want it."""
     wanted = {"incidents": 0, "hotspots": zone.min_reports, "events": zone.min_severity}
     return [threshold if topic in zone.topics else np.inf for topic, threshold in wanted.items()]

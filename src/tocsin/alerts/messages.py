@@ -1,26 +1,39 @@
-"""An alert, and how it reads to people and to programs."""
+"""An alert, and the message that it becomes for people and for programs."""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import to_datetime
-from tocsin.alerts.news import News, Reason, timetable
+from tocsin.alerts.news import News, Reason
 from tocsin.alerts.subjects import Subject
+from tocsin.alerts.wording import Wordings, first_few, timetable
+from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
 
 MAX_TEXT = 1000  # characters
 MAX_TITLE = 200
-LISTED = 8  # places, periods or alerts in one message
+
+_GOOD_NEWS = {"cancelled", "partly_cancelled", "postponed", "reopened", "withdrawn", "recovered"}
 
 # Neither XML, a calendar nor a header can carry these, and the last ones reorder a line.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
+class Message(NamedTuple):
+    """An alert as a channel sends it. The title and the body are plain text."""
+
+    id: str  # the same on every attempt
+    title: str
+    body: str
+    is_good_news: bool  # something is over, smaller or called off
+    fields: dict[str, Any]  # everything about the alert, as a webhook receives it
 
 class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One piece of news about a subject. Below, `root` is the server's public address, or empty."""
+
     id: str
     created_at: int
     subject: Subject
@@ -29,13 +42,13 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     zones: dict[str, str] = {}  # names by id
     members: tuple["Alert", ...] = ()  # of a summary
 
-    def to(self, audience: Sequence[News]) -> "Alert":
-        """As these zones are told it. It names no other zone, and no place that is far from them all."""
+    def for_audience(self, audience: Sequence[News]) -> "Alert":
+        """Return the alert as these zones are told it. It names no other zone, and no place outside them."""
         if not audience:
             return self
         positions = sorted({n for news in audience for n in news.places})
         # Whoever is still affected in one zone must not read that it has left them.
-        followed = [news for news in audience if news.reason != "new" and (news.places or not positions)]
+        follow_ups = [news for news in audience if news.reason != "new" and (news.places or not positions)]
         subject = self.subject.at(positions) if positions else self.subject
         if not positions and (formers := [news.former for news in audience if news.former]):
             places = tuple(dict.fromkeys(place for each in formers for place in each.places))
@@ -43,35 +56,43 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(
             self,
             subject=subject,
-            reason=followed[0].reason if followed else "new",
-            changes=tuple(dict.fromkeys(change for news in followed for change in news.changes)),
+            reason=follow_ups[0].reason if follow_ups else "new",
+            changes=tuple(dict.fromkeys(change for news in follow_ups for change in news.changes)),
             zones={news.zone: news.zone_name for news in audience if news.zone},
         )
 
-    @property
-    def title(self) -> str:
-        is_plain = self.reason in ("new", "broken", "recovered")
+    def title(self, wordings: Wordings) -> str:
+        is_first = self.reason in ("new", "broken", "recovered")
         is_update = self.subject.topic == "event" and self.reason in ("grown", "reduced")
-        word = "Update" if is_update else self.reason.replace("_", " ").capitalize()
-        return heading(self.subject, "" if is_plain else f"{word}: ")
+        prefix = "" if is_first else "update" if is_update else self.reason
+        return heading(self.subject, wordings.of(self.subject.city), prefix)
 
-    def body(self, root: str) -> str:
-        """Plain text. `root` is the server's address, if it has one that others can reach."""
-        members = [f"- {member.title}" for member in sorted(self.members, key=_urgency)]
+    def body(self, root: str, wordings: Wordings) -> str:
+        wording = wordings.of(self.subject.city)
+        members = [f"- {member.title(wordings)}" for member in sorted(self.members, key=_urgency)]
+        zones = ", ".join(first_few([*self.zones.values()], wording))
         paragraphs = (
             " ".join(self.changes),
-            "\n".join(_some(members)),
-            "\n".join(details(self.subject)),
+            "\n".join(first_few(members, wording)),
+            "\n".join(_where_and_when(self.subject, wording)),
             _clipped(self.subject.text, MAX_TEXT),
-            f"Zone: {', '.join(_some(list(self.zones.values())))}" if self.zones else "",
+            wording.say("zone", zones=zones) if zones else "",
             "\n".join(filter(None, (self.link(root), self.subject.url))),
         )
-        return plain("\n\n".join(filter(None, paragraphs))) or self.title
+        return plain("\n\n".join(filter(None, paragraphs))) or self.title(wordings)
+
+    def message(self, root: str, wordings: Wordings) -> Message:
+        body = self.body(root, wordings)
+        fields = self.row(wordings) | {"message": body, "link": self.link(root) or None}
+        if self.members:
+            fields["alerts"] = [member.message(root, wordings).fields for member in self.members]
+        return Message(self.id, fields["title"], body, self.reason in _GOOD_NEWS, fields)
 
     def link(self, root: str) -> str:
         return root + self.subject.path if root and self.subject.path else ""
 
-    def row(self) -> dict[str, Any]:
+    def row(self, wordings: Wordings) -> dict[str, Any]:
+        """Return the fields that listings and webhooks share."""
         subject, periods = self.subject, self.subject.periods
         return {
             "id": self.id,
@@ -79,7 +100,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
             "topic": subject.topic,
             "subject_id": subject.id,
             "reason": self.reason,
-            "title": self.title,
+            "title": self.title(wordings),
             "changes": self.changes,
             "text": subject.text,
             "path": subject.path or None,
@@ -97,49 +118,47 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
             "zones": [{"id": id, "name": name} for id, name in self.zones.items()],
         }
 
+def heading(subject: Subject, wording: AlertWording, prefix: str = "") -> str:
+    """Return a subject's title on one line, with an incident's first place.
 
-def heading(subject: Subject, prefix: str = "") -> str:
-    """An incident is named for its first place, which for a zone is the first that touches it."""
-    where = ""
-    if subject.topic == "incident" and (labels := subject.labels):
-        where = f" \u2013 {labels[0]}" + f" and {len(labels) - 1} more" * (len(labels) > 1)
-    return _clipped(" ".join(plain(f"{prefix}{subject.title}{where}").split()), MAX_TITLE)
+    A `prefix` such as "cancelled" chooses the wording's `title_cancelled`.
+    """
+    title = subject.title
+    if subject.topic == "incident" and subject.labels:
+        title += f" \u2013 {' '.join(first_few(subject.labels, wording, 1))}"
+    if prefix:
+        title = wording.say(f"title_{prefix}", title=title)
+    return _clipped(" ".join(plain(title).split()), MAX_TITLE)
 
+def plain(text: str) -> str:
+    """Replace the control characters that a message cannot carry with spaces."""
+    return _CONTROLS.sub(" ", text)
 
-def details(subject: Subject) -> Iterator[str]:
-    """Say where and when. Places with different times get a line each."""
+def _where_and_when(subject: Subject, wording: AlertWording) -> Iterator[str]:
+    """Yield the lines on places and times. Places with different times get a line each."""
     labels: dict[tuple[Timespan, ...], list[str]] = {}
     for place in subject.places:
         if place.label and place.periods:
             labels.setdefault(place.periods, []).append(place.label)
     if len(labels) > 1:
         lines = [
-            f"{'; '.join(_some([*dict.fromkeys(labels[periods])]))}: {timetable(periods, LISTED)}"
-            for periods in sorted(labels)
+            f"{'; '.join(first_few([*dict.fromkeys(names)], wording))}: {timetable(periods, wording)}"
+            for periods, names in sorted(labels.items())
         ]
-        yield from _some(lines)
+        yield from first_few(lines, wording)
         return
     if subject.labels:
-        yield f"Where: {'; '.join(_some(subject.labels))}"
+        yield wording.say("where", places="; ".join(first_few(subject.labels, wording)))
     if periods := subject.periods:
-        if subject.topic == "event":  # its records' times, which would read as a timetable
-            periods = subject.gravest.periods
-        yield f"When: {timetable(periods, LISTED, is_utc=subject.topic != 'incident')}"
-
-
-def plain(text: str) -> str:
-    return _CONTROLS.sub(" ", text)
-
+        if subject.topic == "event":  # the times of all its records would read as a timetable
+            periods = subject.worst_place.periods
+        yield wording.say("when", periods=timetable(periods, wording, is_utc=subject.topic != "incident"))
 
 def _urgency(alert: Alert) -> tuple[bool, float]:
-    """A message lists only the first few of a summary: what is in one's own streets, then the most severe."""
+    """Order a summary's members, of which only a few are listed: incidents, then the most severe events."""
     subject = alert.subject
     return subject.topic != "incident", -subject.size if subject.topic == "event" else 0
 
-
-def _some(items: list[str]) -> list[str]:
-    return items if len(items) <= LISTED else [*items[:LISTED], f"and {len(items) - LISTED:,} more"]
-
-
 def _clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+_GOOD_NEWS |= {"shortened", "reduced"}

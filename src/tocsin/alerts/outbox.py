@@ -1,8 +1,9 @@
-"""Sends what is due to one target. An alert leaves the outbox only after the target has taken it."""
+"""Sends a target the alerts that are due. An alert leaves the outbox only after the target has taken it."""
 
 from collections.abc import Callable, Sequence
 
 from tocsin._core.clock import DAY, HOUR, MINUTE, Clock
+from tocsin._core.retry import Backoff
 from tocsin._core.sqlite import Connection, Database
 from tocsin.alerts import store, zones
 from tocsin.alerts.messages import Alert
@@ -12,34 +13,35 @@ from tocsin.alerts.subjects import Subject
 from tocsin.alerts.targets import Target
 from tocsin.errors import FeedError, RateLimitError
 
-FIRST_RETRY, LONGEST_RETRY = 5, 30 * MINUTE
-PATIENCE = 3 * DAY  # after which only a person can have it tried again
+BACKOFF = Backoff(5, 30 * MINUTE, factor=3, longest_retry_after=6 * HOUR)
+GIVE_UP_AFTER = 3 * DAY  # then only `tocsin alerts retry` sends it
 BURST_WINDOW = 15 * MINUTE
 MAX_SUMMARISED = 500
 
 
-def retry_delay(attempts: int, asked: float | None = None) -> int:
-    return int(max(min(FIRST_RETRY * 3 ** min(attempts - 1, 20), LONGEST_RETRY), min(asked or 0, 6 * HOUR)))
 
 
-def drain(database: Database, target: Target, send: Callable[[Alert], None], clock: Clock) -> tuple[int, str]:
-    """Stops at the first fault. Gives the number sent and that fault. One caller at a time for a target."""
+def send_due(database: Database, target: Target, send: Callable[[Alert], None], clock: Clock) -> tuple[int, str]:
+    """Send until nothing is due or an attempt fails. Return the number sent and the error, if any.
+
+    Only one caller at a time may send to a target.
+    """
     sent = 0
     while True:
         with database.writing() as db:
-            if not (planned := _plan(db, target, clock())):
+            if not (planned := _next_batch(db, target, clock())):
                 return sent, ""
         for delivery in planned:
             with database.writing() as db:
-                # Counted beforehand: after a kill it may have arrived, so nothing may replace it.
+                # The attempt is counted first: after a kill it may have arrived, so nothing may replace it.
                 if not store.begin_attempt(db, delivery, clock()):
                     continue
-                alert = store.get_alert(db, delivery.alert).to(delivery.audience)
+                alert = store.get_alert(db, delivery.alert).for_audience(delivery.audience)
             try:
                 send(alert)
             except Exception as error:
                 with database.writing() as db:
-                    return sent, _put_off(db, delivery, error, clock())
+                    return sent, _record_failure(db, delivery, error, clock())
             with database.writing() as db:
                 store.update_delivery(db, delivery, state="sent", due_at=None, sent_at=clock(), error=None)
                 if not sent:  # the target is back, so nothing need wait out its delay
@@ -47,25 +49,25 @@ def drain(database: Database, target: Target, send: Callable[[Alert], None], clo
             sent += 1
 
 
-def fault_of(error: Exception) -> str:
-    """Word a failed attempt. Only our own errors are sure not to repeat the target's address."""
+def describe_error(error: Exception) -> str:
+    """Word a failed attempt. Only Tocsin's own errors are sure not to repeat the target's URL."""
     return str(error) if isinstance(error, FeedError) else f"unexpected {type(error).__name__}"
 
 
-def _put_off(db: Connection, delivery: Delivery, error: Exception, now: int) -> str:
-    fault = fault_of(error)
-    asked = error.retry_after if isinstance(error, RateLimitError) else None
-    wait = retry_delay(delivery.attempts + 1, asked)
-    is_hopeless = now - (delivery.first_tried_at or now) >= PATIENCE
-    if asked:  # it means all its messages
-        store.postpone_target(db, delivery.target, now + retry_delay(1, asked))
-    state, due_at = ("failed", None) if is_hopeless else ("pending", now + wait)
-    store.update_delivery(db, delivery, state=state, due_at=due_at, error=fault, is_forced=False)
-    return fault
+def _record_failure(db: Connection, delivery: Delivery, error: Exception, now: int) -> str:
+    """Schedule the next attempt, or give up. Return the error in words."""
+    due_at: int | None = now + int(BACKOFF.delay(delivery.attempts + 1))
+    if now - (delivery.first_tried_at or now) >= GIVE_UP_AFTER:
+        due_at = None
+    state, description = "failed" if due_at is None else "pending", describe_error(error)
+    store.update_delivery(db, delivery, state=state, due_at=due_at, error=description, is_forced=False)
+    if isinstance(error, RateLimitError):  # Retry-After applies to all of the target's messages
+        store.postpone_target(db, delivery.target, now + int(BACKOFF.delay(1, error)))
+    return description
 
 
-def _plan(db: Connection, target: Target, now: int) -> list[Delivery]:
-    """What may be sent now, in order."""
+def _next_batch(db: Connection, target: Target, now: int) -> list[Delivery]:
+    """Return the deliveries to send now, in order. Those past the target's burst are held or summarised."""
     ready = _ready(db, target, now)
     if forced := [each for each in ready if each.is_forced]:
         return forced
@@ -87,34 +89,35 @@ def _plan(db: Connection, target: Target, now: int) -> list[Delivery]:
 
 
 def _ready(db: Connection, target: Target, now: int) -> list[Delivery]:
-    """What is due, outside quiet hours, still wanted, and not behind an earlier alert on its subject."""
-    unsettled = _threaded(db, store.waiting_deliveries(db, target.id))
-    named = store.zones_by_ids(db, list({news.zone for each in unsettled for news in each.audience}))
-    asking = {zone.id: zone for zone in named if target.id in zone.targets}
+    """Return what is due, outside quiet hours, still wanted, and not behind an earlier alert on its subject.
+    """
+    waiting = _with_threads(db, store.waiting_deliveries(db, target.id))
+    named = store.zones_by_ids(db, list({news.zone for each in waiting for news in each.audience}))
+    served = {zone.id: zone for zone in named if target.id in zone.targets}
     ready: list[Delivery] = []
-    waiting: dict[str, int] = {}
-    for each in unsettled:
+    blocked_until: dict[str, int] = {}
+    for each in waiting:
         due_at = each.due_at
         if due_at <= now and not each.is_forced:
-            theirs = [asking[news.zone] for news in each.audience if news.zone in asking]
-            if each.audience and not theirs and not _is_summary(each):
+            its_zones = [served[news.zone] for news in each.audience if news.zone in served]
+            if each.audience and not its_zones and not _is_summary(each):
                 store.update_delivery(db, each, state="superseded", due_at=None)
                 continue
-            release = zones.end_of_quiet_hours(theirs, now)
-            if (due_at := max(release, waiting.get(each.thread, now))) > now:
+            release = zones.end_of_quiet_hours(its_zones, now)
+            if (due_at := max(release, blocked_until.get(each.thread, now))) > now:
                 store.update_delivery(db, each, state="held" if release > now else "pending", due_at=due_at)
         if due_at > now:
-            waiting[each.thread] = due_at
+            blocked_until[each.thread] = due_at
         else:
             ready.append(each)
     return ready
 
 
-def _threaded(db: Connection, unsettled: Sequence[Delivery]) -> list[Delivery]:
-    """Summaries come first, and a follow-up to one of their members queues behind them."""
+def _with_threads(db: Connection, waiting: Sequence[Delivery]) -> list[Delivery]:
+    """Put summaries first, and put a follow-up to one of their members in that summary's thread."""
     within: dict[str, str] = {}
     threaded = []
-    for each in sorted(unsettled, key=lambda each: not _is_summary(each)):
+    for each in sorted(waiting, key=lambda each: not _is_summary(each)):
         members = store.get_alert(db, each.alert).members if _is_summary(each) else ()
         about = [each.subject, *(member.subject.key for member in members)]
         thread = next((within[key] for key in about if key in within), each.subject)
@@ -128,7 +131,8 @@ def _is_summary(delivery: Delivery) -> bool:
 
 
 def _summarise(db: Connection, many: Sequence[Delivery], target: Target, now: int) -> None:
-    members = [store.get_alert(db, each.alert).to(each.audience) for each in many]
+    """Replace many deliveries with one summary that holds their alerts."""
+    members = [store.get_alert(db, each.alert).for_audience(each.audience) for each in many]
     subject = Subject(
         topic="summary", id=members[0].id, title=f"{len(members):,} alerts", path="/zones/alerts"
     )

@@ -1,4 +1,4 @@
-"""The ground that a zone covers. Shapes are in WGS84 and cut at ±180°, so that plain geometry is right."""
+"""The outlines of zones and areas. Shapes are in WGS84 and cut at ±180°, so that plane geometry is right."""
 
 import gzip
 import math
@@ -26,14 +26,15 @@ _POLAR = 85  # degrees
 
 
 def circle(lat: float, lon: float, radius: float) -> BaseGeometry:
-    return _within_ring(_rings(np.array([[lon, lat]]), radius, corners=64)[0])
+    """Return a polygon that just holds the circle with this radius in metres."""
+    return _fill_ring(_rings(np.array([[lon, lat]]), radius, corners=64)[0])
 
 
 def polygon(geometry: Any) -> BaseGeometry:
-    """One that crosses itself covers all that its outline encloses."""
+    """Return the area of a GeoJSON polygon. One that crosses itself covers all that its outline encloses."""
     areas = []
-    for part in _parts(geometry, "Polygon"):
-        shell, *holes = (_within_ring(shapely.get_coordinates(ring)) for ring in shapely.get_rings(part))
+    for part in _checked_parts(geometry, "Polygon"):
+        shell, *holes = (_fill_ring(shapely.get_coordinates(ring)) for ring in shapely.get_rings(part))
         areas.append(shell.difference(shapely.union_all(holes)) if holes else shell)
     if (whole := shapely.union_all(areas)).area == 0:
         raise InputError("the polygon encloses nothing; give it three corners that are not in a line")
@@ -41,8 +42,9 @@ def polygon(geometry: Any) -> BaseGeometry:
 
 
 def route(geometry: Any, width: float) -> BaseGeometry:
+    """Return the corridor along GeoJSON lines, `width` metres wide."""
     stretches: list[BaseGeometry] = []
-    for part in _parts(geometry, "LineString"):
+    for part in _checked_parts(geometry, "LineString"):
         line: BaseGeometry = shapely.LineString(_unwrapped(shapely.get_coordinates(part)))
         if max(abs(line.bounds[1]), abs(line.bounds[3])) > _POLAR:
             raise InputError(f"a route must stay within {_POLAR}° of the equator; use a circle or a polygon")
@@ -56,19 +58,19 @@ def route(geometry: Any, width: float) -> BaseGeometry:
 
 
 def of_ring(corners: Any) -> BaseGeometry:
-    """From pairs of longitude and latitude."""
-    return _within_ring(np.array([*corners, corners[0]], float))
+    """Return the polygon with these corners, given as pairs of longitude and latitude."""
+    return _fill_ring(np.array([*corners, corners[0]], float))
 
 
 @cache
 def of_area(id: str) -> BaseGeometry:
-    """A country or a first-level region. Empty if there is no outline of it."""
+    """Return the outline of a country or a first-level region, or an empty shape if it has none."""
     geometry = _outlines("countries").get(id) or _outlines("regions").get(id)
     return shapely.make_valid(shapely.from_geojson(bytes(geometry))) if geometry else shapely.Polygon()
 
 
 def cut(shape: BaseGeometry) -> BaseGeometry:
-    """Brings what runs past ±180° round to the other side."""
+    """Bring the part of a shape that runs past ±180° round to the other side."""
     west, _, east, _ = shape.bounds
     if shape.is_empty or -180 <= west <= east <= 180:
         return shape
@@ -80,14 +82,14 @@ def cut(shape: BaseGeometry) -> BaseGeometry:
 
 
 def _rings(centres: NDArray[Any], radius: float, corners: int) -> NDArray[Any]:
-    """For each centre, a closed ring that just holds its circle."""
+    """Return for each centre a closed ring that just holds its circle."""
     lon, bearing = np.meshgrid(centres[:, 0], np.arange(corners + 1) % corners * 360 / corners, indexing="ij")
     lat = np.broadcast_to(centres[:, 1:], lon.shape).copy()
     x, y, _ = _EARTH.fwd(lon, lat, bearing, np.full(lon.shape, radius / math.cos(math.pi / corners)))
     return np.stack([lon + (x - lon + 180) % 360 - 180, y], axis=-1).round(6)
 
 
-def _within_ring(ring: NDArray[Any]) -> BaseGeometry:
+def _fill_ring(ring: NDArray[Any]) -> BaseGeometry:
     ring = _unwrapped(ring)
     if abs(ring[0, 0] - ring[-1, 0]) > 180:  # it goes round a pole
         pole = math.copysign(90, ring[:, 1].mean())
@@ -100,7 +102,7 @@ def _within_ring(ring: NDArray[Any]) -> BaseGeometry:
 
 
 def _unwrapped(points: NDArray[Any]) -> NDArray[Any]:
-    """Each edge goes the short way round, except one from -180° to 180°, which spans the world."""
+    """Shift longitudes so that each edge goes the short way, except one from -180° to 180°."""
     steps = np.diff(points[:, 0])
     turns = np.where((abs(steps) > 180) & (abs(steps) != 360), np.round(steps / 360), 0)
     return np.column_stack([points[:, 0] - 360 * np.append(0, turns.cumsum()), points[:, 1]])
@@ -112,7 +114,7 @@ def _check_winding(shape: BaseGeometry) -> None:
         raise InputError("the shape winds over itself too often; draw it more simply")
 
 
-def _parts(geometry: Any, kind: str) -> Iterator[BaseGeometry]:
+def _checked_parts(geometry: Any, kind: str) -> Iterator[BaseGeometry]:
     try:
         shape = shapely.from_geojson(msgspec.json.encode(geometry), on_invalid="ignore")
         if shape is None and geometry["type"] in (kind, f"Multi{kind}"):  # as with a ring left open

@@ -1,5 +1,6 @@
-"""Whatever an alert can be about, in one form."""
+"""The `Subject`: one form for everything that an alert can be about."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Literal
 
@@ -10,13 +11,16 @@ from tocsin.notices.periods import Timespan, union
 from tocsin.signals.warnings import stage
 
 Topic = Literal["incident", "hotspot", "event", "change", "source", "summary", "test"]
-# `elsewhere` is only ever one zone's view: it goes on, but no longer there. One that is `merged` goes on
-# under another id, and is kept for the calendars that have it.
+# `elsewhere` occurs only in a zone's view, of a subject that goes on but no longer touches that zone.
+# A `merged` subject goes on under another id, and is kept for the calendars that have it.
 Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn", "elsewhere", "merged"]
 
 
 class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """It lies in `area` or on `shape`. A coarse record has only the first, so no centre can ever match."""
+    """Where and when a subject applies: in a named `area`, or on a `shape`.
+
+    A coarse record has only an area, so that a zone can never match it by its centre.
+    """
 
     label: str = ""
     shape: bytes = b""  # WKB
@@ -26,7 +30,7 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[str, ...] = ()
     size: float = 0  # an event's severity, or a hotspot's reports
 
-    # An event has a place for each of its records, and a zone is told of the gravest that touches it.
+    # An event has a place for each of its records, and a zone is told of the most severe that touches it.
     record: str = ""
     title: str = ""
     url: str = ""
@@ -35,16 +39,21 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_extended: bool = False  # the weather service has put the warning's end later
 
     @property
-    def gravity(self) -> tuple[int, float]:
-        """Orders an event's places. The weather service rates a watch as severe as its warning."""
+    def rank(self) -> tuple[int, float]:
+        """The key that orders an event's places.
+
+        The weather service rates a watch as severe as its warning.
+        """
         return stage(self.warning), self.size
 
     def has_lapsed(self, now: int) -> bool:
-        """Only a warning lapses. A disaster that is quiet for some days is still the same one."""
+        """Tell whether this is a warning that has run out. A disaster goes on through quiet days."""
         return bool(self.warning) and self.until <= now
 
 
 class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An incident, a hotspot, a severe event or anything else that an alert tells of."""
+
     topic: Topic
     id: str
     title: str
@@ -83,7 +92,7 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_lasting(self) -> bool:
-        """False for what is over as soon as it has happened, such as an earthquake."""
+        """Whether it goes on for a time. An earthquake is over as soon as it has happened."""
         return self.topic != "event" or any(place.until for place in self.places)
 
     @property
@@ -91,17 +100,17 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return max((place.size for place in self.places), default=0)
 
     @property
-    def gravest(self) -> Place:
-        """Give the place that speaks for an event: the gravest, and of equals the latest."""
-        return max(reversed(self.places), key=lambda place: place.gravity)
+    def worst_place(self) -> Place:
+        """The place that stands for an event: the most severe, and of equals the latest."""
+        return max(reversed(self.places), key=lambda place: place.rank)
 
     def at(self, positions: Iterable[int]) -> "Subject":
-        """With only these of its places. An incident is over there when their periods are."""
+        """Return the subject with only these of its places. An incident then ends when their periods do."""
         there = replace(self, places=tuple(self.places[n] for n in positions))
         if self.topic == "incident" and (periods := there.periods):
             return replace(there, until=int(periods[-1].until.timestamp()))
         if self.topic == "event" and there.places:
-            worst = there.gravest
+            worst = there.worst_place
             if worst.title:
                 sources = ", ".join(there.sources)
                 text = f"Severity {worst.size:.2f} of 1, according to {sources}." if worst.size else ""
@@ -109,11 +118,14 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return there
 
     def in_force(self, positions: Iterable[int], now: int) -> tuple[int, ...]:
-        """Leave out the positions of the warnings that have lapsed."""
+        """Return the positions without those of warnings that have lapsed."""
         return tuple(n for n in positions if not self.places[n].has_lapsed(now))
 
-    def bare(self, *, shapes: bool = False) -> "Subject":
-        """Without its bulk. Only a street's shape is ever compared with a later one."""
-        if shapes and self.topic == "incident" and not self.is_city_wide:
-            return self
+    def without_shapes(self) -> "Subject":
+        """Return the subject without its places' shapes, which are most of its size."""
         return replace(self, places=tuple(replace(place, shape=b"") for place in self.places))
+
+
+def fingerprint(body: bytes) -> str:
+    """Return a short hash by which a change of content is noticed."""
+    return hashlib.blake2b(body, digest_size=12).hexdigest()

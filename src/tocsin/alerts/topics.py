@@ -1,4 +1,4 @@
-"""What each part of Tocsin knows, put as subjects."""
+"""Turns incidents, hotspots and the changes of watched sources into subjects. Events are in `events`."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -12,8 +12,9 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, to_datetime
 from tocsin.alerts import shapes
-from tocsin.alerts.messages import LISTED
 from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.wording import first_few
+from tocsin.language import AlertWording
 from tocsin.notices import listings
 from tocsin.notices.incidents import Incident
 from tocsin.notices.notice import Notice
@@ -21,28 +22,34 @@ from tocsin.notices.periods import Timespan
 from tocsin.notices.shapes import in_degrees
 from tocsin.signals.hotspots.hotspot import MAX_GAP, Hotspot
 
-# JOINED: A city's incidents as subjects.
+UNDATED_LIFETIME = DAY  # how long a notice that states no time is news
+LATE_PLACEMENT = 7 * DAY  # how long after that it may still be placed or corrected, and be news then
 
+_CHANGE_LABELS = {
+    "source_new": "New",
+    "source_changed": "Changed",
+    "source_removed": "Removed",
+    "license_changed": "Licence changed",
+    "match_changed": "Matched anew",
+    "match_confidence_changed": "Match changed",
+}
 
-UNDATED = DAY  # how long a notice that states no time is news
-LATE = 7 * DAY  # how long after that it may still be placed or corrected, and be news then
-
+Row = dict[str, Any]
 
 def is_old_news(incident: Incident, now: int) -> bool:
-    """Whether it was stored when an open end meant seven days, and had run out by that rule."""
+    """Tell whether an incident had run out under the first release, where an open end meant seven days."""
     span = incident.span
     is_past = max(span.start, incident.published) + timedelta(days=7) < to_datetime(now)
     return incident.changed_at is None and span.open_ended and is_past
 
-
 def incident_subject(
-    incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int
+    incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int, wording: AlertWording
 ) -> Subject:
-    """`city` is its city's outline, which only a city-wide incident needs."""
+    """Return an incident as a subject. Only a city-wide one needs `city`, its city's outline."""
     sources = incident.sources
     if incident.is_city_wide:
         outline = city.wkb if city else b""
-        places = [Place(label="The whole city", shape=outline, periods=incident.periods, sources=sources)]
+        places = [Place(label=wording.say("whole_city"), shape=outline, periods=incident.periods, sources=sources)]
     else:
         places = [
             Place(
@@ -53,7 +60,7 @@ def incident_subject(
             )
             for shape, drawn in zip(incident.shapes, in_degrees(incident.shapes), strict=True)
         ]
-    about = ", ".join(incident.categories[:2]).replace("-", " ").capitalize()
+    about = ", ".join(map(wording.category, incident.categories[:2])).capitalize()
     links = [notice.url for notice in notices if notice.url.lower().startswith(("http://", "https://"))]
     return Subject(
         topic="incident",
@@ -71,26 +78,13 @@ def incident_subject(
         places=tuple(places),
         parts=tuple(notice.id for notice in notices),
         noticed_at=now,
-        until=_until(incident, notices),
+        until=_end_of_news(incident, notices),
     )
 
-
-def _until(incident: Incident, notices: Sequence[Notice]) -> int:
-    """One with no time is news for a day from its last change, unless it was old when it was loaded."""
-    if incident.periods:
-        return int(incident.span.until.timestamp())
-    was_fresh = any((each.created_at - each.published).total_seconds() < UNDATED for each in notices)
-    changed_at = incident.changed_at if was_fresh else None
-    return int(max(incident.published, changed_at or incident.published).timestamp()) + UNDATED
-
-
-# JOINED: Hotspots as subjects.
-
-
 def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
-    """Its parts and its end make the test of sameness that of `Hotspot.is_same_as`."""
+    """Return a hotspot as a subject. Its parts and end match subjects as `Hotspot.is_same_as` does."""
     place = Place(
-        shape=b"" if hotspot.area else _ground(hotspot.h3_cells),
+        shape=b"" if hotspot.area else _cells_shape(hotspot.h3_cells),
         area=hotspot.area or "",
         countries=(hotspot.country_iso,) if hotspot.country_iso else (),
         periods=(Timespan(hotspot.start, hotspot.end, open_ended=True),),
@@ -114,36 +108,17 @@ def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
         until=int((hotspot.end + MAX_GAP).timestamp()),
     )
 
+def change_subjects(changes: Sequence[tuple[str, Row]], wording: AlertWording) -> Iterator[Subject]:
+    """Yield a subject for each source with changes, given as pairs of a source's name and a change.
 
-def _ground(cells: list[str]) -> bytes:
-    rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
-    hexagons = [shapes.of_ring([(lon, lat) for lat, lon in ring]) for ring in rings.to_series().to_list()]
-    return bytes(shapely.union_all(hexagons).wkb)
-
-
-# JOINED: The monitor's changes as subjects: one for each source that has any.
-
-
-_VERBS = {
-    "source_new": "New",
-    "source_changed": "Changed",
-    "source_removed": "Removed",
-    "license_changed": "Licence changed",
-    "match_changed": "Matched anew",
-    "match_confidence_changed": "Match changed",
-}
-
-Row = dict[str, Any]
-
-
-def change_subjects(changes: Sequence[tuple[str, Row]]) -> Iterator[Subject]:
-    """Takes each change with its source's name. A page that keeps flipping is not news."""
+    A page that keeps flipping between versions is not news.
+    """
     by_source: dict[str, list[Row]] = {}
     for source, change in changes:
         if not change["flapping"]:
             by_source.setdefault(source, []).append(change)
     for source, rows in by_source.items():
-        first, lines = rows[0], list(map(_line, rows[:LISTED]))
+        first, lines = rows[0], first_few(list(map(_describe_change, rows)), wording)
         if len(rows) == 1:
             link = first["source_url"] or ""
             yield Subject(
@@ -154,16 +129,27 @@ def change_subjects(changes: Sequence[tuple[str, Row]]) -> Iterator[Subject]:
                 url=link if link.lower().startswith(("http://", "https://")) else "",
             )
         else:
-            lines += [f"and {len(rows) - LISTED:,} more"] * (len(rows) > LISTED)
             title = f"{source} \u2013 {len(rows):,} changes"
             yield Subject(
                 topic="change", id=str(first["id"]), title=title, text="\n".join(lines), path="/watch"
             )
 
+def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
+    """Return when an incident ends. An undated one lasts a day from its last change, if it came fresh."""
+    if incident.periods:
+        return int(incident.span.until.timestamp())
+    was_fresh = any((each.created_at - each.published).total_seconds() < UNDATED_LIFETIME for each in notices)
+    changed_at = incident.changed_at if was_fresh else None
+    return int(max(incident.published, changed_at or incident.published).timestamp()) + UNDATED_LIFETIME
 
-def _line(change: Row) -> str:
+def _cells_shape(cells: list[str]) -> bytes:
+    rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
+    hexagons = [shapes.of_ring([(lon, lat) for lat, lon in ring]) for ring in rings.to_series().to_list()]
+    return bytes(shapely.union_all(hexagons).wkb)
+
+def _describe_change(change: Row) -> str:
     name = change["title"] or change["source_path"] or change["matched_program_id"]
-    verb = _VERBS.get(change["event_type"]) or change["event_type"].removeprefix("opensist_").replace(
+    verb = _CHANGE_LABELS.get(change["event_type"]) or change["event_type"].removeprefix("opensist_").replace(
         "_", " "
     )
     return f"{verb.capitalize()}: {name}"

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time, timedelta
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
+from tocsin.language import AlertWording, Languages
 from tocsin.notices.periods import Timespan, coincide, union
 
 # Below this similarity, out of 100, a text is a new disruption and not an edit of an earlier one.
@@ -76,37 +78,38 @@ def pair(
     return pairs
 
 
-def changes(old: Facts, new: Facts, by: Author = "publisher") -> Iterator[Change]:
-    """Yield the changes from the old version to the new one."""
+def changes(
+    old: Facts, new: Facts, by: Author = "publisher", wording: AlertWording | None = None
+) -> Iterator[Change]:
+    """Yield the changes from the old version to the new one, in English unless a wording is given."""
+    wording = wording or _english()
+    say = wording.say
     if new.status == "withdrawn" != old.status:
-        yield Change("withdrawn", f"The {by} has withdrawn it.")
+        yield Change("withdrawn", say(f"withdrawn_by_{by}"))
     elif new.status == "postponed" != old.status:
-        yield Change("postponed", "It is postponed, with no new date.", before=old.span)
+        yield Change("postponed", say("postponed"), before=old.span)
     elif new.status == "reopened" != old.status:
-        yield Change("reopened", "It is over.", old.span, new.span)
+        yield Change("reopened", say("over"), old.span, new.span)
     elif new.status == "cancelled" != old.status:
-        yield Change("cancelled", "It is cancelled.")
+        yield Change("cancelled", say("cancelled"))
     elif new.status != old.status and not (old.status == "postponed" and new.span):
-        yield Change(
-            "reinstated", "It is on again." if by == "publisher" else "The operator has restored it."
-        )
+        yield Change("reinstated", say("on_again" if by == "publisher" else "restored_by_operator"))
     if new.status != "active" or (old.status == "withdrawn" and not (old.span or old.places)):
         return  # what was marked irrelevant had no times or places to compare with
     if called_off := tuple(each for each in new.called_off if each not in old.called_off):
-        text = f"Cancelled: {'; '.join(called_off)}. The rest goes ahead."
-        yield Change("partly_cancelled", text, before=called_off)
+        yield Change("partly_cancelled", say("partly_cancelled", parts="; ".join(called_off)), called_off)
         return
     lost, gained = _days_lacking(new, old), _days_lacking(old, new)
     if lost and gained and len(new.periods) > 1:
         yield Change("moved", f"Now on {gained}, not {lost}.", old.span, new.span)
     elif old.span == new.span and union(old.periods) != union(new.periods):
-        yield Change("moved", "Its days or hours have changed.")
+        yield Change("moved", say("hours_changed"))
     else:
-        yield from _time_changes(old.span, new.span)
+        yield from _time_changes(old.span, new.span, wording)
     if added := _places_lacking(old, new):
-        yield Change("streets_added", f"Now also: {'; '.join(added)}.", after=added)
+        yield Change("streets_added", say("now_also", places="; ".join(added)), after=added)
     if removed := _places_lacking(new, old):
-        yield Change("streets_removed", f"No longer: {'; '.join(removed)}.", before=removed)
+        yield Change("streets_removed", say("no_longer", places="; ".join(removed)), before=removed)
     # A mere mention of "the work" adds that category.
     if old.categories and (set(old.categories) ^ set(new.categories)) - {"construction-and-repairs"}:
         text = f"Now about {', '.join(new.categories) or 'nothing known'}, not {', '.join(old.categories)}."
@@ -131,35 +134,34 @@ def _places_lacking(these: Facts, those: Facts) -> tuple[str, ...]:
     )
 
 
-def _time_changes(old: Timespan | None, new: Timespan | None) -> Iterator[Change]:
+def _time_changes(old: Timespan | None, new: Timespan | None, wording: AlertWording) -> Iterator[Change]:
     if new is None or (old and (new.start, new.end) == (old.start, old.end)):
         return
+    start, end = _day_and_time(new.start, wording), _end(new, wording)
     if old is None:
-        yield Change("moved", f"Now from {_day_and_time(new.start)}, ending {_end(new)}.", old, new)
+        yield Change("moved", wording.say("now_from", start=start, end=end), old, new)
     elif new.start == old.start:
         is_longer = new.end is None or (old.end is not None and new.end > old.end)
-        text = f"Now ends {_end(new)}" + (f", not {_end(old)}." if old.end else ".")
+        text = wording.say("now_ends_not" if old.end else "now_ends", end=end, old_end=_end(old, wording))
         yield Change("extended" if is_longer else "shortened", text, old, new)
     else:
-        ending = "" if new.end == old.end else f", and ends {_end(new)}"
-        yield Change(
-            "moved",
-            f"Now starts {_day_and_time(new.start)}, not {_day_and_time(old.start)}{ending}.",
-            old,
-            new,
-        )
+        key = "now_starts" if new.end == old.end else "now_starts_and_ends"
+        text = wording.say(key, start=start, old_start=_day_and_time(old.start, wording), end=end)
+        yield Change("moved", text, old, new)
 
 
-def _end(span: Timespan) -> str:
+def _end(span: Timespan, wording: AlertWording) -> str:
     if span.end is None:
-        return "at no stated time"
-    is_midnight = span.end.time() == time()
-    return (
-        _day_and_time(span.end - timedelta(days=1)).replace("00:00", "24:00")
-        if is_midnight
-        else _day_and_time(span.end)
-    )
+        return wording.say("no_stated_time")
+    if span.end.time() == time():
+        return wording.say("day_at_time", day=wording.long_day(span.end - timedelta(days=1)), time="24:00")
+    return _day_and_time(span.end, wording)
 
 
-def _day_and_time(moment: datetime) -> str:
-    return f"{day(moment)} at {moment:%H:%M}"
+def _day_and_time(moment: datetime, wording: AlertWording) -> str:
+    return wording.say("day_at_time", day=wording.long_day(moment), time=f"{moment:%H:%M}")
+
+
+@cache
+def _english() -> AlertWording:
+    return Languages().alert_wording()
