@@ -12,11 +12,14 @@ from tests.support.alerts import LONGER, OAK, Hook, circle
 from tests.support.standin import Reply, eventually
 from tocsin._core import clock as times
 from tocsin._core.clock import DAY, HOUR, MINUTE
-from tocsin.alerts import outbox, sending, store
+from tocsin.alerts import outbox, store
+from tocsin.alerts.channels import apprise, webhook
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.wording import Wordings
 from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError
+from tocsin.language import Languages
 
 HOSTILE = "<b>Now</b> @everyone <!channel> \x1b[2J\u202e"
 
@@ -78,7 +81,7 @@ def test_after_three_days_it_waits_for_a_person(resident, hook, clock):
 
 
 @pytest.mark.parametrize(
-    ("owner", "step", "arrivals"), [(store, "add", 1), (sending, "send", 1), (store, "hasten", 2)]
+    ("owner", "step", "arrivals"), [(store, "add_delivery", 1), (webhook, "send", 1), (store, "make_due", 2)]
 )
 def test_a_kill_at_any_step_loses_nothing(resident, monkeypatch, owner, step, arrivals):
     def kill(*_, **__):
@@ -110,7 +113,7 @@ def test_a_slow_or_dead_target_delays_no_other(resident, hook, stand_in, refusin
 
 
 def test_a_target_that_hangs_is_given_up_on(resident, hook, stand_in, monkeypatch):
-    monkeypatch.setattr(sending, "TIMEOUT", 0.2)
+    monkeypatch.setattr(webhook, "TIMEOUT", 0.2)
     hook.answer(lambda _: stand_in.closing.wait(60) and Reply())
     assert resident.zones.targets.test("phone") == "it did not answer in 0.2 seconds"
 
@@ -240,7 +243,7 @@ def test_a_body_beyond_the_services_limit_comes_in_parts(resident, stand_in, str
     subject = Subject(
         topic="incident", id="a", title="Вода", text=street[-1] * 1000, places=places, url="https://a.example"
     )
-    sending.send(target, Alert(id="a", created_at=0, subject=subject), "", 0)
+    apprise.send(target, Alert(id="a", created_at=0, subject=subject).message("", Wordings(Languages())), 0)
     assert street[-1] * 1000 in "".join(body["message"] for body in hook.bodies)
     assert len(hook.bodies) > 1 and hook.bodies[-1]["message"].endswith(subject.url)
 
@@ -299,6 +302,6 @@ def test_an_address_that_leads_nowhere_is_refused(resident, url):
 
 def test_a_removed_target_leaves_its_zones(resident):
     resident.publish(OAK)
-    resident.zones.detector.look()
+    resident.zones.detector.detect()
     resident.zones.targets.remove("phone")
     assert (resident.zones.get("home").targets, resident.hears()) == ((), [])

@@ -9,7 +9,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tocsin.alerts import definitions, shapes
+from tocsin.alerts import shapes, zones
 from tocsin.alerts.matching import Outlines
 from tocsin.alerts.zones import Circle, Polygon, Route
 from tocsin.errors import InputError
@@ -97,7 +97,7 @@ def test_overlaps_are_those_that_shapely_finds():
         ]
     outlines, places = Outlines([*zones, square := shapely.box(1, 1, 3, 3)]), np.array(places)
     rows, parts = outlines.near(places)
-    met = outlines.meet(places, rows, parts)
+    met = outlines.intersect(places, rows, parts)
     expected = np.argwhere(shapely.intersects(places[:, None], [*zones, square]))
     assert {*zip(rows[met], outlines.owners[parts[met]], strict=True)} == {*map(tuple, expected)}
 
@@ -111,7 +111,7 @@ def test_a_file_past_the_limit_is_refused_packed_or_not(tmp_path, monkeypatch):
     ):
         (path := tmp_path / "zone.geojson").write_bytes(data)
         with pytest.raises(InputError, match=message):
-            definitions.read_area(path, 300, 50)
+            zones.read_area(path, 300, 50)
 
 
 def collection(*geometries, **more):
@@ -125,7 +125,7 @@ def collection(*geometries, **more):
 def test_a_file_gives_its_polygons_else_its_lines_else_its_point(tmp_path, encoding):
     def read(text):
         (path := tmp_path / "zone.geojson").write_text(text, encoding)
-        return definitions.read_area(path, 300, 50)
+        return zones.read_area(path, 300, 50)
 
     point = {"type": "Point", "coordinates": [10, 45, 120]}
     assert read(collection(point, LINE, SQUARE, None)) == read(json.dumps(SQUARE)) == Polygon(SQUARE)

@@ -153,7 +153,7 @@ def hotspot(clock, id="1", observed=12, lat=48.86, **fields):
 
 def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(resident, clock):
     def scan(*found):
-        resident.zones.detector.note_scanned(found)
+        resident.zones.detector.track_scanned(found)
         return [(body["subject_id"], body["reason"], *body["changes"]) for body in resident.hears()]
 
     resident.zone(area=PARIS)
@@ -168,9 +168,9 @@ def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(re
 def test_a_hotspot_that_splits_is_followed_in_both_pieces(resident, clock):
     resident.zone(area=PARIS)
     resident.zone("south", {"type": "circle", "lat": 43.3, "lon": 2.35})
-    resident.zones.detector.note_scanned([hotspot(clock)])
+    resident.zones.detector.track_scanned([hotspot(clock)])
     resident.hears()
-    resident.zones.detector.note_scanned([hotspot(clock, "2"), hotspot(clock, "1", lat=43.3)])
+    resident.zones.detector.track_scanned([hotspot(clock, "2"), hotspot(clock, "1", lat=43.3)])
     assert resident.hears_briefly() == [("grown", "Now also concerns south.")]
 
 
@@ -180,7 +180,7 @@ def test_a_hotspot_waits_for_a_zones_threshold_and_an_area_has_no_centre(residen
     resident.zone("middle", {"type": "circle", "lat": lat, "lon": lon})
     for observed, told in ((12, []), (21, [["big"]])):
         found = hotspot(clock, observed=observed, lat=lat, level="admin1", area=ile_de_france(), h3_cells=[])
-        resident.zones.detector.note_scanned([found])
+        resident.zones.detector.track_scanned([found])
         assert [[zone["name"] for zone in body["zones"]] for body in resident.hears()] == told
 
 

@@ -54,7 +54,7 @@ class Resident:
 
     def hears(self):
         """What arrives when alerts are next raised and sent."""
-        self.zones.detector.look()
+        self.zones.detector.detect()
         self.zones.targets.send_all()
         bodies, self._heard = self.hook.bodies[self._heard :], len(self.hook.requests)
         return bodies

@@ -1,7 +1,7 @@
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
-from tocsin.web.routes import zone_pages
+from tocsin.web.routes import zones
 
 MARKUP = '"><img src=x onerror=alert(1)>'
 
@@ -23,7 +23,7 @@ def test_each_empty_page_says_what_to_do_next(connect):
 
 
 def test_zones_come_a_page_at_a_time_and_their_names_stay_text(connect, workspace, monkeypatch):
-    monkeypatch.setattr(zone_pages, "ROWS", 2)
+    monkeypatch.setattr(zones, "PAGE_SIZE", 2)
     names = {f"{n} {MARKUP}" for n in range(3)}
     for name in names:
         workspace.zones.add({"name": name, "area": {"type": "circle", "lat": 1, "lon": 2}})

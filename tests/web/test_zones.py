@@ -137,7 +137,7 @@ def test_the_words_of_a_deleted_incident_leave_the_public_feeds(resident, connec
 
 def test_a_resident_needs_the_public_view_and_leaves_no_trace(resident, connect, workspace):
     resident.publish(OAK)
-    resident.zones.detector.look()
+    resident.zones.detector.detect()
     closed, public = connect(token=TOKEN), connect(token=TOKEN, public_view=True)
     with resident.zones._database.reading() as db:
         before = list(db.iterdump())

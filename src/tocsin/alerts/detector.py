@@ -62,8 +62,6 @@ class AlertDetector:
                     tracker.prune(db, now)
                 self._pruned_at = now
 
-    look = detect
-
     def track_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
         """Raise alerts for scanned hotspots or events, and for the keys of retracted ones."""
         with self._tracking() as (_, subjects):
@@ -104,7 +102,11 @@ class AlertDetector:
         def subject(db: Connection, incident: Incident) -> Subject:
             city = outline(incident.city) if incident.is_city_wide else None
             return topics.incident_subject(
-                incident, notice_store.notices_of_incident(db, incident.id), city, self._clock(), self._wordings.of(incident.city)
+                incident,
+                notice_store.notices_of_incident(db, incident.id),
+                city,
+                self._clock(),
+                self._wordings.of(incident.city),
             )
 
         with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
@@ -120,9 +122,7 @@ class AlertDetector:
         """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
         since = self._clock() - topics.UNDATED_LIFETIME - topics.LATE_PLACEMENT
         known = store.fingerprints(db, "incident", since)
-        current = {
-            id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))
-        }
+        current = {id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))}
         changed = {
             id: digest
             for id, digest in current.items()
@@ -150,7 +150,9 @@ class AlertDetector:
         with self._database.writing() as db:
             targets = [target for target in store.all_targets(db) if target.watch]
             rows = views.changes(db, None, after=store.counter(db, "changes")) if targets else []
-            for subject in topics.change_subjects([(_source_of(db, row), row) for row in rows], self._wordings.of("")):
+            for subject in topics.change_subjects(
+                [(_source_of(db, row), row) for row in rows], self._wordings.of("")
+            ):
                 tracker.announce(db, subject, "new", targets, self._clock())
             store.set_counter(db, "changes", log.last_id(db))
 
@@ -164,7 +166,7 @@ def _condition(source: views.Row) -> SourceCondition:
     return SourceCondition(
         f"watch:{source['name']}",
         source["name"],
-        "unknown" if not source["enabled"] else "broken" if source["error"] else "working",
+        "off" if not source["enabled"] else "failing" if source["error"] else "live",
         to_epoch(source["scanned_at"]),
         source["error"] or "",
         "/watch/sources",

@@ -83,7 +83,7 @@ def read_scan(db: Transaction, zones: Sequence[Zone], followed: Sequence[Subject
 
 
 def event_subjects(scan: Scan, followed: Sequence[Subject]) -> tuple[list[Subject], list[str]]:
-    """Return the events as they are now, and the keys of the followed ones that their source has retracted."""
+    """Return the events as they are now, and the keys of followed ones that were retracted."""
     found = [_subject(rows, scan.chains) for rows in _groups(scan)]
     present = {part for subject in found for part in subject.parts}
     retracted = []

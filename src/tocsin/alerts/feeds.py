@@ -4,37 +4,29 @@ A calendar entry is cancelled but never removed, because many calendar programs 
 """
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+import icalendar
 import msgspec
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
-from tocsin._core.clock import to_datetime
+from tocsin._core.clock import DAY, to_datetime
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import news, store
 from tocsin.alerts.matching import ZoneIndex, search_box
-from tocsin.alerts.messages import Alert, plain
+from tocsin.alerts.messages import Alert, heading, plain
 from tocsin.alerts.news import News
 from tocsin.alerts.store import FollowedSubject
-from tocsin.alerts.subjects import Subject
-from tocsin.alerts.subjects import fingerprint
+from tocsin.alerts.subjects import Place, Subject, fingerprint
 from tocsin.alerts.wording import Wordings
-from tocsin.language import Languages
 from tocsin.alerts.zones import Zone
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, time, timedelta
-from functools import lru_cache
-from typing import NamedTuple
-
-import icalendar
-from msgspec.structs import replace
-
-from tocsin._core.clock import DAY, to_datetime
-from tocsin.alerts.messages import Alert, heading, plain
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.language import Languages
 from tocsin.notices.periods import FOREVER, Timespan
+
 # An entry must have an end, so an open one ends one to two weeks ahead and is renewed each week.
 WEEK = 7 * DAY
 
@@ -43,12 +35,14 @@ _TITLE_PREFIXES = {"postponed": "postponed", "merged": "replaced", "withdrawn": 
 MAX_ATOM_ENTRIES = 100
 _ENGLISH = Wordings(Languages())
 
+
 class Entry(NamedTuple):
     """One period of an incident in a calendar. It is not `is_on` once it is cancelled."""
 
     period: Timespan
     shown: Subject  # the incident with only the places that have this period
     is_on: bool
+
 
 class Schedule(NamedTuple):
     """One incident's entries in one zone. An entry's position gives its UID."""
@@ -57,6 +51,7 @@ class Schedule(NamedTuple):
     entries: tuple[Entry, ...]
     sequence: int
     updated_at: int
+
 
 class ZoneIncident(NamedTuple):
     """An incident as it touches a zone, and as it did before its last change."""
@@ -70,12 +65,16 @@ class ZoneIncident(NamedTuple):
     def view(self) -> Subject:
         return news.view(self.followed.subject, self.places)
 
+
 def renewals(subject: Subject, since: int, now: int) -> int:
     """Count the times that the entries of an open-ended incident were renewed between two moments."""
     is_open = subject.status == "active" and any(each.until == FOREVER for each in subject.periods)
     return max(0, now // WEEK - since // WEEK) if is_open else 0
 
-def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wordings: Wordings = _ENGLISH) -> bytes:
+
+def write_calendar(
+    zone: Zone, incidents: Iterable[ZoneIncident], root: str, wordings: Wordings = _ENGLISH
+) -> bytes:
     calendar = icalendar.Calendar()
     name = plain(f"Tocsin: {zone.name}")
     for key, value in {"prodid": "-//Tocsin//Zones//EN", "version": "2.0", "name": name}.items():
@@ -86,6 +85,7 @@ def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wor
         calendar.add_component(_utc_zone())
     head, end, tail = bytes(calendar.to_ical()).rpartition(b"END:VCALENDAR")
     return b"".join([head, events, end, tail])
+
 
 def incidents_in(
     db: Connection, zone: Zone, outline: BaseGeometry, since: int, now: int
@@ -105,6 +105,7 @@ def incidents_in(
             incidents.append(ZoneIncident(each, touching[-1], earlier, _schedule(each, touching, now)))
     return incidents
 
+
 def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings = _ENGLISH) -> list[Alert]:
     """Make an alert for each incident, for a feed that has no stored zone.
 
@@ -121,11 +122,16 @@ def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings = _ENGLI
         former = each.earlier if changes[0][0] != "moved" else None
         told = News(reason=changes[0][0], changes=sentences, places=each.places, former=former)
         alerts.append(
-            Alert(id=f"{subject.id}-{fingerprint(facts)}", created_at=at, subject=subject).for_audience([told])
+            Alert(id=f"{subject.id}-{fingerprint(facts)}", created_at=at, subject=subject).for_audience(
+                [told]
+            )
         )
     return sorted(alerts, key=lambda alert: -alert.created_at)[:MAX_ATOM_ENTRIES]
 
-def write_atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wordings: Wordings = _ENGLISH) -> bytes:
+
+def write_atom(
+    zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wordings: Wordings = _ENGLISH
+) -> bytes:
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((alert.created_at for alert in alerts), default=zone.created_at)
     _add_metadata(feed, f"zone:{zone.id}", f"Tocsin: {zone.name}", updated)
@@ -141,6 +147,7 @@ def write_atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wor
     document: bytes = tostring(feed, "utf-8", xml_declaration=True)
     return document
 
+
 def _entries_through(versions: Sequence[Subject]) -> tuple[Entry, ...]:
     """Work out the entries from each version of an incident as a zone saw it, the oldest first."""
     entries: list[Entry] = []
@@ -154,12 +161,14 @@ def _entries_through(versions: Sequence[Subject]) -> tuple[Entry, ...]:
             entries = [each._replace(is_on=False) for each in current if each.period.end]
     return tuple(entries)
 
+
 def _entries(version: Subject) -> list[Entry]:
     places: dict[Timespan, list[Place]] = {}
     for place in version.places:
         for period in place.periods:
             places.setdefault(period, []).append(replace(place, periods=(period,), shape=b""))
     return [Entry(period, replace(version, places=tuple(places[period])), True) for period in sorted(places)]
+
 
 def _carry_over(old: list[Entry], new: list[Entry]) -> list[Entry]:
     """Give each new entry the position of the old one that it is most like, and cancel the other old ones."""
@@ -180,13 +189,16 @@ def _carry_over(old: list[Entry], new: list[Entry]) -> list[Entry]:
                 del free[position]
     return entries + unplaced
 
+
 def _overlap(one: Timespan, other: Timespan) -> bool:
     return one.start < other.until and other.start < one.until
+
 
 @lru_cache(4096)
 def _encoded_events(schedule: Schedule, root: str, wordings: Wordings) -> bytes:
     """Encode an incident's entries. Each takes a millisecond, and the public may ask for hundreds."""
     return b"".join(_event(schedule, n, root, wordings).to_ical() for n in range(len(schedule.entries)))
+
 
 def _event(schedule: Schedule, position: int, root: str, wordings: Wordings) -> icalendar.Event:
     subject, entry = schedule.subject, schedule.entries[position]
@@ -216,6 +228,7 @@ def _event(schedule: Schedule, position: int, root: str, wordings: Wordings) -> 
             event.add(key, value)
     return event
 
+
 def _start_and_end(entry: Entry, updated_at: int) -> tuple[object, object]:
     """Return an entry's start and end. Whole days are dates, and an instant has no end."""
     start, end = entry.period.start, entry.period.until
@@ -227,6 +240,7 @@ def _start_and_end(entry: Entry, updated_at: int) -> tuple[object, object]:
         return start.date(), end.date()
     return start.astimezone(UTC), end.astimezone(UTC) if end > start else None
 
+
 def _utc_zone() -> icalendar.Timezone:
     """Return a time zone to fill an empty calendar, since RFC 5545 demands at least one component."""
     zone, standard = icalendar.Timezone(), icalendar.TimezoneStandard()
@@ -237,6 +251,7 @@ def _utc_zone() -> icalendar.Timezone:
     zone.add_component(standard)
     return zone
 
+
 def _schedule(followed: FollowedSubject, touching: Sequence[tuple[int, ...]], now: int) -> Schedule:
     versions = [version.at(places) for version, places in zip(followed.versions, touching, strict=True)]
     count = renewals(followed.subject, followed.updated_at, now)
@@ -244,6 +259,7 @@ def _schedule(followed: FollowedSubject, touching: Sequence[tuple[int, ...]], no
     return Schedule(
         versions[-1].without_shapes(), _entries_through(versions), followed.sequence + count, updated_at
     )
+
 
 def _add_metadata(element: Element, id: str, title: str, updated: int) -> None:
     texts = {"id": f"urn:tocsin:{id}", "title": plain(title), "updated": to_datetime(updated).isoformat()}

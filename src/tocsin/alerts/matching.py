@@ -33,13 +33,14 @@ _SubjectPlace = tuple[Subject, Place]
 
 _TOPICS = {"incident": 0, "hotspot": 1, "event": 2}
 
+
 class ZoneIndex:
     """All zones, indexed by outline and by filter, to match many subjects at once."""
 
     def __init__(self, zones: Sequence[Zone], outlines: Sequence[BaseGeometry]) -> None:
         self.zones = {zone.id: zone for zone in zones}
         self._ids = np.array(list(self.zones), object)
-        self._outlines = _Outlines(outlines)
+        self._outlines = Outlines(outlines)
         self._is_country = np.array([isinstance(zone.area, Country) for zone in zones], bool)
         self._is_city = np.array([isinstance(zone.area, City) for zone in zones], bool)
         self._named: dict[Country | City, list[int]] = defaultdict(list)
@@ -91,7 +92,9 @@ class ZoneIndex:
         topics = np.array([_TOPICS[subject.topic] for subject, _ in places])[rows]
         sizes = np.array([place.size for _, place in places])[rows]
         is_opt_in = np.array([s.topic == "event" and OPT_IN_SOURCE in p.sources for s, p in places])
-        categories = self._categories.allow([s.categories or (UNCATEGORISED,) for s, _ in places], rows, zones)
+        categories = self._categories.allow(
+            [s.categories or (UNCATEGORISED,) for s, _ in places], rows, zones
+        )
         kinds = self._kinds.allow([subject.kinds for subject, _ in places], rows, zones)
         admitted: Array = (
             (sizes >= self._thresholds[zones, topics])
@@ -101,7 +104,8 @@ class ZoneIndex:
         )
         return admitted
 
-class _Outlines:
+
+class Outlines:
     """The zones' outlines, indexed to test many pairs of a shape and an outline at once.
 
     The answers are those of `shapely.intersects`, which takes microseconds for each pair. Most zones are
@@ -160,9 +164,9 @@ class _Outlines:
         is_met[large] = shapely.intersects(shapes[rows[large]], self._parts[parts[large]])
         return is_met
 
+
 class _Paths:
-    """The corners of shapes, measured in frames: from the middle of a box, in units of its width and height.
-    """
+    """The corners of shapes, measured in a frame: from a box's middle, in its width and height."""
 
     def __init__(self, shapes: Array) -> None:
         self._x, self._y = shapely.get_coordinates(shapes).T.copy()
@@ -181,6 +185,7 @@ class _Paths:
     def _in_frames(self, frames: Array, corners: Array) -> tuple[Array, Array]:
         return (self._x[corners] - frames[0]) * frames[2], (self._y[corners] - frames[1]) * frames[3]
 
+
 class _NameFilter:
     """The names that each zone allows, as bit masks. A zone that names none allows them all."""
 
@@ -198,9 +203,11 @@ class _NameFilter:
         masks = [sum({self._bits.get(name.casefold(), 0) for name in names}) for names in lists]
         return np.array(masks, np.int64 if len(self._bits) < 64 else object)
 
+
 def search_box(zone: Zone, outline: BaseGeometry) -> Box:
     """Return a box outside which nothing can touch the zone. What matches by name may lie anywhere."""
     return GLOBE if isinstance(zone.area, Country | City) else outline.bounds
+
 
 def _strips(parts: Array) -> Array:
     """Return boxes that cover each part, side by side along its longer axis. All first boxes come first."""
@@ -218,6 +225,7 @@ def _strips(parts: Array) -> Array:
         boxes.append(np.asarray(shapely.box(*start.T, *end.T)))
     return np.concatenate(boxes)
 
+
 def _nearest(x: Array, y: Array, sizes: Array) -> Array:
     """Return the squared distance from the origin to each path. The paths lie end to end in `x` and `y`."""
     ends = sizes.cumsum()
@@ -227,6 +235,7 @@ def _nearest(x: Array, y: Array, sizes: Array) -> Array:
     squares: Array = np.minimum.reduceat((x + along * dx) ** 2 + (y + along * dy) ** 2, ends - sizes)
     return squares
 
+
 def _by_zone(by_place: Iterable[list[str]]) -> Touches:
     touches: Touches = {}
     for position, ids in enumerate(by_place):
@@ -235,6 +244,7 @@ def _by_zone(by_place: Iterable[list[str]]) -> Touches:
         else:
             touches = dict.fromkeys(ids, (position,))
     return touches
+
 
 def _thresholds(zone: Zone) -> list[float]:
     """Return the size that each topic must reach, which is infinite if the zone does not want it."""

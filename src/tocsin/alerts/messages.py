@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple, TypedDict
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import to_datetime
 from tocsin.alerts.news import News, Reason
-from tocsin.alerts.subjects import Subject
+from tocsin.alerts.subjects import Subject, Topic
 from tocsin.alerts.wording import Wordings, first_few, timetable
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
@@ -17,10 +18,43 @@ from tocsin.notices.periods import Timespan
 MAX_TEXT = 1000  # characters
 MAX_TITLE = 200
 
-_GOOD_NEWS = {"cancelled", "partly_cancelled", "postponed", "reopened", "withdrawn", "recovered"}
+# Every other reason says that something is over, smaller or called off.
+_BAD_NEWS = ("new", "extended", "moved", "grown", "reinstated", "broken")
 
 # Neither XML, a calendar nor a header can carry these, and the last ones reorder a line.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+class AlertZone(TypedDict):
+    id: str
+    name: str
+
+
+class AlertFields(TypedDict):
+    """An alert as listings and webhooks give it."""
+
+    id: str
+    created_at: datetime
+    topic: Topic
+    subject_id: str  # the same in an alert and its follow-ups
+    reason: Reason
+    title: str
+    changes: tuple[str, ...]  # a sentence for each
+    text: str  # the publisher's words
+    path: str | None  # the subject's page on this server
+    url: str | None  # the publisher's page
+    city: str | None
+    places: list[str]
+    start: datetime | None
+    end: datetime | None
+    periods: tuple[Timespan, ...]
+    categories: tuple[str, ...]
+    kinds: tuple[str, ...]
+    sources: list[str]
+    severity: float | None
+    reports: int | None
+    zones: list[AlertZone]
+
 
 class Message(NamedTuple):
     """An alert as a channel sends it. The title and the body are plain text."""
@@ -28,8 +62,9 @@ class Message(NamedTuple):
     id: str  # the same on every attempt
     title: str
     body: str
-    is_good_news: bool  # something is over, smaller or called off
+    is_good_news: bool
     fields: dict[str, Any]  # everything about the alert, as a webhook receives it
+
 
 class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One piece of news about a subject. Below, `root` is the server's public address, or empty."""
@@ -83,16 +118,15 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def message(self, root: str, wordings: Wordings) -> Message:
         body = self.body(root, wordings)
-        fields = self.row(wordings) | {"message": body, "link": self.link(root) or None}
+        fields: dict[str, Any] = {**self.row(wordings), "message": body, "link": self.link(root) or None}
         if self.members:
             fields["alerts"] = [member.message(root, wordings).fields for member in self.members]
-        return Message(self.id, fields["title"], body, self.reason in _GOOD_NEWS, fields)
+        return Message(self.id, fields["title"], body, self.reason not in _BAD_NEWS, fields)
 
     def link(self, root: str) -> str:
         return root + self.subject.path if root and self.subject.path else ""
 
-    def row(self, wordings: Wordings) -> dict[str, Any]:
-        """Return the fields that listings and webhooks share."""
+    def row(self, wordings: Wordings) -> AlertFields:
         subject, periods = self.subject, self.subject.periods
         return {
             "id": self.id,
@@ -118,6 +152,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
             "zones": [{"id": id, "name": name} for id, name in self.zones.items()],
         }
 
+
 def heading(subject: Subject, wording: AlertWording, prefix: str = "") -> str:
     """Return a subject's title on one line, with an incident's first place.
 
@@ -130,9 +165,11 @@ def heading(subject: Subject, wording: AlertWording, prefix: str = "") -> str:
         title = wording.say(f"title_{prefix}", title=title)
     return _clipped(" ".join(plain(title).split()), MAX_TITLE)
 
+
 def plain(text: str) -> str:
     """Replace the control characters that a message cannot carry with spaces."""
     return _CONTROLS.sub(" ", text)
+
 
 def _where_and_when(subject: Subject, wording: AlertWording) -> Iterator[str]:
     """Yield the lines on places and times. Places with different times get a line each."""
@@ -154,11 +191,12 @@ def _where_and_when(subject: Subject, wording: AlertWording) -> Iterator[str]:
             periods = subject.worst_place.periods
         yield wording.say("when", periods=timetable(periods, wording, is_utc=subject.topic != "incident"))
 
+
 def _urgency(alert: Alert) -> tuple[bool, float]:
     """Order a summary's members, of which only a few are listed: incidents, then the most severe events."""
     subject = alert.subject
     return subject.topic != "incident", -subject.size if subject.topic == "event" else 0
 
+
 def _clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
-_GOOD_NEWS |= {"shortened", "reduced"}

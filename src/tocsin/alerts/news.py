@@ -43,6 +43,7 @@ Change = tuple[Reason, str]  # with its sentence, which is empty for "new"
 
 _MAX_PERIODS = 3  # in one sentence
 
+
 class News(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What one zone is told in an alert."""
 
@@ -54,6 +55,7 @@ class News(Struct, frozen=True, kw_only=True, omit_defaults=True):
     before: Subject | None = None  # the zone's earlier view, so that held news can be worked out again
     former: Subject | None = None  # the same, to name a subject that has no place left in the zone
 
+
 def view(subject: Subject, touching: Sequence[int]) -> Subject:
     """Return the subject as a zone sees and remembers it, with only the places that touch the zone."""
     if not touching:
@@ -62,6 +64,7 @@ def view(subject: Subject, touching: Sequence[int]) -> Subject:
     there = replace(subject.at(touching), text="")
     # Only the shapes of an incident's streets are ever compared with later ones.
     return there if subject.topic == "incident" and not subject.is_city_wide else there.without_shapes()
+
 
 def merge_views(views: Sequence[Subject]) -> Subject | None:
     """Join a zone's views of several subjects that are now one."""
@@ -73,9 +76,11 @@ def merge_views(views: Sequence[Subject]) -> Subject | None:
         places = tuple(replace(p, title=p.title or each.title) for each in standing for p in each.places)
     return replace(standing[0], places=places, until=max(each.until for each in standing))
 
+
 def is_current(subject: Subject, now: int) -> bool:
     """Tell whether a subject is under way or still to come."""
     return subject.status == "active" and subject.until > now
+
 
 def decide(
     before: Subject | None, after: Subject, now: int, wording: AlertWording, *, is_regrouped: bool = False
@@ -92,6 +97,7 @@ def decide(
         return _incident_changes(before, after, now, wording, is_regrouped)
     return list(_hotspot_changes(before, after, wording)) if is_current(after, now) else []
 
+
 def updated_view(before: Subject, after: Subject) -> Subject:
     """Return a zone's view of an event that has changed without being news.
 
@@ -105,6 +111,7 @@ def updated_view(before: Subject, after: Subject) -> Subject:
     ratings = dict(after.ratings) | dict(before.ratings)
     return replace(after, places=tuple(places), ratings=tuple(ratings.items()))
 
+
 def new_places(known: Sequence[Place], places: Sequence[Place], wording: AlertWording) -> str:
     """List by name the places that are not among the known ones, however each is spelt or drawn."""
     labels = {place.label for place in known if not place.shape}
@@ -113,6 +120,7 @@ def new_places(known: Sequence[Place], places: Sequence[Place], wording: AlertWo
         ground = shapely.GeometryCollection(list(shapely.from_wkb(drawn))).buffer(SAME_GROUND)
         unknown = [each for each in unknown if not ground.covers(shapely.from_wkb(each.shape or None))]
     return "; ".join(dict.fromkeys(place.label or wording.say("unnamed_place") for place in unknown))
+
 
 def _incident_changes(
     before: Subject, after: Subject, now: int, wording: AlertWording, is_regrouped: bool
@@ -139,10 +147,12 @@ def _incident_changes(
         return [("partly_cancelled", wording.say("partly_cancelled", parts="; ".join(lost)))]
     return changes or list(_rescheduled_places(before, after, now, wording))
 
+
 def _hotspot_changes(before: Subject, after: Subject, wording: AlertWording) -> Iterator[Change]:
     was, size = before.size, after.size
     if size >= max(GROWTH * was, was + MORE_REPORTS):
         yield "grown", wording.say("more_reports", count=f"{size:,.0f}", old_count=f"{was:,.0f}")
+
 
 def _event_changes(before: Subject, after: Subject, now: int, wording: AlertWording) -> Iterator[Change]:
     """Yield an event's changes. `after` holds the warnings that ran out, but not cancelled ones."""
@@ -167,6 +177,7 @@ def _event_changes(before: Subject, after: Subject, now: int, wording: AlertWord
             if round(size - was, 2) >= MORE_SEVERE:
                 yield "grown", wording.say("more_severe", severity=f"{size:.2f}", old_severity=f"{was:.2f}")
                 return
+
 
 def _warning_changes(
     before: Subject, known: list[Place], after: Subject, current: list[Place], wording: AlertWording
@@ -193,25 +204,34 @@ def _warning_changes(
     if cancelled and max(map(stage, cancelled)) >= max(map(stage, standing), default=0):
         sentence = wording.say("no_longer_in_force", warnings=", ".join(sorted(cancelled)))
         if standing:
-            yield "reduced", f"{sentence} {wording.say('still_in_force', warnings=', '.join(sorted(standing)))}"
+            yield (
+                "reduced",
+                f"{sentence} {wording.say('still_in_force', warnings=', '.join(sorted(standing)))}",
+            )
         else:
             yield "reduced" if current else "cancelled", sentence
     elif last := max(worst, key=lambda each: each.until, default=None):
         ends = [each.until for each in known if each.warning == last.warning]
         if last.is_extended and ends and last.until > max(ends) + SAME_TIME:
             end = to_datetime(last.until)
-            yield "extended", f"The {last.warning} now lasts until {_said(Timespan(end, end), is_utc=True)}."
+            until = timetable([Timespan(end, end)], wording, is_utc=True)
+            yield "extended", wording.say("warning_extended", warning=last.warning, end=until)
+
 
 def _told_severities(before: Subject, known: Sequence[Place]) -> dict[tuple[str, ...], float]:
     return {(source,): size for source, size in before.ratings} | _severities(known)
+
 
 def _severities(places: Sequence[Place]) -> dict[tuple[str, ...], float]:
     """Return each source's highest severity."""
     return {each.sources: each.size for each in sorted(places, key=lambda each: each.size)}
 
+
 def _cancelled_parts(before: Subject, after: Subject, now: int, wording: AlertWording) -> list[str]:
     """Name the places and the periods to come that are gone, unless something has taken their place."""
-    if new_places(before.places, after.places, wording) or any(not _overlaps_any(each, before.periods) for each in after.periods):
+    if new_places(before.places, after.places, wording) or any(
+        not _overlaps_any(each, before.periods) for each in after.periods
+    ):
         return []
     left, lost = _periods_by_label(after), []
     for label, periods in _periods_by_label(before).items():
@@ -223,15 +243,19 @@ def _cancelled_parts(before: Subject, after: Subject, now: int, wording: AlertWo
             lost.append(f"{label or wording.say('unnamed_place')}, {timetable(gone, wording, _MAX_PERIODS)}")
     return lost
 
+
 def _rescheduled_places(before: Subject, after: Subject, now: int, wording: AlertWording) -> Iterator[Change]:
     """Yield each place's new time, since two streets may swap days within the same periods."""
     old = _periods_by_label(before)
     for label, periods in _periods_by_label(after).items():
         if label and periods and old.get(label):
             was, is_now = extent(old[label]), extent(periods)
-            if _without_small_changes(was, is_now, now) != was and max(was.until, is_now.until) > to_datetime(now):
+            if _without_small_changes(was, is_now, now) != was and max(was.until, is_now.until) > to_datetime(
+                now
+            ):
                 times = timetable(periods, wording, _MAX_PERIODS)
                 yield "moved", wording.say("place_rescheduled", place=label, periods=times)
+
 
 def _periods_by_label(subject: Subject) -> dict[str, tuple[Timespan, ...]]:
     periods: dict[str, tuple[Timespan, ...]] = {}
@@ -239,13 +263,18 @@ def _periods_by_label(subject: Subject) -> dict[str, tuple[Timespan, ...]]:
         periods[place.label] = union((*periods.get(place.label, ()), *place.periods))
     return periods
 
+
 def _overlaps_any(period: Timespan, others: Sequence[Timespan]) -> bool:
     return any(period == each or (period.start < each.until and each.start < period.until) for each in others)
+
 
 def _place_changes(before: Subject, after: Subject, wording: AlertWording) -> Iterator[Change]:
     if not before.status == after.status == "active":
         return
-    added, removed = new_places(before.places, after.places, wording), new_places(after.places, before.places, wording)
+    added, removed = (
+        new_places(before.places, after.places, wording),
+        new_places(after.places, before.places, wording),
+    )
     if added and removed:
         yield "moved", wording.say("now_at", places=added, old_places=removed)
     elif added:
@@ -253,7 +282,10 @@ def _place_changes(before: Subject, after: Subject, wording: AlertWording) -> It
     elif removed and not (after.is_city_wide and not before.is_city_wide):
         yield "reduced", wording.say("no_longer", places=removed)
 
-def _time_and_status_changes(before: Subject, after: Subject, now: int, wording: AlertWording) -> Iterator[Change]:
+
+def _time_and_status_changes(
+    before: Subject, after: Subject, now: int, wording: AlertWording
+) -> Iterator[Change]:
     old, new = (extent(each.periods) if each.periods else None for each in (before, after))
     if old and new:
         new = _without_small_changes(old, new, now)
@@ -283,6 +315,7 @@ def _time_and_status_changes(before: Subject, after: Subject, now: int, wording:
     if old and new and not changes and not _same_periods(before.periods, after.periods, now):
         yield "moved", wording.say("hours_changed")
 
+
 def _without_small_changes(old: Timespan, new: Timespan, now: int) -> Timespan:
     """Return the new span, with the old start and end where they differ too little to tell."""
     has_begun = max(old.start, new.start).timestamp() <= now
@@ -291,6 +324,7 @@ def _without_small_changes(old: Timespan, new: Timespan, now: int) -> Timespan:
         old.open_ended or abs(new.until - old.until).total_seconds() <= SAME_TIME
     )
     return replace(old if is_same_end else new, start=start)
+
 
 def _same_periods(these: Sequence[Timespan], those: Sequence[Timespan], now: int) -> bool:
     olds, news = ([each for each in side if each.until.timestamp() > now] for side in (these, those))

@@ -19,9 +19,9 @@ BURST_WINDOW = 15 * MINUTE
 MAX_SUMMARISED = 500
 
 
-
-
-def send_due(database: Database, target: Target, send: Callable[[Alert], None], clock: Clock) -> tuple[int, str]:
+def send_due(
+    database: Database, target: Target, send: Callable[[Alert], None], clock: Clock
+) -> tuple[int, str]:
     """Send until nothing is due or an attempt fails. Return the number sent and the error, if any.
 
     Only one caller at a time may send to a target.
@@ -89,8 +89,7 @@ def _next_batch(db: Connection, target: Target, now: int) -> list[Delivery]:
 
 
 def _ready(db: Connection, target: Target, now: int) -> list[Delivery]:
-    """Return what is due, outside quiet hours, still wanted, and not behind an earlier alert on its subject.
-    """
+    """Return what is due, outside quiet hours, still wanted, and not behind an earlier alert."""
     waiting = _with_threads(db, store.waiting_deliveries(db, target.id))
     named = store.zones_by_ids(db, list({news.zone for each in waiting for news in each.audience}))
     served = {zone.id: zone for zone in named if target.id in zone.targets}

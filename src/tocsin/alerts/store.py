@@ -7,9 +7,9 @@ import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from datetime import datetime
-from typing import Any, NamedTuple, TypedDict
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 import shapely
@@ -42,6 +42,7 @@ _news = msgspec.json.Decoder(News).decode
 
 _audience = msgspec.json.Decoder(list[News]).decode
 
+
 class FollowedSubject(Struct, frozen=True, kw_only=True):
     """A current or recent subject as it was last seen, with its history."""
 
@@ -64,7 +65,19 @@ class FollowedSubject(Struct, frozen=True, kw_only=True):
             return self.subject.until
         return max(end if end < _FOREVER else self.updated_at for end in ends)
 
+
 _followed = msgspec.json.Decoder(FollowedSubject).decode
+
+
+class DeliveryRow(TypedDict):
+    target_id: str
+    target: str
+    state: Literal["pending", "held", "sent", "failed", "superseded"]
+    attempts: int
+    next_attempt_at: datetime | None
+    sent_at: datetime | None
+    error: str | None
+
 
 class TargetStatus(TypedDict):
     pending: int
@@ -72,6 +85,7 @@ class TargetStatus(TypedDict):
     last_sent_at: datetime | None
     last_tried_at: datetime | None
     last_error: str | None
+
 
 class Delivery(NamedTuple):
     """An alert that waits for one target. Its row keeps a `due_at` until it is sent, failed or superseded."""
@@ -86,6 +100,7 @@ class Delivery(NamedTuple):
     audience: list[News]
     thread: str  # deliveries that share a thread are sent in order
 
+
 def connect(directory: Path) -> Database:
     """Open the alerts' tables, and make the file private to its owner."""
     path = directory / "state.sqlite"
@@ -97,11 +112,14 @@ def connect(directory: Path) -> Database:
                 file.chmod(0o600)
     return database
 
+
 def counter(db: Connection, name: str) -> int:
     return int(db.execute("SELECT total(value) FROM alert_counters WHERE name = ?", [name]).fetchone()[0])
 
+
 def set_counter(db: Connection, name: str, value: int) -> None:
     db.execute("REPLACE INTO alert_counters VALUES (?, ?)", [name, value])
+
 
 # Zones and targets
 
@@ -115,31 +133,38 @@ def save_zone(db: Connection, zone: Zone, outline: BaseGeometry) -> None:
     )
     _bump_zones_version(db)
 
+
 def get_zone(db: Connection, name: str) -> tuple[Zone, BaseGeometry]:
     for found in _zones_where(db, _BY_ID_OR_NAME, given=name, folded=name.casefold()):
         return found
     raise NotFoundError(f"there is no zone {name[:40]!r}; `tocsin zones list` shows them")
+
 
 def zone_with_feed(db: Connection, key: str) -> tuple[Zone, BaseGeometry]:
     for found in _zones_where(db, "feed_key = :key", key=_hashed(key)):
         return found
     raise NotFoundError("there is no such feed; its address may have been renewed")
 
+
 def all_zones(db: Connection) -> list[tuple[Zone, BaseGeometry]]:
     return _zones_where(db, "true ORDER BY rowid")
+
 
 def zones_by_ids(db: Connection, ids: list[str]) -> list[Zone]:
     sql = "SELECT body FROM zones WHERE id IN (SELECT value FROM json_each(?))"
     return [_zone(body) for (body,) in db.execute(sql, [msgspec.json.encode(ids).decode()])]
+
 
 def remove_zone(db: Connection, id: str) -> None:
     for table, column in (("zones", "id"), ("zone_views", "zone"), ("zone_news", "zone")):
         db.execute(f"DELETE FROM {table} WHERE {column} = ?", [id])
     _bump_zones_version(db)
 
+
 def zones_version(db: Connection) -> int:
     """Return a number that grows whenever any process changes a zone."""
     return counter(db, "zones")
+
 
 def save_target(db: Connection, target: Target) -> None:
     _check_name(db, "alert_targets", target)
@@ -148,6 +173,7 @@ def save_target(db: Connection, target: Target) -> None:
         [target.id, target.name.casefold(), msgspec.json.encode(target)],
     )
 
+
 def get_target(db: Connection, name: str) -> Target:
     sql = f"SELECT body FROM alert_targets WHERE {_BY_ID_OR_NAME}"
     for (body,) in db.execute(sql, {"given": name, "folded": name.casefold()}):
@@ -155,8 +181,10 @@ def get_target(db: Connection, name: str) -> Target:
     shown = "by that name" if "://" in name else repr(name[:40])
     raise NotFoundError(f"there is no target {shown}; `tocsin targets list` shows them")
 
+
 def all_targets(db: Connection) -> list[Target]:
     return [_target(body) for (body,) in db.execute("SELECT body FROM alert_targets ORDER BY rowid")]
+
 
 def remove_target(db: Connection, id: str) -> None:
     db.execute("DELETE FROM alert_targets WHERE id = ?", [id])
@@ -165,6 +193,7 @@ def remove_target(db: Connection, id: str) -> None:
     for zone, outline in all_zones(db):
         if id in zone.targets:
             save_zone(db, replace(zone, targets=tuple(each for each in zone.targets if each != id)), outline)
+
 
 # Subjects, and the zones' views of them
 
@@ -186,22 +215,27 @@ def save_subject(db: Connection, followed: FollowedSubject, fingerprint: str) ->
         "INSERT INTO alert_subject_parts VALUES (?, ?)", [(part, subject.key) for part in {*subject.parts}]
     )
 
+
 def get_subject(db: Connection, key: str) -> FollowedSubject | None:
     row = db.execute("SELECT body FROM alert_subjects WHERE key = ?", [key]).fetchone()
     return _followed(row[0]) if row else None
+
 
 def fingerprint_of(db: Connection, key: str) -> str | None:
     row = db.execute("SELECT fingerprint FROM alert_subjects WHERE key = ?", [key]).fetchone()
     return row[0] if row else None
 
+
 def outdate_subject(db: Connection, key: str) -> None:
     """Make the next scan treat the subject as changed."""
     db.execute("UPDATE alert_subjects SET fingerprint = 'outdated' WHERE key = ?", [key])
+
 
 def fingerprints(db: Connection, topic: Topic, since: int) -> dict[str, str]:
     """Return by id the fingerprints of the topic's subjects that last beyond a time."""
     sql = "SELECT key, fingerprint FROM alert_subjects WHERE topic = ? AND until > ? AND NOT is_gone"
     return {key.partition(":")[2]: fingerprint for key, fingerprint in db.execute(sql, [topic, since])}
+
 
 def subjects_sharing_parts(db: Connection, subject: Subject, since: int) -> list[str]:
     """Return the keys of the followed subjects that have one of this subject's parts."""
@@ -211,37 +245,45 @@ def subjects_sharing_parts(db: Connection, subject: Subject, since: int) -> list
     parts = msgspec.json.encode(subject.parts).decode()
     return [key for (key,) in db.execute(sql, [subject.topic, since, parts])]
 
+
 def current_subjects(db: Connection, topic: Topic, since: int, box: Box) -> Iterator[FollowedSubject]:
     """Yield the topic's subjects that last beyond a time and may lie in a box."""
     sql = """SELECT body FROM alert_subjects WHERE topic = ? AND until > ?
              AND east >= ? AND north >= ? AND west <= ? AND south <= ? ORDER BY key"""
     return (_followed(body) for (body,) in db.execute(sql, [topic, since, *box]))
 
+
 def remove_subject(db: Connection, key: str) -> None:
     db.execute("DELETE FROM alert_subjects WHERE key = ?", [key])
     for table in ("alert_subject_parts", "zone_views"):
         db.execute(f"DELETE FROM {table} WHERE subject = ?", [key])
 
+
 def remove_ended_subjects(db: Connection, before: int) -> None:
     for (key,) in db.execute("SELECT key FROM alert_subjects WHERE until < ?", [before]).fetchall():
         remove_subject(db, key)
+
 
 def zone_views(db: Connection, key: str) -> dict[str, Subject]:
     """Return what each zone was last told of a subject, by the zone's id."""
     rows = db.execute("SELECT zone, body FROM zone_views WHERE subject = ?", [key])
     return {zone: _subject(body) for zone, body in rows}
 
+
 def set_view(db: Connection, key: str, zone: str, view: Subject) -> None:
     body = msgspec.json.encode(replace(view, parts=()))
     db.execute("REPLACE INTO zone_views VALUES (?, ?, ?)", [key, zone, body])
 
+
 def remove_views(db: Connection, key: str) -> None:
     db.execute("DELETE FROM zone_views WHERE subject = ?", [key])
+
 
 def pop_zone_views(db: Connection, zone: str) -> dict[str, Subject]:
     """Delete what a zone was told, and return it by the subjects' keys."""
     rows = db.execute("DELETE FROM zone_views WHERE zone = ? RETURNING subject, body", [zone])
     return {key: _subject(body) for key, body in rows}
+
 
 # Alerts
 
@@ -249,6 +291,7 @@ def pop_zone_views(db: Connection, zone: str) -> dict[str, Subject]:
 def new_alert(subject: Subject, now: int, reason: Reason = "new", members: Sequence[Alert] = ()) -> Alert:
     subject = replace(subject.without_shapes(), parts=())
     return Alert(id=str(uuid.uuid4()), created_at=now, subject=subject, reason=reason, members=tuple(members))
+
 
 def add_alert(db: Connection, alert: Alert, audience: Sequence[News] = ()) -> int:
     """Store an alert with what each zone is told in it, and return its key."""
@@ -260,13 +303,16 @@ def add_alert(db: Connection, alert: Alert, audience: Sequence[News] = ()) -> in
     db.executemany("INSERT INTO zone_news VALUES (?, ?, ?)", rows)
     return int(key)
 
+
 def get_alert(db: Connection, key: int) -> Alert:
     return _alert(db.execute("SELECT body FROM alerts WHERE key = ?", [key]).fetchone()[0])
+
 
 def alert_key(db: Connection, id: str) -> int:
     for (key,) in db.execute("SELECT key FROM alerts WHERE id = ?", [id]):
         return int(key)
     raise NotFoundError(f"there is no alert {id[:40]!r}; `tocsin alerts --format jsonl` shows their ids")
+
 
 def alert_keys(db: Connection, zone: str | None, state: str | None, limit: int, offset: int) -> list[int]:
     """Return the keys of alerts, newest first, optionally of one zone or with a delivery in one state."""
@@ -279,11 +325,13 @@ def alert_keys(db: Connection, zone: str | None, state: str | None, limit: int, 
     values: dict[str, Any] = {"zone": zone, "state": state, "limit": limit, "offset": offset}
     return [key for (key,) in db.execute(sql, values)]
 
+
 def alert_for_zone(db: Connection, key: int, zone: str | None = None) -> Alert:
     """Return an alert as one zone was told it or, without a zone, as all were."""
     sql = "SELECT body FROM zone_news WHERE alert = ?" + " AND zone = ?" * bool(zone)
     rows = db.execute(sql, [key, zone] if zone else [key])
     return get_alert(db, key).for_audience([_news(body) for (body,) in rows])
+
 
 def remove_old_alerts(db: Connection, time: int) -> None:
     """Delete old alerts, but not unsent or current ones nor, in case the clock is wrong, the newest."""
@@ -296,6 +344,7 @@ def remove_old_alerts(db: Connection, time: int) -> None:
     for table in ("zone_news", "deliveries"):
         db.executemany(f"DELETE FROM {table} WHERE alert = ?", old)
 
+
 # Deliveries
 
 
@@ -307,10 +356,12 @@ def add_delivery(
         [alert, target, "held" if due_at > now else "pending", due_at, msgspec.json.encode(audience)],
     )
 
+
 def update_delivery(db: Connection, delivery: Delivery, **columns: object) -> None:
     changed = ", ".join(f"{name} = ?" for name in columns)
     sql = f"UPDATE deliveries SET {changed} WHERE alert = ? AND target = ?"
     db.execute(sql, [*columns.values(), delivery.alert, delivery.target])
+
 
 def begin_attempt(db: Connection, delivery: Delivery, now: int) -> bool:
     """Count an attempt. Return False if the delivery was superseded or removed since it was read."""
@@ -319,28 +370,35 @@ def begin_attempt(db: Connection, delivery: Delivery, now: int) -> bool:
              WHERE alert = ? AND target = ? AND due_at IS NOT NULL"""
     return bool(db.execute(sql, [now, delivery.alert, delivery.target]).rowcount)
 
+
 def waiting_deliveries(db: Connection, target: str) -> list[Delivery]:
     """Return a target's pending and held deliveries, oldest first."""
     return _deliveries_where(db, "target = ?", [target])
+
 
 def held_deliveries(db: Connection, subject: str) -> list[Delivery]:
     """Return the held deliveries about a subject that no target can have received."""
     return _deliveries_where(db, "subject = ? AND state = 'held' AND attempts = 0", [subject])
 
+
 def targets_due(db: Connection, now: int) -> list[str]:
     return [id for (id,) in db.execute("SELECT DISTINCT target FROM deliveries WHERE due_at <= ?", [now])]
+
 
 def sent_since(db: Connection, target: str, time: int) -> list[int]:
     sql = "SELECT sent_at FROM deliveries WHERE target = ? AND sent_at > ? ORDER BY sent_at"
     return [at for (at,) in db.execute(sql, [target, time])]
+
 
 def make_due(db: Connection, now: int, *, state: str, target: str | None = None) -> None:
     sql = """UPDATE deliveries SET due_at = :now
              WHERE due_at > :now AND state = :state AND target = coalesce(:target, target)"""
     db.execute(sql, {"now": now, "state": state, "target": target})
 
+
 def postpone_target(db: Connection, target: str, until: int) -> None:
     db.execute("UPDATE deliveries SET due_at = ?1 WHERE target = ?2 AND due_at < ?1", [until, target])
+
 
 def force_alert(db: Connection, alert: int, now: int) -> None:
     """Make an alert's unsent deliveries due now, in spite of quiet hours and the limit on bursts."""
@@ -350,26 +408,38 @@ def force_alert(db: Connection, alert: int, now: int) -> None:
         [now, alert],
     )
 
+
 def retry_unsent(db: Connection, now: int) -> None:
     sql = """UPDATE deliveries SET state = 'pending', due_at = ?, first_tried_at = NULL
              WHERE state IN ('pending', 'failed')"""
     db.execute(sql, [now])
 
-def delivery_rows(db: Connection, alert: int) -> list[dict[str, Any]]:
+
+def delivery_rows(db: Connection, alert: int) -> list[DeliveryRow]:
     sql = """SELECT target, json_extract(CAST(t.body AS TEXT), '$.name'),
                     state, attempts, due_at, sent_at, error
              FROM deliveries JOIN alert_targets t ON t.id = target WHERE alert = ? ORDER BY t.rowid"""
     return [
-        {"target_id": id, "target": name, "state": state, "attempts": attempts}
-        | {"next_attempt_at": to_datetime(due_at), "sent_at": to_datetime(sent_at), "error": error}
+        {
+            "target_id": id,
+            "target": name,
+            "state": state,
+            "attempts": attempts,
+            "next_attempt_at": to_datetime(due_at),
+            "sent_at": to_datetime(sent_at),
+            "error": error,
+        }
         for id, name, state, attempts, due_at, sent_at, error in db.execute(sql, [alert])
     ]
+
 
 def save_attempt(db: Connection, target: str, error: str | None, now: int) -> None:
     db.execute("REPLACE INTO target_attempts VALUES (?, ?, ?)", [target, now, error])
 
+
 def remove_attempt(db: Connection, target: str) -> None:
     db.execute("DELETE FROM target_attempts WHERE target = ?", [target])
+
 
 def target_status(db: Connection, target: str) -> TargetStatus:
     """Return a target's backlog, and how the last attempt to reach it ended, be it an alert or a test."""
@@ -388,9 +458,11 @@ def target_status(db: Connection, target: str) -> TargetStatus:
         "last_error": error,
     }
 
+
 def _zones_where(db: Connection, condition: str, **values: str) -> list[tuple[Zone, BaseGeometry]]:
     rows = db.execute(f"SELECT body, outline FROM zones WHERE {condition}", values)
     return [(_zone(body), shapely.from_wkb(outline)) for body, outline in rows]
+
 
 def _check_name(db: Connection, table: str, named: Zone | Target) -> None:
     sql = f"SELECT 1 FROM {table} WHERE name = ? AND id != ?"
@@ -398,11 +470,14 @@ def _check_name(db: Connection, table: str, named: Zone | Target) -> None:
         noun = type(named).__name__.lower()
         raise InputError(f"a {noun} is already named {named.name!r}; choose another name")
 
+
 def _bump_zones_version(db: Connection) -> None:
     set_counter(db, "zones", zones_version(db) + 1)
 
+
 def _hashed(key: str) -> str:
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
 
 def _deliveries_where(db: Connection, condition: str, parameters: Sequence[object]) -> list[Delivery]:
     rows = db.execute(

@@ -36,11 +36,13 @@ _CHANGE_LABELS = {
 
 Row = dict[str, Any]
 
+
 def is_old_news(incident: Incident, now: int) -> bool:
     """Tell whether an incident had run out under the first release, where an open end meant seven days."""
     span = incident.span
     is_past = max(span.start, incident.published) + timedelta(days=7) < to_datetime(now)
     return incident.changed_at is None and span.open_ended and is_past
+
 
 def incident_subject(
     incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int, wording: AlertWording
@@ -49,7 +51,9 @@ def incident_subject(
     sources = incident.sources
     if incident.is_city_wide:
         outline = city.wkb if city else b""
-        places = [Place(label=wording.say("whole_city"), shape=outline, periods=incident.periods, sources=sources)]
+        places = [
+            Place(label=wording.say("whole_city"), shape=outline, periods=incident.periods, sources=sources)
+        ]
     else:
         places = [
             Place(
@@ -81,6 +85,7 @@ def incident_subject(
         until=_end_of_news(incident, notices),
     )
 
+
 def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
     """Return a hotspot as a subject. Its parts and end match subjects as `Hotspot.is_same_as` does."""
     place = Place(
@@ -108,6 +113,7 @@ def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
         until=int((hotspot.end + MAX_GAP).timestamp()),
     )
 
+
 def change_subjects(changes: Sequence[tuple[str, Row]], wording: AlertWording) -> Iterator[Subject]:
     """Yield a subject for each source with changes, given as pairs of a source's name and a change.
 
@@ -134,6 +140,7 @@ def change_subjects(changes: Sequence[tuple[str, Row]], wording: AlertWording) -
                 topic="change", id=str(first["id"]), title=title, text="\n".join(lines), path="/watch"
             )
 
+
 def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
     """Return when an incident ends. An undated one lasts a day from its last change, if it came fresh."""
     if incident.periods:
@@ -142,10 +149,12 @@ def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
     changed_at = incident.changed_at if was_fresh else None
     return int(max(incident.published, changed_at or incident.published).timestamp()) + UNDATED_LIFETIME
 
+
 def _cells_shape(cells: list[str]) -> bytes:
     rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
     hexagons = [shapes.of_ring([(lon, lat) for lat, lon in ring]) for ring in rings.to_series().to_list()]
     return bytes(shapely.union_all(hexagons).wkb)
+
 
 def _describe_change(change: Row) -> str:
     name = change["title"] or change["source_path"] or change["matched_program_id"]

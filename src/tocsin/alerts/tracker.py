@@ -3,24 +3,24 @@
 All of it happens in the caller's transaction, so an alert is never raised without being queued.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
+from tocsin._core import health
 from tocsin._core.clock import DAY, HOUR
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import feeds, news, store
-from tocsin.alerts.wording import Wordings
 from tocsin.alerts.matching import Touches, ZoneIndex, search_box
 from tocsin.alerts.news import News, Reason
 from tocsin.alerts.store import Delivery, FollowedSubject
 from tocsin.alerts.subjects import Subject, fingerprint
 from tocsin.alerts.targets import Target
+from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Zone, end_of_quiet_hours
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
@@ -29,6 +29,7 @@ SUBJECTS_KEPT = 30 * DAY  # after their end, since works are often extended late
 ALERTS_KEPT = 180 * DAY
 
 OUTAGE_GRACE = HOUR
+
 
 class Tracker:
     """Compares subjects with what the zones were told, and raises an alert for each that is news."""
@@ -187,18 +188,25 @@ class Tracker:
             if zone and (again := self._news(zone, subject, touches, old.before, wording)):
                 audience[zone.id] = again
 
+
 class SourceCondition(NamedTuple):
     """How the last attempt to read a feed or a watched source ended."""
 
     id: str
     title: str
-    state: Literal["working", "broken", "unknown"]
+    state: health.State
     tried_at: int
     detail: str
     path: str
 
+
 def catch_up_zone(
-    db: Connection, zone: Zone, outline: BaseGeometry, now: int, old_targets: Sequence[str], wordings: Wordings
+    db: Connection,
+    zone: Zone,
+    outline: BaseGeometry,
+    now: int,
+    old_targets: Sequence[str],
+    wordings: Wordings,
 ) -> None:
     """Tell a new or edited zone, and each target that is new to it, of what is going on there.
 
@@ -235,6 +243,7 @@ def catch_up_zone(
                     key = key or store.add_alert(db, store.new_alert(subject, now), [told])
                     store.add_delivery(db, key, target, fresh, end_of_quiet_hours([zone], now), now)
 
+
 def announce(db: Connection, subject: Subject, reason: Reason, targets: Sequence[Target], now: int) -> None:
     """Raise an alert that belongs to no zone, for these targets."""
     if targets:
@@ -242,10 +251,12 @@ def announce(db: Connection, subject: Subject, reason: Reason, targets: Sequence
         for target in targets:
             store.add_delivery(db, key, target.id, [], now, now)
 
+
 def prune(db: Connection, now: int) -> None:
     """Delete the subjects and the alerts that are too old to keep."""
     store.remove_ended_subjects(db, now - SUBJECTS_KEPT)
     store.remove_old_alerts(db, now - ALERTS_KEPT)
+
 
 def track_outages(
     db: Connection, conditions: Iterable[SourceCondition], targets: Sequence[Target], now: int
@@ -255,15 +266,17 @@ def track_outages(
     outages = {name: (since, is_told) for name, since, is_told in rows}
     for each in conditions:
         since, is_told = outages.get(each.id, (None, False))
-        if each.state == "broken" and since is None:
+        is_broken = each.state in health.BROKEN
+        if is_broken and since is None:
             db.execute("INSERT INTO source_outages VALUES (?, ?, false)", [each.id, each.tried_at])
-        elif each.state == "broken" and not is_told and targets and each.tried_at - since >= OUTAGE_GRACE:
+        elif is_broken and not is_told and targets and each.tried_at - since >= OUTAGE_GRACE:
             db.execute("UPDATE source_outages SET is_told = true WHERE name = ?", [each.id])
             announce(db, _outage_subject(each, "keeps failing", each.detail), "broken", targets, now)
-        elif each.state == "working" and since is not None:
+        elif each.state in health.WORKING and since is not None:
             db.execute("DELETE FROM source_outages WHERE name = ?", [each.id])
             if is_told:
                 announce(db, _outage_subject(each, "works again", ""), "recovered", targets, now)
+
 
 def _history(followed: FollowedSubject, subject: Subject) -> tuple[Subject, ...]:
     """Return the versions before this one. One that it merely edits is left out, as no calendar needs it."""
@@ -271,6 +284,7 @@ def _history(followed: FollowedSubject, subject: Subject) -> tuple[Subject, ...]
     if older and _is_edit(last, subject):
         return tuple(older)
     return *older, replace(last, text="", parts=())
+
 
 def _is_edit(old: Subject, new: Subject) -> bool:
     """Tell whether status and places are the same, and each period overlaps the one that it replaces."""
@@ -289,6 +303,7 @@ def _is_edit(old: Subject, new: Subject) -> bool:
         for one, other in zip(periods(old), periods(new), strict=True)
     )
 
+
 def _views_by_zone(views: Iterable[Mapping[str, Subject]]) -> dict[str, Subject]:
     by_zone: dict[str, list[Subject]] = defaultdict(list)
     for each in views:
@@ -296,7 +311,10 @@ def _views_by_zone(views: Iterable[Mapping[str, Subject]]) -> dict[str, Subject]
             by_zone[zone].append(view)
     return {zone: whole for zone, several in by_zone.items() if (whole := news.merge_views(several))}
 
-def _news_for_target(subject: Subject, audience: list[News], heard: Iterable[Subject], now: int, wording: AlertWording) -> list[News]:
+
+def _news_for_target(
+    subject: Subject, audience: list[News], heard: Iterable[Subject], now: int, wording: AlertWording
+) -> list[News]:
     """Turn "new" into a follow-up, or drop it, for a target that another zone has told already."""
     known = [place for view in heard if view.status == "active" for place in view.places]
     known = [place for place in known if not place.has_lapsed(now)]
@@ -313,11 +331,13 @@ def _news_for_target(subject: Subject, audience: list[News], heard: Iterable[Sub
         if (added := news.new_places(known, news.view(subject, each.places).places, wording))
     ]
 
+
 def _heard_by(db: Connection, target: str, subject: str, except_zone: str) -> list[Subject]:
     """Return what a target knows of a subject through its other zones."""
     views = store.zone_views(db, subject)
     others = store.zones_by_ids(db, [id for id, view in views.items() if id != except_zone and view.places])
     return [views[zone.id] for zone in others if target in zone.targets]
+
 
 def _outage_subject(condition: SourceCondition, verb: str, text: str) -> Subject:
     title = f"{condition.title} {verb}"

@@ -1,28 +1,22 @@
 """Zones: their areas, filters and quiet hours, and the checking of what a user gives for one."""
 
 import re
-from collections.abc import Iterable
-from datetime import datetime, time, timedelta
-from typing import Annotated, Any, Literal, get_args
-from zoneinfo import ZoneInfo
-
-from msgspec import Meta, Struct
-
-from tocsin._core.clock import to_datetime
-from tocsin.errors import InputError
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 import numpy as np
 import shapely
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
 from tocsin import documents
+from tocsin._core.clock import to_datetime
 from tocsin.alerts import shapes
 from tocsin.alerts.messages import plain
 from tocsin.alerts.targets import Name, Target
@@ -35,6 +29,7 @@ from tocsin.signals.selection import Selection
 from tocsin.streets.city import Cities
 from tocsin.streets.geometry import as_geojson
 from tocsin.streets.importers import axes
+
 MIN_RADIUS, MAX_RADIUS = 10, 2_000_000  # metres
 MAX_WIDTH = 100_000
 
@@ -51,28 +46,36 @@ _OUTLINE_TOLERANCE = 0.0001  # degrees: some ten metres
 
 MAX_FILE_SIZE = 32 * 2**20
 
+
 class _Area(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
     """The ground that a zone covers. Stored zones and the API hold its `tag`."""
+
 
 class Circle(_Area, frozen=True, tag="circle"):
     lat: Annotated[float, Meta(ge=-90, le=90)]
     lon: Annotated[float, Meta(ge=-540, le=540)]  # a map panned round the world gives 190
     radius_m: Annotated[float, Meta(ge=MIN_RADIUS, le=MAX_RADIUS)] = 500
 
+
 class Polygon(_Area, frozen=True, tag="polygon"):
     geometry: Geometry
+
 
 class Route(_Area, frozen=True, tag="route"):
     geometry: Geometry
     width_m: Annotated[float, Meta(ge=MIN_RADIUS, le=MAX_WIDTH)] = 100  # half on each side
 
+
 class Country(_Area, frozen=True, tag="country"):
     country: Name  # any name or code; stored as alpha-3
+
 
 class City(_Area, frozen=True, tag="city"):
     city: Name
 
+
 Area = Circle | Polygon | Route | Country | City
+
 
 class Zone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """An area to be alerted about, with filters.
@@ -98,7 +101,9 @@ class Zone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     feed_key: str = ""
     created_at: int = 0
 
+
 _T = TypeVar("_T", Zone, Target)
+
 
 def parse_quiet_hours(hours: str) -> tuple[time, time]:
     """Return the start and the end of quiet hours that are written as `22:00-07:00`."""
@@ -108,9 +113,11 @@ def parse_quiet_hours(hours: str) -> tuple[time, time]:
             return start, end
     raise InputError(f"{hours!r} is not a span of quiet hours; write it as 22:00-07:00")
 
+
 def end_of_quiet_hours(zones: Iterable[Zone], now: int) -> int:
     """Return the first moment, from now on, at which any of the zones may be sent an alert."""
     return min((_end_of_quiet_hours(zone, now) for zone in zones), default=now)
+
 
 def from_fields(kind: type[_T], fields: Mapping[str, Any], old: _T | None = None) -> _T:
     """Build a zone or a target from a user's fields, or raise InputError.
@@ -129,13 +136,12 @@ def from_fields(kind: type[_T], fields: Mapping[str, Any], old: _T | None = None
         raise InputError(f"a {noun} needs a name, such as home")
     return replace(parsed, name=name)
 
+
 def resolve_zone(zone: Zone, cities: Cities) -> tuple[Zone, BaseGeometry]:
     """Check a zone's names and spell them as they are stored. Return the zone with its outline."""
     area, outline = _resolve_area(zone.area, cities)
     hours = (
-        "-".join(f"{each:%H:%M}" for each in parse_quiet_hours(zone.quiet_hours))
-        if zone.quiet_hours
-        else ""
+        "-".join(f"{each:%H:%M}" for each in parse_quiet_hours(zone.quiet_hours)) if zone.quiet_hours else ""
     )
     zone = replace(
         zone,
@@ -151,9 +157,15 @@ def resolve_zone(zone: Zone, cities: Cities) -> tuple[Zone, BaseGeometry]:
         raise InputError("quiet hours need a time zone outside a city; give one, such as Europe/Paris")
     return zone, outline
 
+
 def outline_of_city(cities: Cities, name: str) -> BaseGeometry:
     city = cities.get(name)
-    return shapely.make_valid(city.boundary.simplify(_OUTLINE_TOLERANCE)) if city.boundary else shapely.box(*city.bounds)
+    return (
+        shapely.make_valid(city.boundary.simplify(_OUTLINE_TOLERANCE))
+        if city.boundary
+        else shapely.box(*city.bounds)
+    )
+
 
 def describe_area(area: Area) -> str:
     """Return an area in a few words, such as "500 m round 42.6934, 23.3373"."""
@@ -168,6 +180,7 @@ def describe_area(area: Area) -> str:
             return countries.names().get(area.country, area.country)
         case City():
             return f"All of {area.city}"
+
 
 def read_area(path: Path, radius: float, width: float) -> Area:
     """Read a GeoJSON file's polygons, or else its lines as a route, or else its one point as a circle."""
@@ -187,6 +200,7 @@ def read_area(path: Path, radius: float, width: float) -> Area:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
+
 def _end_of_quiet_hours(zone: Zone, now: int) -> int:
     if not zone.quiet_hours:
         return now
@@ -198,6 +212,7 @@ def _end_of_quiet_hours(zone: Zone, now: int) -> int:
     ending = datetime.combine(there.date() + timedelta(days=clock >= end), end, there.tzinfo)
     # When the clocks go back, the end comes twice.
     return next(at for fold in (0, 1) if (at := int(ending.replace(fold=fold).timestamp())) > now or fold)
+
 
 def _resolve_area(area: Area, cities: Cities) -> tuple[Area, BaseGeometry]:
     match area:
@@ -215,6 +230,7 @@ def _resolve_area(area: Area, cities: Cities) -> tuple[Area, BaseGeometry]:
         case City():
             return City(cities.get(area.city).name), outline_of_city(cities, area.city)
 
+
 def _timezone(name: str) -> str:
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name).key
@@ -223,6 +239,7 @@ def _timezone(name: str) -> str:
             return known
     raise InputError(f"{name!r} is not a time zone; give one such as Europe/Paris")
 
+
 def _local_timezone(outline: BaseGeometry, cities: Cities) -> str:
     for name in cities.names():
         with suppress(TocsinError):
@@ -230,8 +247,10 @@ def _local_timezone(outline: BaseGeometry, cities: Cities) -> str:
                 return city.timezone.key
     return ""
 
+
 def _format_length(metres: float) -> str:
     return f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:g} km"
+
 
 def _read_shapes(path: Path) -> axes.Shapes:
     unpacked = documents.unpack(documents.read(path, limit=MAX_FILE_SIZE), MAX_FILE_SIZE)
@@ -256,6 +275,7 @@ def _read_shapes(path: Path) -> axes.Shapes:
     if not isinstance(crs := member(member(member(found[0], "crs"), "properties"), "name"), str):
         raise InputError("its coordinates are not degrees; export it in WGS84 (EPSG:4326)")
     return axes.in_degrees(parts, crs, "")
+
 
 def _geometries(value: Any) -> Iterator[BaseGeometry]:
     if isinstance(value, list):

@@ -1,54 +1,48 @@
-"""The part of raising alerts that needs the signals' store: hotspots, severe events and the feeds' health."""
+"""Raising alerts from the signal store, and raising and sending alerts without a server."""
 
-import polars as pl
-
+from tocsin._core.inventory import SIGNALS
 from tocsin.alerts import events, topics
 from tocsin.alerts.tracker import SourceCondition
-from tocsin.app import hotspots
+from tocsin.app import access, hotspots
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
+from tocsin.app.zones import Zones
 from tocsin.signals.store import log
 
-_WORKING = ("live", "quiet", "partial")
+
+def raise_alerts(zones: Zones) -> None:
+    """Raise every alert that is due, as a running server does in the background."""
+    zones.detector.detect()
+    if (zones.directory / SIGNALS).exists():
+        with access.connect(zones.directory) as backend:
+            scan_signals(backend)
 
 
+@operation
 def scan_signals(workspace: Workspace) -> None:
-    """Scans only for what some zone wants."""
+    """Raise alerts for broken feeds, and for severe events and hotspots if any zone wants them."""
     detector, now = workspace.zones.detector, workspace.clock()
     zones = detector.index().zones.values()
     with workspace.database.reading() as db:
         last_polls = log.last_polls(db)
     titles = {feed.name: feed.title for _, feed in workspace.feeds}
-    detector.note_conditions(
-        [_condition(name, titles.get(name, name), last) for name, last in last_polls.items()]
+    detector.track_conditions(
+        [
+            SourceCondition(
+                name, titles.get(name, name), last.ending, last.attempted_at, last.detail, "/sources"
+            )
+            for name, last in last_polls.items()
+        ]
     )
 
     if wanting := [zone for zone in zones if "events" in zone.topics]:
-        followed = detector.events()
+        followed = detector.followed_events()
         with workspace.database.reading() as db:
-            scan = events.read(db, wanting, followed, now)
-        detector.note_scanned(*events.subjects_of(scan, followed))
+            scan = events.read_scan(db, wanting, followed, now)
+        detector.track_scanned(*events.event_subjects(scan, followed))
 
     if any("hotspots" in zone.topics for zone in zones) and (found := hotspots.recent(workspace)):
         with workspace.database.reading() as db:
             sql = "SELECT max(ingested_at_epoch_s) FROM events WHERE ts_epoch_s >= ?"
             loaded_at = db.value(sql, [int(min(each.start for each in found).timestamp())]) or now
-        detector.note_scanned([topics.hotspot_subject(each, loaded_at) for each in found])
-
-
-@operation
-def look(workspace: Workspace, request: bool) -> pl.DataFrame:
-    """For commands. The request says nothing."""
-    scan_signals(workspace)
-    return pl.DataFrame()
-
-
-def _condition(name: str, title: str, last: log.LastPoll) -> SourceCondition:
-    return SourceCondition(
-        name,
-        title,
-        "working" if last.ending in _WORKING else "broken",
-        last.attempted_at,
-        last.detail,
-        "/sources",
-    )
+        detector.track_scanned([topics.hotspot_subject(each, loaded_at) for each in found])

@@ -1,10 +1,13 @@
-"""A data directory's zones and alerts. Any number of processes may have them open."""
+"""A data directory's zones, with their alerts and feeds. Any number of processes may have them open."""
 
+import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict, cast
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -12,34 +15,97 @@ from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
 from tocsin import config
-from tocsin._core import clock as times
+from tocsin._core.clock import DAY, Clock, now, to_datetime
 from tocsin._core.sqlite import Connection
-from tocsin.alerts import definitions, feeds, store, tracker
+from tocsin.alerts import feeds, store, tracker
 from tocsin.alerts.detector import AlertDetector
-from tocsin.alerts.zones import TOPICS, Zone
+from tocsin.alerts.messages import AlertFields
+from tocsin.alerts.wording import Wordings
+from tocsin.alerts.zones import (
+    TOPICS,
+    Area,
+    Circle,
+    City,
+    Country,
+    Zone,
+    describe_area,
+    from_fields,
+    read_area,
+    resolve_zone,
+)
+from tocsin.app import nearby
 from tocsin.app.targets import Targets
-from tocsin.notices import store as incidents
+from tocsin.errors import InputError
+from tocsin.geo.geojson import Feature
+from tocsin.language import Languages
 from tocsin.notices.listings import UNCATEGORISED
 from tocsin.notices.reader import CATEGORIES
-from tocsin.notices.store import new_id
+from tocsin.notices.store import GLOBE, new_id
 from tocsin.signals import record
 from tocsin.signals.sources.registry import registered
 from tocsin.streets.city import Cities
 from tocsin.streets.geometry import as_geojson
 from tocsin.watch.store import sources as watched
 
-Row = dict[str, Any]
+CALENDAR_PAST = 14 * DAY  # how long an incident stays in a calendar after its end
 
-CALENDAR_PAST = 14 * times.DAY
+FeedFormat = Literal["atom", "ics"]
+DeliveryState = Literal["pending", "held", "sent", "failed"]
+
+
+class FeedUrls(TypedDict):
+    atom: str
+    calendar: str
+
+
+class ZoneProperties(TypedDict):
+    """The fields of a `Zone`, with its area in words and the secret URLs of its feeds."""
+
+    name: str
+    area: Area
+    colour: str
+    topics: list[str]
+    categories: list[str]
+    kinds: list[str]
+    sources: list[str]
+    min_severity: float
+    min_reports: int
+    timezone: str
+    quiet_hours: str
+    targets: list[str]
+    id: str
+    created_at: datetime
+    description: str
+    feeds: FeedUrls
+
+
+class ZoneChoices(TypedDict):
+    topics: list[str]
+    categories: list[str]
+    kinds: list[str]
+    sources: list[str]
+    cities: list[str]
+
+
+class AlertRow(AlertFields):
+    """An alert, with the state of its delivery to each target."""
+
+    deliveries: list[store.DeliveryRow]
 
 
 class Zones:
-    def __init__(self, directory: Path, clock: times.Clock = times.now) -> None:
+    """The use cases of zones and alerts.
+
+    Wherever a name is asked for, an id also serves. `root` is the server's address, with which links begin.
+    """
+
+    def __init__(self, directory: Path, clock: Clock = now) -> None:
         with config.using(directory):
             self._database = store.connect(directory)
-        self.clock, self.cities = clock, Cities(directory)
-        self.detector = AlertDetector(directory, self.cities, clock)
-        self.targets = Targets(directory, self._database, self.detector, clock)
+        self.directory, self.clock, self.cities = directory, clock, Cities(directory)
+        self._wordings = Wordings(Languages(directory), self.cities)
+        self.detector = AlertDetector(directory, self.cities, clock, self._wordings)
+        self.targets = Targets(directory, self._database, self.detector, clock, self._wordings)
 
     def __enter__(self) -> Self:
         return self
@@ -48,14 +114,57 @@ class Zones:
         self.detector.close()
         self._database.close()
 
+    def server_url(self) -> str:
+        """Return the address at which `tocsin serve` is, or would be, found."""
+        server = config.load(self.directory).server
+        if not server.public_url:
+            with suppress(OSError, ValueError, LookupError):
+                return str(json.loads((self.directory / "server.json").read_bytes())["url"]).rstrip("/")
+        return server.public_url.rstrip("/") or f"http://127.0.0.1:{server.port}"
+
+    def choose_area(
+        self,
+        *,
+        lat: float | None = None,
+        lon: float | None = None,
+        address: str | None = None,
+        radius: float = 500,
+        geojson: Path | None = None,
+        width: float = 100,
+        country: str | None = None,
+        city: str | None = None,
+    ) -> tuple[Area, str]:
+        """Return the area that the options of `tocsin zones add` describe, and the address that was found."""
+        is_point, found = lat is not None or lon is not None, ""
+        if sum(map(bool, (is_point, address, geojson, country))) > 1:
+            raise InputError(
+                "a zone has one area; give only one of --lat, --address, --geojson and --country"
+            )
+        if address and city:
+            lat, lon, found = nearby.locate(self.cities.get(city), address)
+        if lat is not None and lon is not None:
+            return Circle(lat, lon, radius), found
+        if geojson:
+            return read_area(geojson, radius, width), ""
+        if country:
+            return Country(country), ""
+        if city and not is_point:
+            return City(city), ""
+        raise InputError("say where: --lat and --lon, --address and --city, --geojson, --country or --city")
+
     def add(self, fields: Mapping[str, Any]) -> Zone:
-        zone = definitions.from_fields(Zone, fields)
-        return self._save(replace(zone, id=new_id(), feed_key=_new_key(), created_at=self.clock()))
+        """Add a zone, and tell it of what is going on there. Its `targets` are names, ids or URLs."""
+        with self.targets.adding_urls(fields) as resolved:
+            zone = from_fields(Zone, resolved)
+            return self._save(replace(zone, id=new_id(), feed_key=_new_key(), created_at=self.clock()))
 
     def edit(self, name: str, fields: Mapping[str, Any]) -> Zone:
-        return self._save(definitions.from_fields(Zone, fields, self.get(name)))
+        """Change the fields that are given."""
+        with self.targets.adding_urls(fields) as resolved:
+            return self._save(from_fields(Zone, resolved, self.get(name)))
 
     def renew(self, name: str) -> Zone:
+        """Give a zone's feeds new URLs, so that the old ones stop working."""
         with self._database.writing() as db:
             zone, outline = store.get_zone(db, name)
             store.save_zone(db, zone := replace(zone, feed_key=_new_key()), outline)
@@ -69,18 +178,20 @@ class Zones:
         with self._database.reading() as db:
             return store.get_zone(db, name)[0]
 
-    def feature(self, name: str, root: str) -> Row:
+    def feature(self, name: str, root: str) -> Feature[ZoneProperties]:
+        """Return a zone as a GeoJSON feature, whose geometry is the area that it covers."""
         with self._database.reading() as db:
             return _feature(*store.get_zone(db, name), root)
 
-    def features(self, root: str) -> list[Row]:
+    def features(self, root: str) -> list[Feature[ZoneProperties]]:
         with self._database.reading() as db:
             return [_feature(zone, outline, root) for zone, outline in store.all_zones(db)]
 
-    def choices(self) -> dict[str, list[str]]:
+    def choices(self) -> ZoneChoices:
+        """Return the values that a zone's filters and its city may have."""
         with self._database.reading() as db:
             publishers = [each.source.name for each in watched.every(db) if each.source.city]
-            for followed in store.current_subjects(db, "incident", 0, incidents.GLOBE):
+            for followed in store.current_subjects(db, "incident", 0, GLOBE):
                 publishers += [source for place in followed.subject.places[:1] for source in place.sources]
         return {
             "topics": [*TOPICS],
@@ -91,79 +202,104 @@ class Zones:
         }
 
     def alerts(
-        self, zone: str | None = None, state: str | None = None, limit: int = -1, offset: int = 0
-    ) -> list[Row]:
-        """Newest first."""
-        self.detector.look()
+        self, zone: str | None = None, state: DeliveryState | None = None, limit: int = -1, offset: int = 0
+    ) -> list[AlertRow]:
+        """List alerts, newest first.
+
+        They may be limited to a zone's, or to those with a delivery in a state.
+        """
+        self.detector.detect()
         with self._database.reading() as db:
             id = store.get_zone(db, zone)[0].id if zone else None
-            return [_alert_row(db, key, id) for key in store.alert_keys(db, id, state, limit, offset)]
+            return [self._alert_row(db, key, id) for key in store.alert_keys(db, id, state, limit, offset)]
 
-    def timezone_of(self, alert: Row) -> ZoneInfo:
-        """Give the time zone in which an alert's times are shown: its city's, else its zone's, else UTC."""
-        if alert["city"] in self.cities.names():
+    def timezone_of(self, alert: AlertRow) -> ZoneInfo:
+        """Return the time zone in which an alert is shown: its city's, else its zone's, else UTC."""
+        if alert["city"] and alert["city"] in self.cities.names():
             return self.cities.get(alert["city"]).timezone
         known = self.detector.index().zones
         names = (known[zone["id"]].timezone for zone in alert["zones"] if zone["id"] in known)
         return ZoneInfo(next(filter(None, names), "UTC"))
 
-    def retry(self, id: str) -> Row:
+    def retry(self, id: str) -> AlertRow:
+        """Make an alert's unsent deliveries due now, even in quiet hours."""
         with self._database.writing() as db:
             store.force_alert(db, key := store.alert_key(db, id), self.clock())
-            return _alert_row(db, key, None)
+            return self._alert_row(db, key, None)
 
     def retry_all(self) -> None:
-        """Whatever has failed. Quiet hours and the limit on bursts still hold."""
+        """Make all pending and failed deliveries due now. Quiet hours and the limit on bursts still hold."""
         with self._database.writing() as db:
             store.retry_unsent(db, self.clock())
 
-    def feed(self, key: str, format: Literal["atom", "ics"], root: str) -> bytes:
+    def feed(self, key: str, format: FeedFormat, root: str) -> bytes:
+        """Write the feed of the zone whose secret `key` this is."""
         with self._database.reading() as db:
             zone, outline = store.zone_with_feed(db, key)
         if format == "ics":
-            return feeds.write_calendar(zone, self.incidents_in(zone, outline), root)
-        self.detector.look()
+            return feeds.write_calendar(zone, self.incidents_in(zone, outline), root, self._wordings)
+        self.detector.detect()
         with self._database.reading() as db:
             # A feed needs no token, so it holds nothing that a restricted source has had a part in.
             restricted = {name for name, source in registered().items() if source.restricted}
             keys = store.alert_keys(db, zone.id, None, -1, 0)
-            free = (each for each in keys if restricted.isdisjoint(store.get_alert(db, each).subject.sources))
-            alerts = [store.alert_for_zone(db, each, zone.id) for each in islice(free, feeds.ENTRIES)]
-        return feeds.write_atom(zone, alerts, root, f"{root}/feeds/zones/{key}.atom")
+            unrestricted = (
+                each for each in keys if restricted.isdisjoint(store.get_alert(db, each).subject.sources)
+            )
+            alerts = [
+                store.alert_for_zone(db, each, zone.id)
+                for each in islice(unrestricted, feeds.MAX_ATOM_ENTRIES)
+            ]
+        return feeds.write_atom(zone, alerts, root, f"{root}/feeds/zones/{key}.atom", self._wordings)
 
     def incidents_in(
         self, zone: Zone, outline: BaseGeometry, past: int = CALENDAR_PAST
     ) -> list[feeds.ZoneIncident]:
-        self.detector.look()
+        """Return the incidents that touch a zone, or once did, and ended at most `past` seconds ago."""
+        self.detector.detect()
         with self._database.reading() as db:
             return feeds.incidents_in(db, zone, outline, self.clock() - past, self.clock())
 
+    def incident_feed(
+        self, zone: Zone, incidents: list[feeds.ZoneIncident], format: FeedFormat, root: str, own_url: str
+    ) -> bytes:
+        """Write a feed of incidents for a zone that is not stored, such as a resident's subscription."""
+        if format == "ics":
+            return feeds.write_calendar(zone, incidents, root, self._wordings)
+        alerts = feeds.latest_alerts(incidents, self._wordings)
+        return feeds.write_atom(zone, alerts, root, own_url, self._wordings)
+
+    def _alert_row(self, db: Connection, key: int, zone: str | None) -> AlertRow:
+        fields = store.alert_for_zone(db, key, zone).row(self._wordings)
+        return {**fields, "deliveries": store.delivery_rows(db, key)}
+
     def _save(self, zone: Zone) -> Zone:
-        zone, outline = definitions.resolve_zone(zone, self.cities)
-        self.detector.look()  # what has happened until now is told to the zones as they were
+        zone, outline = resolve_zone(zone, self.cities)
+        self.detector.detect()  # what has happened until now is told to the zones as they were
         with self._database.writing() as db:
             targets = tuple(dict.fromkeys(store.get_target(db, name).id for name in zone.targets))
             old_targets = [id for old in store.zones_by_ids(db, [zone.id]) for id in old.targets]
             store.save_zone(db, zone := replace(zone, targets=targets), outline)
-            tracker.catch_up_zone(db, zone, outline, self.clock(), old_targets)
+            tracker.catch_up_zone(db, zone, outline, self.clock(), old_targets, self._wordings)
             store.make_due(db, self.clock(), state="held")  # each is then judged by the new quiet hours
         return zone
 
 
-def _feature(zone: Zone, outline: BaseGeometry, root: str) -> Row:
+def _feature(zone: Zone, outline: BaseGeometry, root: str) -> Feature[ZoneProperties]:
     properties = msgspec.to_builtins(zone)
     address = f"{root}/feeds/zones/{properties.pop('feed_key')}"
     properties |= {
-        "description": definitions.describe_area(zone.area),
-        "created_at": times.to_datetime(zone.created_at),
+        "description": describe_area(zone.area),
+        "created_at": to_datetime(zone.created_at),
         "feeds": {"atom": f"{address}.atom", "calendar": f"{address}.ics"},
     }
     geometry = None if outline.is_empty else as_geojson(outline)
-    return {"type": "Feature", "id": zone.id, "geometry": geometry, "properties": properties}
-
-
-def _alert_row(db: Connection, key: int, zone: str | None) -> Row:
-    return store.alert_for_zone(db, key, zone).row() | {"deliveries": store.delivery_rows(db, key)}
+    return {
+        "type": "Feature",
+        "id": zone.id,
+        "geometry": geometry,
+        "properties": cast(ZoneProperties, properties),
+    }
 
 
 def _new_key() -> str:

@@ -1,11 +1,12 @@
-"""Commands on alerts and on where they are sent."""
+"""The `targets` and `alerts` commands."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tocsin.cli import terminal, zone_output
+from tocsin.cli import terminal
 from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.errors import FeedError
@@ -20,7 +21,7 @@ _URL = "http(s) for a JSON webhook, else an Apprise URL. With -, it is read from
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Secret = Annotated[str | None, typer.Option(metavar="TEXT", help="Signs a webhook. With -, from stdin.")]
-Watch = Annotated[bool | None, typer.Option(help="Tell it of the changes of watched sources.")]
+Watch = Annotated[bool | None, typer.Option(help="Tell it of changes to watched sources.")]
 Health = Annotated[bool | None, typer.Option(help="Tell it of sources that stay broken.")]
 Burst = Annotated[
     int | None,
@@ -28,10 +29,32 @@ Burst = Annotated[
 ]
 
 
-def opened(context: typer.Context) -> "Zones":
+def open_zones(context: typer.Context) -> "Zones":
     from tocsin.app.zones import Zones
 
     return Zones(context.obj)
+
+
+def print_rows(rows: Sequence[Mapping[str, Any]], table: list[dict[str, Any]], style: str) -> None:
+    """Print the rows in a machine format, or else `table`, which has the same rows by heading for people."""
+    import msgspec
+    import polars as pl
+
+    if style == "jsonl":
+        terminal.emit([msgspec.json.Encoder().encode_lines(rows)])
+    elif not rows:
+        terminal.say("Nothing to list.")
+    elif style == "csv":
+        flat = [
+            {
+                name: msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
+                for name, value in row.items()
+            }
+            for row in msgspec.to_builtins(rows)
+        ]
+        terminal.write([pl.DataFrame(flat, infer_schema_length=None)], style)
+    else:
+        terminal.table(pl.DataFrame(table, infer_schema_length=None), {name: name for name in table[0]})
 
 
 @targets.command()
@@ -45,7 +68,7 @@ def add(
     burst: Burst = None,
 ) -> None:
     """Add a target. A zone names it with --target."""
-    with opened(context) as zones:
+    with open_zones(context) as zones:
         target = zones.targets.add(
             _given(name=name, url=url, secret=secret, watch=watch, health=health, burst=burst)
         )
@@ -63,8 +86,8 @@ def edit(
     health: Health = None,
     burst: Burst = None,
 ) -> None:
-    """Change what is given. Alerts that wait go to the new address."""
-    with opened(context) as zones:
+    """Change the options that are given. Alerts that wait go to the new address."""
+    with open_zones(context) as zones:
         zones.targets.edit(
             name, _given(name=rename, url=url, secret=secret, watch=watch, health=health, burst=burst)
         )
@@ -73,23 +96,36 @@ def edit(
 @targets.command("list")
 def list_targets(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the targets, without their secrets."""
-    with opened(context) as zones:
-        zone_output.targets(zones.targets.rows(), style)
+    with open_zones(context) as zones:
+        rows = zones.targets.rows()
+    table = [
+        {
+            "Id": row["id"],
+            "Name": row["name"],
+            "Service": row["service"],
+            "Zones": len(row["zones"]),
+            "Waiting": row["pending"],
+            "Also told of": ", ".join(name for name in ("watch", "health") if row.get(name)),
+            "Last fault": row["last_error"],
+        }
+        for row in rows
+    ]
+    print_rows(rows, table, style)
 
 
 @targets.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Remove a target, and whatever waits for it."""
-    with opened(context) as zones:
+    with open_zones(context) as zones:
         zones.targets.remove(name)
 
 
 @targets.command()
 def test(context: typer.Context, name: Name) -> None:
     """Send a test message now."""
-    with opened(context) as zones:
-        if fault := zones.targets.test(name):
-            raise FeedError(f"{name}: {fault}; check its URL, and that the service is up")
+    with open_zones(context) as zones:
+        if error := zones.targets.test(name):
+            raise FeedError(f"{name}: {error}; check its URL, and that the service is up")
     terminal.say(f"{name} has taken the message.")
 
 
@@ -106,20 +142,33 @@ def list_alerts(
     style: Format = Style.TABLE,
 ) -> None:
     """List the alerts, newest first, and what became of them."""
-    if context.invoked_subcommand is None:
-        with opened(context) as zones:
-            _look(context, zones)
-            zone_output.alerts(
-                zones.alerts(zone, state, limit or (50 if style is Style.TABLE else -1)), style
-            )
+    if context.invoked_subcommand:
+        return
+    from tocsin.app.alerts import raise_alerts
+
+    with open_zones(context) as zones:
+        raise_alerts(zones)
+        rows = zones.alerts(zone, state, limit or (50 if style is Style.TABLE else -1))
+    table = [
+        {
+            "Time (UTC)": row["created_at"],
+            "Zones": ", ".join(each["name"] for each in row["zones"][:3]),
+            "Delivery": ", ".join(f"{each['target']}: {each['state']}" for each in row["deliveries"]),
+            "Alert": ". ".join([row["title"], *row["changes"][:1]]),
+        }
+        for row in rows
+    ]
+    print_rows(rows, table, style)
 
 
 @alerts.command()
 def send(context: typer.Context) -> None:
     """Raise the alerts that are due and send them, once. For cron; `serve` does it all the time."""
-    with opened(context) as zones:
-        _look(context, zones)
-        _deliver(zones)
+    from tocsin.app.alerts import raise_alerts
+
+    with open_zones(context) as zones:
+        raise_alerts(zones)
+        _send_all(zones)
 
 
 @alerts.command()
@@ -127,35 +176,28 @@ def retry(
     context: typer.Context,
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Default: all unsent.")] = None,
 ) -> None:
-    """Send alerts now, under the same ids, without waiting for their next turn."""
-    with opened(context) as zones:
+    """Send alerts now, under the same ids, without waiting for their next attempt."""
+    with open_zones(context) as zones:
         for id in ids or ():
             zones.retry(id)
         if not ids:
             zones.retry_all()
-        _deliver(zones)
+        _send_all(zones)
 
 
-def _look(context: typer.Context, zones: "Zones") -> None:
-    from tocsin.app import access
-    from tocsin.app import alerts as alerting
-
-    zones.detector.look()
-    if (context.obj / "signals.duckdb").exists():
-        with access.connect(context.obj) as backend:
-            backend.run(alerting.look, True)
-
-
-def _deliver(zones: "Zones") -> None:
+def _send_all(zones: "Zones") -> None:
     outcomes = zones.targets.send_all()
     if sent := sum(count for count, _ in outcomes.values()):
         terminal.say(f"Sent {sent:,}.")
-    if faults := [f"{name}: {fault}" for name, (_, fault) in outcomes.items() if fault]:
-        raise FeedError(f"{'; '.join(faults)}; its alerts are kept, and the next run tries again")
+    if errors := [f"{name}: {error}" for name, (_, error) in outcomes.items() if error]:
+        raise FeedError(f"{'; '.join(errors)}; its alerts are kept, and the next run tries again")
 
 
 def _given(**fields: object) -> dict[str, object]:
-    """A secret on the command line stays in the shell's history, so it may come on a line of stdin."""
+    """Return the options that were given.
+
+    A secret of `-` is read from stdin, to keep it out of the history.
+    """
     for name in ("url", "secret"):
         if fields[name] == "-":
             fields[name] = sys.stdin.readline().strip()
