@@ -9,9 +9,9 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tocsin.alerts import shapes, zones
+from tocsin.alerts import shapes
 from tocsin.alerts.matching import Outlines
-from tocsin.alerts.zones import Circle, Polygon, Route
+from tocsin.alerts.zones import Circle, Polygon, Route, read_area
 from tocsin.errors import InputError
 
 EARTH = pyproj.Geod(ellps="WGS84")
@@ -103,7 +103,7 @@ def test_overlaps_are_those_that_shapely_finds():
 
 
 def test_a_file_past_the_limit_is_refused_packed_or_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(definitions, "MAX_SIZE", 2**20)
+    monkeypatch.setattr("tocsin.alerts.zones.MAX_FILE_SIZE", 2**20)
     padded = json.dumps(SQUARE).encode() + b" " * 2**20
     for data, message in (
         (padded, "over the limit of 1 MiB"),
@@ -111,7 +111,7 @@ def test_a_file_past_the_limit_is_refused_packed_or_not(tmp_path, monkeypatch):
     ):
         (path := tmp_path / "zone.geojson").write_bytes(data)
         with pytest.raises(InputError, match=message):
-            zones.read_area(path, 300, 50)
+            read_area(path, 300, 50)
 
 
 def collection(*geometries, **more):
@@ -125,7 +125,7 @@ def collection(*geometries, **more):
 def test_a_file_gives_its_polygons_else_its_lines_else_its_point(tmp_path, encoding):
     def read(text):
         (path := tmp_path / "zone.geojson").write_text(text, encoding)
-        return zones.read_area(path, 300, 50)
+        return read_area(path, 300, 50)
 
     point = {"type": "Point", "coordinates": [10, 45, 120]}
     assert read(collection(point, LINE, SQUARE, None)) == read(json.dumps(SQUARE)) == Polygon(SQUARE)
