@@ -1,29 +1,25 @@
-"""Writes a day's digest when asked, and keeps it. The store is not held while a model is at work."""
+"""Reading and writing the digest of a day. The store is not held while a model is at work."""
 
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
-import polars as pl
 
 from tocsin._core.clock import to_datetime
 from tocsin._core.llm import Model
-from tocsin.app.rpc import operation
+from tocsin.app.rpc import Backend, operation
 from tocsin.app.workspace import Workspace
 from tocsin.config import ModelOptions
 from tocsin.errors import InputError, NotFoundError
 from tocsin.signals import digest
-from tocsin.signals.digest import Digest
+from tocsin.signals.digest import Digest, Facts
 from tocsin.signals.store import totals
 from tocsin.signals.store.database import Transaction
 
-if TYPE_CHECKING:
-    from tocsin.app.rpc import Remote
-
-Connect = Callable[[], AbstractContextManager["Workspace | Remote"]]
+Connect = Callable[[], AbstractContextManager[Backend]]
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 # A second press of Write waits for the first one's digest, and does not pay for another.
@@ -31,7 +27,7 @@ _one_at_a_time = threading.Lock()
 
 
 class Day(msgspec.Struct):
-    """A day as it stands now, and its digest if one was written."""
+    """A day's records as they stand now, and its digest if one was written."""
 
     day_utc: date
     attention_records: int
@@ -46,7 +42,7 @@ class Day(msgspec.Struct):
 
     @property
     def change(self) -> str | None:
-        """What has happened to the day's records since its digest was written."""
+        """A sentence on what has happened to the day's records since its digest was written, if anything."""
         if not self.digest:
             return None
         gains = {
@@ -62,33 +58,22 @@ class Day(msgspec.Struct):
             changes = ["had records revised"]
         return f"Since this digest was written, the day has {' and '.join(changes)}." if changes else None
 
-    def listed(self) -> dict[str, Any]:
+    def as_row(self) -> dict[str, Any]:
+        """Return the digest as the command and the routes give it. Raises NotFoundError if there is none."""
         if not self.digest:
             raise NotFoundError(f"no digest of {self.day_utc} has been written; write one first")
         row = msgspec.structs.asdict(self.digest)
         return row | {"generated_at": to_datetime(row.pop("generated_at_epoch_s")), "outdated": self.change}
 
 
-class Wanted(msgspec.Struct):
-    day: str | None
-    is_sent: bool
-    regenerate: bool
-
-
-class Material(msgspec.Struct):
-    day: Day
-    facts: digest.Facts | None  # None if the kept digest will do
-
-
 def read(workspace: Workspace, named: str | None) -> Day:
-    """Without a name, the newest day that has records."""
-    now = workspace.clock()
+    """Read the day that is named by a date, `today` or `yesterday`, or else the newest that has records."""
     with workspace.database.reading() as db:
-        return _day(db, named, now)
+        return _day(db, named, workspace.clock())
 
 
 def calendar(workspace: Workspace) -> dict[date, bool]:
-    """The days that have records or a digest, oldest first, and whether each has a digest."""
+    """Return the days that have records or a digest, oldest first, and whether each has a digest."""
     with workspace.database.reading() as db:
         written = set(digest.saved_days(db))
         recorded = {to_datetime(start).date() for start in totals.by_day(db)["day"]}
@@ -96,14 +81,17 @@ def calendar(workspace: Workspace) -> dict[date, bool]:
 
 
 def write(connect: Connect, options: ModelOptions | None, named: str | None, *, regenerate: bool) -> Day:
-    """Gives the kept digest, if there is one. A fault leaves it as it was."""
+    """Return a day with its digest, writing one if none is stored or if `regenerate` is set.
+
+    The configured model writes it, or else the template. A fault leaves a stored digest as it was.
+    """
     model = Model.configured(options) if options else None
     with _one_at_a_time:
-        material = fetch(connect, Wanted(named, model is not None, regenerate))
-        day, given = material.day, material.facts
-        if given is None:
+        with connect() as backend:
+            day, facts = prepare(backend, named, is_sent=model is not None, regenerate=regenerate)
+        if facts is None:
             return day
-        texts = digest.write_with_model(model, given) if model else digest.write_from_template(given)
+        texts = digest.write_with_model(model, facts) if model else digest.write_from_template(facts)
         day.digest = Digest(
             day.day_utc,
             model.name if model else digest.TEMPLATE,
@@ -114,36 +102,31 @@ def write(connect: Connect, options: ModelOptions | None, named: str | None, *, 
             day.event_records,
         )
         with connect() as backend:
-            backend.run(keep, day.digest)
+            save(backend, day.digest)
     return day
 
 
-def fetch(connect: Connect, wanted: Wanted) -> Material:
-    with connect() as backend:
-        material = msgspec.json.decode(backend.run(prepare, wanted).item(), type=Material)
-    if material.facts and material.day.is_empty:
-        raise NotFoundError(
-            f"there are no records for {material.day.day_utc} (UTC); choose another day, or load some first"
-        )
-    return material
-
-
 @operation
-def prepare(workspace: Workspace, request: Wanted) -> pl.DataFrame:
+def prepare(
+    workspace: Workspace, named: str | None, *, is_sent: bool, regenerate: bool
+) -> tuple[Day, Facts | None]:
+    """Read a day and the facts to write its digest from. The facts are None if the stored digest will do."""
     titles = {name: source.title for name, source in workspace.sources.items()}
-    now = workspace.clock()
     with workspace.database.reading() as db:
-        day = _day(db, request.day, now)
-        is_due = request.regenerate or not day.digest
-        given = digest.gather_facts(db, day.day_utc, titles, is_sent=request.is_sent) if is_due else None
-    return pl.DataFrame({"json": [msgspec.json.encode(Material(day, given))]})
+        day = _day(db, named, workspace.clock())
+        if day.digest and not regenerate:
+            return day, None
+        if day.is_empty:
+            raise NotFoundError(
+                f"there are no records for {day.day_utc} (UTC); choose another day, or load some first"
+            )
+        return day, digest.gather_facts(db, day.day_utc, titles, is_sent=is_sent)
 
 
 @operation
-def keep(workspace: Workspace, request: Digest) -> pl.DataFrame:
+def save(workspace: Workspace, written: Digest) -> None:
     with workspace.database.writing() as db:
-        digest.save(db, request)
-    return pl.DataFrame({"day_utc": [request.day_utc]})
+        digest.save(db, written)
 
 
 def _day(db: Transaction, named: str | None, now: int) -> Day:

@@ -1,4 +1,4 @@
-"""Hotspots for the pages, the commands and the alerts, scanned once for each state of the store."""
+"""Hotspots for the pages, the commands and the alerts. A scan is cached until the store changes."""
 
 import threading
 import time
@@ -12,6 +12,7 @@ import polars as pl
 
 from tocsin._core.clock import ALL_TIME, DAY, Span, to_datetime
 from tocsin.app.rpc import operation
+from tocsin.app.signals import check_sources
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.signals import record
@@ -23,101 +24,95 @@ from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, totals
 from tocsin.signals.store.database import Transaction
 
-# JOINED: Keeps scans for hotspots, and rations the work that visitors to the public view can cause.
-
-
 SCANS_KEPT = 16
 HOTSPOTS_KEPT = 10_000
-# Visitors' scans may take this share of the time, and save up so many seconds of it.
+# Visitors' scans may take this share of the time, and may run this many seconds ahead of it.
 VISITORS_SHARE = 0.2
-VISITORS_SAVINGS = 30
-# More would only hold the server's threads.
+VISITORS_BURST_SECONDS = 30
+# More waiting visitors than this would only hold the server's threads.
 VISITORS_WAITING = 4
 
-Asked = tuple[Selection, float]
+ScanKey = tuple[Selection, float]
 Work = Callable[[ForecastCache], Scan]
 
-
-class BusyError(TocsinError):
-    """Visitors have had their share of scanning for now."""
-
-
-class _Kept(NamedTuple):
-    state: object
-    scan: Scan
-
-
-class ScanCache:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._memory = ForecastCache()
-        self._kept: dict[Asked, _Kept] = {}
-
-    def get(self, asked: Asked, state: object, work: Work) -> Scan:
-        """Does the work unless it was done in this `state` of the store."""
-        if (kept := self._kept.get(asked)) and kept.state == state:
-            return kept.scan
-        return self._renewed(asked, state, work)
-
-    def _renewed(self, asked: Asked, state: object, work: Work) -> Scan:
-        with self._lock:  # one at a time: the second to ask the same thing finds it done
-            if (kept := self._kept.get(asked)) and kept.state == state:
-                return kept.scan
-            scan = work(self._memory)
-            newest = [each for each in self._kept.items() if each[0] != asked][1 - SCANS_KEPT :]
-            while sum(len(each.scan.hotspots) for _, each in newest) > HOTSPOTS_KEPT:
-                del newest[0]
-            self._kept = dict([*newest, (asked, _Kept(state, scan))])
-            return scan
-
-
-class RationedScanCache(ScanCache):
-    """Past the ration, an earlier scan must do, if there is one."""
-
-    def __init__(self, timer: Callable[[], float] = time.monotonic) -> None:
-        super().__init__()
-        self._timer = timer
-        self._places = threading.Semaphore(VISITORS_WAITING)
-        self._paid_up_at = timer()
-
-    def _renewed(self, asked: Asked, state: object, work: Work) -> Scan:
-        try:
-            if not self._places.acquire(blocking=False):
-                raise _busy()
-            try:
-                return super()._renewed(asked, state, lambda memory: self._charged(work, memory))
-            finally:
-                self._places.release()
-        except BusyError:
-            if kept := self._kept.get(asked):
-                return kept.scan
-            raise
-
-    def _charged(self, work: Work, memory: ForecastCache) -> Scan:
-        began = self._timer()
-        if (self._paid_up_at - began) * VISITORS_SHARE > VISITORS_SAVINGS:
-            raise _busy()
-        try:
-            return work(memory)
-        finally:
-            self._paid_up_at = max(self._paid_up_at, began) + (self._timer() - began) / VISITORS_SHARE
-
-
-def _busy() -> BusyError:
-    return BusyError("the public view is busy with other scans for hotspots; try again in a minute")
-
-
 FALSE_DISCOVERY_RATE = 0.05
-# A range without a start is the last week. If it ends before that, it is an archive's last so many records.
+# A range without a start is a week. One that ends over a week ago reaches back this many records.
 USUAL_RANGE = 7 * DAY
 ARCHIVE_RECORDS = 500_000
 # The most that a visitor's range may hold: six weeks of GDELT.
 VISITORS_RECORDS = 4_500_000
 
+
+class BusyError(TocsinError):
+    """Visitors to the public view have used their share of the time for scans."""
+
+
+class ScanCache:
+    """The most recent scans, and the forecasts that they share."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._forecasts = ForecastCache()
+        self._cached: dict[ScanKey, _CachedScan] = {}
+
+    def get(self, key: ScanKey, state: object, work: Work) -> Scan:
+        """Return the cached scan for this `state` of the store, or run `work` to make it."""
+        if (cached := self._cached.get(key)) and cached.state == state:
+            return cached.scan
+        return self._refresh(key, state, work)
+
+    def _refresh(self, key: ScanKey, state: object, work: Work) -> Scan:
+        with self._lock:  # one at a time: the second to ask the same thing finds it done
+            if (cached := self._cached.get(key)) and cached.state == state:
+                return cached.scan
+            scan = work(self._forecasts)
+            newest = [each for each in self._cached.items() if each[0] != key][1 - SCANS_KEPT :]
+            while sum(len(each.scan.hotspots) for _, each in newest) > HOTSPOTS_KEPT:
+                del newest[0]
+            self._cached = dict([*newest, (key, _CachedScan(state, scan))])
+            return scan
+
+
+class RationedScanCache(ScanCache):
+    """A cache for visitors, whose scans get only a share of the time.
+
+    Past that share, `get` returns an outdated scan if there is one, and otherwise raises BusyError.
+    """
+
+    def __init__(self, timer: Callable[[], float] = time.monotonic) -> None:
+        super().__init__()
+        self._timer = timer
+        self._waiting = threading.Semaphore(VISITORS_WAITING)
+        self._paid_up_at = timer()
+
+    def _refresh(self, key: ScanKey, state: object, work: Work) -> Scan:
+        try:
+            if not self._waiting.acquire(blocking=False):
+                raise _busy()
+            try:
+                return super()._refresh(key, state, lambda forecasts: self._run_and_charge(work, forecasts))
+            finally:
+                self._waiting.release()
+        except BusyError:
+            if cached := self._cached.get(key):
+                return cached.scan
+            raise
+
+    def _run_and_charge(self, work: Work, forecasts: ForecastCache) -> Scan:
+        began = self._timer()
+        if (self._paid_up_at - began) * VISITORS_SHARE > VISITORS_BURST_SECONDS:
+            raise _busy()
+        try:
+            return work(forecasts)
+        finally:
+            self._paid_up_at = max(self._paid_up_at, began) + (self._timer() - began) / VISITORS_SHARE
+
+
 # Visitors have scans of their own, so they can neither hold up the operator's and the alerts' nor evict them.
 _scans: WeakKeyDictionary[Workspace, tuple[ScanCache, RationedScanCache]] = WeakKeyDictionary()
 
 
+@operation
 def scan(
     workspace: Workspace,
     selection: Selection,
@@ -125,14 +120,14 @@ def scan(
     *,
     is_visitor: bool = False,
 ) -> Scan:
-    """The hotspots that overlap the selection's span.
+    """Find the hotspots that overlap the selection's span, at the false discovery rate `rate`.
 
-    Kinds, sources and themes choose the records that are counted. Countries and a box only choose
-    among the hotspots, so that looking closer does not change what is unusual.
+    Kinds, sources and themes choose the records that are counted. Countries and a box only choose among the
+    hotspots, so that looking closer does not change what is unusual.
     """
     if not 0 < rate <= 0.5:
         raise InputError("the false discovery rate must be above 0 and at most 0.5")
-    workspace.check(selection)
+    check_sources(workspace, selection)
     revision = workspace.database.revision
     with workspace.database.reading() as db:
         data = _extent(db, selection, workspace.clock())
@@ -141,24 +136,68 @@ def scan(
         if start == ALL_TIME.start:
             start = _usual_start(db, selection.during(start, end), workspace.clock())
         if max(start, data.start) >= end:
-            return _nothing(Span(start, max(start, min(selection.span.end, workspace.clock()))), data, rate)
+            return _empty_scan(
+                Span(start, max(start, min(selection.span.end, workspace.clock()))), data, rate
+            )
         start = max(start, data.start)
-        # From a midnight, so that a range that follows the clock finds its scan again.
+        # Start at a midnight, so that a range that follows the clock finds its cached scan.
         counted = replace(selection, countries=(), box=None).during(start // DAY * DAY, end)
         if is_visitor and totals.by_day(db, counted)["records"].sum() > VISITORS_RECORDS:
             raise InputError(f"the public view scans at most {VISITORS_RECORDS:,} records; shorten the range")
         # A range that runs to the end of the data stays the same question as the data grows.
-        asked = counted.during(counted.span.start, ALL_TIME.end) if end == data.end else counted
+        key = counted.during(counted.span.start, ALL_TIME.end) if end == data.end else counted
         own, visitors = _scans.setdefault(workspace, (ScanCache(), RationedScanCache()))
         whole = (visitors if is_visitor else own).get(
-            (asked, rate), (revision, end), lambda memory: scanner.scan(db, counted, rate, memory)
+            (key, rate), (revision, end), lambda forecasts: scanner.scan(db, counted, rate, forecasts)
         )
-    kept = [each for each in whole.hotspots if each.end > to_datetime(start) and _is_within(each, selection)]
-    return msgspec.structs.replace(whole, start=to_datetime(start), hotspots=kept)
+    shown = [each for each in whole.hotspots if each.end > to_datetime(start) and _is_within(each, selection)]
+    return msgspec.structs.replace(whole, start=to_datetime(start), hotspots=shown)
+
+
+def recent(workspace: Workspace, seconds: int = DAY) -> list[Hotspot]:
+    """Return the hotspots of all sources that reach into the last `seconds`."""
+    now = workspace.clock()
+    return scan(workspace, Selection().during(now - seconds, now + 1)).hotspots
+
+
+def by_id(found: Scan, id: str) -> Hotspot:
+    """Return the hotspot that has this id, or had it before more records arrived. Raises NotFoundError."""
+    if hotspot := ids.find_hotspot(found.hotspots, id):
+        return hotspot
+    raise NotFoundError(f"there is no hotspot {id}; give the range and the filters that listed it")
+
+
+def records_of(workspace: Workspace, hotspot: Hotspot, selection: Selection) -> pl.DataFrame:
+    """Return a hotspot's records, newest first. `selection` must be the one that was scanned."""
+    with workspace.database.reading() as db:
+        return evidence.records_of(db, hotspot, selection)
+
+
+class _CachedScan(NamedTuple):
+    state: object
+    scan: Scan
+
+
+def _busy() -> BusyError:
+    return BusyError("the public view is busy with other scans for hotspots; try again in a minute")
+
+
+class Question(msgspec.Struct):
+    selection: Selection
+    rate: float
+
+
+@operation
+def ask(workspace: Workspace, request: Question) -> Scan:
+    return scan(workspace, request.selection, request.rate)
+
+
+def answer(reply: Scan) -> Scan:
+    return reply
 
 
 def _extent(db: Transaction, selection: Selection, now: int) -> Span:
-    """The days that have data, up to the present. Empty if there are none."""
+    """Return the days that have data, up to the present. The span is empty if there are none."""
     first, newest = totals.first_day(db, selection), totals.newest_time(db, now, selection)
     if first is None or newest is None:
         return Span(now, now)
@@ -175,7 +214,7 @@ def _usual_start(db: Transaction, selection: Selection, now: int) -> int:
     return min([last_week, *days["day"].head(1)])
 
 
-def _nothing(span: Span, data: Span, rate: float) -> Scan:
+def _empty_scan(span: Span, data: Span, rate: float) -> Scan:
     first, last = to_datetime(data.start), to_datetime(data.end - 1)
     remark = f"Nothing lies in this range; the data runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
     if data.start == data.end:
@@ -192,37 +231,3 @@ def _is_within(hotspot: Hotspot, selection: Selection) -> bool:
     width, box_width = ((e - w) + 360 * (e < w) for w, e in ((west, east), (box.west, box.east)))
     meets = (west - box.west) % 360 <= box_width or (box.west - west) % 360 <= width
     return meets and south <= box.north and box.south <= north
-
-
-def recent(workspace: Workspace, seconds: int = DAY) -> list[Hotspot]:
-    """The hotspots of all sources that reach into the last `seconds`."""
-    now = workspace.clock()
-    return scan(workspace, Selection().during(now - seconds, now + 1)).hotspots
-
-
-def one(found: Scan, id: str) -> Hotspot:
-    """The hotspot that has this id, or had it before more records arrived."""
-    if hotspot := ids.find_hotspot(found.hotspots, id):
-        return hotspot
-    raise NotFoundError(f"there is no hotspot {id}; give the range and the filters that listed it")
-
-
-def records_of(workspace: Workspace, hotspot: Hotspot, selection: Selection) -> pl.DataFrame:
-    """Its evidence, newest first. `selection` is the one that was scanned."""
-    with workspace.database.reading() as db:
-        return evidence.records_of(db, hotspot, selection)
-
-
-class Question(msgspec.Struct):
-    selection: Selection
-    rate: float = FALSE_DISCOVERY_RATE
-
-
-@operation
-def ask(workspace: Workspace, request: Question) -> pl.DataFrame:
-    """One cell, which `answer` reads."""
-    return pl.DataFrame({"scan": [msgspec.msgpack.encode(scan(workspace, request.selection, request.rate))]})
-
-
-def answer(reply: pl.DataFrame) -> Scan:
-    return msgspec.msgpack.decode(reply.item(), type=Scan)

@@ -1,16 +1,14 @@
-"""The media search. It opens no store and writes no file."""
+"""The search for videos of a place. It opens no store and writes no file."""
 
 from functools import cache
 from pathlib import Path
 
-import httpx
-import msgspec
-
 from tocsin import config
 from tocsin._core import clock
-from tocsin.app import access, rpc
-from tocsin.app.workspace import source_options
-from tocsin.errors import InputError, StoreError
+from tocsin.app import access
+from tocsin.app.rpc import operation
+from tocsin.app.workspace import Workspace, source_options
+from tocsin.errors import InputError
 from tocsin.signals import media
 from tocsin.signals.media import Bluesky, Gdelt, Provider, Query, Results, Telegram
 
@@ -19,39 +17,31 @@ OFFLINE = (
 )
 
 
-@cache
-def providers(directory: Path) -> tuple[Provider, ...]:
-    """Kept for the life of the process, for their logins and their waits. They remember no search."""
-    options = source_options(directory)
-    return Gdelt(options["gdelt"]), Bluesky(options["bluesky"]), Telegram(options["telegram"], directory)
+@operation
+def search(workspace: Workspace, place: str, topic: str, window: str) -> Results:
+    """Search for videos from the process that has the workspace open."""
+    query = Query.parse(place, topic, window, workspace.clock())
+    return ask_providers(workspace.directory, query, offline=workspace.offline)
 
 
-def search(directory: Path, query: Query, *, offline: bool) -> Results:
+def search_without_store(directory: Path, place: str, topic: str, window: str) -> Results:
+    """Search for a command. A running server does it, since it knows when its poller last asked GDELT."""
+    if server := access.running_server(directory):
+        with server:
+            return search(server, place, topic, window)
+    query = Query.parse(place, topic, window, clock.now())
+    return ask_providers(directory, query, offline=config.load(directory).offline)
+
+
+def ask_providers(directory: Path, query: Query, *, offline: bool) -> Results:
+    """Ask the providers as the data directory configures them. Raises InputError when offline."""
     if offline:
         raise InputError(OFFLINE)
-    return media.search(providers(directory), query)
+    return media.search(_providers(directory), query)
 
 
-def search_from_command(directory: Path, place: str, topic: str, window: str) -> Results:
-    """A running server does it, since it knows when its poller last asked GDELT."""
-    query = Query.parse(place, topic, window, clock.now())
-    if server := access.running_server(directory):
-        return _ask(server, {"place": " ".join(query.place), "topic": " ".join(query.topic), "last": window})
-    return search(directory, query, offline=config.load(directory).offline)
-
-
-def _ask(server: access.ServerAddress, body: dict[str, str]) -> Results:
-    """Not by `Remote`, which passes its replies through a temporary file."""
-    try:
-        reply = httpx.post(
-            f"{server.url}api/v1/media",
-            json=body,
-            headers={rpc.KEY_HEADER: server.key},
-            trust_env=False,
-            timeout=2 * media.DEADLINE,
-        )
-        if reply.is_error:
-            raise InputError(reply.json()["error"])
-        return msgspec.json.decode(reply.content, type=Results)
-    except (httpx.HTTPError, ValueError, msgspec.DecodeError):
-        raise StoreError(f"the server at {server.url} stopped answering; run the command again") from None
+@cache
+def _providers(directory: Path) -> tuple[Provider, ...]:
+    """Make the providers once, so that they keep their logins and their waits. They remember no search."""
+    options = source_options(directory)
+    return Gdelt(options["gdelt"]), Bluesky(options["bluesky"]), Telegram(options["telegram"], directory)

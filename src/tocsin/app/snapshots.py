@@ -1,4 +1,4 @@
-"""Exports and snapshots of a workspace."""
+"""Exporting the signals as Parquet, and publishing them as versions for the snapshot API."""
 
 import hashlib
 import os
@@ -8,20 +8,18 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-import polars as pl
-import tenacity
 
 from tocsin import config
+from tocsin._core.retry import retry
 from tocsin._core.storage import Folder, Storage, open_storage
 from tocsin.app.rpc import operation
+from tocsin.app.signals import shareable
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, StoreError
-from tocsin.signals.selection import Selection
 from tocsin.signals.snapshots import layout, writer
 from tocsin.signals.snapshots.layout import Manifest
 from tocsin.signals.snapshots.writer import Sizes, Writer, intact_parts
@@ -29,12 +27,16 @@ from tocsin.signals.store import totals
 
 _DIGESTS = "published.json"
 
-# One process has a data directory open, so with these a claim in its name is that of a killed run.
+# Only one process has a data directory open. With these locks, any claim that already bears its name must be
+# that of a killed run.
 _publishing, _exporting = threading.Lock(), threading.Lock()
 
 
 class Destination(msgspec.Struct, frozen=True):
-    """Settled by the command, because a running server has another working directory and older options."""
+    """Where and how to write a snapshot.
+
+    The command settles it, because a running server has another working directory and older options.
+    """
 
     location: str
     include_restricted: bool = False
@@ -46,7 +48,7 @@ class Destination(msgspec.Struct, frozen=True):
 def destination(
     directory: Path, location: str | None, keep_last: int | None = None, *, force: bool = False
 ) -> Destination:
-    """What the user gave, and for the rest what `tocsin.toml` says."""
+    """Make a destination from what the user gave and, for the rest, from `tocsin.toml`."""
     options = config.load(directory)
     if location is None:
         if not (root := options.publish.root):
@@ -62,31 +64,27 @@ def destination(
 
 
 @operation
-def export(workspace: Workspace, request: Destination) -> pl.DataFrame:
-    storage = open_storage(request.location)
+def export(workspace: Workspace, to: Destination) -> tuple[str, Sizes]:
+    """Write an export into a new folder, and return the folder's path and the numbers of rows."""
+    storage = open_storage(to.location)
 
     def write(name: str) -> Sizes:
         return _write(
-            workspace, request.include_restricted, lambda path, data: storage.write(f"{name}/{path}", data)
+            workspace, to.include_restricted, lambda path, data: storage.write(f"{name}/{path}", data)
         )
 
     with _exporting:
         name, sizes = writer.export(storage, write, _publisher(workspace), workspace.clock())
-    return pl.DataFrame([{"path": f"{storage}/{name}"} | asdict(sizes)])
-
-
-@operation
-def publish(workspace: Workspace, request: Destination) -> pl.DataFrame:
-    return pl.DataFrame([msgspec.structs.asdict(publish_to(workspace, request))])
+    return f"{storage}/{name}", sizes
 
 
 def export_as_zip(workspace: Workspace, file: IO[bytes]) -> str:
-    """Gives the name of the one folder inside."""
+    """Write an export as a zip, and return the name of the one folder inside it."""
     name = layout.export_name(workspace.clock())
-    turn = threading.Lock()  # `zipfile` refuses a second thread instead of making it wait
+    lock = threading.Lock()  # `zipfile` refuses a second thread instead of making it wait
 
     def put(path: str, data: bytes) -> None:
-        with turn:
+        with lock:
             archive.writestr(f"{name}/{path}", data)
 
     with zipfile.ZipFile(file, "w") as archive:
@@ -94,13 +92,25 @@ def export_as_zip(workspace: Workspace, file: IO[bytes]) -> str:
     return name
 
 
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(writer.OvertakenError),
-    stop=tenacity.stop_after_attempt(3),
-    reraise=True,
-)
+@operation
+def publish(workspace: Workspace, to: Destination) -> Manifest:
+    """Publish a new version, and prune the old ones."""
+    return publish_to(workspace, to)
+
+
 def publish_to(workspace: Workspace, to: Destination, proceed: Callable[[], None] = lambda: None) -> Manifest:
-    """`proceed` is called before each file, and raises to give up."""
+    """Publish from this process. `proceed` is called before each file, and may raise to give up.
+
+    If another publisher overtakes this one, it starts again, twice at most.
+    """
+    return retry(
+        lambda: _publish_once(workspace, to, proceed),
+        delays=(0, 0),
+        when=lambda error: isinstance(error, writer.OvertakenError),
+    )
+
+
+def _publish_once(workspace: Workspace, to: Destination, proceed: Callable[[], None]) -> Manifest:
     storage = open_storage(to.location)
 
     def write(name: str) -> Sizes:
@@ -110,13 +120,15 @@ def publish_to(workspace: Workspace, to: Destination, proceed: Callable[[], None
             proceed()
             storage.write(f"{name}/{path}", data)
 
-        def take_over(path: str) -> bool:
+        def reuse(path: str) -> bool:
             proceed()
             return storage.copy(f"{latest}/{path}", f"{name}/{path}")
 
         with _remembered_digests(workspace) as digests:
-            reuse = {"earlier": intact_parts(storage, latest), "reuse": take_over, "digests": digests}
-            return _write(workspace, to.include_restricted, put, **reuse)
+            earlier = intact_parts(storage, latest)
+            return _write(
+                workspace, to.include_restricted, put, earlier=earlier, reuse=reuse, digests=digests
+            )
 
     with _publishing:
         if not to.force:
@@ -129,12 +141,12 @@ def publish_to(workspace: Workspace, to: Destination, proceed: Callable[[], None
 
 
 def _check_replaceable(workspace: Workspace, storage: Storage, to: Destination) -> None:
-    """A new or wiped store must not push out good versions. One that shrank after publishing them may."""
+    """Refuse to let a new or wiped store push out good versions. The store that published them may."""
     latest = layout.version_in(storage.read(layout.LATEST))
     if not (latest and (manifest := layout.manifest(storage, latest))):
         return
     with workspace.database.reading() as db:
-        records = sum(totals.by_source(db, _visible(workspace, to.include_restricted)).values())
+        records = sum(totals.by_source(db, shareable(workspace, to.include_restricted)).values())
     if 2 * records >= manifest.events:
         return
     contents = layout.contents(storage, latest)
@@ -146,27 +158,27 @@ def _check_replaceable(workspace: Workspace, storage: Storage, to: Destination) 
         )
 
 
-def _visible(workspace: Workspace, include_restricted: bool) -> Selection:
-    restricted = tuple(name for name, source in workspace.sources.items() if source.restricted)
-    return Selection(hidden_sources=() if include_restricted else restricted)
-
-
 def _write(
-    workspace: Workspace, include_restricted: bool, put: Callable[[str, bytes], None], **reuse: Any
+    workspace: Workspace, include_restricted: bool, put: Callable[[str, bytes], None], **options: Any
 ) -> Sizes:
-    """From one transaction, so that the records and their scores agree while ingest goes on."""
-    visible = _visible(workspace, include_restricted)
+    """Write a snapshot from one transaction, so that records and scores agree while ingest goes on."""
+    visible = shareable(workspace, include_restricted)
     with workspace.database.reading() as db:
-        return Writer(db, visible, put, **reuse).write(workspace.clock())
+        return Writer(db, visible, put, **options).write(workspace.clock())
 
 
 @contextmanager
 def _remembered_digests(workspace: Workspace) -> Iterator[dict[str, str]]:
-    """Without them a publish reads every date to find which have changed, so their loss does no harm."""
+    """Load the digests of the last publish, and save them after the block.
+
+    Without them a publish reads every date to find which have changed, so losing them does no harm.
+    """
     cache, digests = Folder(workspace.directory / "cache"), _digests(workspace)
     yield digests
     with suppress(StoreError):
-        cache.swap(_DIGESTS, cache.read(_DIGESTS), msgspec.json.encode(digests))  # its draft has one name
+        cache.swap(
+            _DIGESTS, cache.read(_DIGESTS), msgspec.json.encode(digests)
+        )  # unlike write, leaves no stray draft
 
 
 def _digests(workspace: Workspace) -> dict[str, str]:
@@ -177,6 +189,6 @@ def _digests(workspace: Workspace) -> dict[str, str]:
 
 
 def _publisher(workspace: Workspace) -> bytes:
-    """Hashed, since a root may be public."""
+    """Name this machine and data directory. The name is hashed, since a root may be public."""
     place = f"{socket.gethostname()}:{workspace.directory.resolve()}"
     return hashlib.sha256(place.encode(errors="replace")).hexdigest().encode()

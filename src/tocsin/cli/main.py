@@ -17,7 +17,6 @@ from tocsin.cli import (
     cities,
     doctor,
     notices,
-    reports,
     serving,
     signals,
     snapshots,
@@ -25,7 +24,6 @@ from tocsin.cli import (
     watch,
     zones,
 )
-from tocsin.cli import options as cli_options
 from tocsin.cli.terminal import InertLines, complain
 from tocsin.errors import TocsinError
 
@@ -60,16 +58,13 @@ app = typer.Typer(
     result_callback=upkeep.warn_of_damage,
 )
 app.add_typer(serving.commands)
-app.add_typer(cli_options.commands)
 app.add_typer(chatter.commands)
 app.add_typer(notices.commands)
 app.add_typer(cities.commands)
 app.add_typer(watch.commands)
 app.add_typer(signals.commands)
 app.add_typer(zones.commands)
-app.add_typer(reports.commands)
 app.add_typer(snapshots.commands)
-app.add_typer(snapshots.api_commands)
 app.add_typer(backfill.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(doctor.commands)

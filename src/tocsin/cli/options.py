@@ -12,7 +12,6 @@ from tocsin.signals.selection import FILTERS, Filter, with_filters
 if TYPE_CHECKING:
     import polars as pl
 
-commands = typer.Typer()
 
 TABLE_ROWS = 40
 

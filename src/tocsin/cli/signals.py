@@ -1,18 +1,21 @@
-"""Commands that list world records, their scores and what is unusual."""
+"""Commands on world signals: listings, hotspots, the digest, the media search, rescoring and retention."""
 
-from typing import Annotated, Unpack
+import sys
+import textwrap
+from typing import Annotated, Literal, Unpack
 
 import typer
 
-from tocsin.cli import ingest, reports, terminal
+from tocsin.cli import ingest, terminal
 from tocsin.cli.options import TABLE_ROWS, Format, Limit, ShapeFormat, filter_options, print_listing
 from tocsin.cli.terminal import ShapeStyle, Style
+from tocsin.errors import FeedError, InputError
 from tocsin.signals.selection import Filters, Selection
 
 commands = typer.Typer()
 commands.add_typer(ingest.commands)
-commands.add_typer(reports.commands)
 
+LINE_LENGTH = 100
 _HOTSPOT_HEADINGS = {
     "start": "Start (UTC)",
     "end": "End",
@@ -33,7 +36,7 @@ def events(
     **filters: Unpack[Filters],
 ) -> None:
     """List records, oldest first."""
-    from tocsin.app import access
+    from tocsin.app import access, signals
     from tocsin.signals.views.listings import RECORD_GEOMETRY
 
     selection = Selection.parse(**filters)
@@ -47,7 +50,7 @@ def events(
     }
     with access.connect(context.obj) as backend:
         print_listing(
-            lambda newest: backend.events(selection, newest), style, limit, headings, RECORD_GEOMETRY
+            lambda newest: signals.events(backend, selection, newest), style, limit, headings, RECORD_GEOMETRY
         )
 
 
@@ -60,7 +63,7 @@ def buckets(
     **filters: Unpack[Filters],
 ) -> None:
     """List scores by cell and six hours. --kind, --source and --theme rescore from the matching records."""
-    from tocsin.app import access
+    from tocsin.app import access, signals
     from tocsin.signals.views.listings import cell_geometry
 
     selection = Selection.parse(**filters)
@@ -76,24 +79,28 @@ def buckets(
     }
     with access.connect(context.obj) as backend:
         print_listing(
-            lambda newest: backend.buckets(selection, newest), style, limit, headings, cell_geometry()
+            lambda newest: signals.buckets(backend, selection, newest),
+            style,
+            limit,
+            headings,
+            cell_geometry(),
         )
 
 
 @commands.command()
 def log(context: typer.Context, limit: Limit = None, style: Format = Style.TABLE) -> None:
     """List the records and files that failed, and why."""
-    from tocsin.app import access
+    from tocsin.app import access, signals
 
     headings = {"time": "Time (UTC)", "source": "Source", "reason": "Reason", "raw_excerpt": "Excerpt"}
     with access.connect(context.obj) as backend:
-        print_listing(lambda newest: [backend.log(newest)], style, limit, headings)
+        print_listing(lambda newest: [signals.log(backend, newest)], style, limit, headings)
 
 
 @commands.command()
 def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     """Show each feed's health, and what to do about it."""
-    from tocsin.app import access, retention
+    from tocsin.app import access, health, retention
 
     headings = {
         "name": "Feed",
@@ -103,7 +110,7 @@ def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
         "detail": "Detail",
     }
     with access.connect(context.obj) as backend:
-        print_listing(lambda _: [backend.health()], style, None, headings)
+        print_listing(lambda _: [health.table(backend)], style, None, headings)
         if held := retention.notice(backend):
             terminal.say(held)
 
@@ -111,10 +118,10 @@ def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
 @commands.command()
 def rescore(context: typer.Context, style: Format = Style.TABLE) -> None:
     """Score everything again from the stored records."""
-    from tocsin.app import access
+    from tocsin.app import access, signals
 
     with access.connect(context.obj) as backend, terminal.progress("Scoring"):
-        sizes = backend.rescore()
+        sizes = signals.rescore(backend)
     print_listing(lambda _: [sizes], style, None, {name: name.title() for name in sizes.columns})
 
 
@@ -134,12 +141,11 @@ def hotspots(
     import polars as pl
 
     from tocsin.app import access
-    from tocsin.app.hotspots import Question, answer, ask
     from tocsin.signals.hotspots.hotspot import GEOMETRY, as_frame
 
-    question = Question(Selection.parse(**filters), fdr)
+    selection = Selection.parse(**filters)
     with access.connect(context.obj) as backend, terminal.progress("Scanning"):
-        scan = answer(backend.run(ask, question))
+        scan = hotspots.scan(backend, selection, fdr)
     shown = scan.hotspots[: limit or (TABLE_ROWS if style is ShapeStyle.TABLE else None)]
     if style is not ShapeStyle.TABLE:
         terminal.write([as_frame(shown)], style, GEOMETRY)
@@ -156,3 +162,114 @@ def hotspots(
         terminal.say(f"{found or 'No'} hotspot{'s' * (found != 1)} {span}.{rest}")
     for remark in scan.remarks:
         terminal.say(remark)
+
+
+@commands.command()
+def prune(
+    context: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    style: Format = Style.TABLE,
+) -> None:
+    """Show what retention would delete, and delete it once you confirm."""
+    import polars as pl
+
+    from tocsin.app import access, retention
+
+    with access.connect(context.obj) as backend:
+        due = retention.due(backend)
+    pruned = 0
+    if due:
+        terminal.say(due.description)
+        if not (yes or (sys.stdin.isatty() and typer.confirm("Delete them for good?", err=True))):
+            raise InputError("nothing was deleted; add --yes to confirm, or correct the date or the setting")
+        with access.connect(context.obj) as backend, terminal.progress("Deleting"):
+            pruned = retention.confirm(backend, due.records)
+    if style is Style.TABLE:
+        print(f"Deleted {pruned:,} records." if pruned else "Retention has nothing to delete.")
+    else:
+        terminal.write([pl.DataFrame({"pruned": [pruned]})], style)
+
+
+@commands.command()
+def digest(
+    context: typer.Context,
+    day: Annotated[
+        str | None,
+        typer.Argument(help="A UTC date, today or yesterday. Default: the newest day that has records."),
+    ] = None,
+    regenerate: Annotated[bool, typer.Option("--regenerate", help="Replace the kept digest.")] = False,
+    template: Annotated[bool, typer.Option("--template", help="Ask no model, even if there is one.")] = False,
+    facts: Annotated[
+        bool, typer.Option("--facts", help="Only print what a model would be sent, as JSON.")
+    ] = False,
+    style: Format = Style.TABLE,
+) -> None:
+    """Describe one day in two texts: media attention, and event data. The digest is kept."""
+    from functools import partial
+
+    import msgspec
+    import polars as pl
+
+    from tocsin import config
+    from tocsin.app import access
+
+    connect = partial(access.connect, context.obj)
+    if facts:
+        with connect() as backend:
+            _, gathered = digest.prepare(backend, day, is_sent=True, regenerate=True)
+        for line in msgspec.json.format(msgspec.json.encode(gathered).decode()).split("\n"):
+            print(terminal.inert(line))
+        return
+    model = None if template else config.load(context.obj).model
+    row = digest.write(connect, model, day, regenerate=regenerate).as_row()
+    if style is not Style.TABLE:
+        terminal.write([pl.DataFrame([row], schema_overrides={"outdated": pl.String})], style)
+    else:
+        author = "from the template" if row["model"] == "template" else f"by the model {row['model']}"
+        _print_wrapped(
+            f"{row['day_utc']} (UTC), written {author} at {row['generated_at']:%Y-%m-%d %H:%M} UTC"
+        )
+        _print_wrapped(f"\nMEDIA ATTENTION (records: {row['attention_records']:,})\n{row['media_attention']}")
+        _print_wrapped(f"\nEVENT DATA (records: {row['event_records']:,})\n{row['event_data']}")
+    if row["outdated"]:
+        terminal.say(f"{row['outdated']} --regenerate writes it again.")
+
+
+@commands.command()
+def media(
+    context: typer.Context,
+    place: Annotated[str, typer.Argument(help="A city, region or country.")],
+    topic: Annotated[str, typer.Option(help="More words, such as flood.")] = "",
+    last: Annotated[Literal["24h", "3d", "7d", "30d"], typer.Option(help="How far back to look.")] = "24h",
+    style: Format = Style.TABLE,
+) -> None:
+    """Find videos of a place on GDELT, Bluesky and Telegram. Nothing is stored."""
+    import msgspec
+    import polars as pl
+
+    from tocsin.app.media import search_without_store
+    from tocsin.signals.media import Hit
+
+    results = search_without_store(context.obj, place, topic, last)
+    faults = [f"{each.title}: {each.detail}" for each in results.providers if each.detail]
+    if results.is_failure:
+        raise FeedError(f"no provider answered. {' '.join(faults)}")
+    types = {"ts_utc": pl.Datetime("us", "UTC"), "unverified": pl.Boolean()}
+    schema = {name: types.get(name, pl.String()) for name in Hit.__struct_fields__}
+    if style is not Style.TABLE:
+        terminal.write([pl.DataFrame([msgspec.structs.asdict(hit) for hit in results.hits], schema)], style)
+    else:
+        # Not in columns, which would break a link across lines.
+        for hit in results.hits:
+            caveat = "  unverified" if hit.unverified else ""
+            heading = f"{hit.ts_utc:%Y-%m-%d %H:%M} UTC  {hit.provider}  {hit.origin}{caveat}"
+            print(*map(terminal.inert, (heading, hit.title, hit.url)), sep="\n  ")
+    if not results.hits:
+        terminal.say("No videos were found. Try fewer words, or a longer --last.")
+    for fault in faults:
+        terminal.say(fault)
+
+
+def _print_wrapped(text: str) -> None:
+    for paragraph in text.split("\n"):
+        print(textwrap.fill(terminal.inert(paragraph), LINE_LENGTH, break_on_hyphens=False))

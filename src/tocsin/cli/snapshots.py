@@ -1,7 +1,8 @@
 """Commands that write the store as Parquet, and the one that serves published snapshots."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +10,6 @@ from tocsin.cli import terminal
 from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
 from tocsin.formats.text import split_commas
-
-if TYPE_CHECKING:
-    import polars as pl
 
 commands = typer.Typer()
 
@@ -22,8 +20,6 @@ Root = Annotated[
 KeepLast = Annotated[
     int | None, typer.Option(min=1, max=10**9, metavar="N", help="How many versions to keep. Default: 3.")
 ]
-
-api_commands = typer.Typer()
 
 
 @commands.command()
@@ -37,8 +33,8 @@ def export(
 
     to = snapshots.destination(context.obj, folder)
     with access.connect(context.obj) as backend, terminal.progress("Exporting"):
-        written = backend.run(snapshots.export, to)
-    _show(written, written["path"].item(), style)
+        path, sizes = snapshots.export(backend, to)
+    _show({"path": path} | asdict(sizes), path, style)
 
 
 @commands.command()
@@ -52,12 +48,14 @@ def publish(
     style: Format = Style.TABLE,
 ) -> None:
     """Publish a snapshot for `tocsin api`, rewriting only the dates that have changed."""
+    import msgspec
+
     from tocsin.app import access, snapshots
 
     to = snapshots.destination(context.obj, root, keep_last, force=force)
     with access.connect(context.obj) as backend, terminal.progress("Publishing"):
-        written = backend.run(snapshots.publish, to)
-    _show(written, f"{to.location}/{written['version'].item()}", style)
+        manifest = snapshots.publish(backend, to)
+    _show(msgspec.structs.asdict(manifest), f"{to.location}/{manifest.version}", style)
 
 
 @commands.command()
@@ -124,11 +122,11 @@ def api(
     os._exit(0)  # nothing is left to save, and a thread that waits on a silent bucket would hold up the exit
 
 
-def _show(written: "pl.DataFrame", place: str, style: Style) -> None:
+def _show(written: dict[str, Any], place: str, style: Style) -> None:
+    import polars as pl
+
     if style is Style.TABLE:
-        terminal.say(
-            ", ".join(f"{written[name].item():,} {name}" for name in ("events", "buckets", "baselines"))
-        )
+        terminal.say(", ".join(f"{written[name]:,} {name}" for name in ("events", "buckets", "baselines")))
         print(place)
     else:
-        terminal.write([written], style)
+        terminal.write([pl.DataFrame([written])], style)

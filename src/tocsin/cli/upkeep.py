@@ -1,7 +1,6 @@
 """Commands that fill, save and bring back the data directory."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,32 +80,6 @@ def discard(
             raise StoreError(f"Tocsin is serving {context.obj} at {server.url}; stop it first")
         aside = stores.discard(context.obj, Path(name).name)
     print(terminal.inert(f"{name} starts empty." + (f" The damaged file is in {aside}." if aside else "")))
-
-
-@commands.command()
-def prune(
-    context: typer.Context,
-    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
-    style: Format = Style.TABLE,
-) -> None:
-    """Show what retention would delete, and delete it once you confirm."""
-    import polars as pl
-
-    from tocsin.app import access, retention
-
-    with access.connect(context.obj) as backend:
-        due = backend.run(retention.due, None)
-    pruned = 0
-    if due.height:
-        terminal.say(due["description"].item())
-        if not (yes or (sys.stdin.isatty() and typer.confirm("Delete them for good?", err=True))):
-            raise InputError("nothing was deleted; add --yes to confirm, or correct the date or the setting")
-        with access.connect(context.obj) as backend, terminal.progress("Deleting"):
-            pruned = backend.run(retention.confirm, due["records"].item()).item()
-    if style is Style.TABLE:
-        print(f"Deleted {pruned:,} records." if pruned else "Retention has nothing to delete.")
-    else:
-        terminal.write([pl.DataFrame({"pruned": [pruned]})], style)
 
 
 def warn_of_damage(status: object, data: Path | None = None, **_options: object) -> object:

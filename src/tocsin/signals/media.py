@@ -19,6 +19,7 @@ from msgspec import Struct, field
 
 from tocsin._core.clock import DAY, MINUTE, Span, to_datetime, to_epoch
 from tocsin._core.http import Http
+from tocsin._core.retry import Pacer
 from tocsin.errors import (
     FeedError,
     InputError,
@@ -295,7 +296,7 @@ class Telegram:
         self._options, self._directory = options, directory
         # Telegram punishes looking names up again and again. None is a name that no channel has.
         self._peers: dict[str, object | None] = {}
-        self._silent_until = 0.0
+        self._pacer = Pacer()
 
     def lacks(self) -> str | None:
         return login.missing_setup(self._options, self._directory)
@@ -303,7 +304,7 @@ class Telegram:
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
         from tocsin.signals.sources.telegram import client
 
-        if (wait := round(self._silent_until - time.monotonic())) > 0:
+        if wait := round(self._pacer.paused_for(self.name)):
             raise RateLimitError(f"Telegram asks for a wait of {wait:,} seconds")
         names, faults = self._options.usernames, []
         with client.connected(login.read(self._directory)) as account:
@@ -319,7 +320,7 @@ class Telegram:
                 except (MissingError, PartialError) as error:
                     faults.append(f"@{name}: {error}")
                 except RateLimitError as error:
-                    self._silent_until = time.monotonic() + (error.retry_after or 0)
+                    self._pacer.pause(self.name, error.retry_after or 0)
                     raise
         if faults:
             fault = FeedError if len(faults) == len(names) else PartialError

@@ -25,9 +25,7 @@ from tocsin.web.routes import (
     controls,
     digest,
     feeds,
-    hotspots,
     ingest,
-    map,
     media,
     monitor,
     nearby,
@@ -45,7 +43,7 @@ from tocsin.web.site import Site
 _STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, zone_pages, digest, media)
-_DATA = (map, hotspots, signals, places, notices, zones, feeds, nearby)
+_DATA = (signals, places, notices, zones, feeds, nearby)
 _OPERATION = (controls, ingest, monitor)
 
 

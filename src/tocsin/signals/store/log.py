@@ -1,12 +1,11 @@
 """The `ingest_log` and `polls` tables: the records that failed, and how each feed's last poll ended."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
+from tocsin._core.health import WORKING, Outcome
 from tocsin.signals.store.database import Transaction
-
-Ending = Literal["live", "quiet", "partial", "stale", "rate_limited", "failing"]
 
 
 def add_failures(db: Transaction, failures: pl.DataFrame, now: int) -> None:
@@ -30,14 +29,14 @@ class LastPoll(NamedTuple):
 
     attempted_at: int
     succeeded_at: int | None
-    ending: Ending
+    ending: Outcome
     detail: str
 
 
-def save_poll(db: Transaction, feed: str, ending: Ending, detail: str, now: int) -> None:
+def save_poll(db: Transaction, feed: str, ending: Outcome, detail: str, now: int) -> None:
     """Store how a poll ended, keeping the time of the feed's last success."""
     earlier_success = db.value("DELETE FROM polls WHERE feed = ? RETURNING succeeded_at_epoch_s", [feed])
-    success = now if ending in ("live", "quiet", "partial") else earlier_success
+    success = now if ending in WORKING else earlier_success
     db.run("INSERT INTO polls VALUES (?, ?, ?, ?, ?)", [feed, now, success, ending, detail])
 
 

@@ -1,8 +1,8 @@
-"""The Daily Events page. Looking writes nothing: only a POST does."""
+"""The Daily Events page and the digest's routes. Only a POST writes a digest."""
 
 from contextlib import nullcontext
 from datetime import date, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -10,8 +10,9 @@ from fastapi.responses import RedirectResponse
 from tocsin._core.clock import to_datetime
 from tocsin.app import digest
 from tocsin.errors import InputError, ModelError, NotFoundError
+from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
 RECENT_DAYS = 14
 
@@ -22,9 +23,11 @@ _DAY = "A UTC date, today or yesterday. Default: the newest day that has records
 
 
 @router.get("/api/v1/digest")
-def read_digest(site: CurrentSite, day: Annotated[str | None, Query(description=_DAY)] = None) -> Json:
-    """The kept digest of a day. `outdated` says how the day's records have changed since, or is null."""
-    return Json(digest.read(site.workspace, day).listed())
+def read_digest(
+    site: CurrentSite, day: Annotated[str | None, Query(description=_DAY)] = None
+) -> Json[dict[str, Any]]:
+    """Give a day's stored digest. `outdated` says how the day's records have changed since, or is null."""
+    return Json(digest.read(site.workspace, day).as_row())
 
 
 @router.post("/api/v1/digest")
@@ -33,10 +36,10 @@ def write_digest(
     day: Annotated[str | None, Body(description=_DAY)] = None,
     regenerate: Annotated[bool, Body(description="Replace the kept digest.")] = False,
     template: Annotated[bool, Body(description="Ask no model.")] = False,
-) -> Json:
-    """Writes a day's digest, unless one is kept. If the model fails, `fault` names how."""
+) -> Json[dict[str, Any]]:
+    """Write a day's digest, unless one is stored. If the model fails, `fault` names how."""
     try:
-        return Json(_write(site, day, regenerate, template).listed())
+        return Json(_write(site, day, regenerate, template).as_row())
     except ModelError as error:
         return Json({"error": str(error), "fault": error.fault}, 503)
 

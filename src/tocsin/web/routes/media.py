@@ -1,4 +1,4 @@
-"""The Media page. A search is a POST, so that it is in no address, history or proxy's log."""
+"""The Media page and its route. A search is a POST, so that it is in no address, history or proxy's log."""
 
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -8,9 +8,10 @@ from fastapi import APIRouter, Body, Form, Request, Response
 from tocsin.app import media
 from tocsin.errors import InputError
 from tocsin.signals import videos
-from tocsin.signals.media import Query, Results
+from tocsin.signals.media import Results
+from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
 router = APIRouter(tags=["media"], dependencies=[OPERATOR_ONLY])
 
@@ -24,14 +25,16 @@ def search_media(
     place: Annotated[str, Body()],
     topic: Annotated[str, Body()] = "",
     last: Annotated[Literal["24h", "3d", "7d", "30d"], Body()] = "24h",
-) -> Json:
-    """Asks the providers for videos: `hits`, newest first, and in `providers` how each one fared."""
-    return Json(_search(site, place, topic, last), headers=_NO_TRACE)
+) -> Json[Results]:
+    """Ask the providers for videos. The hits are newest first, and `providers` says how each fared."""
+    reply = Json(media.search(site.workspace, place, topic, last))
+    reply.headers.update(_NO_TRACE)
+    return reply
 
 
 @router.get("/media", include_in_schema=False)
 def media_page(request: Request, site: CurrentSite, place: str = "", topic: str = "") -> Response:
-    """A link may fill the form in. It never searches."""
+    """Show the form. A link may fill it in, but never searches."""
     return _page(request, site, None, place=place, topic=topic, last="24h")
 
 
@@ -45,15 +48,9 @@ def search_from_page(
 ) -> Response:
     form: dict[str, Any] = {"place": place, "topic": topic, "last": last}
     try:
-        return _page(request, site, _search(site, place, topic, last), **form)
+        return _page(request, site, media.search(site.workspace, place, topic, last), **form)
     except InputError as error:
         return _page(request, site, None, 400, error=str(error), **form)
-
-
-def _search(site: Site, place: str, topic: str, last: str) -> Results:
-    workspace = site.workspace
-    query = Query.parse(place, topic, last, workspace.clock())
-    return media.search(workspace.directory, query, offline=workspace.offline)
 
 
 def _page(request: Request, site: Site, results: Results | None, status: int = 200, **form: Any) -> Response:

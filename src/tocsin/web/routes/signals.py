@@ -1,70 +1,210 @@
-"""Records and buckets to take away."""
+"""Routes for world signals: downloads, the map's layers and inspector, hotspots, retention and export."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Annotated
+from typing import Annotated, TypedDict
 
+import msgspec
 import polars as pl
-from fastapi import APIRouter, Body, Path, Query, Response
+from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from tocsin.app import retention
-from tocsin.app.snapshots import export_as_zip
+from tocsin.app import hotspots, retention, signals, snapshots
 from tocsin.errors import StoreError
 from tocsin.formats import output
 from tocsin.formats.output import Format
-from tocsin.signals.views import listings
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Selected, Visible
+from tocsin.signals.hotspots.hotspot import GEOMETRY, Hotspot, Scan, as_frame, find_hotspot
+from tocsin.signals.record import RESOLUTION
+from tocsin.signals.views.inspector import PlaceReport, Target
+from tocsin.signals.views.layers import Heat, MarkerColumns, Mode, Timeline
+from tocsin.signals.views.listings import RECORD_GEOMETRY, EventRecord, cell_geometry
+from tocsin.signals.views.places import parse_cell
+from tocsin.web.replies import Json
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Selected, Visible
 
 router = APIRouter(prefix="/api/v1")
 
-Limit = Annotated[int | None, Query(ge=1, le=10**12, description="Only the newest rows.")]
+Id = Annotated[int, Path(ge=0, le=2**64 - 1)]
+Newest = Annotated[int | None, Query(ge=1, le=10**12, description="Only the newest rows.")]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+PageSize = Annotated[int, Query(ge=1, le=500)]
+Rate = Annotated[float, Query(gt=0, le=0.5, description="The false discovery rate.")]
+Download = Annotated[Format | None, Query(description="All of them as a file, in place of the JSON.")]
 
 _ZIP = "application/zip"
-_CHUNK = 2**20
+_CHUNK_BYTES = 2**20
+
+
+class RecordPage(TypedDict):
+    total: int
+    offset: int
+    limit: int
+    rows: list[EventRecord]
+
+
+class HotspotList(Scan, frozen=True):
+    """The first hotspots of a scan. `chosen` is present only if the request names one."""
+
+    total: int
+    chosen: Hotspot | msgspec.UnsetType | None = msgspec.UNSET
+
+
+class Pruned(TypedDict):
+    pruned: int
 
 
 @router.get("/events", tags=["listings"])
 def events(
-    site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Limit = None
+    site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Newest = None
 ) -> Response:
-    """Every matching record, oldest first. In GeoJSON, a coarse record has no geometry."""
-    return download("events", site.workspace.events(selection, limit), format, listings.RECORD_GEOMETRY)
+    """Download every matching record, oldest first. In GeoJSON, a coarse record has no geometry."""
+    return _download("events", signals.events(site.workspace, selection, limit), format, RECORD_GEOMETRY)
 
 
 @router.get("/buckets", tags=["listings"])
 def buckets(
-    site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Limit = None
+    site: CurrentSite, selection: Selected, format: Format = Format.JSONL, limit: Newest = None
 ) -> Response:
-    """Scores by cell and six hours. `kind`, `source` and `theme` rescore from the matching records."""
-    return download("buckets", site.workspace.buckets(selection, limit), format, listings.cell_geometry())
+    """Download scores by cell and six hours. `kind`, `source` and `theme` rescore from the matches."""
+    return _download("buckets", signals.buckets(site.workspace, selection, limit), format, cell_geometry())
 
 
 @router.get("/events/{id}", tags=["listings"])
-def event(site: CurrentSite, visible: Visible, id: Annotated[int, Path(ge=0, le=2**64 - 1)]) -> Response:
-    with site.workspace.database.reading() as db:
-        found = listings.one_event(db, id, visible)
-    return Response(b"".join(output.encode([found], Format.JSONL)), media_type=Json.media_type)
+def event(site: CurrentSite, visible: Visible, id: Id) -> Json[EventRecord]:
+    """Give one record."""
+    return Json(msgspec.Raw(signals.event(site.workspace, id, visible).write_ndjson()))
 
 
-def download(name: str, frames: Iterable[pl.DataFrame], format: Format, geometry: pl.Expr) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="tocsin-{name}.{format}"'}
-    return StreamingResponse(
-        output.encode(frames, format, geometry), media_type=format.media_type, headers=headers
-    )
+@router.get("/map/heat", tags=["map"])
+def heat_layer(
+    site: CurrentSite,
+    selection: Selected,
+    mode: Mode = Mode.EVENTS,
+    resolution: Annotated[int, Query(ge=1, le=RESOLUTION)] = RESOLUTION,
+) -> Json[Heat]:
+    """Give hexagons for records with a point, and areas for those known only by country or region."""
+    return Json(signals.heat(site.workspace, selection, mode, resolution))
+
+
+@router.get("/map/markers", tags=["map"])
+def marker_layer(site: CurrentSite, selection: Selected) -> Json[MarkerColumns]:
+    """Give the newest 100,000 records that may be drawn as points, as a list for each field."""
+    return Json(msgspec.Raw(signals.markers(site.workspace, selection).write_ndjson()))
+
+
+@router.get("/map/timeline", tags=["map"])
+def timeline_bars(site: CurrentSite, selection: Selected) -> Json[Timeline]:
+    """Count records by six hours and kind, and give the spans that were covered or that a feed missed."""
+    return Json(signals.timeline(site.workspace, selection))
+
+
+def _add_inspector(path: str, find: Callable[..., Target]) -> None:
+    """Add the three routes that a cell and an area both have. `find` reads the place from the path."""
+
+    @router.get(path, tags=["map"])
+    def inspect(
+        site: CurrentSite, selection: Selected, target: Annotated[Target, Depends(find)]
+    ) -> Json[PlaceReport]:
+        """Give the place's figures, scores and most covered headlines."""
+        return Json(signals.inspect(site.workspace, target, selection))
+
+    @router.get(f"{path}/ledger", tags=["map"])
+    def ledger(
+        site: CurrentSite,
+        selection: Selected,
+        target: Annotated[Target, Depends(find)],
+        offset: Offset = 0,
+        limit: PageSize = 20,
+    ) -> Json[RecordPage]:
+        """Give a page of the place's events, newest first."""
+        total, rows = signals.events_at(site.workspace, target, selection, offset, limit)
+        return _page(total, offset, limit, rows)
+
+    @router.get(f"{path}/records", tags=["map"])
+    def records(
+        site: CurrentSite,
+        selection: Selected,
+        target: Annotated[Target, Depends(find)],
+        format: Format = Format.JSONL,
+    ) -> Response:
+        """Download the place's events and attention records, oldest first."""
+        return _download(
+            "records", [signals.records_at(site.workspace, target, selection)], format, RECORD_GEOMETRY
+        )
+
+
+def _cell(cell: str) -> Target:
+    return Target(cell=parse_cell(cell))
+
+
+def _area(area: str) -> Target:
+    return Target(area=area)
+
+
+_add_inspector("/cells/{cell}", _cell)
+_add_inspector("/areas/{area}", _area)
+
+
+def _scan(
+    request: Request, site: CurrentSite, selection: Selected, fdr: Rate = hotspots.FALSE_DISCOVERY_RATE
+) -> Scan:
+    return hotspots.scan(site.workspace, selection, fdr, is_visitor=not request.state.is_operator)
+
+
+Scanned = Annotated[Scan, Depends(_scan)]
+
+
+@router.get("/hotspots", tags=["hotspots"], response_model=None)
+def list_hotspots(
+    scan: Scanned,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 200,
+    format: Download = None,
+    chosen: Annotated[
+        str, Query(max_length=100, description="An id. Adds that hotspot, or null, as `chosen`.")
+    ] = "",
+) -> Json[HotspotList] | Response:
+    """List what is unusual, the most surprising first."""
+    if format:
+        return _download("hotspots", [as_frame(scan.hotspots)], format, GEOMETRY)
+    fields = msgspec.structs.asdict(scan) | {"hotspots": scan.hotspots[:limit]}
+    found = find_hotspot(scan.hotspots, chosen) if chosen else msgspec.UNSET
+    return Json(HotspotList(**fields, total=len(scan.hotspots), chosen=found))
+
+
+@router.get("/hotspots/{id}", tags=["hotspots"])
+def hotspot(scan: Scanned, id: Id) -> Json[Hotspot]:
+    """Give one hotspot, by its id or an earlier one. Pass the range and the filters that listed it."""
+    return Json(hotspots.by_id(scan, str(id)))
+
+
+@router.get("/hotspots/{id}/records", tags=["hotspots"], response_model=None)
+def hotspot_records(
+    site: CurrentSite,
+    selection: Selected,
+    scan: Scanned,
+    id: Id,
+    offset: Offset = 0,
+    limit: PageSize = 20,
+    format: Download = None,
+) -> Json[RecordPage] | Response:
+    """Give a page of a hotspot's records, newest first. Pass the range and the filters that listed it."""
+    rows = hotspots.records_of(site.workspace, hotspots.by_id(scan, str(id)), selection)
+    if format:
+        return _download(f"hotspot-{id}", [rows], format, RECORD_GEOMETRY)
+    return _page(rows.height, offset, limit, rows.slice(offset, limit))
 
 
 @router.get("/retention", tags=["controls"], dependencies=[OPERATOR_ONLY])
-def due(site: CurrentSite) -> Json:
-    """What retention would delete now, or null. If it `is_held`, it waits to be confirmed."""
-    return Json(next(retention.due(site.workspace, None).iter_rows(named=True), None))
+def retention_due(site: CurrentSite) -> Json[retention.DueDeletion | None]:
+    """Say what retention would delete now, or give null if that is nothing."""
+    return Json(retention.due(site.workspace))
 
 
 @router.post("/retention/confirm", tags=["controls"], dependencies=[OPERATOR_ONLY])
-def confirm(site: CurrentSite, records: Annotated[int, Body(embed=True, ge=0)]) -> Json:
-    """Deletes what is due. It refuses if that has grown beyond the number of `records` that was shown."""
-    return Json(retention.confirm(site.workspace, records).row(0, named=True))
+def confirm_retention(site: CurrentSite, records: Annotated[int, Body(embed=True, ge=0)]) -> Json[Pruned]:
+    """Delete what is due, unless that has grown beyond the number of `records` that was shown."""
+    return Json(Pruned(pruned=retention.confirm(site.workspace, records)))
 
 
 @router.post(
@@ -75,12 +215,12 @@ def confirm(site: CurrentSite, records: Annotated[int, Body(embed=True, ge=0)]) 
     responses={200: {"content": {_ZIP: {}}}},
 )
 def export(site: CurrentSite) -> Response:
-    """What `tocsin export` writes, as one zip. `tocsin ingest` and the upload take it as it is."""
+    """Download what `tocsin export` writes, as one zip. `tocsin ingest` and the upload take it as it is."""
     try:
         with ExitStack() as stack:
             # Beside the store, since /tmp may be memory. It has no name, so nothing is ever left behind.
             file = stack.enter_context(tempfile.TemporaryFile(dir=site.workspace.directory))
-            name = export_as_zip(site.workspace, file)
+            name = snapshots.export_as_zip(site.workspace, file)
             size = file.tell()
             file.seek(0)
             opened = stack.pop_all()
@@ -89,8 +229,18 @@ def export(site: CurrentSite) -> Response:
 
     def chunks() -> Iterator[bytes]:
         with opened:
-            while chunk := file.read(_CHUNK):
+            while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
     headers = {"Content-Disposition": f'attachment; filename="{name}.zip"', "Content-Length": str(size)}
     return StreamingResponse(chunks(), media_type=_ZIP, headers=headers)
+
+
+def _page(total: int, offset: int, limit: int, rows: pl.DataFrame) -> Json[RecordPage]:
+    page = {"total": total, "offset": offset, "limit": limit, "rows": msgspec.Raw(rows.write_json())}
+    return Json(msgspec.Raw(msgspec.json.encode(page)))
+
+
+def _download(name: str, frames: Iterable[pl.DataFrame], format: Format, geometry: pl.Expr) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="tocsin-{name}.{format}"'}
+    return StreamingResponse(output.encode(frames, format, geometry), 200, headers, format.media_type)
