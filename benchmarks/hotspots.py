@@ -23,7 +23,7 @@ from benchmarks.report import Figure, at_least, at_most, finish
 from benchmarks.traffic import SIZES, START, Burst, Traffic
 from tocsin import Tocsin
 from tocsin._core.clock import DAY, HOUR, Span, to_datetime, to_epoch
-from tocsin.app import hotspots
+from tocsin.app import hotspots, signals
 from tocsin.app.workspace import Workspace
 from tocsin.signals.selection import Selection
 
@@ -66,7 +66,7 @@ def simulate(kind: Traffic, seed: int) -> Counter[str]:
     with new_workspace() as workspace:
         workspace.ingest(batch)
         found = [(each.h3_cells, each.span) for each in hotspots.scan(workspace, judged).hotspots]
-        spikes = pl.concat(workspace.buckets(judged)).filter(pl.col("spike_score") > SPIKE)
+        spikes = pl.concat(signals.buckets(workspace, judged)).filter(pl.col("spike_score") > SPIKE)
     calm = days_of(judged.span).difference(days_of(GAP), *(days_of(burst.span) for burst in bursts))
     in_vain = [span for cells, span in found if not any(is_of(burst, cells, span) for burst in bursts)]
     by_size = Counter(burst.size for burst in bursts)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support.records import LYON, MONDAY, article, batch, event
 from tocsin._core.clock import DAY, Span
+from tocsin.app import signals
 from tocsin.signals import scoring
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import BUCKET
@@ -38,7 +39,7 @@ def six_records(start):
 
 def newest_bucket(workspace, *rows, **filters):
     workspace.ingest(batch(*rows))
-    return pl.concat(workspace.buckets(Selection.parse(**filters))).row(-1, named=True)
+    return pl.concat(signals.buckets(workspace, Selection.parse(**filters))).row(-1, named=True)
 
 
 def scores(bucket):
@@ -108,7 +109,7 @@ def test_a_theme_rescores_with_its_own_first_day_and_baseline(open_workspace):
     whole = newest_bucket(workspace, *others, *floods)
     assert (whole["event_count"], whole["baseline"], whole["spike_cold_start"]) == (2, 1, False)
 
-    themed = pl.concat(workspace.buckets(Selection.parse(theme="flood", start="2025-02-23")))
+    themed = pl.concat(signals.buckets(workspace, Selection.parse(theme="flood", start="2025-02-23")))
     alone = open_workspace()
     assert themed.to_dicts() == [newest_bucket(alone, *floods)]
     assert themed.select("event_count", "spike_cold_start").row(0) == (1, True)
@@ -174,8 +175,8 @@ def test_only_collected_days_are_sampled_in_any_order_of_loading(open_workspace)
         backwards.ingest(replace(late, coverage=()))
     backwards.ingest(Batch(coverage=tuple(span for turn in turns for span in turn.coverage)))
 
-    buckets = pl.concat(forwards.buckets(Selection()))
-    assert buckets.equals(pl.concat(backwards.buckets(Selection())))
+    buckets = pl.concat(signals.buckets(forwards, Selection()))
+    assert buckets.equals(pl.concat(signals.buckets(backwards, Selection())))
     for files, (name, (_, *expected)) in zip(cases, COLLECTED.items(), strict=True):
         newest = buckets.filter(h3_cell=f"{files[0].records['h3_cell'][0]:x}").row(-1, named=True)
         assert [newest["baseline"], newest["spike_cold_start"]] == expected, name

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
 from tocsin._core.clock import DAY, HOUR
+from tocsin.app import signals
 from tocsin.errors import StoreError
 from tocsin.signals import scoring
 from tocsin.signals.batch import Batch, Covered, Outcome
@@ -182,7 +183,6 @@ def some_records(chance):
     ] or [event()]
 
 
-@pytest.mark.slow
 @settings(max_examples=10)
 @given(seed=st.integers(), retention_days=st.sampled_from([0, 0, 10, 40]), chunk=st.sampled_from([12, 10**6]))
 def test_any_order_and_batching_equals_a_full_rescore(store, monkeypatch, seed, retention_days, chunk):
@@ -231,13 +231,13 @@ def test_a_listing_in_many_chunks_equals_one_in_a_single_chunk(open_workspace, m
     def listings():
         selections = (Selection(), Selection.parse(theme="strike"))
         return [
-            pl.concat(listing(each))
+            pl.concat(listing(workspace, each))
             for each in selections
-            for listing in (workspace.events, workspace.buckets)
+            for listing in (signals.events, signals.buckets)
         ]
 
     whole = listings()
     monkeypatch.setattr(totals, "RECORDS_PER_CHUNK", 4)
     for chunked, expected in zip(listings(), whole, strict=True):
         assert_frame_equal(chunked, expected)
-    assert_frame_equal(next(workspace.events(Selection(), newest=9)), whole[0].tail(9))
+    assert_frame_equal(next(signals.events(workspace, Selection(), newest=9)), whole[0].tail(9))

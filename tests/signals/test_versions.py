@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.records import LYON, MONDAY, batch, event
 from tocsin._core.clock import DAY
-from tocsin.app import snapshots
+from tocsin.app import signals, snapshots
 from tocsin.app.workspace import Workspace
 from tocsin.errors import NotFoundError
 from tocsin.signals.batch import Batch
@@ -21,7 +21,7 @@ from tocsin.signals.store.ingest import Counts
 
 
 def headlines(workspace):
-    return pl.concat(workspace.events(Selection()))["headline"].to_list()
+    return pl.concat(signals.events(workspace, Selection()))["headline"].to_list()
 
 
 def version(number, key="a"):
@@ -40,7 +40,7 @@ def test_the_newest_version_stands_in_any_order(open_workspace, is_one_batch):
     workspace = open_workspace()
     for each in [Batch.join(turns)] if is_one_batch else turns:
         workspace.ingest(each)
-    stored = pl.concat(workspace.events(Selection())).select("source_event_id", "headline")
+    stored = pl.concat(signals.events(workspace, Selection())).select("source_event_id", "headline")
     assert sorted(stored.rows()) == sorted((str(order), "v3") for order in between)
 
 
@@ -90,7 +90,7 @@ def test_an_older_export_undoes_no_correction_and_no_withdrawal(open_workspace, 
 
 def test_a_quake_from_two_feeds_counts_once_even_across_buckets(open_workspace):
     def counts(**filters):
-        return pl.concat(workspace.buckets(Selection.parse(**filters)))["event_count"].to_list()
+        return pl.concat(signals.buckets(workspace, Selection.parse(**filters)))["event_count"].to_list()
 
     quake = {"kind": "disruption", "location_precision": "exact", "themes": ["hazard", "earthquake"]}
     workspace = open_workspace()
@@ -108,7 +108,9 @@ def test_a_data_set_is_replaced_and_removed_with_its_scores_and_coverage(open_wo
 
     def state(workspace):
         with workspace.database.reading() as db:
-            return coverage.covered(db, Selection()).rows(), pl.concat(workspace.buckets(Selection())).rows()
+            return coverage.covered(db, Selection()).rows(), pl.concat(
+                signals.buckets(workspace, Selection())
+            ).rows()
 
     workspace, expected = open_workspace(), open_workspace()
     for each in (workspace, expected):

@@ -15,7 +15,7 @@ from tocsin.app.snapshots import Destination
 TABLES = ("events", "region_buckets", "baselines")
 
 
-def fill(workspace, days=3):
+def sample(days=3):
     """Three records a day, with the text and the gaps that a format might mangle."""
     odd = {"headline": 'Café "Ω",\n=1+1', "themes": ['a"b', "é"], "urls": ["https://a.example/?q=\\"]}
     for_days = (
@@ -26,13 +26,15 @@ def fill(workspace, days=3):
         ]
         for day in range(MONDAY, MONDAY + days * DAY, DAY)
     )
-    workspace.ingest(
-        batch(*(row for rows in for_days for row in rows)).covering_its_records("gdelt", "files")
-    )
+    return batch(*(row for rows in for_days for row in rows)).covering_its_records("gdelt", "files")
+
+
+def fill(workspace, days=3):
+    workspace.ingest(sample(days))
 
 
 def export(workspace, folder, **options):
-    return Path(snapshots.export(workspace, Destination(str(folder), **options))["path"].item())
+    return Path(snapshots.export(workspace, Destination(str(folder), **options))[0])
 
 
 def publish(workspace, root, **options):

@@ -2,6 +2,7 @@ import io
 import zipfile
 
 from tests.support.records import batch, event
+from tocsin.app import signals
 
 
 def upload(client, data):
@@ -18,7 +19,7 @@ def test_the_buttons_zip_leaves_out_restricted_rows_and_can_be_uploaded(workspac
         "session-20250303T120200Z/baselines.parquet" in zipfile.ZipFile(io.BytesIO(reply.content)).namelist()
     )
 
-    workspace.remove_source("gdelt")
+    signals.remove_source(workspace, "gdelt")
     loaded = upload(client, reply.content)
     assert [loaded[key] for key in ("inserted", "duplicates", "errors", "questions")] == [1, 0, [], []]
 
@@ -27,7 +28,7 @@ def test_the_demos_export_stays_out_of_a_real_store(workspace, connect):
     workspace.ingest(batch(event(), source="fixtures"))
     client = connect()
     exported = client.post("/api/v1/export").content
-    workspace.remove_source("fixtures")
+    signals.remove_source(workspace, "fixtures")
     loaded = upload(client, exported)
     assert (loaded["inserted"], "synthetic" in loaded["errors"][0]) == (0, True)
 

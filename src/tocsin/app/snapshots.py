@@ -178,7 +178,7 @@ def _remembered_digests(workspace: Workspace) -> Iterator[dict[str, str]]:
     with suppress(StoreError):
         cache.swap(
             _DIGESTS, cache.read(_DIGESTS), msgspec.json.encode(digests)
-        )  # unlike write, leaves no stray draft
+        )  # a kill leaves at most one draft
 
 
 def _digests(workspace: Workspace) -> dict[str, str]:

@@ -140,7 +140,7 @@ def hotspots(
     """List what is unusual, most surprising first: by default in the last week, or in all of old data."""
     import polars as pl
 
-    from tocsin.app import access
+    from tocsin.app import access, hotspots
     from tocsin.signals.hotspots.hotspot import GEOMETRY, as_frame
 
     selection = Selection.parse(**filters)

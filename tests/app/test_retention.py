@@ -77,10 +77,10 @@ def test_a_date_in_the_future_deletes_nothing_when_the_clock_reaches_it(archive)
 def test_a_shorter_setting_waits_and_deletes_no_more_than_was_shown(archive, mistyped):
     archive.settings.change({"retention_days": mistyped})
     assert archive.ingest(days([])).pruned == 0
-    shown = retention.due(archive, None)["records"].item()
+    shown = retention.due(archive).records
     with pytest.raises(InputError, match="look again"):
         retention.confirm(archive, shown // 2)
-    assert retention.confirm(archive, shown).item() == shown
+    assert retention.confirm(archive, shown) == shown
     assert (stored(archive), retention.notice(archive)) == (3 * (mistyped + 1), None)
 
 

@@ -20,7 +20,6 @@ ALWAYS = {"start": 0, "end": 2**40}
 READERS = 3
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("place", "publishes"), [("root", 6), ("s3", 3)])
 def test_under_load_during_publishes_and_prunes_every_reply_is_one_whole_version(
     launch, publish, request, tmp_path, place, publishes
@@ -71,7 +70,6 @@ def test_under_load_during_publishes_and_prunes_every_reply_is_one_whole_version
     assert not (tmp_path / "untouched").exists()
 
 
-@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(launch, publish, root, tmp_path):
     publish(event(themes=["strike"]), article(MONDAY + DAY, headline="Strike"))
     server = launch("api", root, "--rate-limit", 0, env=SEALED)

@@ -25,7 +25,7 @@ CLIP = "https://www.youtube.com/watch?v=abcdefghijk"
 @pytest.fixture
 def search(providers, tmp_path):
     providers.set_up(tmp_path)
-    return lambda place="Lima", topic="": media.search(
+    return lambda place="Lima", topic="": media.ask_providers(
         tmp_path, Query.parse(place, topic, "3d", NOW), offline=False
     )
 

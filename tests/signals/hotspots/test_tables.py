@@ -26,7 +26,6 @@ def load(directory, name, *frames):
     return tocsin
 
 
-@pytest.mark.slow
 def test_waves_are_found_across_files_and_little_else(tmp_path, log):
     rows, waves = log
     load(tmp_path, "log", *(part for _, part in rows.group_by(pl.col("date").dt.truncate("1y"))))

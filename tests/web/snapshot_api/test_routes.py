@@ -6,12 +6,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, PARIS_CELL, article, batch, event
 from tocsin._core.clock import DAY, HOUR
+from tocsin.app import signals
 from tocsin.signals.record import BUCKET, KINDS, POINT_PRECISIONS, PRECISIONS
 from tocsin.signals.selection import Selection
 from tocsin.signals.snapshots import queries
 from tocsin.web.snapshot_api import routes
 from tocsin.web.snapshot_api.app import PATHS
-from tocsin.web.snapshot_api.middleware import RateLimit
 
 WEEK = {"start": MONDAY, "end": MONDAY + 7 * DAY}
 DATA = ("/meta", "/events", "/buckets")
@@ -38,7 +38,7 @@ def scattered(count=300):
 def test_events_agree_with_the_store_under_any_filter_and_page(publish, workspace, api, monkeypatch):
     monkeypatch.setattr(routes, "_ROWS_AT_ONCE", 7)
     publish(*scattered())
-    stored = [row for frame in workspace.events(Selection()) for row in frame.to_dicts()]
+    stored = [row for frame in signals.events(workspace, Selection()) for row in frame.to_dicts()]
     stored.sort(key=lambda row: (row["ts_utc"], int(row["id"])), reverse=True)
     chance, filled = random.Random(2), 0
     for _ in range(50):
@@ -86,7 +86,7 @@ def test_buckets_agree_with_the_store_however_they_are_sorted(
     publish(*scattered())
     stored = [
         row | {"bucket_start": int(row["bucket_start"].timestamp())}
-        for frame in workspace.buckets(Selection())
+        for frame in signals.buckets(workspace, Selection())
         for row in frame.sort("h3_cell").to_dicts()
     ]
     stored.sort(key=lambda row: (row["h3_cell"], row["bucket_start"]))
@@ -223,17 +223,3 @@ def test_past_the_rate_limit_only_probes_are_answered(publish, connect):
     refusal = client.get("/meta")
     assert 0 < int(refusal.headers["retry-after"]) <= 30
     assert list(refusal.json()) == ["error"]
-
-
-def test_the_allowance_refills_goes_by_subscriber_and_forgets_the_quietest():
-    limit = RateLimit(2, most_addresses=3)
-    assert [limit.wait("192.0.2.1", now) for now in (0, 0, 0, 15, 30, 30)] == pytest.approx(
-        [0, 0, 30, 15, 0, 30]
-    )
-    assert limit.wait("::ffff:192.0.2.1", 30)
-    assert [bool(limit.wait(f"2001:db8::{host}", 30)) for host in range(3)] == [False, False, True]
-    assert not limit.wait("2001:db8:0:1::", 30)
-    assert not limit.wait("192.0.2.2", 30)
-    assert limit.wait("2001:db8::", 30)
-    assert not limit.wait("192.0.2.1", 30)
-    assert [bool(limit.wait("192.0.2.1", 10_000)) for _ in range(3)] == [False, False, True]

@@ -17,7 +17,7 @@ from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
 from tests.support.snapshots import assert_same, export, files, fill, latest, publish, read_back, stored
 from tocsin._core.clock import DAY, HOUR
 from tocsin._core.storage import Folder
-from tocsin.app import snapshots
+from tocsin.app import signals, snapshots
 from tocsin.app.workspace import Workspace
 from tocsin.errors import StoreError
 from tocsin.signals.batch import Batch
@@ -102,7 +102,7 @@ def test_only_the_dates_that_changed_are_rewritten(workspace, root):
     fill(workspace, days=5)
     publish(workspace, root)
     assert rewritten(workspace, root) == []
-    workspace.rescore()
+    signals.rescore(workspace)
     assert rewritten(workspace, root) == []
 
     workspace.ingest(batch(event(MONDAY + 4 * DAY)))
@@ -158,8 +158,8 @@ def test_restricted_rows_leave_no_trace(open_workspace, root, tmp_path):
     publish(mixed, root)
     assert contents_of(latest(root)) == contents_of(export(clean, tmp_path / "clean"))
 
-    clean.remove_source("gdelt")
-    mixed.remove_source("gdelt")
+    signals.remove_source(clean, "gdelt")
+    signals.remove_source(mixed, "gdelt")
     publish(mixed, root)
     assert_same(read_back(latest(root)), stored(clean))
 
@@ -182,7 +182,6 @@ _steps = st.one_of(
 )
 
 
-@pytest.mark.slow
 @settings(max_examples=4)
 @given(st.lists(_rows, min_size=4, max_size=8), st.lists(_steps, min_size=3, max_size=6))
 def test_any_history_of_publishes_equals_a_full_export(first, steps):
@@ -198,7 +197,7 @@ def test_any_history_of_publishes_equals_a_full_export(first, steps):
                     workspace.settings.change({"retention_days": days})
                     workspace.ingest(Batch())
                 case ("rescore",):
-                    workspace.rescore()
+                    signals.rescore(workspace)
                 case ("flip",):
                     include = not include
             publish(workspace, root, include_restricted=include)

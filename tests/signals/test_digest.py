@@ -14,7 +14,7 @@ from tests.support.records import MONDAY, NAIROBI, article, batch, event
 from tocsin._core import llm
 from tocsin._core.clock import DAY, HOUR
 from tocsin._core.llm import KEY_VARIABLE
-from tocsin.app import access, digest
+from tocsin.app import access, digest, signals
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError
 from tocsin.geo import countries
@@ -48,7 +48,7 @@ def sent(workspace, model):
 
 
 def test_a_kept_day_makes_no_call_and_regenerating_replaces_it(workspace, model, clock):
-    first = write(workspace).listed()
+    first = write(workspace).as_row()
     assert first | {"generated_at": None} == TEXTS | {
         "day_utc": first["day_utc"].replace(2025, 2, 3),
         "model": "stand-in",
@@ -59,8 +59,8 @@ def test_a_kept_day_makes_no_call_and_regenerating_replaces_it(workspace, model,
     }
     clock.now += HOUR
     model.script("texts", TEXTS | {"event_data": "Rewritten."})
-    assert (write(workspace).listed(), len(model.calls)) == (first, 1)
-    again = write(workspace, regenerate=True).listed()
+    assert (write(workspace).as_row(), len(model.calls)) == (first, 1)
+    again = write(workspace, regenerate=True).as_row()
     assert (again["event_data"], (again["generated_at"] - first["generated_at"]).seconds) == (
         "Rewritten.",
         HOUR,
@@ -193,10 +193,10 @@ def test_a_kept_digest_says_what_has_changed_since(workspace, clock):
     workspace.ingest(batch(quake(severity=0.7), source="usgs"))
     assert "had records revised" in write(workspace).change
     workspace.ingest(batch(article(), article()))
-    workspace.remove_source("usgs")
+    signals.remove_source(workspace, "usgs")
     assert "gained 2 attention records and lost 1 event record." in write(workspace).change
     assert write(workspace, regenerate=True).change is None
-    workspace.remove_source("gdelt")
+    signals.remove_source(workspace, "gdelt")
     assert write(workspace).digest.event_data == TEXTS["event_data"]
 
 
@@ -281,7 +281,6 @@ def test_visitors_get_neither_page(workspace, client_of):
     assert {visitor.get(path).status_code for path in ("/digest", "/api/v1/digest", "/media")} == {401}
 
 
-@pytest.mark.slow
 def test_the_command_gives_the_same_digest_with_and_without_a_server(tmp_path, model, launch):
     (tmp_path / "tocsin.toml").write_text(model.toml)
     with Workspace(tmp_path) as workspace:

@@ -20,8 +20,6 @@ from tocsin._core.storage import open_storage
 from tocsin.errors import StoreError
 from tocsin.signals.snapshots import queries, reader
 
-pytestmark = pytest.mark.slow
-
 ALWAYS = {"start": 0, "end": 2**40}
 
 
@@ -188,7 +186,7 @@ def test_a_slow_query_times_out_stops_reading_and_holds_up_no_short_one(publish,
     assert client.get("/health").is_success
     assert client.get("/events", params={"start": 0, "end": DAY}).is_success
     released.set()
-    client.app.state.answerer._long.shutdown()
+    client.app.state.queries._long.shutdown()
     assert sum(key.endswith("0.parquet") for key in bucket.reads) <= 4
 
 
