@@ -84,9 +84,9 @@ class Tocsin:
         self, fdr: float = hotspots.FALSE_DISCOVERY_RATE, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
         """List what is unusual, the most surprising first; by default in the last week, or all old data."""
-        question = hotspots.Question(Selection.parse(**filters), fdr)
+        selection = Selection.parse(**filters)
         with access.connect(self.directory) as backend:
-            return as_frame(hotspots.answer(backend.run(hotspots.ask, question)).hotspots)
+            return as_frame(hotspots.scan(backend, selection, fdr).hotspots)
 
     def log(self) -> pl.DataFrame:
         """List the records that could not be read, with the reasons."""

@@ -24,7 +24,7 @@ TEXTS = {"media_attention": "Outlets wrote of a strike.", "event_data": "One pro
 
 @pytest.fixture
 def model(stand_in, monkeypatch):
-    monkeypatch.setattr(llm, "RETRIES", 0)
+    monkeypatch.setattr(llm, "RETRY_DELAYS", ())
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     server = ModelServer(stand_in)
     server.script("texts", TEXTS)

@@ -182,20 +182,6 @@ def _busy() -> BusyError:
     return BusyError("the public view is busy with other scans for hotspots; try again in a minute")
 
 
-class Question(msgspec.Struct):
-    selection: Selection
-    rate: float
-
-
-@operation
-def ask(workspace: Workspace, request: Question) -> Scan:
-    return scan(workspace, request.selection, request.rate)
-
-
-def answer(reply: Scan) -> Scan:
-    return reply
-
-
 def _extent(db: Transaction, selection: Selection, now: int) -> Span:
     """Return the days that have data, up to the present. The span is empty if there are none."""
     first, newest = totals.first_day(db, selection), totals.newest_time(db, now, selection)

@@ -211,7 +211,7 @@ def digest(
     import polars as pl
 
     from tocsin import config
-    from tocsin.app import access
+    from tocsin.app import access, digest
 
     connect = partial(access.connect, context.obj)
     if facts:
