@@ -18,6 +18,7 @@ from tocsin.app import access, digest, signals
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError
 from tocsin.geo import countries
+from tocsin.signals.batch import Batch
 
 TEXTS = {"media_attention": "Outlets wrote of a strike.", "event_data": "One protest is recorded."}
 
@@ -101,29 +102,29 @@ def test_other_sources_reach_the_model_as_counts_alone(workspace, model):
     before = sent(workspace, model)
     secret = {"headline": "Secret", "outlet_domains": ["secret.example"], "article_count": 77, **NAIROBI}
     others = ("acled", "user", "bluesky", "telegram", "plugin")
-    for source in others:
-        workspace.ingest(
-            batch(
-                event(MONDAY + HOUR, kind="conflict", **secret),
-                article(MONDAY + HOUR, **secret),
-                source=source,
-            )
-        )
+    pair = event(MONDAY + HOUR, kind="conflict", **secret), article(MONDAY + HOUR, **secret)
+    workspace.ingest(Batch.join(batch(*pair, source=source) for source in others))
     after = sent(workspace, model)
     names = ["ACLED", "Bluesky", "plugin", "Telegram", "Tables"]
     counts = {"records": 6, "records_by_source": dict.fromkeys([*names, "GDELT"], 1), "counted_only": names}
     assert after == before | {part: before[part] | counts for part in TEXTS}
 
 
-@pytest.mark.parametrize(
-    "link",
-    ["https://leak.example/a?b", "HTTP://leak.example", "www.leak.example", "leak.example/a", "ftp://leak"],
-)
-def test_no_link_reaches_the_model(workspace, model, link):
-    fields = {"headline": f"Watch ({link}) now", "urls": ["https://leak.example/1"]}
-    workspace.ingest(batch(event(source_event_id="https://leak.example/2", **fields), article(**fields)))
+def test_no_link_reaches_the_model(workspace, model):
+    links = [
+        "https://leak.example/a?b",
+        "HTTP://leak.example",
+        "www.leak.example",
+        "leak.example/a",
+        "ftp://leak",
+    ]
+    rows = []
+    for link in links:
+        fields = {"headline": f"Watch ({link}) now", "urls": ["https://leak.example/1"]}
+        rows += [event(source_event_id=link, **fields), article(**fields)]
+    workspace.ingest(batch(*rows))
     text = json.dumps(sent(workspace, model))
-    assert ("leak" in text, text.count("Watch")) == (False, 2)
+    assert ("leak" in text, text.count("Watch")) == (False, 2 * len(links))
 
 
 def test_a_headline_that_gives_orders_stays_data(workspace, model, stand_in):
@@ -159,9 +160,10 @@ def test_the_facts_are_bounded_and_no_source_or_country_is_crowded_out(workspace
     ]
 
 
-@pytest.mark.parametrize(
-    ("answer", "fault", "words"),
-    [
+def test_a_fault_is_named_and_the_kept_digest_stays(workspace, model, client_of):
+    write(workspace)
+    client = client_of(workspace)
+    for answer, fault, words in [
         (answers.failure(401), "missing_key", "set TOCSIN_MODEL_KEY"),
         (answers.REFUSAL, "refusal", "declined"),
         (answers.RATE_LIMITED, "rate_limit", "limits the rate"),
@@ -171,16 +173,12 @@ def test_the_facts_are_bounded_and_no_source_or_country_is_crowded_out(workspace
         (TEXTS | {"summary": "Both at once."}, "unreadable", "not the JSON"),
         ({"media_attention": "Only one."}, "unreadable", "not the JSON"),
         (TEXTS | {"event_data": " "}, "unreadable", "blank"),
-    ],
-)
-def test_a_fault_is_named_and_the_kept_digest_stays(workspace, model, client_of, answer, fault, words):
-    write(workspace)
-    model.script("texts", answer)
-    client = client_of(workspace)
-    reply = client.post("/api/v1/digest", json={"regenerate": True})
-    assert (reply.status_code, reply.json()["fault"]) == (503, fault)
-    page = client.post("/digest", data={"day": "2025-02-03", "regenerate": "true"})
-    assert (page.status_code, words in page.text, TEXTS["event_data"] in page.text) == (503, True, True)
+    ]:
+        model.script("texts", answer)
+        reply = client.post("/api/v1/digest", json={"regenerate": True})
+        assert (reply.status_code, reply.json()["fault"]) == (503, fault), answer
+        page = client.post("/digest", data={"day": "2025-02-03", "regenerate": "true"})
+        assert (page.status_code, words in page.text, TEXTS["event_data"] in page.text) == (503, True, True)
 
 
 def test_a_kept_digest_says_what_has_changed_since(workspace, clock):

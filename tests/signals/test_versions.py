@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.records import LYON, MONDAY, batch, event
 from tocsin._core.clock import DAY
-from tocsin.app import signals, snapshots
+from tocsin.app import data_sets, signals, snapshots
 from tocsin.app.workspace import Workspace
-from tocsin.errors import NotFoundError
+from tocsin.errors import InputError
 from tocsin.signals.batch import Batch
 from tocsin.signals.record import BUCKET, LIST_FIELDS, LISTED_FIELDS
 from tocsin.signals.selection import Selection
@@ -121,7 +121,7 @@ def test_a_data_set_is_replaced_and_removed_with_its_scores_and_coverage(open_wo
     assert counts == Counts(inserted=1, duplicates=2, pruned=8)
     expected.ingest(table("north_2", range(8, 11)))
     assert state(workspace) == state(expected)
-    assert workspace.data_sets().select("name", "records").rows() == [("north", 3), ("north_2", 3)]
-    assert (workspace.remove_data_set("north_2"), state(workspace)) == (3, alone)
-    with pytest.raises(NotFoundError):
-        workspace.remove_data_set("north_2")
+    assert data_sets.listing(workspace).select("name", "records").rows() == [("north", 3), ("north_2", 3)]
+    assert (data_sets.remove(workspace, "north_2").removed, state(workspace)) == (3, alone)
+    with pytest.raises(InputError):
+        data_sets.remove(workspace, "north_2")

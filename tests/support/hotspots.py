@@ -27,9 +27,14 @@ def burst(size=30, start=LAST + 7 * HOUR, make=event, **fields):
     return [make(start + 60 * n, **fields) for n in range(size)]
 
 
-def add(workspace, rows, *spans, source="gdelt", feed=None):
-    covered = tuple(Covered(source, feed or source, *span) for span in spans or [(FIRST, LAST + DAY)])
-    workspace.ingest(replace(batch(*rows, source=source), coverage=covered))
+def covered(rows, *spans, source="gdelt", feed=None):
+    """A batch of the rows that covers these spans, or else all three weeks."""
+    coverage = tuple(Covered(source, feed or source, *span) for span in spans or [(FIRST, LAST + DAY)])
+    return replace(batch(*rows, source=source), coverage=coverage)
+
+
+def add(workspace, rows, *spans, **feed):
+    workspace.ingest(covered(rows, *spans, **feed))
 
 
 def found(workspace, start=LAST, end=LAST + DAY, **filters):

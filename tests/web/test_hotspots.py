@@ -1,15 +1,16 @@
 import pytest
 
-from tests.support.hotspots import LAST, add, burst, steady
+from tests.support.hotspots import LAST, add, burst, covered, steady
 from tests.support.records import NAIROBI
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app import hotspots
+from tocsin.signals.batch import Batch
 
 
 @pytest.fixture(autouse=True)
 def bursts(workspace):
-    add(workspace, steady() + burst(60, location_precision="country", **NAIROBI))
-    add(workspace, steady() + burst(), source="acled")
+    kenya = covered(steady() + burst(60, location_precision="country", **NAIROBI))
+    workspace.ingest(Batch.join([kenya, covered(steady() + burst(), source="acled")]))
 
 
 def test_a_hotspot_leads_to_its_records(api):
@@ -21,10 +22,10 @@ def test_a_hotspot_leads_to_its_records(api):
     assert (page["total"], len(page["rows"]), page["rows"][0]["country_iso"]) == (60, 10, "KEN")
 
 
-@pytest.mark.parametrize("query", [{"end": "0001-01-02"}, {"start": "9999-12-30"}])
-def test_a_range_far_from_the_data_says_where_it_is(api, query):
-    scan = api("hotspots", **query)
-    assert (scan["total"], "2025-02-03" in scan["remarks"][0]) == (0, True)
+def test_a_range_far_from_the_data_says_where_it_is(api):
+    for query in ({"end": "0001-01-02"}, {"start": "9999-12-30"}):
+        scan = api("hotspots", **query)
+        assert (scan["total"], "2025-02-03" in scan["remarks"][0]) == (0, True)
 
 
 def test_an_area_is_no_point(api):

@@ -9,7 +9,6 @@ from tests.support.gdelt import row, write_zip
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS_CELL, article, batch, event
 from tocsin._core.clock import DAY, HOUR
 from tocsin.signals.batch import Batch, Covered, Outcome
-from tocsin.signals.sources import fixtures
 from tocsin.signals.views import layers
 
 THAT_DAY = {"start": "2025-02-03", "end": "2025-02-04"}
@@ -71,29 +70,30 @@ def test_markers_are_the_newest_and_say_how_many_there_are(workspace, api, monke
     assert api(f"events/{reply['id'][0]}")["ts_utc"] == "2025-02-03T00:00:01+00:00"
 
 
-@pytest.mark.parametrize(
-    ("url", "is_video"),
-    [
-        ("https://m.youtube.com/watch?v=1", True),
-        ("https://youtu.be", True),
-        ("https://a.example/clip.MP4?t=1", True),
-        ("https://notyoutube.com/a", False),
-        ("https://youtube.com.a.example/a", False),
-        ("https://a.example/?next=https://youtube.com/b.mp4", False),
-        ("https://clip.mov", False),
-    ],
-)
-def test_has_video(workspace, api, url, is_video):
-    workspace.ingest(batch(event(urls=["https://a.example/", url])))
-    assert api("map/markers", has_video=True)["total"] == is_video
+def test_has_video(workspace, api):
+    videos = ["https://m.youtube.com/watch?v=1", "https://youtu.be", "https://a.example/clip.MP4?t=1"]
+    others = [
+        "https://notyoutube.com/a",
+        "https://youtube.com.a.example/a",
+        "https://a.example/?next=https://youtube.com/b.mp4",
+        "https://clip.mov",
+    ]
+    rows = (event(MONDAY + n, urls=["https://a.example/", url]) for n, url in enumerate(videos + others))
+    workspace.ingest(batch(*rows))
+    assert api("map/markers", has_video=True)["time"] == [MONDAY + n for n in range(len(videos))]
 
 
-@pytest.mark.parametrize("theme", ["flood", "потоп", 'a "b"', "back\\slash", "100%"])
-def test_a_theme_matches_whole_wherever_it_stands(workspace, api, theme):
-    matching = [[theme], ["x", theme], [theme, "x"]]
-    others = [[], [f"{theme}s"], [f"flash_{theme}"], [f'x,"{theme}']]
-    workspace.ingest(batch(*(event(themes=themes) for themes in matching + others)))
-    assert api("map/markers", theme=theme)["total"] == len(matching)
+def test_a_theme_matches_whole_wherever_it_stands(workspace, api):
+    themes, rows = ["flood", "потоп", 'a "b"', "back\\slash", "100%"], []
+    for number, theme in enumerate(themes):
+        rows += [event(MONDAY + number, themes=each) for each in ([theme], ["x", theme], [theme, "x"])]
+        rows += [
+            event(MONDAY - 1, themes=each)
+            for each in ([], [f"{theme}s"], [f"flash_{theme}"], [f'x,"{theme}'])
+        ]
+    workspace.ingest(batch(*rows))
+    for number, theme in enumerate(themes):
+        assert api("map/markers", theme=theme)["time"] == [MONDAY + number] * 3, theme
 
 
 def test_the_timeline_keeps_kinds_apart_and_shows_what_was_covered(workspace, api):
@@ -175,9 +175,9 @@ def test_a_download_holds_exactly_what_is_filtered(workspace, connect):
     assert len(json.loads(download("geojson"))["features"]) == 1
 
 
-@pytest.mark.parametrize(
-    ("path", "status"),
-    [
+def test_a_bad_request_gets_a_sentence(connect):
+    client = connect()
+    for path, status in [
         ("events?start=2025-02-04&end=2025-02-03", 400),
         ("events?kind=party", 400),
         ("events?country=Atlantis", 400),
@@ -189,22 +189,20 @@ def test_a_download_holds_exactly_what_is_filtered(workspace, connect):
         ("cells/0030000000000000", 404),
         ("areas/'--", 404),
         ("events/7", 404),
-    ],
-)
-def test_a_bad_request_gets_a_sentence(connect, path, status):
-    reply = connect().get(f"/api/v1/{path}")
-    assert (reply.status_code, list(reply.json())) == (status, ["error"])
+    ]:
+        reply = client.get(f"/api/v1/{path}")
+        assert (reply.status_code, list(reply.json())) == (status, ["error"]), path
 
 
-@pytest.mark.parametrize("mode", ["events", "attention", "outlets", "divergence"])
-def test_an_empty_store_has_empty_layers(api, mode):
-    assert api("map/heat", mode=mode) == {"cells": [], "areas": [], "alerts": [], "busiest": []}
+def test_an_empty_store_has_empty_layers(api):
+    for mode in layers.Mode:
+        assert api("map/heat", mode=mode.value) == {"cells": [], "areas": [], "alerts": [], "busiest": []}
     assert api(f"cells/{PARIS_CELL}")["scores"] is None
 
 
 def test_an_upload_loads_what_it_can_and_never_synthetic_data(connect, tmp_path):
     good = write_zip(tmp_path, 20250303120000, [row()]).read_bytes()
-    synthetic = Path(fixtures.__file__).with_name("events.jsonl").read_bytes()
+    synthetic = (Path(__file__).parents[1] / "support" / "synthetic" / "events.jsonl").read_bytes()
     files = [
         ("files", ("../cut.zip", good[:50])),
         ("files", ("a.zip", good)),

@@ -6,11 +6,13 @@ import zipfile
 import polars as pl
 import pytest
 
+from tests.support.feeds import Clock
 from tests.support.records import MONDAY, batch, event
-from tests.support.snapshots import assert_same, export, fill, latest, publish, rewrite, stored
+from tests.support.snapshots import assert_same, export, latest, publish, rewrite, sample, stored
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app import snapshots
 from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.workspace import Workspace
 from tocsin.signals import loading
 from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.selection import Selection
@@ -18,14 +20,15 @@ from tocsin.signals.snapshots.layout import EVENT_SCHEMA
 from tocsin.signals.store import coverage
 
 
-@pytest.fixture
-def origin(open_workspace, clock):
-    workspace = open_workspace()
-    fill(workspace, days=9)
-    workspace.ingest(batch(event(), source="usgs"))
-    workspace.ingest(batch(event(themes=["reports"]), source="user"))
-    clock.now += HOUR
-    return workspace
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    """A store of 29 records, which every test leaves as it found it. They came an hour before any import."""
+    clock = Clock()
+    clock.now -= HOUR
+    others = batch(event(), source="usgs"), batch(event(themes=["reports"]), source="user")
+    with Workspace(tmp_path_factory.mktemp("origin"), clock) as workspace:
+        workspace.ingest(Batch.join([sample(days=9), *others]))
+        yield workspace
 
 
 def ingest(workspace, *paths, name=None, store=None):
@@ -56,9 +59,9 @@ def as_renamed_and_zipped(origin, tmp_path):
 
 def as_root(origin, tmp_path):
     """Its older version holds a record that has been withdrawn since."""
-    origin.ingest(batch(event(source_event_id="gone"), source="usgs"))
+    assert origin.ingest(batch(event(source_event_id=tmp_path.name), source="usgs")).inserted
     publish(origin, tmp_path / "root")
-    origin.ingest(Batch().withdrawing("usgs", ["gone"]))
+    origin.ingest(Batch().withdrawing("usgs", [tmp_path.name]))
     publish(origin, tmp_path / "root")
     return tmp_path / "root"
 
@@ -171,7 +174,8 @@ def test_a_damaged_zip_is_named(origin, workspace, tmp_path):
     assert "damaged" in ingest(workspace, path).errors[0]
 
 
-def test_a_lone_file_keeps_its_source_under_any_name(origin, workspace, tmp_path):
+def test_a_lone_file_keeps_its_source_under_any_name(open_workspace, workspace, tmp_path):
+    origin = open_workspace()
     origin.ingest(batch(event(MONDAY - DAY), source="acled"))
     folder = export(origin, tmp_path / "out", include_restricted=True)
     dates = [folder / table / "date=2025-02-02" for table in ("events", "region_buckets")]

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import pytest
@@ -110,18 +110,21 @@ def test_a_file_is_downloaded_only_if_asked_for_and_once_for_all_versions(
     }
 
 
-@pytest.mark.parametrize("content", [None, b"", b"PAR1 nonsense PAR1"])
-@pytest.mark.parametrize("file", ["manifest.json", "events/date=2025-02-03/part-0.parquet"])
-def test_damage_is_a_503_whose_cause_is_for_the_log_alone(publish, client, root, caplog, file, content):
-    path = root / publish(event()).version / file
-    path.unlink() if content is None else path.write_bytes(content)
-    reply = client.get("/events", params=ALWAYS)
-    assert (reply.status_code, list(reply.json())) == (503, ["error"])
-    assert root.name not in reply.text
-    assert "delete LATEST and publish again" in caplog.text
-    (root / "LATEST").unlink()
-    publish()
-    assert client.get("/events", params=ALWAYS).json()["total"] == 1
+def test_damage_is_a_503_whose_cause_is_for_the_log_alone(publish, connect, root, caplog):
+    version = publish(event()).version
+    for file, content in product(
+        ["manifest.json", "events/date=2025-02-03/part-0.parquet"], [None, b"", b"PAR1 nonsense PAR1"]
+    ):
+        client, path = connect(), root / version / file
+        path.unlink() if content is None else path.write_bytes(content)
+        caplog.clear()
+        reply = client.get("/events", params=ALWAYS)
+        assert (reply.status_code, list(reply.json())) == (503, ["error"]), (file, content)
+        assert root.name not in reply.text
+        assert "delete LATEST and publish again" in caplog.text
+        (root / "LATEST").unlink()
+        version = publish().version
+        assert client.get("/events", params=ALWAYS).json()["total"] == 1
 
 
 @pytest.mark.parametrize("keeping_footer", [False, True])

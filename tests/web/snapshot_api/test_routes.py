@@ -1,3 +1,4 @@
+import itertools
 import random
 import shutil
 
@@ -166,16 +167,17 @@ def test_meta_and_a_health_check_that_reads_no_parquet(publish, api, connect, ro
         }
 
 
-@pytest.mark.parametrize("path", DATA)
-def test_the_version_is_the_etag(publish, client, path):
-    def get(tags):
+def test_the_version_is_the_etag(publish, client):
+    def get(path, tags):
         return client.get(path, params=WEEK, headers={"If-None-Match": tags})
 
     tag = f'"{publish(event()).version}"'
-    for tags in tag, f"W/{tag}", f'"v1", {tag}', "*":
-        assert (get(tags).status_code, get(tags).headers["etag"], get(tags).content) == (304, tag, b"")
+    for path, tags in itertools.product(DATA, (tag, f"W/{tag}", f'"v1", {tag}', "*")):
+        reply = get(path, tags)
+        assert (reply.status_code, reply.headers["etag"], reply.content) == (304, tag, b"")
     later = f'"{publish(event()).version}"'
-    assert (get(tag).status_code, get(tag).headers["etag"]) == (200, later)
+    for reply in (get(path, tag) for path in DATA):
+        assert (reply.status_code, reply.headers["etag"]) == (200, later)
 
 
 def test_gzip_open_cors_and_nothing_but_reading(publish, client):
