@@ -4,6 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.media import Providers
+from tocsin._core.retry import Pacer
 from tocsin.app.scheduler import Scheduler
 from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
 from tocsin.signals.sources.gdelt import doc_api
@@ -15,11 +16,11 @@ from tocsin.web.site import Site
 @pytest.fixture
 def providers(stand_in, monkeypatch):
     monkeypatch.setattr(doc_api, "SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr(doc_api, "PACER", Pacer())  # an earlier stand-in may have had the same port
     for name in (HANDLE, PASSWORD):
         monkeypatch.delenv(name, raising=False)
     with closing(Providers(stand_in)) as providers:
         yield providers
-    doc_api.pace.cache_clear()  # a later stand-in may get the same port
 
 
 @pytest.fixture

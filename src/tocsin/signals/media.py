@@ -212,12 +212,12 @@ class Gdelt:
                     yield Hit.of(self.name, url, article.title or "", seen, origin, is_social=False)
 
     def _wait_for_turn(self, deadline: float) -> None:
-        pace, now = doc_api.pace(self._url), time.monotonic()
-        if (barred := pace.refused_until - now) > 0:
+        if barred := doc_api.PACER.paused_for(self._url):
             raise RateLimitError(
                 f"GDELT's search is overloaded, and is left alone for {ceil(barred / MINUTE)} min"
             )
-        if (wait := pace.book(patience=(deadline - now) / 2)) is None:
+        longest = (deadline - time.monotonic()) / 2
+        if (wait := doc_api.PACER.reserve(self._url, doc_api.SECONDS_BETWEEN_REQUESTS, longest)) is None:
             raise RateLimitError("GDELT takes one request in five seconds, and others are waiting")
         time.sleep(wait)
 

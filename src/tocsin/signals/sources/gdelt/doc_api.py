@@ -4,10 +4,8 @@ The API has no paging, so a full reply is followed by a request for the rest of 
 """
 
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -47,23 +45,6 @@ _RATE_LIMITED = re.compile(r"(?i)limit requests|too many requests")
 _BAD_LENGTH = "too short or too long"
 _GOOD_LENGTHS = range(3, 251)
 _OVERLOADED = "GDELT's search is overloaded"
-
-
-class Pace:
-    def __init__(self, url: str) -> None:
-        self._url = url
-
-    @property
-    def refused_until(self) -> float:
-        return time.monotonic() + wait if (wait := PACER.paused_for(self._url)) else 0
-
-    def book(self, patience: float) -> float | None:
-        return PACER.reserve(self._url, SECONDS_BETWEEN_REQUESTS, patience)
-
-
-@cache
-def pace(url: str) -> Pace:
-    return Pace(url)
 
 
 @dataclass
