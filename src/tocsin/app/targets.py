@@ -148,11 +148,14 @@ class Targets:
                 self._database, target, lambda alert: self._send(target, alert), self._clock
             )
 
-    def send_all(self) -> dict[str, tuple[int, str]]:
-        """Call `send_due` for each target on a thread of its own, and return the results by name."""
+    def send_all(self) -> tuple[int, FeedError | None]:
+        """Send what is due, each target on a thread of its own. Return the number sent, and any error."""
         due = self.due()
         with ThreadPoolExecutor(len(due) or 1) as pool:
-            return dict(zip((target.name for target in due), pool.map(self.send_due, due), strict=True))
+            results = list(pool.map(self.send_due, due))
+        errors = [f"{target.name}: {error}" for target, (_, error) in zip(due, results, strict=True) if error]
+        message = f"{'; '.join(errors)}; its alerts are kept, and the next run tries again"
+        return sum(sent for sent, _ in results), FeedError(message) if errors else None
 
     def _id_of_url(self, url: object, added: list[Target]) -> str:
         """Return the id of the target at a URL. A new one is named for its service, and put in `added`."""

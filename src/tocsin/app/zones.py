@@ -129,7 +129,7 @@ class Zones:
         lon: float | None = None,
         address: str | None = None,
         radius: float = 500,
-        geojson: Path | None = None,
+        geojson: str | Path | None = None,
         width: float = 100,
         country: str | None = None,
         city: str | None = None,
@@ -145,7 +145,7 @@ class Zones:
         if lat is not None and lon is not None:
             return Circle(lat, lon, radius), found
         if geojson:
-            return read_area(geojson, radius, width), ""
+            return read_area(Path(geojson), radius, width), ""
         if country:
             return Country(country), ""
         if city and not is_point:

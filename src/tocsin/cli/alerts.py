@@ -186,11 +186,11 @@ def retry(
 
 
 def _send_all(zones: "Zones") -> None:
-    outcomes = zones.targets.send_all()
-    if sent := sum(count for count, _ in outcomes.values()):
+    sent, error = zones.targets.send_all()
+    if sent:
         terminal.say(f"Sent {sent:,}.")
-    if errors := [f"{name}: {error}" for name, (_, error) in outcomes.items() if error]:
-        raise FeedError(f"{'; '.join(errors)}; its alerts are kept, and the next run tries again")
+    if error:
+        raise error
 
 
 def _given(**fields: object) -> dict[str, object]:
