@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import date, datetime
 from pathlib import Path
@@ -5,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.notices.rules.examples import clock, read
-from tests.support import town
+from tests.support import program, town
+from tests.support.alerts import Hook
 from tocsin.errors import ConfigError, InputError
 from tocsin.language import Languages, loader
 from tocsin.notices.reader import CATEGORIES, Context
@@ -65,6 +67,46 @@ def reading(data, text):
     ]
 
 
+def test_the_guides_spanish_pack_geocodes_a_street_reads_a_time_and_words_an_alert(tmp_path, stand_in):
+    def tocsin(*words, **options):
+        done = program.run("--data", tmp_path, *words, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    write(tmp_path, "es", SPANISH)
+    paths = {
+        "Calle Luna": [(0, 0), (300, 0)],
+        "Avenida Sol": [(50, -9), (50, 9)],
+        "Calle Mar": [(200, 0), (200, 9)],
+    }
+    streets = town.save(tmp_path / "streets.geojson", [town.line(v, name=k) for k, v in paths.items()])
+    tocsin("city", "add", "pueblo", "--streets", streets, "--timezone", "Europe/Madrid", "--language", "es")
+
+    place = "calle Luna entre Av. Sol y calle Mar"
+    feature = json.loads(tocsin("geocode", "--city", "pueblo", input=place))
+    assert town.metres(feature["geometry"]["coordinates"]) == [(50, 0), (200, 0)]
+
+    hook, notice = Hook(stand_in), tmp_path / "aviso.txt"
+    notice.write_text(f"Corte de agua en la {place} el 12 de marzo de 2099 de 9:00 a 17:00.", "utf-8")
+    tocsin("targets", "add", "phone", hook.url)
+    tocsin("zones", "add", "casa", "--city", "pueblo", "--target", "phone")
+    row = json.loads(tocsin("notices", "add", "--city", "pueblo", notice, "--format", "jsonl"))
+    times = [datetime.fromisoformat(row[key]) for key in ("timespan_start", "timespan_end")]
+    assert times == [datetime.fromisoformat(f"2099-03-12T{hour}:00+01:00") for hour in ("09", "17")]
+
+    tocsin("alerts", "send")
+    (alert,) = hook.bodies
+    assert alert["title"].startswith("Agua")
+    assert "Cuándo: jue 12 mar 09:00 a 17:00" in alert["message"]
+    assert "Zone: casa" in alert["message"]  # the pack lacks this sentence
+
+
+def test_a_short_name_of_both_a_month_and_a_weekday_is_not_taken_for_the_month(tmp_path):
+    write(tmp_path, "es", SPANISH)
+    words = Languages(tmp_path).pack("es").time.words
+    assert (words["january"], words["march"], words["tuesday"]) == (["enero", "ene"], ["marzo"], ["martes"])
+
+
 @pytest.mark.parametrize("month", ["März", "Lenz"])
 def test_a_notice_is_read_in_any_language_that_has_a_pack(tmp_path, month):
     write(tmp_path, "de", GERMAN)
@@ -119,9 +161,11 @@ def test_a_copy_of_a_bundled_pack_is_valid_under_a_code_that_babel_lacks(tmp_pat
 def test_the_english_pack_has_every_key():
     english = Languages().pack("en")
     assert english.time.words.keys() == tokens._MEANINGS.keys()
-    assert [Languages().alert_wording().category(each).replace(" ", "-") for each in CATEGORIES] == [
-        *CATEGORIES
-    ]
+    assert {f"category_{each.replace('-', '_')}" for each in CATEGORIES} <= english.alerts.keys()
+
+
+def test_a_category_that_no_pack_names_is_given_by_its_id():
+    assert Languages().alert_wording().category("gas-leak") == "gas leak"
 
 
 def test_bulgarian_alerts_are_in_english_until_that_is_turned_off(tmp_path):

@@ -19,7 +19,7 @@ class AlertWording:
 
     def category(self, category: str) -> str:
         """Return the name of a notice's category, such as "road block" for `road-block`."""
-        return self.say(f"category_{category.replace('-', '_')}")
+        return self._templates.get(f"category_{category.replace('-', '_')}", category.replace("-", " "))
 
     def short_day(self, day: date) -> str:
         """Return a day as a timetable gives it: "Mon 17 Mar"."""
