@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import shapely
+from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.alerts import shapes
@@ -20,8 +21,8 @@ from tocsin.streets.places import Result
 
 MIN_RADIUS, MAX_RADIUS = 100, 5000  # metres
 DECIMALS = 4  # some ten metres: the URL need not say which door
-POINT = 50  # metres from its middle, within which a place counts as a point
-CENTRE = 250  # and within which it may still be the centre of a zone's circle
+MAX_POINT_REACH = 50  # metres; a place that reaches no further from its centre counts as a point
+MAX_CENTRE_REACH = 250  # one that reaches no further than this may still be the centre of a zone
 
 _SIDES = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 
@@ -87,7 +88,7 @@ class Subscription:
             raise AmbiguousError(address, [each.name for each in found], "give its number as choice")
         match = found[choice - 1] if choice and len(found) > 1 else found[0]
         lat, lon = round(match.point.y, DECIMALS), round(match.point.x, DECIMALS)
-        around = _place_words(city, address) if match.reach > POINT else ""
+        around = _place_words(city, address) if match.reach > MAX_POINT_REACH else ""
         return replace(cls.at(city, lat, lon, radius, category), around=around, match=match)
 
     def zone(self) -> tuple[Zone, BaseGeometry]:
@@ -97,7 +98,7 @@ class Subscription:
         if self.around and self.match:
             plane = Plane(self.match.shape.bounds)
             area = Polygon(plane.geojson(plane.flatten(self.match.shape).buffer(self.radius).simplify(1)))
-            outline = shapely.geometry.shape(area.geometry)
+            outline = shape(area.geometry)
         place = self.around or "your place"
         id = f"{self.city.name}:{self.lat},{self.lon},{self.radius}:{','.join(self.categories)}"
         zone = Zone(
@@ -133,14 +134,14 @@ def matches(city: City, address: str) -> list[Match]:
     """Return the place that an address means, or each of its namesakes. Raise InputError if there is none."""
     if namesakes := city.namesakes(address):
         return _told_apart(
-            city, [Match(_own_name(each) or address, _shape(each.geometry)) for each in namesakes]
+            city, [Match(_own_name(each) or address, shape(each.geometry or {})) for each in namesakes]
         )
     found = city.geocode(address)
     about = found["properties"]
     if not found["geometry"]:
         raise InputError(f"{address[:80]!r} was not found: {about['reason']}; try a nearby crossing")
     doubt = f" ({about['reason']})" if about["reason"] else ""
-    return [Match("; ".join(about["places"]) + doubt, _shape(found["geometry"]))]
+    return [Match("; ".join(about["places"]) + doubt, shape(found["geometry"]))]
 
 
 def locate(city: City, address: str) -> tuple[float, float, str]:
@@ -150,15 +151,11 @@ def locate(city: City, address: str) -> tuple[float, float, str]:
         raise AmbiguousError(
             address, [each.name for each in (match, *others)], "write the one you mean in full"
         )
-    if match.reach > CENTRE:
+    if match.reach > MAX_CENTRE_REACH:
         raise InputError(
             f"{match.name} is {2 * match.reach:,.0f} m across; name a crossing or a house number"
         )
     return match.point.y, match.point.x, match.name
-
-
-def _shape(geometry: Any) -> BaseGeometry:
-    return shapely.geometry.shape(geometry)
 
 
 def _own_name(result: Result) -> str:

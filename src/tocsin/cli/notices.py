@@ -12,6 +12,7 @@ from tocsin.cli.options import TABLE_ROWS, End, Limit, Start
 from tocsin.errors import InputError
 
 if TYPE_CHECKING:
+    from tocsin.app.notices import Notices
     from tocsin.notices.incidents import Incident
     from tocsin.notices.notice import Added, Notice
 
@@ -68,9 +69,7 @@ def add(
     style: Format = Style.TABLE,
 ) -> None:
     """Read notices from text, markdown, HTML, PDF, GeoJSON or JSONL, and put them on the map."""
-    from tocsin.app.notices import Notices
-
-    with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
+    with _open(context) as notices, terminal.progress("Reading") as progress:
         added, errors = notices.add_files(
             city,
             paths,
@@ -103,11 +102,10 @@ def list_(
     style: Format = Style.TABLE,
 ) -> None:
     """List notices, newest first."""
-    from tocsin.app.notices import Notices
     from tocsin.notices.listings import NoticeFilter
 
     chosen = NoticeFilter.parse(city, moment, start, end, category, source)
-    with Notices(context.obj) as notices:
+    with _open(context) as notices:
         _show_notices(_first(notices.find(chosen, to_review=review), limit, style), style)
 
 
@@ -124,9 +122,7 @@ def reprocess(
     style: Format = Style.TABLE,
 ) -> None:
     """Read notices again, keeping their corrections, and finish any that were interrupted."""
-    from tocsin.app.notices import Notices
-
-    with Notices(context.obj) as notices, terminal.progress("Reading") as progress:
+    with _open(context) as notices, terminal.progress("Reading") as progress:
         found = notices.reprocess(ids or (), city=city, everything=everything, on_progress=progress)
     _show_notices(found, style)
 
@@ -154,7 +150,6 @@ def correct(
     style: Format = Style.TABLE,
 ) -> None:
     """Say where, when or what a notice is. Times without an offset are the city's own."""
-    from tocsin.app.notices import Notices
     from tocsin.notices import corrections, listings
 
     periods = [corrections.period_of(text) for text in period or []]
@@ -172,7 +167,7 @@ def correct(
     }
     if not edit:
         raise InputError("nothing to correct; give --place, --period, --category or another option")
-    with Notices(context.obj) as notices:
+    with _open(context) as notices:
         _show_notices([notices.correct(id, corrections.parse(edit))], style)
 
 
@@ -191,11 +186,10 @@ def list_incidents(
     """List the real-world things that notices describe, newest first."""
     if context.invoked_subcommand:
         return
-    from tocsin.app.notices import Notices
     from tocsin.notices.listings import NoticeFilter
 
     chosen = NoticeFilter.parse(city, moment, start, end, category, source)
-    with Notices(context.obj) as notices:
+    with _open(context) as notices:
         _show_incidents(_first(notices.incidents(chosen), limit, style), style)
 
 
@@ -206,19 +200,21 @@ def merge(
     style: Format = Style.TABLE,
 ) -> None:
     """Make one incident of several."""
-    from tocsin.app.notices import Notices
-
-    with Notices(context.obj) as notices:
+    with _open(context) as notices:
         _show_incidents([notices.incident(notices.merge(ids))[0]], style)
 
 
 @incident_commands.command()
 def split(context: typer.Context, id: Id, style: Format = Style.TABLE) -> None:
     """Give a notice an incident of its own."""
-    from tocsin.app.notices import Notices
-
-    with Notices(context.obj) as notices:
+    with _open(context) as notices:
         _show_incidents([notices.incident(notices.split(id))[0]], style)
+
+
+def _open(context: typer.Context) -> "Notices":
+    from tocsin.app.notices import Notices  # slow to import, and other commands do not need it
+
+    return Notices(context.obj)
 
 
 def _show_notices(found: Iterable["Notice"], style: Style) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from rapidfuzz import fuzz, utils
 
 from tocsin.errors import InputError
-from tocsin.notices.notice import CORRECTION, AuditEntry, Correction, Notice, Status
+from tocsin.notices.notice import CORRECTION, Correction, Notice, Status
 from tocsin.notices.periods import coincide, local
 from tocsin.notices.reader import MAX_CATEGORIES, Category, Extraction, Period, Site
 from tocsin.streets.city import City
@@ -110,7 +110,7 @@ def apply(notice: Notice, edit: Edit, city: City, now: datetime) -> bool:
         overrules = (correction.places, correction.periods, correction.status) != (None, None, None)
         notice.updates = tuple(replace(each, precedes_correction=overrules) for each in notice.updates)
     notice.errors = [problem for problem in notice.errors if notice.is_waiting and problem.type == "error"]
-    notice.process.append(AuditEntry(CORRECTION, now, {"fields": list(given)}))
+    notice.record(CORRECTION, now, fields=list(given))
     return True
 
 

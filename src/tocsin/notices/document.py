@@ -35,12 +35,12 @@ class SourceDocument(Struct, frozen=True, kw_only=True):
     text: str  # plain or markdown, with the title as its first line
     published: datetime | None = None  # aware
     source: str = NO_SOURCE
-    url: str = ""  # http(s), for readers
+    url: str = ""  # an http(s) link to the original
     ready: Ready | None = None
-    trust: float = 0.5  # in its source, unless the configuration says otherwise
+    trust: float = 0.5  # in its source, from 0 to 1; [notices.trust] overrides it
     has_own_id: bool = True  # if not, `id` is a hash of its content
     is_dated: bool = True  # if not, `published` is only the time at which it was stored
-    file: str = ""  # from which a person added it
+    file: str = ""  # the path from which the operator added it
     saved: datetime | None = None  # when that file was last written, if that is known
 
     @property

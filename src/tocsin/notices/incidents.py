@@ -79,7 +79,9 @@ class Match:
 
 def build_incident(id: str, notices: Sequence[Notice]) -> Incident:
     """Build an incident from its notices. It is active while any part of any of them is."""
-    own = [notice for notice in notices if not notice.revises] or notices  # the others are in their updates
+    own = [
+        notice for notice in notices if not notice.revises
+    ] or notices  # a follow-up is an update of one of these
     issued = sorted([notice for notice in own if notice.status != "withdrawn"] or own, key=_order)
     active = _still_active(issued)
     status = "active" if active else issued[-1].status

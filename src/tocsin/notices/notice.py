@@ -74,7 +74,7 @@ class Correction(Struct, frozen=True, omit_defaults=True):
             return replace(
                 read, sites=sites, periods=self.periods, until_further_notice=True, postponed=is_postponed
             )
-        if sites and all(site.periods for site in sites):  # a place that is taken off takes its days along
+        if sites and all(site.periods for site in sites):  # the periods of a removed place go too
             periods = {period for site in sites for period in site.periods}
             return replace(read, sites=sites, periods=tuple(sorted(periods, key=lambda each: each.start)))
         return replace(read, sites=sites)
@@ -230,8 +230,12 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def status_detail(self) -> Detail:
-        said = self.correction.status
-        if said == "withdrawn" or self.correction.relevant is False or (self.is_withdrawn and not said):
+        corrected = self.correction.status
+        if (
+            corrected == "withdrawn"
+            or self.correction.relevant is False
+            or (self.is_withdrawn and not corrected)
+        ):
             return "withdrawn"
         return self.current.status
 
@@ -275,11 +279,11 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         if not self.categories and not self.ready:
             return ["No category fits it."]
         is_corrected = self.correction.places is not None or self.correction.periods is not None
-        lacks = {
+        missing = {
             "It names no place.": not (self.shapes or self.unplaced or self.is_city_wide),
             "It states no time.": not self.periods and self.status == "active",
         }
-        # The reader says these things in its own words.
+        # If the reader reported problems, they already say what is lacking.
         problems = () if is_corrected else self.current.problems
         return [
             *(f"{each.place}: {each.reason}" for each in self.unplaced),
@@ -288,7 +292,7 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
                 for shape in self.shapes
                 if shape.uncertain or (shape.quality < 2 and shape.reason)
             ),
-            *(problems or [sentence for sentence, holds in lacks.items() if holds]),
+            *(problems or [sentence for sentence, is_missing in missing.items() if is_missing]),
             *self._error_texts(),
         ]
 
@@ -306,6 +310,10 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         """Record the present state, so that the last step can list what has changed."""
         if self.finalized_at and (self.is_relevant or self.former_incident):
             self.before, self.revised_by = self.before or self.facts, by
+
+    def record(self, step: str, now: datetime, **summary: Any) -> None:
+        """Add a line to the audit trail."""
+        self.process.append(AuditEntry(step, now, summary))
 
     def add_problem(self, severity: Severity, text: str) -> None:
         if (problem := Problem(severity, text)) not in self.errors:
@@ -326,5 +334,5 @@ class Added(Struct, frozen=True):
 
     notice: Notice
     outcome: Outcome
-    changes: tuple[Change, ...] = ()  # to it or, if it is a follow-up, to the notices that it revises
-    revised: tuple[Notice, ...] = ()  # those notices
+    changes: tuple[Change, ...] = ()  # made to it or, if it is a follow-up, to the notices in `revised`
+    revised: tuple[Notice, ...] = ()

@@ -295,7 +295,7 @@ def save_incident(db: Connection, incident: Incident) -> None:
         [incident.id, incident.city, incident.is_city_wide, msgspec.json.encode(incident)],
     ).fetchone()
     west, south, east, north = _box(incident) if incident.shapes and not incident.is_city_wide else GLOBE
-    until = FOREVER if incident.status == "postponed" else incident.span.until  # its new date may come late
+    until = FOREVER if incident.status == "postponed" else incident.span.until  # until it gets a new date
     days = (moment.timestamp() / DAY for moment in (incident.span.start, until))
     db.execute(
         "REPLACE INTO incident_boxes VALUES (?, ?, ?, ?, ?, ?, ?)", [key, west, east, south, north, *days]

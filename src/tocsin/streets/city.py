@@ -22,7 +22,7 @@ from tocsin.streets.resolver.resolver import Resolver
 from tocsin.streets.resolver.results import as_feature
 from tocsin.streets.words import Family, StreetWords, load_street_words
 
-_ALIKE = 50  # of 100
+_MIN_SIMILARITY = 50  # of 100
 _NEAR_STREET, _NEAR_CROSSING = 200, 60  # metres
 
 
@@ -100,7 +100,7 @@ class City:
         """Return the city's street names that are spelt most like this one, the best first."""
         names = sorted({street.name for street in self._stored.streets})
         alike = process.extract(
-            name, names, scorer=fuzz.ratio, processor=self._bare, limit=most, score_cutoff=_ALIKE
+            name, names, scorer=fuzz.ratio, processor=self._bare, limit=most, score_cutoff=_MIN_SIMILARITY
         )
         guessed = [
             self._network.name_of(e.number) for e in self._network.entries(name) if e.family == "street"

@@ -36,7 +36,7 @@ _DEGREES_PER_PIXEL = 360 / 512  # at zoom 0
 
 _JUNCTION_SIZE = 45  # the carriageways of divided roads cross within this many metres
 _NEAR_MISS = 30  # lines are often drawn to stop just short of each other
-_MOST_READINGS = 8
+_MAX_READINGS = 8
 
 
 class Way(NamedTuple):
@@ -303,7 +303,7 @@ class Network:
         for entry in entries:
             if entry.cost < FAR_FETCHED or entries[0].cost >= DOUBTFUL:
                 groups[entry.cost, entry.name.key, entry.name.type].add(entry.number)
-        chosen = list(groups.items())[:_MOST_READINGS]
+        chosen = list(groups.items())[:_MAX_READINGS]
         return [Reading(cost, self._road(tuple(sorted(streets)))) for (cost, *_), streets in chosen]
 
     def _build(self, streets: tuple[int, ...]) -> Road:

@@ -96,14 +96,16 @@ class Section(_Place, frozen=True, tag="section"):
         return f"{self.street} ({start} → {end})"
 
 
-class Street(_Place, frozen=True, tag="street"):
-    """A whole street."""
-
+class _Named(_Place, frozen=True):
     name: str
 
     @property
     def label(self) -> str:
         return self.name
+
+
+class Street(_Named, frozen=True, tag="street"):
+    """A whole street."""
 
 
 class Area(_Place, frozen=True, tag="area"):
@@ -116,24 +118,12 @@ class Area(_Place, frozen=True, tag="area"):
         return " / ".join(self.streets)
 
 
-class District(_Place, frozen=True, tag="district"):
+class District(_Named, frozen=True, tag="district"):
     """A district, neighbourhood, estate or village."""
 
-    name: str
 
-    @property
-    def label(self) -> str:
-        return self.name
-
-
-class Landmark(_Place, frozen=True, tag="landmark"):
+class Landmark(_Named, frozen=True, tag="landmark"):
     """A named square or park."""
-
-    name: str
-
-    @property
-    def label(self) -> str:
-        return self.name
 
 
 class Stop(_Place, frozen=True, tag="stop"):

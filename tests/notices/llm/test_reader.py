@@ -18,7 +18,7 @@ from tests.support.model import (
     when,
 )
 from tocsin.errors import ModelError
-from tocsin.notices.llm.reader import ModelReader, Verdict, is_same_event, summarise
+from tocsin.notices.llm.reader import ModelReader, is_same_event, summarise
 from tocsin.notices.reader import Context, Part
 from tocsin.streets import places as p
 
@@ -442,7 +442,7 @@ class TestMinorQuestions:
     def test_same_event(self, server):
         server.script("same_event", {"reasoning": "Both are <b>one</b> repair.", "is_same": True})
         verdict = is_same_event(server.model(), 'A "burst" pipe', "A repair", "0 m apart", "the same hours")
-        assert verdict == Verdict(True, "Both are b one b repair.")
+        assert verdict is True
         assert json.loads(server.asked("same_event")[0]) == {
             "notice_a": 'A "burst" pipe',
             "notice_b": "A repair",

@@ -15,7 +15,7 @@ _MARKUP = re.compile(r"(?i)<br ?/?>|</(?:p|div|li|b|strong|a)>")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:[\w-]+ ?[:=].*\n)(?:.*\n){0,50}?)\1\n")
 _SETTING = re.compile(r"^([\w-]+) ?[:=] *[\"']?(.*?)[\"']?$", re.MULTILINE)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_COLUMNS_READ = 40  # the others hold no field of a notice
+_MAX_COLUMNS = 40  # the others hold no field of a notice
 
 
 def rows(document: Document) -> Iterable[Row]:
@@ -99,7 +99,7 @@ def _table_rows(document: Document) -> Iterator[Row]:
         raise InputError("no column holds the notices; put them under the heading `text`")
     for table in tables:
         known_first = sorted(enumerate(table.header), key=lambda column: not fields_of({column[1]: 1}))
-        columns = known_first[:_COLUMNS_READ]
+        columns = known_first[:_MAX_COLUMNS]
         for record in table.read({str(place): place for place, _ in columns}).iter_rows(named=True):
             named = {name: record[str(place)] for place, name in columns}
             if "".join(filter(None, named.values())).strip() == "```":

@@ -17,7 +17,7 @@ from tocsin._core.spelling import fold
 from tocsin.errors import ModelError
 from tocsin.notices.llm.answers import Categories, Disruption, Facts, Split, split_schema, valid
 from tocsin.notices.llm.extraction import ExtractionBuilder
-from tocsin.notices.llm.text import PASSAGE, Passage, Sentences, Wording, inert
+from tocsin.notices.llm.text import PASSAGE, Passage, Sentences, Wording
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Context, Extraction, Part
 from tocsin.notices.rules import layout, relevance
 from tocsin.notices.rules.layout import Layout
@@ -26,9 +26,7 @@ from tocsin.notices.rules.words import city_language, language_of
 from tocsin.streets.city import City
 
 _PROMPTS = Path(__file__).with_name("prompts")
-_MOST_DISTRICTS = 40
-
-T = TypeVar("T")
+_MAX_DISTRICTS = 40
 
 MAX_SUMMARY = 600  # characters; half of it is asked for
 
@@ -37,7 +35,7 @@ _LINK_OR_MARKUP = re.compile(r"[<>\[\]\\]|://|www\.|\S@\S|[^\W\d]{2}\.[^\W\d]{2}
 _WORD = re.compile(r"\d+|[^\W\d]+")
 _STEM = 4  # letters that survive inflection
 
-_LONGEST_REASONING = 300
+T = TypeVar("T")
 
 
 class ModelReader:
@@ -147,16 +145,10 @@ class Comparison(Struct):
     is_same: bool
 
 
-class Verdict(Struct, frozen=True):
-    is_same: bool
-    reasoning: str = ""
-
-
-def is_same_event(model: Model, a: str, b: str, where: str, when: str) -> Verdict:
+def is_same_event(model: Model, a: str, b: str, where: str, when: str) -> bool:
     """Ask whether two notices are one incident. `where` and `when` compare their places and times."""
     material = msgspec.json.encode({"notice_a": a, "notice_b": b, "places": where, "times": when}).decode()
-    answer = model.ask(_prompt("same_event"), material, Comparison)
-    return Verdict(answer.is_same, inert(answer.reasoning[:_LONGEST_REASONING]))
+    return model.ask(_prompt("same_event"), material, Comparison).is_same
 
 
 def _parts_of(split: Split, passage: Passage) -> list[Disruption]:
@@ -219,7 +211,7 @@ def _heading(context: Context) -> str:
 def _local_knowledge(text: str, context: Context) -> str:
     """Describe local addresses, and list only the districts that the text may mean."""
     wording = Wording(text, context.city)
-    districts = [name for name in context.city.district_names if wording.name(name)][:_MOST_DISTRICTS]
+    districts = [name for name in context.city.district_names if wording.name(name)][:_MAX_DISTRICTS]
     listed = f"These are districts of the city: {', '.join(districts)}." if districts else ""
     return f"{context.city.languages.pack(context.city.language).model_hint}{listed}"
 

@@ -210,13 +210,9 @@ class Wording:
         return self._tokens[first].start, last.end - last.is_dotted
 
 
-def inert(said: str) -> str:
-    """Strip a model's words of anything that could be a link or markup."""
-    return " ".join(_INERT.findall(said))
-
-
 def quoted(said: str) -> str:
-    return f"“{inert(said[:60])}”"
+    """Quote a model's words in a message, without anything that could be a link or markup."""
+    return f"“{' '.join(_INERT.findall(said[:60]))}”"
 
 
 def _keys(tokens: list[Token]) -> list[tuple[str, str]]:

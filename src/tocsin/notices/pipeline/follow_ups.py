@@ -11,16 +11,16 @@ from itertools import combinations
 from tocsin._core.clock import ALL_TIME
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
-from tocsin.notices import comparison, open_ends, shapes, store
+from tocsin.notices import comparison, shapes, store
 from tocsin.notices.document import SourceDocument
 from tocsin.notices.notice import Link, Notice, Update
 from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Period
-from tocsin.notices.rules import amendments
+from tocsin.notices.rules import amendments, subjects
 
-LATE = timedelta(days=2)  # news of a thing may come this long after its end
+LATE = timedelta(days=2)  # a follow-up may come this long after the end of its notice
 MAX_CHOICES = 6
 
 
@@ -33,14 +33,13 @@ def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[
     if notice.correction.relevant is False:
         return release(db, notice)
     if notice.revises:
-        return _update(
-            db, notice, [each for each in _revised_by(db, notice) if _has_other_text(each, notice)]
-        )
+        revised = store.existing_notices(db, notice.revises)
+        return _update(db, notice, [each for each in revised if _has_other_text(each, notice)])
     is_automatic = not (notice.link and notice.link.by_hand)
     is_news = _says_a_change(notice)
     is_unsettled = notice.is_follow_up or was_asking or not (notice.link or notice.former_incident)
     notice.is_follow_up = is_automatic and is_unsettled and is_news and not notice.ready
-    if is_automatic and is_unsettled and not is_news and notice.shapes and open_ends.states_an_end(notice):
+    if is_automatic and is_unsettled and not is_news and notice.shapes and _states_an_end(notice):
         return _end_open_notices(db, notice, tools)
     if not notice.is_follow_up or notice.status == "withdrawn":
         return set()
@@ -72,13 +71,13 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
         return False
     box = store.box_around(notice, shapes.SAME_PLACE)
     since = int((min(notice.published, notice.span.start) - LATE).timestamp())
-    waiting = store.notices_near(db, notice.city, box, since, follow_ups=not open_ends.is_open(notice))
+    waiting = store.notices_near(db, notice.city, box, since, follow_ups=not _is_open(notice))
     for later in sorted(waiting, key=lambda each: each.published):
         if notice.id in later.revises or notice.is_follow_up or not later.link:
             continue
         if not _is_news_of(later, notice, tools):
             continue
-        others = _revised_by(db, later)
+        others = store.existing_notices(db, later.revises)
         announced = [period for each in others for period in each.extraction.periods]
         if others and not (_times_named(later) or coincide(notice.periods, announced)):
             continue
@@ -90,7 +89,7 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
                 amendments.apply_follow_up(known, notice.part.text, context, others[0].part.text).status
                 != known.status
             ):
-                continue  # it says that the thing is on again
+                continue  # this notice says that the work is on again
             notice.add_problem("error", f"It has no date, so it is taken to be older than {later.id}.")
         notice.link = notice.link or Link(later.link.incident_id)
         links.join(db, later, notice.link.incident_id)
@@ -123,16 +122,28 @@ def attach(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[int
 
 def release(db: Connection, notice: Notice) -> set[int]:
     """Undo what a follow-up did to other notices, and return their documents. The caller saves it."""
-    revised = _revised_by(db, notice)
+    revised = store.existing_notices(db, notice.revises)
     for each in revised:
         each.begin_revision("operator")
         each.updates = tuple(update for update in each.updates if update.notice_id != notice.id)
-        # A revision that only quotes the text goes with it.
+        # A revision that only quotes the follow-up is removed too.
         each.revisions = tuple(r for r in each.revisions if notice.part.text not in r.changes[0].text)
         steps.requeue(each)
         store.save_notice(db, each)
     notice.revises = ()
     return {each.document for each in revised}
+
+
+def _is_open(notice: Notice) -> bool:
+    return notice.status == "active" and any(period.end is None for period in notice.periods)
+
+
+def _states_an_end(notice: Notice) -> bool:
+    """Return whether a notice is about one period that is under way and has an end."""
+    if notice.ready or notice.status_detail != "active" or len(notice.periods) != 1:
+        return False
+    (period,) = notice.periods
+    return period.end is not None and period.start <= notice.published < period.end
 
 
 def _end_open_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
@@ -147,12 +158,15 @@ def _end_open_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
 
 
 def _may_end(later: Notice, earlier: Notice, tools: Tools) -> bool:
+    """Return whether the later text may give an open notice its end, as "Oak is closed until Friday" does."""
     return (
-        open_ends.is_open(earlier)
+        _is_open(earlier)
         and earlier.published <= later.published < earlier.span.until
         and _may_follow(later, earlier, tools)
         and comparison.share_a_subject(later, earlier)
-        and open_ends.would_end(later, earlier)
+        and _states_an_end(later)
+        and earlier.span.start <= later.published
+        and (later.span.start == later.published or later.span.start.date() == earlier.span.start.date())
     )
 
 
@@ -161,7 +175,7 @@ def _surely_ends(later: Notice, earlier: Notice, tools: Tools) -> bool:
     return (
         all(shapes.covered(later.shapes, earlier.shapes, tools.plane))
         and all(shapes.covered(earlier.shapes, later.shapes, tools.plane))
-        and not open_ends.names_another_cause(later, earlier, tools.context(later))
+        and not subjects.names_another_cause(later.part.text, earlier.text, tools.context(later))
     )
 
 
@@ -181,12 +195,8 @@ def _says_a_change(notice: Notice) -> bool:
     return notice.part.follow_up or notice.extraction.status != "active"
 
 
-def _revised_by(db: Connection, notice: Notice) -> list[Notice]:
-    return store.existing_notices(db, notice.revises)
-
-
 def _as_update(notice: Notice) -> Update:
-    is_only_an_end = open_ends.states_an_end(notice) and not _says_a_change(notice)
+    is_only_an_end = _states_an_end(notice) and not _says_a_change(notice)
     end = notice.span.end if is_only_an_end else None
     return Update(notice.part.text, notice.published, notice.id, end=end)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import incidents, store
-from tocsin.notices.notice import CORRECTION, AuditEntry, Link, Notice
+from tocsin.notices.notice import CORRECTION, Link, Notice
 from tocsin.streets.geometry import Plane
 
 
@@ -97,7 +97,7 @@ def _others(db: Connection, id: str, notice: Notice) -> list[Notice]:
 def _move(db: Connection, members: Sequence[Notice], id: str, action: str, now: datetime) -> None:
     for notice in members:
         notice.link = Link(id, by_hand=True)
-        notice.process.append(AuditEntry(CORRECTION, now, {"incident_id": id, "action": action}))
+        notice.record(CORRECTION, now, incident_id=id, action=action)
         store.save_notice(db, notice)
 
 

@@ -16,10 +16,9 @@ from tocsin.errors import InputError, ModelError
 from tocsin.notices import incidents, store
 from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Match
-from tocsin.notices.notice import Added, AuditEntry, Link, Notice, Outcome
+from tocsin.notices.notice import Added, Link, Notice, Outcome
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
-from tocsin.notices.pipeline.steps import finalise
 from tocsin.notices.pipeline.tools import ModelSession, Tools
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.store import ConflictError, Store
@@ -60,7 +59,9 @@ class Pipeline:
                 each
                 for each in given
                 if not (crawled and each.published and each.published <= oldest)
-                or store.find_document(db, name, each.source, each.id)  # long works are extended late
+                or store.find_document(
+                    db, name, each.source, each.id
+                )  # a known one may be extended however late
             ]
             return list(dict.fromkeys(versions.put_current(db, name, document, now) for document in wanted))
 
@@ -85,9 +86,8 @@ class Pipeline:
         tools = self._tools(city, session)
         with self._database.reading() as db:
             old = store.get_notice(db, id)
-            old = next(
-                iter(store.existing_notices(db, old.revises)), old
-            )  # a follow-up stands for its notice
+            # To revise a follow-up is to revise the notice that it follows.
+            old = next(iter(store.existing_notices(db, old.revises)), old)
         if old.city != tools.city.name:
             raise InputError(f"notice {id} is in {old.city}, not in {tools.city.name}; name that city")
         (text,), now = given, self._now(tools)
@@ -122,7 +122,7 @@ class Pipeline:
         self, city: str, given: Sequence[SourceDocument], *, revises: str | None = None, pasted: bool = False
     ) -> Iterator[list[Added]]:
         """Yield what `add` or `revise` would do with each document, without storing or asking anything."""
-        self._cities.get(city).resolve([])  # its indexes are built before other writers have to wait
+        self._cities.get(city).resolve([])  # build its indexes now, and not while holding the lock
         for batch in [given] if revises else [[each] for each in given]:
             with store.dry_run(self._database) as database:
                 trial = copy(self)
@@ -189,6 +189,7 @@ class Pipeline:
             return [versions.put(db, document, tools, now, is_pasted=is_pasted) for document in given]
 
     def _report(self, before: dict[str, Notice], found: list[Notice], outcome: Outcome) -> list[Added]:
+        """Compare a document's notices with their state before, and say what became of each."""
         if outcome in ("already_there", "outdated"):
             return [Added(each, outcome) for each in found]
         report = []
@@ -289,7 +290,7 @@ def _finish(database: Store, notice: Notice, tools: Tools, now: datetime) -> set
                 if follow_ups.adopt_waiting_follow_up(db, notice, tools):
                     store.save_notice(db, notice)
                     return set()
-                finalise(notice, now)
+                steps.finalise(notice, now)
             updated = follow_ups.update_earlier_notices(db, notice, tools)
             unsure = _link(db, notice, tools, verdicts, now)
             if unsure is None:
@@ -314,9 +315,7 @@ def _link(
         links.review(db, notice, tools.plane)
     if notice.link:
         action = "revised" if notice.revises else "kept"
-        notice.process.append(
-            AuditEntry("eventMatching", now, {"incident_id": notice.link.incident_id, "action": action})
-        )
+        notice.record("eventMatching", now, incident_id=notice.link.incident_id, action=action)
     if notice.link or (notice.may_revise and notice.status_detail != "active") or not is_matchable:
         return None
     candidates = store.candidate_incidents(db, notice)
@@ -329,9 +328,7 @@ def _link(
         match = match if summary["model_agrees"] else None
     link = links.attach(db, notice, match)
     outcome = {"incident_id": link.incident_id, "action": "attached" if match else "created"}
-    notice.process.append(
-        AuditEntry("eventMatching", now, outcome | {"confidence": link.confidence} | summary)
-    )
+    notice.record("eventMatching", now, **outcome, confidence=link.confidence, **summary)
     return None
 
 
@@ -342,7 +339,7 @@ def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
     when = f"A lasts {_in_words(notice.span)}; B lasts {_in_words(match.incident.span)}."
     texts = notice.summary or notice.part.text, match.incident.text
     try:
-        return tools.session.ask("matching", lambda model: is_same_event(model, *texts, where, when)).is_same
+        return tools.session.ask("matching", lambda model: is_same_event(model, *texts, where, when))
     except ModelError as error:
         notice.add_problem(
             "warning", f"Whether it belongs to incident {match.incident.id} is unchecked: {error}"

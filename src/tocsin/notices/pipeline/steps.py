@@ -31,7 +31,7 @@ STEPS: dict[str, Callable[[Notice, Tools], Summary]] = {
     "boundary": map_steps.keep_within_boundary,
 }
 FIRST_STEP = "embedding"
-FIRST_PLACING = "updates"
+FIRST_PLACING_STEP = "updates"
 LAST_STEP = "finalize"
 
 _NEXT = dict(zip(STEPS, [*list(STEPS)[1:], LAST_STEP], strict=True))
@@ -84,7 +84,7 @@ def advance(notice: Notice, tools: Tools, now: datetime) -> None:
             return _stop(notice, AuditEntry(name, now, {"success": False}), tools)
         notice.next_step = _NEXT[name]
         if summary is not None:
-            return notice.process.append(AuditEntry(name, now, summary))
+            return notice.record(name, now, **summary)
     return None
 
 
@@ -100,7 +100,7 @@ def preview(fresh: Notice, tools: Tools) -> Notice:
 def requeue(notice: Notice) -> None:
     """Mark the steps that a notice must repeat after a change to its updates or its correction."""
     if notice.next_step is None or notice.is_read:
-        notice.next_step = FIRST_PLACING if notice.is_read else FIRST_STEP
+        notice.next_step = FIRST_PLACING_STEP if notice.is_read else FIRST_STEP
 
 
 def finalise(notice: Notice, now: datetime) -> None:
@@ -111,9 +111,7 @@ def finalise(notice: Notice, now: datetime) -> None:
             changes = [revisions.Change("updated", f"It adds: “{' '.join(added)}”")]
         if changes:
             notice.revisions += (revisions.Revision(now, tuple(changes), before.text, notice.revised_by),)
-    notice.process.append(
-        AuditEntry(LAST_STEP, now, {"shapes": len(notice.shapes), "errors": len(notice.errors)})
-    )
+    notice.record(LAST_STEP, now, shapes=len(notice.shapes), errors=len(notice.errors))
     notice.before, notice.next_step, notice.finalized_at = None, None, now
 
 
@@ -124,7 +122,7 @@ def _reason_to_stop(notice: Notice, step: str) -> str | None:
         notice.add_problem("error", "It has no text.")
         return "no text"
     needs_category = not (notice.ready or notice.part.follow_up)
-    if step in ("extractLocations", FIRST_PLACING) and needs_category and not notice.categories:
+    if step in ("extractLocations", FIRST_PLACING_STEP) and needs_category and not notice.categories:
         return "no category"
     return None
 
@@ -139,7 +137,7 @@ def _stop(notice: Notice, entry: AuditEntry, tools: Tools) -> None:
 def _of_part(draft: Notice, part: Part, whole: Part, now: datetime) -> Notice:
     flags = {name: getattr(part, name) for name in ("relevant", "informative", "one_of_many", "unreadable")}
     summary = flags | {"issuer": part.issuer, "length": len(part.text), "reader": draft.reader}
-    # A person who doubts the verdict needs the text.
+    # An irrelevant part keeps the whole text, so that the operator can check the verdict.
     shown = (
         part if part.text.strip() or part.relevant else replace(part, text=whole.text, markdown=whole.text)
     )

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from tocsin.errors import ModelError
-from tocsin.notices import corrections, open_ends
+from tocsin.notices import corrections
 from tocsin.notices.document import Ready
 from tocsin.notices.notice import Notice, Update
 from tocsin.notices.periods import coincide, in_zone
@@ -63,8 +64,8 @@ def categorise(notice: Notice, tools: Tools) -> Summary:
         and found
         and set(found) != set(notice.read_categories)
     ):
-        _outdate_correction(notice, "categories")
-    # An edit down to "This is called off" is still about the same thing.
+        _drop_correction(notice, "categories")
+    # A text that is cut down to "This is called off" keeps the categories that it had.
     notice.read_categories = tuple(found) or (notice.read_categories if notice.before else ())
     return {"categories": list(notice.read_categories)}
 
@@ -72,7 +73,7 @@ def categorise(notice: Notice, tools: Tools) -> Summary:
 def extract(notice: Notice, tools: Tools) -> Summary:
     old = notice.extraction
     if ready := notice.ready:
-        new = _of_drawn(ready, notice, tools)
+        new = _from_ready(ready, notice, tools)
     elif notice.is_amendment:
         new = old
     else:
@@ -90,13 +91,13 @@ def extract(notice: Notice, tools: Tools) -> Summary:
     if new.cancelled:  # a cancellation need not repeat what it cancels
         new = replace(new, sites=new.sites or old.sites, periods=new.periods or old.periods)
     if notice.before and notice.revised_by == "publisher":
-        _outdate_corrections(notice, old, new, tools)
+        _drop_outdated_corrections(notice, old, new, tools)
     notice.extraction = new
     kinds = Counter(str(site.place.__struct_config__.tag) for site in new.sites)
     return dict(kinds) | {"periods": len(new.periods), "city_wide": new.city_wide}
 
 
-def _of_drawn(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
+def _from_ready(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
     """Use the publisher's own fields, unless the description cancels, postpones or moves the notice."""
     context = tools.context(notice)
     said = tools.built_in.extract(notice.part, context)
@@ -113,7 +114,7 @@ def _of_drawn(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
     # "All lanes are open" describes work on the shoulder, so a description ends nothing.
     if stated.status != "active" or said.status in ("active", "reopened"):
         return stated
-    # Read as news of the fields, "Bus 15 is cancelled" leaves the notice standing.
+    # The description is read as an update to the fields, so "Bus 15 is cancelled" cancels nothing.
     amended = amendments.apply_follow_up(stated, notice.part.text, context)
     if amended.status == "rescheduled":  # the fields may have the new date already
         is_later = periods and amended.periods and not coincide(amended.periods, periods)
@@ -148,12 +149,9 @@ def _amended(old: Extraction, update: Update, notice: Notice, tools: Tools) -> E
     new = amendments.apply_follow_up(old, update.text, context, notice.part.text)
     is_open = any(period.end is None for period in old.periods)
     if update.end and is_open and (new.periods == old.periods or new.status != old.status):
-        return open_ends.with_end(old, update.end)  # "no water until six" reads as no change at all
-    is_same = (new.sites, new.periods, new.status, new.problems) == (
-        old.sites,
-        old.periods,
-        old.status,
-        old.problems,
+        return _with_end(old, update.end)  # "no water until six" reads as no change at all
+    is_same = all(
+        getattr(new, name) == getattr(old, name) for name in ("sites", "periods", "status", "problems")
     )
     if (
         update.notice_id
@@ -163,6 +161,16 @@ def _amended(old: Extraction, update: Update, notice: Notice, tools: Tools) -> E
     ):
         return replace(new, problems=(*new.problems, f"It is not clear what {update.notice_id} changes."))
     return new
+
+
+def _with_end(read: Extraction, end: datetime) -> Extraction:
+    """Give the open periods of an extraction that end."""
+
+    def closed(periods: tuple[Period, ...]) -> tuple[Period, ...]:
+        return tuple(Period(each.start, each.end or end) if each.start < end else each for each in periods)
+
+    sites = tuple(Site(site.place, closed(site.periods)) for site in read.sites)
+    return replace(read, sites=sites, periods=closed(read.periods))
 
 
 def _without_pauses(read: Extraction) -> Extraction:
@@ -184,21 +192,21 @@ def _without_pauses(read: Extraction) -> Extraction:
     )
 
 
-def _outdate_corrections(notice: Notice, old: Extraction, new: Extraction, tools: Tools) -> None:
+def _drop_outdated_corrections(notice: Notice, old: Extraction, new: Extraction, tools: Tools) -> None:
     are_other_places = {site.place for site in new.sites} != {site.place for site in old.sites}
     are_other_times = in_zone(new.periods, tools.city.timezone) != in_zone(old.periods, tools.city.timezone)
     if are_other_places:
-        _outdate_correction(notice, "places")
+        _drop_correction(notice, "places")
     if are_other_times:
-        _outdate_correction(notice, "periods")
+        _drop_correction(notice, "periods")
     if new.status != old.status or (are_other_times and notice.correction.status != "withdrawn"):
-        _outdate_correction(notice, "status")
+        _drop_correction(notice, "status")
         notice.correction = replace(notice.correction, reopened_at=None)
     if are_other_places or are_other_times:
         notice.correction = corrections.carried_over(notice.correction, new, tools.city.timezone)
 
 
-def _outdate_correction(notice: Notice, field: str) -> None:
+def _drop_correction(notice: Notice, field: str) -> None:
     """Drop the correction of a field, so that it does not hide what the publisher now says."""
     if getattr(notice.correction, field) is not None:
         notice.correction = replace(notice.correction, **{field: None})

@@ -55,8 +55,8 @@ def put(
                 return key, "already_there"
         return store.insert_document(db, city, document, now), "added"
 
-    had_it = {key for key, _ in versions}
-    old = next((each for each in stored if each.key in had_it or _is_unchanged(each, document)), None)
+    with_this_text = {key for key, _ in versions}
+    old = next((each for each in stored if each.key in with_this_text or _is_unchanged(each, document)), None)
     if not (old := old or _earlier_version(db, stored, document, tools, now)):
         return store.insert_document(db, city, document, now), "added"
     if _is_unchanged(old, document):
@@ -66,8 +66,8 @@ def put(
     made = store.notices_of_document(db, old.key)
     # Format 1 kept no hashes of earlier versions, but its revisions have their texts.
     if not document.ready and any(r.earlier_text == document.text for each in made for r in each.revisions):
-        had_it.add(old.key)
-    is_superseded = old.key in had_it and old.content.digest != document.digest and not is_newer
+        with_this_text.add(old.key)
+    is_superseded = old.key in with_this_text and old.content.digest != document.digest and not is_newer
     if is_superseded or ((old.key, document.published) in versions and is_older):
         return old.key, "already_there"
     if is_older and not all(each.is_follow_up and not each.revises for each in made):
@@ -85,8 +85,8 @@ def reconcile(
     """
     if not is_revision:
         return _read_again(old, new)
-    held = [each for each in old if each.in_document != ""]
-    standing = [each for each in held if each.is_relevant and not each.is_withdrawn]
+    in_document = [each for each in old if each.in_document != ""]
+    standing = [each for each in in_document if each.is_relevant and not each.is_withdrawn]
     if not any(each.part.text.strip() for each in new):
         return [withdrawn(each) for each in standing], []
     if len(new) == 1 and (changed := _changed_by_fragment(standing, new[0], tools)):
@@ -102,20 +102,20 @@ def reconcile(
     preview = cache(lambda n: steps.preview(new[n], tools))
 
     def is_edit(o: int, n: int) -> bool:
-        return _is_untouched(held[o], new[n]) or not comparison.is_another_announcement(
-            held[o], preview(n), tools.plane
+        return _is_untouched(in_document[o], new[n]) or not comparison.is_another_announcement(
+            in_document[o], preview(n), tools.plane
         )
 
-    pairs = revisions.pair(_texts(held, new), [each.part.text for each in new], is_edit)
+    pairs = revisions.pair(_texts(in_document, new), [each.part.text for each in new], is_edit)
     saved = []
     for n, fresh in enumerate(new):
         if n not in pairs:
             saved.append(fresh)
-        elif not _is_untouched(earlier := held[pairs[n]], fresh):
+        elif not _is_untouched(earlier := in_document[pairs[n]], fresh):
             saved.append(_replaced(earlier, fresh, _updates_left(earlier, preview(n))))
         elif earlier.url != fresh.url:
             saved.append(replace(earlier, url=fresh.url))
-    left = [each for n, each in enumerate(held) if n not in pairs.values() and not each.is_withdrawn]
+    left = [each for n, each in enumerate(in_document) if n not in pairs.values() and not each.is_withdrawn]
     saved += [
         replace(each, in_document="") if comparison.has_taken_place(each, new[0]) else withdrawn(each)
         for each in left
@@ -256,13 +256,13 @@ def _read_again(old: Sequence[Notice], new: Sequence[Notice]) -> tuple[list[Noti
     """Reconcile a document that is unchanged but may split differently. A revised notice keeps its text."""
     texts = {each.part.text for each in new}
     is_empty = not any(text.strip() for text in texts)
-    apart = [each for each in old if each.in_document is not None or each.is_amendment or each.is_withdrawn]
-    others = [each for each in old if each not in apart]
+    revised = [each for each in old if each.in_document is not None or each.is_amendment or each.is_withdrawn]
+    others = [each for each in old if each not in revised]
     if old and is_empty:
-        apart, others, new = list(old), [], []
-    saved = [_continued(each, (new or [each])[0]) for each in apart if new and not each.is_withdrawn]
-    answered = {_in_document(each) for each in apart} - {each.part.text for each in others}
-    if apart and not others and len(new) == 1 and not new[0].part.relevant:
+        revised, others, new = list(old), [], []
+    saved = [_continued(each, (new or [each])[0]) for each in revised if new and not each.is_withdrawn]
+    answered = {_in_document(each) for each in revised} - {each.part.text for each in others}
+    if revised and not others and len(new) == 1 and not new[0].part.relevant:
         return saved, []
     new = [each for each in new if each.part.text not in answered]
     pairs = revisions.pair([each.part.text for each in others], [each.part.text for each in new])
@@ -322,9 +322,8 @@ def _updates_left(old: Notice, new: Notice) -> tuple[Update, ...]:
         return (*old.updates, Update(old.part.text, old.published))
     if new.published > old.published:
         return tuple(each for each in old.updates if each.published > new.published)
-    is_same = (old.extraction.periods, old.extraction.status) == (
-        new.extraction.periods,
-        new.extraction.status,
+    is_same = (
+        old.extraction.periods == new.extraction.periods and old.extraction.status == new.extraction.status
     )
     return tuple(each for each in old.updates if is_same and (each.notice_id or old.in_document is None))
 

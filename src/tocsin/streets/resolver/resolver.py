@@ -9,14 +9,28 @@ from msgspec.structs import replace
 from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
-from tocsin.streets import places as kinds
 from tocsin.streets.graph import Network, Sites
-from tocsin.streets.places import Address, Area, Block, Crossing, District, Place, Result, Section, Street
+from tocsin.streets.places import (
+    Address,
+    Area,
+    Block,
+    Coordinates,
+    Crossing,
+    District,
+    Landmark,
+    Parcel,
+    Place,
+    Result,
+    School,
+    Section,
+    Stop,
+    Street,
+)
 from tocsin.streets.resolver import sections, streets
-from tocsin.streets.resolver import sites as lookups
 from tocsin.streets.resolver.results import approximate, likeliest
+from tocsin.streets.resolver.sites import SiteResolver
 
-_NEAR = 3000  # metres within which another place says something
+_NEAR = 3000  # metres within which another place of the notice may decide between namesakes
 _IN_DISTRICT = 300
 _TOGETHER = 1000  # crossings of the same two streets that are this close are shown together
 
@@ -24,7 +38,7 @@ _TOGETHER = 1000  # crossings of the same two streets that are this close are sh
 class Resolver:
     def __init__(self, network: Network, sites: Sites) -> None:
         self._network = network
-        self._sites = lookups.SiteResolver(network, sites)
+        self._sites = SiteResolver(network, sites)
         self._sections = sections.SectionResolver(network, sites)
 
     def resolve(self, places: Sequence[Place]) -> list[Result]:
@@ -40,29 +54,29 @@ class Resolver:
     def candidates(self, place: Place) -> list[Result]:
         """Return a place's candidates. There is at least one, and several if it has namesakes."""
         match place:
-            case kinds.Section():
+            case Section():
                 return self._sites.landmark_for_street(place.street) or self._sections.section(place)
-            case kinds.Crossing():
+            case Crossing():
                 return self._sections.crossing(place)
-            case kinds.Address():
+            case Address():
                 return streets.address(self._network, place)
-            case kinds.Street():
+            case Street():
                 return self._sites.landmark_for_street(place.name) or streets.whole(self._network, place.name)
-            case kinds.Area():
+            case Area():
                 return streets.enclosed(self._network, place)
-            case kinds.District():
+            case District():
                 return self._sites.district(place.name)
-            case kinds.Landmark():
+            case Landmark():
                 return self._sites.landmark(place.name) or streets.whole(self._network, place.name)
-            case kinds.Block():
+            case Block():
                 return self._sites.block(place)
-            case kinds.Stop():
+            case Stop():
                 return self._sites.stop(place)
-            case kinds.Parcel():
+            case Parcel():
                 return self._sites.parcel(place)
-            case kinds.School():
+            case School():
                 return self._sites.school(place)
-            case kinds.Coordinates():
+            case Coordinates():
                 return self._sites.coordinates(place)
 
 

@@ -16,16 +16,16 @@ from tocsin.streets.resolver import streets
 from tocsin.streets.resolver.results import approximate, likeliest, no_street, unplaced, width_of
 
 _BEARINGS = {point: 1j * cmath.exp(-1j * math.pi / 4 * n) for n, point in enumerate(get_args(Compass)[1:])}
-_LEAST_AGREEMENT = 0.2  # the cosine between a stated direction and the road's
-_SLACK = 30  # metres that make no difference
+_MIN_AGREEMENT = 0.2  # the cosine between a stated direction and the road's
+_TOLERANCE = 30  # metres that make no difference
 _BESIDE = 150  # how far from its street a house, a square or a stated position may be
 
-_DRAWN_GAP = 60  # a shorter break in a street is a junction or a flaw of the data
-_DOUBTFUL_GAP = 300
-_SAME_STRETCH = 30
-_ONE_BLOCK = 100
+_DRAWN_GAP = 60  # metres; a shorter break in a street is a junction or a flaw of the data
+_DOUBTFUL_GAP = 300  # a longer break makes a section approximate
+_SAME_STRETCH = 30  # stretches whose ends are this close count as one
+_ONE_BLOCK = 100  # the length that is drawn for "east of Oak Street"
 _NEXT_BLOCK = 200  # a choice between stretches this close is only marked as uncertain
-_MOST_PAIRS = 12
+_MAX_PAIRS = 12
 _LONGEST_LINE = 5000
 
 
@@ -94,7 +94,7 @@ class SectionResolver:
         pairs.sort(key=lambda pair: abs(pair[0].centre - pair[1].centre))
         return [
             _Stretch(cost, road, start, end, routes)
-            for start, end in pairs[:_MOST_PAIRS]
+            for start, end in pairs[:_MAX_PAIRS]
             if cost + max(start.cost, end.cost) < FAR_FETCHED + DOUBTFUL
             and (routes := _carriageways(road, start, end))
         ]
@@ -200,7 +200,7 @@ class _EndFinder:
         anchors = self._origins(road, end)
         if end.metres > 0 and end.direction:
             return list(_measured(road, anchors, end.metres, end.direction))
-        if end.metres > _SLACK:
+        if end.metres > _TOLERANCE:
             caveat = f"the text does not say which way the {end.metres:.0f} m run"
             return [anchor._replace(caveat=caveat) for anchor in anchors]
         return anchors
@@ -268,15 +268,15 @@ def _shift(road: Road, anchor: _Anchor, metres: float, direction: Compass) -> _A
             (agreement - lack / metres, spot, lack)
             for spot, lack in road.reach(lane, metres)
             if (agreement := math.cos(cmath.phase((spot.at - lane.at) / _BEARINGS[direction])))
-            > _LEAST_AGREEMENT
+            > _MIN_AGREEMENT
         ]
-        if choices or metres <= _SLACK:
+        if choices or metres <= _TOLERANCE:
             steps.append(max(choices, key=lambda choice: choice[0], default=(0, lane, metres)))
     if not steps:
         return None
     best, _, lack = max(steps, key=lambda step: step[0])
-    caveat = f"the street ends {lack:.0f} m short of the stated distance" if lack > _SLACK else ""
-    lanes = [spot for agreement, spot, _ in steps if agreement >= best - _LEAST_AGREEMENT]
+    caveat = f"the street ends {lack:.0f} m short of the stated distance" if lack > _TOLERANCE else ""
+    lanes = [spot for agreement, spot, _ in steps if agreement >= best - _MIN_AGREEMENT]
     return anchor._replace(lanes=lanes, agreement=best, caveat=anchor.caveat or caveat)
 
 

@@ -13,7 +13,7 @@ from tocsin.streets.places import Address, Area, Result
 from tocsin.streets.resolver.results import approximate, graded, likeliest, no_street, unplaced, width_of
 from tocsin.streets.store import normalise_code
 
-MOST_SIDES = 20
+MAX_SIDES = 20
 
 _SHORTEST_SIDE = 5
 _LARGEST_AREA = 25e6  # square metres
@@ -32,8 +32,8 @@ def whole(network: Network, name: str) -> list[Result]:
 
 
 def enclosed(network: Network, area: Area) -> list[Result]:
-    if not 3 <= len(area.streets) <= MOST_SIDES:
-        return unplaced(f"an area needs from 3 to {MOST_SIDES} streets around it")
+    if not 3 <= len(area.streets) <= MAX_SIDES:
+        return unplaced(f"an area needs from 3 to {MAX_SIDES} streets around it")
     sides = {name: [road for road in likeliest(network, name)[1] if road] for name in area.streets}
     outlines = [shapely.union_all([road.shape for road in roads]) for roads in sides.values() if roads]
     missing = [no_street(network, name) for name, roads in sides.items() if not roads]
