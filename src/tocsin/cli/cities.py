@@ -40,7 +40,10 @@ def add(
         str | None, typer.Option(help="Download the streets instead: a box as W,S,E,N, or an area's name.")
     ] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Sofia.")] = None,
-    language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the notices: en or bg.")] = None,
+    language: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="Of the notices: en, bg or a pack in the data directory."),
+    ] = None,
     preset: Annotated[str | None, typer.Option(help="Ready settings for a city, such as sofia.")] = None,
     boundary: Annotated[Path | None, _file("The city's outline, as GeoJSON.")] = None,
     districts: Annotated[Path | None, _file("Named districts, as GeoJSON.")] = None,

@@ -11,7 +11,7 @@ from msgspec import Struct
 from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.http import Http
-from tocsin._core.retry import Backoff, retry
+from tocsin._core.retry import Backoff, Sleep, retry
 from tocsin.documents import JSON_ERRORS, decode
 from tocsin.errors import FeedError, InputError, RateLimitError
 from tocsin.streets.importers.builder import DISTRICTS, PARKS, SCHOOLS, Feature, is_street
@@ -75,9 +75,7 @@ class QueryError(FeedError):
     """The query is at fault, so no other server would do better."""
 
 
-def download(
-    area: str, servers: Sequence[str], sleep: Callable[[float], None] = time.sleep
-) -> Iterator[Feature]:
+def download(area: str, servers: Sequence[str], sleep: Sleep = time.sleep) -> Iterator[Feature]:
     """Yield all features of a city. `area` is a box, "W,S,E,N", or the name of one administrative area."""
     with Http() as http:
 
@@ -104,7 +102,7 @@ def run_query(
     query: str,
     seconds: int,
     timeout: int,
-    sleep: Callable[[float], None],
+    sleep: Sleep,
     waits: Sequence[float] = WAITS,
 ) -> list[Element]:
     """Ask the servers in turn until one answers, and the busy ones again after each of `waits`.

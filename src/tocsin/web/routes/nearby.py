@@ -7,19 +7,16 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec.structs import replace
 
 from tocsin._core.clock import DAY, to_datetime
-from tocsin.alerts import feeds
 from tocsin.app.nearby import DECIMALS, MAX_RADIUS, MIN_RADIUS, AmbiguousError, Subscription
-from tocsin.app.notices import Notices
-from tocsin.app.zones import Zones
+from tocsin.app.zones import FeedFormat, Zones
 from tocsin.errors import InputError
 from tocsin.notices import listings
 from tocsin.notices.listings import Row
 from tocsin.streets.city import City
 from tocsin.web import public
 from tocsin.web.replies import Json
-from tocsin.web.routes.feeds import FeedFormat, feed_response
 from tocsin.web.routes.pages import render
-from tocsin.web.routes.zones import Root, ThisZones
+from tocsin.web.routes.zones import Root, ThisZones, feed_response
 from tocsin.web.site import CurrentSite, VisibleNotices, Words
 
 RADII = (250, 500, 1000, 2000)  # metres
@@ -127,13 +124,11 @@ def resident_feed(
     )
     if not request.state.is_operator:
         seen = [*map(public.PublicNotices(site.workspace).redact_for_feed, seen)]
-    if format == "ics":
-        return feed_response(request, feeds.write_calendar(zone, seen, root), format)
     own_url = f"{root}/feeds/cities/{city}.atom?{request.url.query}"
-    return feed_response(request, feeds.write_atom(zone, feeds.latest_alerts(seen), root, own_url), format)
+    return feed_response(request, zones.incident_feed(zone, seen, format, root, own_url), format)
 
 
-def _current_incidents(zones: Zones, notices: Notices, found: Subscription) -> list[Row]:
+def _current_incidents(zones: Zones, notices: VisibleNotices, found: Subscription) -> list[Row]:
     """Return the incidents there that are not over, the soonest first, each with its next period there."""
     now, rows = zones.clock(), list[Row]()
     for view in (each.view for each in zones.incidents_in(*found.zone(), past=0)):
