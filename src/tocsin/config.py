@@ -1,4 +1,4 @@
-"""The data directory and its `tocsin.toml`."""
+"""The data directory and the options in its `tocsin.toml`."""
 
 import os
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ServerOptions(Options, frozen=True):
+    """The `[server]` table."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8000
     public_url: Annotated[str, msgspec.Meta(pattern=r"^$|^https?://[^/\s]+")] = ""
@@ -32,7 +34,7 @@ class ServerOptions(Options, frozen=True):
 
 
 class ModelOptions(Options, frozen=True):
-    """A language model behind an OpenAI-compatible endpoint. Without a `url` there is none."""
+    """The `[model]` table: a language model behind an OpenAI-compatible `url`, or none if that is empty."""
 
     url: Endpoint = ""
     name: Annotated[str, msgspec.Meta(min_length=1)] = "gemini-3.5-flash-lite"
@@ -44,6 +46,8 @@ class ModelOptions(Options, frozen=True):
 
 
 class NoticeOptions(Options, frozen=True):
+    """The `[notices]` table."""
+
     minimum_date: date = date(2000, 1, 1)  # an earlier time in a notice is taken for a mistake
     max_age_days: Days = 90  # for crawled documents only
     trust: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1)]] = {}  # by source
@@ -53,12 +57,16 @@ class NoticeOptions(Options, frozen=True):
 
 
 class PublishOptions(Options, frozen=True):
+    """The `[publish]` table."""
+
     root: str = ""  # a folder, from the data directory unless absolute, or an s3:// URL
     keep_last: Annotated[int, msgspec.Meta(ge=1)] = 3
     grace_seconds: Annotated[int, msgspec.Meta(ge=0)] = 0  # a replaced version stays at least this long
 
 
 class Config(Options, frozen=True):
+    """All of `tocsin.toml`."""
+
     offline: bool = False
     paused: bool = False
     retention_days: Days = 0
@@ -68,11 +76,12 @@ class Config(Options, frozen=True):
     notices: NoticeOptions = NoticeOptions()
     model: ModelOptions = ModelOptions()
     feeds: dict[str, bool] = {}
-    sources: dict[str, dict[str, Any]] = {}
+    sources: dict[str, dict[str, Any]] = {}  # by source; each checks its own keys
     geocoders: dict[str, dict[str, Any]] = {}  # by city; each geocoder checks its own keys
 
 
 def data_directory(given: str | Path | None = None) -> Path:
+    """Return the given directory, or else `TOCSIN_DATA`, or else the platform's usual place."""
     if chosen := given or os.environ.get("TOCSIN_DATA"):
         return Path(chosen).expanduser().absolute()
     import platformdirs
@@ -82,7 +91,7 @@ def data_directory(given: str | Path | None = None) -> Path:
 
 @contextmanager
 def using(directory: Path) -> Iterator[None]:
-    """Makes the data directory, and explains a refusal of it, in the block too."""
+    """Make the data directory, and turn an `OSError` from that or from the block into a `StoreError`."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
         yield
@@ -94,6 +103,7 @@ def using(directory: Path) -> Iterator[None]:
 
 
 def load(directory: Path) -> Config:
+    """Read the directory's `tocsin.toml`, or return the defaults if it has none."""
     path = directory / CONFIG_FILE
     if not path.is_file():
         return Config()
@@ -106,7 +116,7 @@ def load(directory: Path) -> Config:
 
 
 def read_toml(path: Path, shape: type[T], page: str) -> T:
-    """A TOML file of vocabulary, which `page` describes."""
+    """Read a user's TOML file as a `shape`. An error refers them to `page` of the docs."""
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=shape)
     except UnicodeError:

@@ -11,7 +11,6 @@ from tests.support.gdelt import row, write_zip
 from tocsin import Tocsin
 from tocsin.app import access
 from tocsin.errors import InputError
-from tocsin.signals.sources import fixtures
 
 
 def test_everything_works_through_a_running_server_and_gives_the_same(launch, tmp_path):
@@ -64,7 +63,8 @@ def test_a_command_waits_for_another_instead_of_failing(tmp_path):
 def test_serve_deletes_synthetic_records(launch, tmp_path):
     tocsin = Tocsin(tmp_path / "data")
     tocsin.ingest(
-        Path(fixtures.__file__).with_name("events.jsonl"), write_zip(tmp_path, 20250303120000, [row()])
+        Path(program.__file__).with_name("synthetic") / "events.jsonl",
+        write_zip(tmp_path, 20250303120000, [row()]),
     )
     assert set(tocsin.events()["source"]) == {"fixtures", "gdelt"}
     launch("--data", tocsin.directory, "serve", "--offline").stop()

@@ -1,12 +1,12 @@
 import json
 
 import httpx
-import pytest
 
 from tests.support.fuzzing import SEALED, TIMES, fuzz
 from tests.support.records import MONDAY, NAIROBI, PARIS_CELL, article, batch, event
 from tocsin._core.clock import DAY
-from tocsin.app.demo import sites, towns
+from tocsin.app.demo import towns
+from tocsin.app.demo.workspace import watch_sites
 from tocsin.app.workspace import Workspace
 
 # These fetch from, send to or write at an address that a request gives them.
@@ -15,7 +15,6 @@ REACHING_OUT = (
 )
 
 
-@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(launch, tmp_path):
     (data := tmp_path / "data").mkdir()
     with Workspace(data) as workspace:
@@ -23,7 +22,7 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
         coarse = event(MONDAY + DAY, location_precision="country", **NAIROBI)
         workspace.ingest(batch(event(themes=["strike"]), article(), coarse))
         towns.add_all(data, workspace.notices)
-        sites.watch_all(data, towns.now_in("exampleton", workspace.notices))
+        watch_sites(data, towns.now_in("exampleton", workspace.notices))
     server = launch("--data", data, "serve", "--offline", env=SEALED)
     with httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False) as api:
         ids = [row["id"] for path in ("notices", "incidents") for row in api.get(path).json()[:3]]

@@ -1,4 +1,4 @@
-"""The whole data directory as one archive, and back."""
+"""Backing up the whole data directory as one archive, and restoring it."""
 
 import os
 import shutil
@@ -9,185 +9,32 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-import polars as pl
-
 from tocsin._core import clock, inventory, sqlite
-from tocsin._core.inventory import DamagedError
+from tocsin._core.inventory import SIGNALS, STATE, DamagedError
 from tocsin.app import access, backup_archive, replacement, stores
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, StoreError
 from tocsin.signals.store import database
 
-# JOINED: Says which files of a data directory a backup holds.
+OnProgress = Callable[[int, int], None]  # of the bytes that are done, and their total
 
-
-CACHE = "cache"
-
+_CACHE = "cache"
 _SQLITE_COMPANIONS = (".sqlite-wal", ".sqlite-shm", ".sqlite-journal")
-
-
-def is_kept(listed: str) -> bool:
-    """Whether a backup holds this path of the data directory."""
-    top = listed.partition("/")[0]
-    is_passing = (
-        top in (access.SERVER_FILE, CACHE) or top.startswith(inventory.FILE) or replacement.stays(top)
-    )
-    return not is_passing and not listed.endswith(_SQLITE_COMPANIONS)
-
-
-# JOINED: Checks a backup, and makes it the data directory's contents.
-
-
-OnProgress = Callable[[int, int], None]
-
-
-def check(
-    path: Path, on_progress: OnProgress = lambda done, total: None, scratch: Path | None = None
-) -> backup_archive.Manifest:
-    """Refuses every archive that `restore` would. The stores are unpacked for a moment, in `scratch`."""
-    with backup_archive.reading(path) as backup:
-        _check_names(backup)
-        count_rows(backup, scratch, on_progress)
-        return backup.manifest
-
-
-def count_rows(
-    backup: backup_archive.Reader, scratch: Path | None, on_progress: OnProgress = lambda done, total: None
-) -> dict[str, int]:
-    """Unpacks the archive into a temporary folder, reads each store whole and gives its number of rows."""
-    try:
-        with tempfile.TemporaryDirectory(prefix="tocsin-", dir=scratch) as folder:
-            otherwise = "choose another place" if scratch else "set TMPDIR to a larger disk"
-            _check_room(Path(folder), backup.manifest.size, otherwise)
-            _unpack(backup, Path(folder), on_progress, sync=False)
-            return _verify_stores(backup, Path(folder))
-    except OSError as error:
-        raise StoreError(f"cannot check {backup.path}: {error.strerror}; check the free disk space") from None
-
-
-def restore(
-    directory: Path, path: Path, *, replace: bool, on_progress: OnProgress = lambda done, total: None
-) -> tuple[backup_archive.Manifest, Path | None]:
-    """Restores a backup. Gives its manifest, and the folder that holds the former contents, if any."""
-    with backup_archive.reading(path) as backup:
-        size = backup.manifest.size
-        try:
-            _check_room(directory, size, "choose another --data")
-            _check_names(backup)
-            _verify_checksums(backup, lambda done, _: on_progress(done, 2 * size))
-            directory.mkdir(_folder_mode(backup, "."), parents=True, exist_ok=True)
-            with access.lock_or_find_server(directory) as server:
-                if server:
-                    raise StoreError(f"Tocsin is serving {directory} at {server.url}; stop it first")
-                aside = _place_for_former(directory, replace)
-                _check_unused(directory)
-                with replacement.replacement(directory, aside) as folder:
-                    _unpack(backup, folder, lambda done, _: on_progress(size + done, 2 * size), sync=True)
-                    inventory.write(folder, dict.fromkeys(_verify_stores(backup, folder)))
-                    _check_unused(directory)
-        except OSError as error:
-            raise StoreError(
-                f"cannot restore into {directory}: {error.strerror}; check its free space and permissions"
-            ) from None
-        return backup.manifest, aside
-
-
-def _check_names(backup: backup_archive.Reader) -> None:
-    for entry in backup.manifest.files:
-        if not is_kept(entry.path):
-            raise backup.refusal(f"it names {entry.path[:80]!r}, which no backup holds")
-
-
-def _verify_checksums(backup: backup_archive.Reader, on_progress: OnProgress) -> None:
-    done, total = 0, backup.manifest.size
-    for entry in backup.manifest.files:
-        for chunk in backup.chunks(entry):
-            on_progress(done := done + len(chunk), total)
-
-
-def _check_room(directory: Path, size: int, otherwise: str) -> None:
-    free = shutil.disk_usage(next(each for each in (directory, *directory.parents) if each.exists())).free
-    if free < size:
-        raise StoreError(
-            f"the backup unpacks to {size / 1e6:,.0f} MB and {directory} has room for {free / 1e6:,.0f}; "
-            f"free some, or {otherwise}"
-        )
-
-
-def _place_for_former(directory: Path, replace: bool) -> Path | None:
-    former = [path.name for path in replacement.contents(directory)]
-    if not set(former) - {CACHE, inventory.FILE}:
-        return None
-    if not replace:
-        raise InputError(
-            f"{directory} is not empty; add --replace, which keeps its files aside, or choose another --data"
-        )
-    names = (
-        f"{replacement.ASIDE}{clock.to_datetime(second):{replacement.STAMP}}" for second in count(clock.now())
-    )
-    return next(directory / name for name in names if not (directory / name).exists())
-
-
-def _check_unused(directory: Path) -> None:
-    """Refuses while a command on notices, zones or watched sources runs, since those take no lock."""
-    if any(map(sqlite.is_in_use, directory.glob("*.sqlite"))):
-        raise StoreError(f"another command is using {directory}; wait for it to end")
-
-
-def _unpack(backup: backup_archive.Reader, folder: Path, on_progress: OnProgress, *, sync: bool) -> None:
-    done, total = 0, backup.manifest.size
-    for inner in sorted(backup_archive.folders_of(entry.path for entry in backup.manifest.files) - {"."}):
-        (folder / inner).mkdir()
-        (folder / inner).chmod(_folder_mode(backup, inner))
-    for entry in backup.manifest.files:
-        path = folder / entry.path
-        # A login file is never readable by others, even for a moment.
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            for chunk in backup.chunks(entry):
-                file.write(chunk)
-                on_progress(done := done + len(chunk), total)
-            file.flush()
-            path.chmod(entry.mode)
-            if sync:
-                os.fsync(file.fileno())
-
-
-def _folder_mode(backup: backup_archive.Reader, folder: str) -> int:
-    return backup.manifest.folders.get(folder, 0) | 0o700
-
-
-def _verify_stores(backup: backup_archive.Reader, folder: Path) -> dict[str, int]:
-    """Reads the unpacked stores, since checksums do not tell whether they were whole when saved."""
-    inventory.write(folder, {})  # the manifest has already said which stores there are
-    try:
-        return stores.verify(folder)
-    except DamagedError as error:
-        name = error.path.relative_to(folder).as_posix()
-        raise backup.refusal(f"its {name} is damaged ({error.reason})") from None
-    except StoreError as error:
-        raise StoreError(f"{backup.path}: {str(error).replace(f'{folder}{os.sep}', '')}") from None
-
-
-# JOINED: Takes a backup, beside a running server or without one.
-
-
-STORE = inventory.SIGNALS
-
 # Inside the data directory, which may be the only place where the server can write.
-_SNAPSHOT = Path(CACHE, "backup", STORE)
+_SIGNALS_COPY = Path(_CACHE, "backup", SIGNALS)
 
-_one_snapshot = threading.Lock()
+_copying = threading.Lock()
 
 
 def back_up(
     directory: Path,
     destination: Path,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = lambda done, total: None,
     *,
     force: bool = False,
 ) -> tuple[Path, backup_archive.Manifest]:
-    """Saves the directory as one archive, and gives the archive's path and manifest.
+    """Save the directory as one archive, with or without a running server, and return its path and manifest.
 
     If `destination` is a folder, the archive is named after the time. With `force`, it replaces
     an earlier archive that holds far more.
@@ -196,7 +43,7 @@ def back_up(
     if destination.is_dir():
         destination /= f"tocsin-{created:{replacement.STAMP}}.zip"
     try:
-        _check(directory, destination)
+        _check_places(directory, destination)
         with (
             access.job_lock(directory, "backup") as name,
             _scratch(destination.with_name(f".{name}")) as scratch,
@@ -229,46 +76,71 @@ def back_up(
     return destination, manifest
 
 
+def check(
+    path: Path, on_progress: OnProgress = lambda done, total: None, scratch: Path | None = None
+) -> backup_archive.Manifest:
+    """Refuse any archive that `restore` would. The stores are unpacked for a moment, in `scratch`."""
+    with backup_archive.reading(path) as backup:
+        _check_names(backup)
+        _count_rows(backup, scratch, on_progress)
+        return backup.manifest
+
+
+def restore(
+    directory: Path, path: Path, *, replace: bool, on_progress: OnProgress = lambda done, total: None
+) -> tuple[backup_archive.Manifest, Path | None]:
+    """Restore a backup, and return its manifest and the folder that holds the former contents, if any."""
+    with backup_archive.reading(path) as backup:
+        size = backup.manifest.size
+        try:
+            _check_room(directory, size, "choose another --data")
+            _check_names(backup)
+            _verify_checksums(backup, lambda done, _: on_progress(done, 2 * size))
+            directory.mkdir(_folder_mode(backup, "."), parents=True, exist_ok=True)
+            with access.lock(directory):
+                aside = _folder_for_former_data(directory, replace)
+                _check_unused(directory)
+                with replacement.replace_contents(directory, aside) as folder:
+                    _unpack(backup, folder, lambda done, _: on_progress(size + done, 2 * size), sync=True)
+                    inventory.write(folder, dict.fromkeys(_verify_stores(backup, folder)))
+                    _check_unused(directory)
+        except OSError as error:
+            raise StoreError(
+                f"cannot restore into {directory}: {error.strerror}; check its free space and permissions"
+            ) from None
+        return backup.manifest, aside
+
+
 @operation
-def snapshot(workspace: Workspace, request: None) -> pl.DataFrame:
-    """Copies the store as one transaction sees it, so that writers never wait."""
-    path, reading = workspace.directory / _SNAPSHOT, workspace.database.reading
-    with _one_snapshot:  # the server goes on with a copy whose command was killed
+def copy_signals(workspace: Workspace) -> None:
+    """Copy the signal store into the cache as one transaction sees it, so that writers never wait."""
+    path, reading = workspace.directory / _SIGNALS_COPY, workspace.database.reading
+    with _copying:  # the server goes on with a copy whose command was killed
         path.unlink(missing_ok=True)
         with reading() as db:
             db.run("ATTACH '{}' AS backup".format(str(path).replace("'", "''")))
         try:
             with reading() as db:
-                db.run(f"COPY FROM DATABASE {Path(STORE).stem} TO backup")
+                db.run(f"COPY FROM DATABASE {Path(SIGNALS).stem} TO backup")
         finally:
             with reading() as db:
                 db.run("DETACH backup")
-    return pl.DataFrame({"path": [str(_SNAPSHOT)]})
 
 
-def _check_replaceable(destination: Path, rows: dict[str, int], scratch: Path) -> None:
-    """Refuses to replace a much fuller backup, as a new or wiped data directory would."""
-    try:
-        with backup_archive.reading(destination) as former:
-            if (earlier := former.manifest.rows) is None:
-                earlier = count_rows(former, scratch)
-    except InputError:  # it cannot be restored, so nothing is lost with it
-        return
-    except StoreError as error:
-        raise StoreError(
-            f"cannot tell whether {destination} holds more, so it was kept: {error}, or add --force"
-        ) from None
-    for name in (inventory.SIGNALS, inventory.STATE):
-        if 2 * rows.get(name, 0) < earlier.get(name, 0):
-            raise InputError(
-                f"{destination} holds {earlier[name]:,} rows of {name} and this backup only "
-                f"{rows.get(name, 0):,}, so it was kept; choose another name, or add --force"
-            )
+def _is_backed_up(listed: str) -> bool:
+    """Return whether a backup holds this path of the data directory."""
+    top = listed.partition("/")[0]
+    is_transient = (
+        top in (access.SERVER_FILE, _CACHE)
+        or top.startswith(inventory.FILE)
+        or replacement.is_housekeeping(top)
+    )
+    return not is_transient and not listed.endswith(_SQLITE_COMPANIONS)
 
 
-def _check(directory: Path, destination: Path) -> None:
+def _check_places(directory: Path, destination: Path) -> None:
     if not directory.is_dir() or not (
-        inventory.names(directory) or any(is_kept(path.name) for path in directory.iterdir())
+        inventory.names(directory) or any(_is_backed_up(path.name) for path in directory.iterdir())
     ):
         raise InputError(f"{directory} holds nothing to back up; name the data directory with --data")
     if not destination.parent.is_dir():
@@ -277,6 +149,26 @@ def _check(directory: Path, destination: Path) -> None:
         raise InputError(f"a backup inside {directory} would be lost with it; choose a place outside")
     if destination.exists() and not (destination.is_file() and backup_archive.is_backup(destination)):
         raise InputError(f"{destination} exists and is not a backup; choose another name")
+
+
+def _check_replaceable(destination: Path, rows: dict[str, int], scratch: Path) -> None:
+    """Refuse to replace a much fuller backup, as a new or wiped data directory would."""
+    try:
+        with backup_archive.reading(destination) as former:
+            if (earlier := former.manifest.rows) is None:
+                earlier = _count_rows(former, scratch)
+    except InputError:  # it cannot be restored, so nothing is lost with it
+        return
+    except StoreError as error:
+        raise StoreError(
+            f"cannot tell whether {destination} holds more, so it was kept: {error}, or add --force"
+        ) from None
+    for name in (SIGNALS, STATE):
+        if 2 * rows.get(name, 0) < earlier.get(name, 0):
+            raise InputError(
+                f"{destination} holds {earlier[name]:,} rows of {name} and this backup only "
+                f"{rows.get(name, 0):,}, so it was kept; choose another name, or add --force"
+            )
 
 
 @contextmanager
@@ -291,35 +183,36 @@ def _scratch(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def _stable_copies(directory: Path, scratch: Path) -> Iterator[tuple[dict[str, Path], dict[str, int]]]:
-    """Gives for each path of the archive a file that nobody is changing, and the rows in each store.
+    """Give for each path of the archive a file that nobody is changing, and the rows in each store.
 
-    Only databases change in place. Raises if a store is damaged.
+    Only databases change in place, so only they are copied. A damaged store raises an error.
     """
     with access.lock_or_find_server(directory) as server, ExitStack() as held:
         rows = stores.verify(directory, beside_server=bool(server))
         files = dict(_walk(directory, "", ()))
-        # Before the store, so that these never speak of a record that the backup lacks.
+        # Before the signals, so that these never speak of a record that the backup lacks.
         for number, listed in enumerate(name for name in files if name.endswith(".sqlite")):
             sqlite.copy(files[listed], scratch / str(number))
             files[listed] = scratch / str(number)
         if server:
-            inventory.exists(directory, STORE)
-            (directory / CACHE).mkdir(exist_ok=True)
-            held.enter_context(_scratch(directory / _SNAPSHOT.parent))
+            inventory.exists(directory, SIGNALS)  # raises if the file is lost
+            (directory / _CACHE).mkdir(exist_ok=True)
+            held.enter_context(_scratch(directory / _SIGNALS_COPY.parent))
             # Filling this disk would stop the server's own writes.
-            if shutil.disk_usage(directory).free < _size(directory / STORE):
+            if shutil.disk_usage(directory).free < _size(directory / SIGNALS):
                 raise StoreError(
-                    f"{directory} has no room for a copy of {STORE}; free some, or stop the server"
+                    f"{directory} has no room for a copy of {SIGNALS}; free some, or stop the server"
                 )
             with server:
-                files[STORE] = directory / server.run(snapshot, None).item()
-            rows[STORE] = database.verify(files[STORE])
-            files = {listed: path for listed, path in files.items() if not listed.startswith(f"{STORE}.")}
+                copy_signals(server)
+            files[SIGNALS] = directory / _SIGNALS_COPY
+            rows[SIGNALS] = database.verify(files[SIGNALS])
+            files = {listed: path for listed, path in files.items() if not listed.startswith(f"{SIGNALS}.")}
         yield files, rows
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    """Links are followed, since what they point to is data too."""
+    """Yield each file with its path in the archive. Links are followed, since their targets are data too."""
     if folder.resolve() in above:
         return
     try:
@@ -330,9 +223,9 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[
         raise _unreadable(folder, error) from None
     for path in paths:
         listed = prefix + path.name
-        if not is_kept(listed):
+        if not _is_backed_up(listed):
             continue
-        if not backup_archive.is_plain(listed):
+        if not backup_archive.is_safe_path(listed):
             raise InputError(f"an archive cannot hold the name {str(path)!a}; rename it")
         if path.is_dir():
             yield from _walk(path, f"{listed}/", (*above, folder.resolve()))
@@ -354,7 +247,7 @@ def _add(writer: backup_archive.Writer, directory: Path, listed: str, path: Path
 
 
 def _folder_modes(directory: Path, files: Iterable[str]) -> dict[str, int]:
-    """A private folder may be all that keeps its files private."""
+    """Return the mode of each folder, which may be all that keeps its files private."""
     modes = {}
     for folder in sorted(backup_archive.folders_of(files)):
         with suppress(FileNotFoundError):
@@ -371,3 +264,93 @@ def _size(path: Path) -> int:
 
 def _unreadable(path: Path, error: OSError) -> StoreError:
     return StoreError(f"cannot read {path}: {error.strerror}; run the backup as the user who owns it")
+
+
+def _count_rows(
+    backup: backup_archive.Reader, scratch: Path | None, on_progress: OnProgress = lambda done, total: None
+) -> dict[str, int]:
+    """Unpack the archive into a temporary folder, read each store whole and return its number of rows."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="tocsin-", dir=scratch) as folder:
+            otherwise = "choose another place" if scratch else "set TMPDIR to a larger disk"
+            _check_room(Path(folder), backup.manifest.size, otherwise)
+            _unpack(backup, Path(folder), on_progress, sync=False)
+            return _verify_stores(backup, Path(folder))
+    except OSError as error:
+        raise StoreError(f"cannot check {backup.path}: {error.strerror}; check the free disk space") from None
+
+
+def _check_names(backup: backup_archive.Reader) -> None:
+    for entry in backup.manifest.files:
+        if not _is_backed_up(entry.path):
+            raise backup.refusal(f"it names {entry.path[:80]!r}, which no backup holds")
+
+
+def _verify_checksums(backup: backup_archive.Reader, on_progress: OnProgress) -> None:
+    done, total = 0, backup.manifest.size
+    for entry in backup.manifest.files:
+        for chunk in backup.chunks(entry):
+            on_progress(done := done + len(chunk), total)
+
+
+def _check_room(directory: Path, size: int, otherwise: str) -> None:
+    free = shutil.disk_usage(next(each for each in (directory, *directory.parents) if each.exists())).free
+    if free < size:
+        raise StoreError(
+            f"the backup unpacks to {size / 1e6:,.0f} MB and {directory} has room for {free / 1e6:,.0f}; "
+            f"free some, or {otherwise}"
+        )
+
+
+def _folder_for_former_data(directory: Path, replace: bool) -> Path | None:
+    former = [path.name for path in replacement.contents(directory)]
+    if not set(former) - {_CACHE, inventory.FILE}:
+        return None
+    if not replace:
+        raise InputError(
+            f"{directory} is not empty; add --replace, which keeps its files aside, or choose another --data"
+        )
+    names = (
+        f"{replacement.ASIDE}{clock.to_datetime(second):{replacement.STAMP}}" for second in count(clock.now())
+    )
+    return next(directory / name for name in names if not (directory / name).exists())
+
+
+def _check_unused(directory: Path) -> None:
+    """Refuse while a command on notices, zones or watched sources runs, since those take no lock."""
+    if any(map(sqlite.is_in_use, directory.glob("*.sqlite"))):
+        raise StoreError(f"another command is using {directory}; wait for it to end")
+
+
+def _unpack(backup: backup_archive.Reader, folder: Path, on_progress: OnProgress, *, sync: bool) -> None:
+    done, total = 0, backup.manifest.size
+    for inner in sorted(backup_archive.folders_of(entry.path for entry in backup.manifest.files) - {"."}):
+        (folder / inner).mkdir()
+        (folder / inner).chmod(_folder_mode(backup, inner))
+    for entry in backup.manifest.files:
+        path = folder / entry.path
+        # A login file is never readable by others, even for a moment.
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            for chunk in backup.chunks(entry):
+                file.write(chunk)
+                on_progress(done := done + len(chunk), total)
+            file.flush()
+            path.chmod(entry.mode)
+            if sync:
+                os.fsync(file.fileno())
+
+
+def _folder_mode(backup: backup_archive.Reader, folder: str) -> int:
+    return backup.manifest.folders.get(folder, 0) | 0o700
+
+
+def _verify_stores(backup: backup_archive.Reader, folder: Path) -> dict[str, int]:
+    """Read the unpacked stores, since checksums do not tell whether they were whole when saved."""
+    inventory.write(folder, {})  # the manifest has already said which stores there are
+    try:
+        return stores.verify(folder)
+    except DamagedError as error:
+        name = error.path.relative_to(folder).as_posix()
+        raise backup.refusal(f"its {name} is damaged ({error.reason})") from None
+    except StoreError as error:
+        raise StoreError(f"{backup.path}: {str(error).replace(f'{folder}{os.sep}', '')}") from None

@@ -23,7 +23,7 @@ MAX_MANIFEST = 64 * 2**20
 
 _FOLDER = "data"
 _CHUNK = 2**20
-# A runtime error is zipfile's word for encryption, or for a method that it lacks.
+# A runtime error is how zipfile reports encryption, or a compression that it lacks.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 OnBytes = Callable[[int], None]
@@ -31,6 +31,8 @@ Mode = Annotated[int, msgspec.Meta(ge=0, le=0o777)]
 
 
 class Entry(msgspec.Struct, frozen=True):
+    """One saved file. Its `path` is relative to the data directory."""
+
     path: str
     size: Annotated[int, msgspec.Meta(ge=0)]
     mode: Mode
@@ -38,6 +40,8 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, frozen=True):
+    """The content of `tocsin-backup.json`."""
+
     format: int
     tocsin: str
     created: Annotated[datetime, msgspec.Meta(tz=True)]
@@ -55,6 +59,8 @@ class _Version(msgspec.Struct):
 
 
 class Writer:
+    """Adds files to an archive, and then its manifest."""
+
     def __init__(self, archive: zipfile.ZipFile, on_bytes: OnBytes) -> None:
         self._archive, self._on_bytes = archive, on_bytes
         self._entries: list[Entry] = []
@@ -79,7 +85,7 @@ class Writer:
 
 @contextmanager
 def writing(path: Path, on_bytes: OnBytes) -> Iterator[Writer]:
-    """Only its owner may read the file, since it holds logins and private places."""
+    """Create an archive that only its owner can read, since it holds logins and private places."""
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # The store is compressed already, so higher levels only take longer.
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -89,7 +95,7 @@ def writing(path: Path, on_bytes: OnBytes) -> Iterator[Writer]:
 
 
 class Reader:
-    """Gives only what the manifest lists, as plain files, and no more bytes than it states."""
+    """Reads only the files that an archive's manifest lists, and no more bytes than it states."""
 
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self.path, self._archive = path, archive
@@ -97,13 +103,13 @@ class Reader:
         paths = [entry.path for entry in self.manifest.files]
         folders = folders_of(paths)
         for each in paths:
-            if not is_plain(each) or each in folders:
+            if not is_safe_path(each) or each in folders:
                 raise self.refusal(f"it names {each[:80]!r}, which is no file of a data directory")
         if len(set(paths)) < len(paths):
             raise self.refusal("it lists a file twice")
 
     def chunks(self, entry: Entry) -> Iterator[bytes]:
-        """Raises, at the latest after the last chunk, if the content is not the listed one."""
+        """Yield a file's content. If it does not match the manifest, raise by the last chunk."""
         digest, size = hashlib.sha256(), 0
         try:
             with self._archive.open(f"{_FOLDER}/{entry.path}") as member:
@@ -135,6 +141,7 @@ class Reader:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Reader]:
+    """Open an archive, and check its manifest."""
     try:
         archive = zipfile.ZipFile(path)
     except OSError as error:
@@ -154,11 +161,12 @@ def is_backup(path: Path) -> bool:
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
+    """Return all the folders above these paths, "." included."""
     return {str(folder) for path in paths for folder in PurePosixPath(path).parents}
 
 
-def is_plain(path: str) -> bool:
-    """Whether it names something inside a folder, on every platform."""
+def is_safe_path(path: str) -> bool:
+    """Return whether a path stays inside the folder that it is unpacked in, on every platform."""
     parts = path.replace("\\", "/").split("/")
     escapes = {"", ".", ".."} & set(parts) or any(PureWindowsPath(part).drive for part in parts)
     return not escapes and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in path)

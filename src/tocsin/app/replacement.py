@@ -1,4 +1,4 @@
-"""Puts other contents in the data directory: all of them or, whenever it is killed, none.
+"""Replacing the contents of a data directory, so that a kill leaves either the old files or the new.
 
 The directory may be a mount point, so it cannot itself be renamed. Instead the new files are made in a
 draft, one rename commits to them, and whoever next holds the directory's lock finishes the moves.
@@ -20,18 +20,19 @@ _DRAFT = f"{RESTORING}.draft"
 _NEW = "new"
 
 
-def stays(name: str) -> bool:
-    """Whether this entry of the data directory is no part of its data."""
+def is_housekeeping(name: str) -> bool:
+    """Return whether an entry of the data directory is no part of its data, and so stays where it is."""
     return name.endswith(".lock") or name.startswith((ASIDE, DISCARDED, RESTORING)) or name == "lost+found"
 
 
 def contents(directory: Path) -> list[Path]:
-    return sorted(path for path in directory.iterdir() if not stays(path.name))
+    """List the entries of the directory that are its data."""
+    return sorted(path for path in directory.iterdir() if not is_housekeeping(path.name))
 
 
 @contextmanager
-def replacement(directory: Path, aside: Path | None) -> Iterator[Path]:
-    """A folder to fill. If the block ends well, what is there now moves to `aside`, and these move in."""
+def replace_contents(directory: Path, aside: Path | None) -> Iterator[Path]:
+    """Give a folder to fill. If the block ends well, its files move in and the old ones move to `aside`."""
     draft = directory / _DRAFT
     try:
         draft.mkdir(mode=0o700)
@@ -47,7 +48,7 @@ def replacement(directory: Path, aside: Path | None) -> Iterator[Path]:
 
 
 def finish(directory: Path) -> None:
-    """Drops a draft, and completes a committed replacement. Every step may be taken again."""
+    """Delete a draft, and complete a committed replacement. Every step is safe to repeat."""
     shutil.rmtree(directory / _DRAFT, ignore_errors=True)
     committed = directory / RESTORING
     if not committed.is_dir():
@@ -62,7 +63,7 @@ def finish(directory: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes its entries outlast a power cut. Windows has no such call."""
+    """Make a folder's entries outlast a power cut. Windows has no such call."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,4 +1,4 @@
-"""What the operator chooses on the pages. A choice made there overrides `tocsin.toml`."""
+"""The settings that the operator chooses on the pages. They override `tocsin.toml`."""
 
 import sqlite3
 import threading
@@ -18,6 +18,8 @@ _TILE_TEMPLATE = r"\A(https?://[A-Za-z0-9.-]+(:[0-9]+)?/(?=.*\{z\})(?=.*\{x\})(?
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The settings in force: the stored choices over the values of `tocsin.toml`."""
+
     paused: bool
     retention_days: Days
     feeds: dict[str, bool]
@@ -27,6 +29,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SettingsFile:
+    """The file `settings.sqlite`, which holds only the settings that were changed."""
+
     def __init__(self, directory: Path, config: Config) -> None:
         self._path = directory / inventory.SETTINGS
         self._config = config
@@ -41,13 +45,13 @@ class SettingsFile:
                 raise inventory.DamagedError(self._path, "a setting cannot be read") from None
 
     def change(self, changes: Mapping[str, Any]) -> Settings:
-        """Stores all of the changes or, if one is invalid, none."""
+        """Store all of the changes or, if one is invalid, none."""
         with self._open() as connection:
             try:
                 settings = self._over_config(_chosen(connection) | dict(changes))
                 _store(connection, changes)
             except (msgspec.ValidationError, UnicodeError) as error:
-                raise InputError(_explained(error)) from None
+                raise InputError(_message(error)) from None
         return settings
 
     def switch_feed(self, name: str, enabled: bool) -> None:
@@ -79,7 +83,7 @@ def _store(connection: sqlite3.Connection, changes: Mapping[str, Any]) -> None:
     connection.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
 
 
-def _explained(error: Exception) -> str:
+def _message(error: Exception) -> str:
     if "basemap_url" in str(error):
         return "The base map needs a tile address such as https://tiles.example/{z}/{x}/{y}.png"
     return f"Invalid setting: {error}"

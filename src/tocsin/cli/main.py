@@ -1,4 +1,4 @@
-"""The command line. Commands import what they need when they run, so that `--help` starts at once."""
+"""The `tocsin` program. Commands import what they need when they run, so that `--help` starts at once."""
 
 import atexit
 import gc
@@ -15,12 +15,11 @@ from tocsin.cli import (
     backfill,
     chatter,
     cities,
-    doctor,
     notices,
-    serving,
+    server,
     signals,
     snapshots,
-    upkeep,
+    stores,
     watch,
     zones,
 )
@@ -38,7 +37,7 @@ HEADINGS = {
 
 
 class _UnderHeadings(TyperGroup):
-    """A command that has no heading comes last, under Typer's own."""
+    """Lists the commands in `--help` under `HEADINGS`. One that is not named there comes last."""
 
     def __init__(self, *, commands: dict[str, Any], **options: Any) -> None:
         headed = {}
@@ -55,19 +54,10 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    result_callback=upkeep.warn_of_damage,
+    result_callback=stores.warn_of_damage,
 )
-app.add_typer(serving.commands)
-app.add_typer(chatter.commands)
-app.add_typer(notices.commands)
-app.add_typer(cities.commands)
-app.add_typer(watch.commands)
-app.add_typer(signals.commands)
-app.add_typer(zones.commands)
-app.add_typer(snapshots.commands)
-app.add_typer(backfill.commands)
-app.add_typer(upkeep.commands)
-app.add_typer(doctor.commands)
+for module in (server, signals, backfill, chatter, cities, notices, watch, zones, snapshots, stores):
+    app.add_typer(module.commands)
 
 
 def _show_version(wanted: bool) -> None:
@@ -97,13 +87,14 @@ def _options(
 
 
 def _start_and_stop_quickly() -> None:
-    """Spares the collector's passes over the big libraries, and threads that NumPy would never use."""
+    """Avoid garbage collections over the big libraries, and threads that NumPy would never use."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
 def main() -> None:
+    """Run a command, and turn an error into one line on stderr and a non-zero status."""
     _start_and_stop_quickly()
     warnings = logging.StreamHandler()
     warnings.setFormatter(InertLines())

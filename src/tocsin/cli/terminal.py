@@ -19,12 +19,16 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Style(StrEnum):
+    """The values of `--format`."""
+
     TABLE = "table"
     JSONL = "jsonl"
     CSV = "csv"
 
 
 class ShapeStyle(StrEnum):
+    """The values of `--format` for a listing whose rows have shapes."""
+
     TABLE = "table"
     JSONL = "jsonl"
     CSV = "csv"
@@ -33,11 +37,12 @@ class ShapeStyle(StrEnum):
 
 
 def inert(text: str) -> str:
+    """Replace the characters that could control a terminal with spaces."""
     return _CONTROLS.sub(" ", text)
 
 
 class InertLines(logging.Formatter):
-    """A warning may quote what a server or a file said."""
+    """Makes log lines inert, since a warning may quote what a server or a file said."""
 
     def formatMessage(self, record: logging.LogRecord) -> str:
         return inert(record.message)
@@ -51,10 +56,12 @@ def _inert_lines(text: str) -> str:
 
 
 def say(message: str) -> None:
+    """Print a remark to stderr."""
     print(inert(message), file=sys.stderr)
 
 
 def complain(message: str) -> None:
+    """Print an error to stderr, after the program's name."""
     say(f"tocsin: {message}")
 
 
@@ -67,7 +74,7 @@ def write(frames: Iterable["pl.DataFrame"], style: str, geometry: "pl.Expr | Non
 
 
 def emit(chunks: Iterable[bytes]) -> None:
-    """A machine format. A file or a pipe gets its text as it is, and a screen gets it inert."""
+    """Write encoded output to stdout: unchanged to a file or a pipe, and made inert for a screen."""
     if sys.stdout.isatty():
         chunks = (_inert_lines(chunk.decode()).encode() for chunk in chunks)
     try:
@@ -82,7 +89,7 @@ def emit(chunks: Iterable[bytes]) -> None:
 
 
 def table(frame: "pl.DataFrame", headings: Mapping[str, str], *, wrapped: int = 1) -> None:
-    """Some columns of a frame, for people. The last `wrapped` of them take what room is left."""
+    """Print the columns named in `headings` as a table. The last `wrapped` take the room that is left."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -101,6 +108,7 @@ def table(frame: "pl.DataFrame", headings: Mapping[str, str], *, wrapped: int = 
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar if stderr is a terminal, and give the function of `(done, total)` that moves it."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

@@ -83,7 +83,7 @@ class DemoOnDemand:
         await self._app(scope, receive, send)
 
     def _make(self) -> ASGIApp:
-        from tocsin.app.demo import demo_workspace
+        from tocsin.app.demo.workspace import demo_workspace
 
         workspace = self.resources.enter_context(demo_workspace())
         site = replace(self._site, workspace=workspace, scheduler=Scheduler(workspace), is_demo=True)

@@ -39,7 +39,7 @@ def serve(
 
 def demo(port: int | None, on_ready: Callable[[str], None]) -> None:
     """Serve the pages on a throwaway workspace of synthetic data."""
-    from tocsin.app.demo import demo_workspace
+    from tocsin.app.demo.workspace import demo_workspace
 
     policy = Policy()
     with (

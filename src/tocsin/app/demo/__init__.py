@@ -1,36 +1,14 @@
-"""A throwaway workspace of synthetic data that ends at the present."""
+"""The demo: synthetic world records, two invented towns, and invented web sites to watch."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from tocsin.app import alerts
-from tocsin.app.demo import records, towns
-from tocsin.app.workspace import Workspace
-from tocsin.signals.sources import fixtures
-
+DATA = Path(__file__).with_name("data")
 FIRST_TOWN = "exampleton"
+TOWNS = (FIRST_TOWN, "primerovo")
 
 
-@contextmanager
-def demo_workspace() -> Iterator[Workspace]:
-    from tocsin.app.demo import (
-        sites,
-        zones,  # a server that shows no demo may never need the web's readers
-    )
+def demo_workspace() -> Any:  # to be deleted once tests/app/test_alerts.py imports it from its module
+    from tocsin.app.demo import workspace
 
-    with (
-        tempfile.TemporaryDirectory(prefix="tocsin-demo-") as directory,
-        Workspace(Path(directory)) as workspace,
-    ):
-        workspace.offline = True
-        batch = fixtures.read(records.generate(workspace.clock()))
-        assert batch is not None
-        workspace.ingest(batch)
-        towns.add_all(workspace.directory, workspace.notices)
-        zones.add_all(workspace.zones, FIRST_TOWN)
-        now = towns.now_in(FIRST_TOWN, workspace.notices)
-        sites.watch_all(workspace.directory, now, after_run=workspace.zones.detector.detect)
-        alerts.scan_signals(workspace)
-        yield workspace
+    return workspace.demo_workspace()

@@ -15,6 +15,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import to_datetime
+from tocsin.app.demo import DATA, TOWNS
 from tocsin.app.notices import Notices
 from tocsin.notices.document import SourceDocument
 from tocsin.streets.geometry import Pairs, Plane
@@ -26,12 +27,13 @@ _PLANE = Plane((_LON, _LAT, _LON, _LAT))
 
 _STEP = 25  # metres between vertices, which bending needs
 _METRES_A_HOUSE = 12
-_SETBACK = 14
+_SETBACK = 14  # metres from a street to its houses
 
 
 def add_all(directory: Path, notices: Notices) -> None:
-    for path in sorted(Path(__file__).parent.glob("*.toml")):
-        town = tomllib.loads(path.read_text("utf-8"))
+    """Add each town with its notices."""
+    for name in TOWNS:
+        town = tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
         _import(directory, town)
         now = now_in(town["name"], notices)
         for notice in town["notices"]:
@@ -39,6 +41,7 @@ def add_all(directory: Path, notices: Notices) -> None:
 
 
 def now_in(town: str, notices: Notices) -> datetime:
+    """Return the present in a town's time zone."""
     return to_datetime(notices.clock()).astimezone(notices.cities.get(town).timezone)
 
 
@@ -75,7 +78,7 @@ def _feature(shape: BaseGeometry, tags: dict[str, str]) -> dict[str, Any]:
 
 
 def _bent(metres: Pairs) -> Pairs:
-    """The files hold straight grids. This lets them follow a winding river."""
+    """Bend the straight grids of the files, so that they follow a winding river."""
     x, y = metres.T
     bent = x + 130 * np.sin(y / 420) * np.exp(-np.abs(x) / 900) + 1j * (y + 55 * np.sin(x / 520 + 1))
     turned = bent * np.exp(1j * math.radians(9))
@@ -84,7 +87,7 @@ def _bent(metres: Pairs) -> Pairs:
 
 @dataclass(frozen=True)
 class _Later:
-    """In a notice's text, `{day[2]:%A}` is the weekday two days from now."""
+    """Indexed with a number, it gives the time that many units from now."""
 
     now: datetime
     unit: timedelta
@@ -93,7 +96,8 @@ class _Later:
         return self.now + int(count) * self.unit
 
 
-def dated(text: str, now: datetime) -> str:
+def fill_in_dates(text: str, now: datetime) -> str:
+    """Fill in a text's dates: `{day[2]:%A}` is the weekday in two days, and `{hour[1]:%H}` the next hour."""
     return text.strip().format(day=_Later(now, timedelta(days=1)), hour=_hours(now))
 
 
@@ -102,5 +106,5 @@ def _hours(now: datetime) -> _Later:
 
 
 def _document(notice: dict[str, Any], now: datetime) -> SourceDocument:
-    text, published = dated(notice["text"], now), _hours(now)[-notice.get("hours_ago", 0)]
+    text, published = fill_in_dates(notice["text"], now), _hours(now)[-notice.get("hours_ago", 0)]
     return SourceDocument(id=notice["id"], text=text, source=notice["source"], published=published)

@@ -1,4 +1,4 @@
-"""Commands that serve the pages."""
+"""The commands that start the server, and the one that checks its set-up."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from tocsin.cli import terminal
+from tocsin.cli.options import Format
+from tocsin.cli.terminal import Style
 
 commands = typer.Typer()
 
@@ -35,6 +37,31 @@ def demo(port: Port = None) -> None:
     from tocsin.web import server
 
     server.demo(port, on_ready=_announcer("All of its data is synthetic."))
+
+
+@commands.command()
+def doctor(
+    context: typer.Context,
+    offline: Annotated[bool, typer.Option("--offline", help="Ask no outside service.")] = False,
+    style: Format = Style.TABLE,
+) -> None:
+    """Check the configuration, the data directory and each service, and name the cure."""
+    import polars as pl
+
+    from tocsin.app.doctor import Finding, examine
+    from tocsin.web import readiness
+
+    found = list(examine(context.obj, readiness.checks(context.obj), offline=offline))
+    findings = pl.DataFrame(found, Finding._fields, orient="row").with_columns(
+        pl.col("detail").str.strip_suffix(".")
+    )
+    if style is Style.TABLE:
+        terminal.table(findings, {"verdict": "", "subject": "What", "detail": "Finding"})
+    else:
+        terminal.write([findings], style)
+    if faults := [each.subject for each in found if each.verdict == "fault"]:
+        terminal.complain(f"to mend: {', '.join(faults)}")
+        raise typer.Exit(1)
 
 
 def _announcer(note: str) -> Callable[[str], None]:

@@ -1,4 +1,4 @@
-"""Commands that fill, save and bring back the data directory."""
+"""The commands that back up, restore and discard the stores."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 from tocsin.cli import terminal
 from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
-from tocsin.errors import InputError, StoreError
+from tocsin.errors import InputError
 
 if TYPE_CHECKING:
     from tocsin.app.backup_archive import Manifest
@@ -30,13 +30,13 @@ def backup(
     style: Format = Style.TABLE,
 ) -> None:
     """Save the whole data directory as one archive. Safe while the server runs."""
-    from tocsin.app import backup as saving
+    from tocsin.app import backup as backups
 
     path = _path(destination)
     if destination.endswith(("/", os.sep)) and not path.is_dir():
         raise InputError(f"there is no folder {path}; make it, or name a file")
     with terminal.progress("Saving") as on_progress:
-        path, manifest = saving.back_up(context.obj, path, on_progress, force=force)
+        path, manifest = backups.back_up(context.obj, path, on_progress, force=force)
     _report(f"Saved {_contents(manifest)} to {path}", path, manifest, style)
 
 
@@ -51,14 +51,14 @@ def restore(
     style: Format = Style.TABLE,
 ) -> None:
     """Make the data directory what a backup holds. The server must be stopped."""
-    from tocsin.app import backup as restoring
+    from tocsin.app import backup as backups
 
     path, aside = _path(file), None
     with terminal.progress("Checking" if check else "Restoring") as on_progress:
         if check:
-            manifest = restoring.check(path, on_progress)
+            manifest = backups.check(path, on_progress)
         else:
-            manifest, aside = restoring.restore(context.obj, path, replace=replace, on_progress=on_progress)
+            manifest, aside = backups.restore(context.obj, path, replace=replace, on_progress=on_progress)
     held = f"{_contents(manifest)} of {manifest.created:%Y-%m-%d %H:%M} UTC"
     _report(
         f"{path} is whole: {held}" if check else f"Restored {held} to {context.obj}", path, manifest, style
@@ -75,15 +75,13 @@ def discard(
     """Set a damaged store aside and go on with an empty one, when there is no backup to restore."""
     from tocsin.app import access, stores
 
-    with access.lock_or_find_server(context.obj) as server:
-        if server:
-            raise StoreError(f"Tocsin is serving {context.obj} at {server.url}; stop it first")
+    with access.lock(context.obj):
         aside = stores.discard(context.obj, Path(name).name)
     print(terminal.inert(f"{name} starts empty." + (f" The damaged file is in {aside}." if aside else "")))
 
 
 def warn_of_damage(status: object, data: Path | None = None, **_options: object) -> object:
-    """Runs after a command that has ended well, and names a damaged store that it did not need."""
+    """Name any damaged store that a successful command did not need. Typer calls this after each one."""
     from tocsin.app import stores
     from tocsin.config import data_directory
 
