@@ -1,6 +1,5 @@
 """One data directory, several processes, and kills."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -53,11 +52,10 @@ def test_a_killed_server_leaves_nothing_in_the_way(launch, tmp_path):
 
 def test_a_command_waits_for_another_instead_of_failing(tmp_path):
     with access.open_for_serving(tmp_path):
-        command = [*program.COMMAND, "--data", tmp_path, "rescore"]
-        waiting = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        waiting = program.start("--data", tmp_path, "rescore")
         assert "Waiting for another" in waiting.stderr.readline()
-    waiting.communicate(timeout=30)
-    assert waiting.returncode == 0
+    with waiting:
+        assert waiting.wait(30) == 0
 
 
 def test_serve_deletes_synthetic_records(launch, tmp_path):

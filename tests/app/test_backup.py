@@ -5,13 +5,14 @@ import io
 import itertools
 import json
 import os
+import resource
 import shutil
 import sqlite3
-import subprocess
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,6 @@ def test_everything_comes_back_with_its_mode_and_nothing_passing_does(data, tmp_
     assert SettingsFile(copy, Config()).read().retention_days == 40
 
 
-@pytest.mark.slow
 def test_a_backup_under_writes_holds_whole_transactions(launch, tmp_path):
     data, stopping, written = tmp_path / "the server's", threading.Event(), []
     server = launch("--data", data, "serve", "--offline")
@@ -265,9 +265,10 @@ def test_a_restore_killed_at_any_step_leaves_the_old_data_or_the_new(backup, tmp
 
 def test_a_full_disk_keeps_the_last_backup_and_the_present_data(data, backup, tmp_path):
     def on_a_full_disk(*words):
-        limited = ["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", *program.COMMAND, "--data", data, *words]
-        done = subprocess.run(limited, capture_output=True, text=True, env=program.environment())
-        return done.returncode, done.stderr.count("\n"), "free space" in done.stderr
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (51_200, 51_200))
+        with program.start("--data", data, *words, setup=limit) as process:
+            errors = process.stderr.read()
+        return process.returncode, errors.count("\n"), "free space" in errors
 
     files, last = FILES | {"large": (os.urandom(500_000), 0o600)}, backup.read_bytes()
     fill(data, files)

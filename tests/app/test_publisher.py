@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 import time
 from contextlib import contextmanager
 
@@ -65,8 +64,7 @@ def test_commands_work_beside_the_worker_and_sigterm_stops_it(tmp_path):
     data.mkdir()
     (data / "tocsin.toml").write_text("[publish]\nroot = 'public'\nkeep_last = 1")
     root = Folder(data / "public")
-    command = [*program.COMMAND, "--data", data, "worker", "--offline"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=program.environment()) as worker:
+    with program.start("--data", data, "worker", "--offline") as worker:
         try:
             assert "Publishing" in worker.stderr.readline()
             assert "with 0 events" in worker.stderr.readline()

@@ -1,4 +1,7 @@
+"""The scheduler, and its jobs in a real server."""
+
 import threading
+import time
 from collections import Counter
 
 import httpx
@@ -6,13 +9,77 @@ import pytest
 
 from tests.support import acled, doc, gdacs, gdelt, ioda, noaa, program, usgs
 from tests.support.bluesky import Jetstream
+from tests.support.records import MONDAY, batch, event
 from tests.support.standin import Reply, eventually
 from tests.support.world import World
 from tocsin._core import clock
 from tocsin._core.clock import DAY, HOUR, to_datetime
+from tocsin.app.scheduler import Scheduler
+from tocsin.errors import StoreError
 
 
-@pytest.mark.slow
+@pytest.fixture
+def scheduler(open_workspace):
+    return Scheduler(open_workspace("offline = true"))
+
+
+def test_a_job_that_hangs_or_fails_delays_no_other(scheduler, caplog):
+    release, starts, rounds = threading.Event(), [], []
+
+    def hanging():
+        release.wait(30)
+        yield 0
+
+    def failing():
+        starts.append(1)
+        yield 0
+        raise StoreError("the disk is full")
+
+    def working():
+        while True:
+            rounds.append(1)
+            yield 0.001
+
+    for job in (hanging, failing, working):
+        scheduler.add(job.__name__, job)
+    with scheduler.running():
+        eventually(lambda: len(rounds) > 5 and "failing: the disk is full" in caplog.text)
+        assert len(starts) == 1
+        scheduler.wake("failing")
+        eventually(lambda: len(starts) == 2)
+        release.set()
+
+
+def test_a_job_is_not_doubled_and_is_closed_at_the_stop(scheduler):
+    steps = []
+
+    def job():
+        try:
+            steps.append("started")
+            yield 3600
+            steps.append("went on")
+        finally:
+            steps.append("closed")
+
+    with scheduler.running():
+        scheduler.add("job", job)
+        scheduler.add("job", job)
+        eventually(lambda: steps)
+    assert steps == ["started", "closed"]
+
+
+def test_the_log_says_once_that_a_deletion_is_held(open_workspace, monkeypatch, caplog):
+    monkeypatch.setattr("tocsin.app.scheduler._ALERT_INTERVAL", 0.01)
+    workspace = open_workspace("offline = true\nretention_days = 30")
+    workspace.ingest(batch(*(event(MONDAY - 400 * DAY + n) for n in range(20))))
+    with Scheduler(workspace).running():
+        workspace.ingest(batch(event(MONDAY)))
+        eventually(lambda: "tocsin prune" in caplog.text)
+        workspace.ingest(batch(event(MONDAY + 1)))
+        time.sleep(0.1)
+    assert caplog.text.count("tocsin prune") == 1
+
+
 def test_serve_ends_with_the_right_records_through_429_500_a_hang_and_a_reconnect(launch, stand_in, tmp_path):
     now, world, stream = clock.now(), World(stand_in, tmp_path), Jetstream()
     for age in (3, 2, 1):

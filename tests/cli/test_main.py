@@ -11,7 +11,7 @@ import pytest
 from typer.main import get_command
 
 from tests.support.gdelt import row, write_zip
-from tests.support.program import COMMAND, rows, run
+from tests.support.program import rows, run, start
 from tocsin.cli.main import HEADINGS, app
 
 HOSTILE = "\x1b[2J[bold]Paris"
@@ -110,10 +110,11 @@ def test_a_fault_is_one_line_and_a_status(data, words, cause):
 
 def test_a_full_disk_is_one_line(data):
     with Path("/dev/full").open("wb") as full:
-        command = [*COMMAND, *data, "events", "--format", "csv"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "No space left" in done.stderr
+        process = start(*data, "events", "--format", "csv", stdout=full)
+    with process:
+        errors = process.stderr.read()
+    assert (process.returncode, errors.count("\n")) == (1, 1)
+    assert "No space left" in errors
 
 
 def test_help_loads_no_heavy_library():

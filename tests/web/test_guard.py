@@ -46,20 +46,22 @@ def test_anything_but_plain_loopback_needs_a_token(policy):
         Policy(**policy)
 
 
+FOREIGN = [
+    {"Host": "rebound.example:8000"},
+    {"Host": "localhost.rebound.example"},
+    {"Origin": "https://other.example"},
+    {"Origin": "http://localhost:9000"},
+    {"Origin": "null"},
+]
+
+
 @pytest.mark.parametrize(
-    "headers",
-    [
-        {"Host": "rebound.example:8000"},
-        {"Host": "localhost.rebound.example"},
-        {"Origin": "https://other.example"},
-        {"Origin": "http://localhost:9000"},
-        {"Origin": "null"},
-    ],
+    "policy", [{}, {"token": TOKEN, "public_view": True, "public_url": "https://news.example/map"}]
 )
-def test_a_web_page_cannot_drive_it(connect, headers):
-    assert let_in(connect(), 403, **headers) == set()
-    proxied = connect(token=TOKEN, public_view=True, public_url="https://news.example/map")
-    assert let_in(proxied, 403, **headers, **BEARER) == set()
+def test_a_web_page_cannot_drive_it(connect, policy):
+    client = connect(**policy)
+    for headers in FOREIGN:
+        assert let_in(client, 403, **headers, **(BEARER if policy else {})) == set(), headers
 
 
 def test_with_a_token_only_health_and_the_zones_feeds_are_open(connect):

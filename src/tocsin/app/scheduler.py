@@ -198,10 +198,10 @@ def _rest_after(began: float) -> float:
 
 def _warn_of_held_deletion(workspace: Workspace) -> Job:
     """Log once that retention waits for a confirmation, since nobody may be looking at the pages."""
-    checked, warning = workspace.database.revision, None
+    checked, warning = None, None
     while True:
-        yield _ALERT_INTERVAL
         if workspace.database.revision != checked:
             checked, earlier = workspace.database.revision, warning
             if (warning := retention.notice(workspace)) and not earlier:
                 log.warning("%s", warning)
+        yield _ALERT_INTERVAL

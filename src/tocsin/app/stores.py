@@ -121,4 +121,4 @@ def _check_quickly(directory: Path, name: str) -> None:
     elif not inventory.is_unchanged(directory, name):
         with suppress(filelock.Timeout), filelock.FileLock(directory / inventory.LOCK_FILE, blocking=False):
             verify_database(directory, name)
-            inventory.mark_whole(directory, name)
+            inventory.mark_intact(directory, name)

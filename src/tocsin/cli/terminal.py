@@ -66,6 +66,7 @@ def complain(message: str) -> None:
 
 
 def write(frames: Iterable["pl.DataFrame"], style: str, geometry: "pl.Expr | None" = None) -> None:
+    """Write frames to stdout in a machine format. GeoJSON needs `geometry`."""
     from tocsin.formats import output
 
     if style == ShapeStyle.PARQUET and sys.stdout.isatty():
