@@ -10,6 +10,7 @@ from tests.support.model import ModelServer, failure
 from tests.support.standin import Reply
 from tests.support.world import World
 from tocsin._core import clock
+from tocsin.app import health
 from tocsin.app.doctor import Check, examine, run_together
 from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
@@ -54,7 +55,7 @@ def test_each_service_is_asked_and_nothing_is_kept(home):
     assert {name for name, each in found.items() if each.verdict != "ok"} == {"feed acled", "outage alerts"}
     assert {"feed gdelt-events", "feed usgs", "model", "nominatim for town", "watch council"} <= found.keys()
     with Workspace(home) as workspace:
-        assert (workspace.health()["records"].sum(), workspace.monitor.documents()) == (0, [])
+        assert (health.table(workspace)["records"].sum(), workspace.monitor.documents()) == (0, [])
 
 
 def test_each_broken_service_is_named_with_its_cure(home, stand_in):

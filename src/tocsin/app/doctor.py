@@ -26,6 +26,7 @@ from tocsin._core.storage import open_storage
 from tocsin.app import access, health, retention, snapshots, stores
 from tocsin.app.notices import Notices
 from tocsin.app.rpc import operation
+from tocsin.app.targets import TargetRow
 from tocsin.app.watch import Monitor, definition_of
 from tocsin.app.workspace import Workspace, check_geocoder_options, source_options
 from tocsin.app.zones import Zones
@@ -262,7 +263,7 @@ def _check_watched(monitor: Monitor, source: dict[str, Any], may_ask: bool) -> s
     return f"It is live. Documents: {source['documents']:,}"
 
 
-def _check_target(target: dict[str, Any]) -> str:
+def _check_target(target: TargetRow) -> str:
     """Judge a target by its last delivery, since a test message would wake somebody."""
     if target["last_error"]:
         cure = "Correct it with `tocsin targets edit`, then `targets test`"

@@ -11,8 +11,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from types import SimpleNamespace
-from typing import Any
 
 from tocsin.app import alerts, retention
 from tocsin.app.notices import Notices
@@ -90,14 +88,6 @@ class Scheduler:
             for entry in entries:
                 if entry.thread:
                     entry.thread.join(max(0, stopped_at + entry.grace - time.monotonic()))
-
-    @property
-    def clerk(self) -> Any:  # to be deleted once the routes call `wake`
-        return SimpleNamespace(wake=partial(self.wake, "notices"))
-
-    @property
-    def sentry(self) -> Any:  # to be deleted once the routes call `wake`
-        return SimpleNamespace(wake=partial(self.wake, "alerts"))
 
     def wake(self, name: str) -> None:
         """Cut short the wait of the job with this name, if there is one."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
-import polars as pl
 
 from tocsin import config
 from tocsin._core import inventory
@@ -143,22 +142,6 @@ class Workspace(FormerMethods):
         if name not in [feed.name for _, feed in self.feeds]:
             raise NotFoundError(f"there is no feed named {name!r}")
         self.settings.switch_feed(name, enabled)
-
-    def data_sets(self) -> pl.DataFrame:
-        """Lists the user's own tables by name."""
-        with self.database.reading() as db:
-            return data_sets.listing(db)
-
-    def data_set_records(self, name: str) -> pl.DataFrame:
-        with self.database.reading() as db:
-            return data_sets.records(db, name)
-
-    def remove_data_set(self, name: str) -> int:
-        """Deletes one of the user's tables, and gives the number of its records."""
-        with self.database.writing() as db:
-            if not (removed := ingest.remove_data_set(db, name, self.clock())):
-                raise NotFoundError(f"there is no data set named {name!r}")
-        return removed
 
     def _finish_upgrade(self) -> None:
         with self.database.reading() as db:

@@ -24,7 +24,6 @@ from tocsin.web.replies import describe_replies
 from tocsin.web.routes import (
     controls,
     digest,
-    feeds,
     ingest,
     media,
     monitor,
@@ -35,16 +34,14 @@ from tocsin.web.routes import (
     places,
     signals,
     watch_pages,
-    zone_pages,
     zones,
 )
 from tocsin.web.site import Site
 
 _STATIC = Path(__file__).with_name("static")
 
-_PAGES = (pages, notice_pages, watch_pages, zone_pages, digest, media)
-_DATA = (signals, places, notices, zones, feeds, nearby)
-_OPERATION = (controls, ingest, monitor)
+_PAGES = (pages, notice_pages, watch_pages, digest, media)
+_API = (signals, places, notices, zones, nearby, controls, ingest, monitor)
 
 
 def create_app(site: Site) -> FastAPI:
@@ -107,7 +104,7 @@ def _app_with_routes(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> F
     )
     app.state.site = site
     describe_replies(app)
-    for routes in (*_PAGES, *_DATA, *_OPERATION):
+    for routes in (*_PAGES, *_API):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from tocsin.alerts.feeds import ZoneIncident
 from tocsin.alerts.subjects import Subject
+from tocsin.app import signals
 from tocsin.app.health import FeedHealth, ServerStatus
 from tocsin.app.hotspots import BusyError
 from tocsin.app.workspace import Workspace
@@ -138,8 +139,7 @@ def reason(request: Request, fault: TocsinError) -> str:
 
 def visible_records(workspace: Workspace) -> Selection:
     """Select the world records that a visitor may see: none whose terms forbid passing them on."""
-    restricted = tuple(name for name, source in workspace.sources.items() if source.restricted)
-    return Selection(hidden_sources=() if workspace.config.include_restricted else restricted)
+    return signals.shareable(workspace, workspace.config.include_restricted)
 
 
 def _is_shown(notice: Notice) -> bool:
