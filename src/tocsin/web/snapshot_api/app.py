@@ -73,7 +73,7 @@ def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> Fa
     app.state.clock, app.state.timeout = clock, limits.timeout
     app.include_router(routes.router)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(PublicApiMiddleware(limits.requests_a_minute), metrics)
+    app.add_middleware(PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
 
     @app.exception_handler(InputError)
     async def bad_value(_: Request, fault: InputError) -> Response:
