@@ -12,6 +12,7 @@ from tests.support.records import MONDAY, batch, event
 from tests.support.repository import Repository, prose
 from tocsin._core.clock import DAY
 from tocsin._core.storage import Folder
+from tocsin.app import signals
 from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
 from tocsin.signals.snapshots import layout
@@ -75,7 +76,7 @@ class Ingest(Job):
                 others = {
                     name: db.frame(f"FROM {name}") for name in ("coverage", "ingest_log", "daily_totals")
                 }
-            workspace.rescore()
+            signals.rescore(workspace)
             snapshots.assert_same(found, snapshots.stored(workspace))
         return {name: sorted(rows.rows(), key=str) for name, rows in (found | others).items()}
 
