@@ -125,6 +125,15 @@ def test_additions_extend_a_bundled_language_in_their_own_data_directory_only(tm
     assert lines == ["Affected: Oak", "Where: Oak"]
 
 
+def test_a_faulty_pack_stops_neither_other_languages_nor_alerts(tmp_path, caplog):
+    write(tmp_path, "es", "[topics]\nagua = []")
+    (found,) = reading(tmp_path, "Water is off on Oak Street on March 12.")
+    assert found[:2] == (["water"], "Oak Street")
+    assert "es.toml: topics.agua" in caplog.text
+    write(tmp_path, "en", "[alerts]\nwher = ''")
+    assert Languages(tmp_path).alert_wording().say("where", places="Oak") == "Where: Oak"
+
+
 def test_an_edited_pack_is_read_again(tmp_path):
     for word in ("Here", "Over there"):
         write(tmp_path, "en", f'alerts.where = "{word}"')

@@ -1,5 +1,6 @@
 """The loader of language packs, which checks a user's files and merges them with the bundled ones."""
 
+import logging
 import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -20,6 +21,8 @@ Document = dict[str, Any]  # a pack as parsed TOML
 Key = tuple[str, ...]  # such as ("time", "words", "until")
 
 ENGLISH = "en"
+
+log = logging.getLogger(__name__)
 
 _BUNDLED = Path(__file__).with_name("packs")
 _GUIDE = "docs/how-to/add-a-language.md"
@@ -61,15 +64,23 @@ class Languages:
     @cached_property
     def notice_packs(self) -> dict[str, Pack]:
         """The packs with which notices can be read, by code. Those are the packs that have `[topics]`."""
-        return {code: pack for code in self.codes() if (pack := self.pack(code)).topics}
+        return {code: pack for code in self.codes() if (pack := self._usable_pack(code)).topics}
 
     def alert_wording(self, code: str = ENGLISH) -> AlertWording:
         """Return a language's alert sentences, with the English ones for any that it lacks."""
-        english = self.pack(ENGLISH)
-        pack = self.pack(code) if code in self._packs or code in self.codes() else english
+        english = self._usable_pack(ENGLISH)
+        pack = self._usable_pack(code) if code in self.codes() else english
         if pack is english or pack.english_alerts or not pack.alerts:
             return AlertWording(ENGLISH, english.alerts)
         return AlertWording(code, english.alerts | pack.alerts)
+
+    def _usable_pack(self, code: str) -> Pack:
+        """Pass over a user's faulty file, so that it stops neither alerts nor cities in other languages."""
+        try:
+            return self.pack(code)
+        except ConfigError as error:
+            log.warning("A language pack is not used: %s", error)
+            return _load(code, ())
 
 
 @lru_cache(maxsize=32)
