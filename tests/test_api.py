@@ -3,9 +3,24 @@
 import pytest
 
 from tests.support import town
+from tests.support.alerts import Hook
+from tests.support.gdelt import row, write_zip
+from tests.support.standin import Reply
 from tocsin import Tocsin, TocsinError
 
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
+
+
+def test_world_signals_are_loaded_listed_and_removed(tmp_path):
+    tocsin = Tocsin(tmp_path / "data")
+    (table := tmp_path / "reports.csv").write_text("time,lat,lon,kind\n2025-03-03,-1.3,36.8,conflict")
+    counts = tocsin.ingest(write_zip(tmp_path, 20250303120000, [row(), row(lat=999)]), table)
+    assert counts.select("inserted", "failed", "errors").row(0) == (2, 1, [])
+    assert tocsin.events(kind="conflict", country="Kenya")["source"].to_list() == ["user"]
+    assert (tocsin.buckets().height, tocsin.log().height, tocsin.hotspots().height) == (2, 1, 0)
+    assert tocsin.sources().filter(name="gdelt-events").select("state", "records").row(0) == ("waiting", 1)
+    assert (tocsin.data_sets()["name"].to_list(), tocsin.remove_data_set("reports")) == (["reports"], 1)
+    assert tocsin.rescore()["events"].item() == 1
 
 
 def test_a_city_is_added_listed_used_and_removed(tmp_path):
@@ -35,3 +50,27 @@ def test_notices_are_added_corrected_and_listed(tmp_path):
     assert [each["id"] for each in tocsin.reprocess_notices()] == [lost["id"]]
     assert tocsin.correct_notice(lost["id"], places=["Farm Road"])["unplaced"] == []
     assert [each["title"] for each in tocsin.incidents(city="town", start="2025-04-01")] == ["Farm Road"]
+
+
+def test_zones_targets_and_alerts(tmp_path, stand_in):
+    tocsin, hook = Tocsin(tmp_path), Hook(stand_in)
+    town.add(tmp_path)
+    tocsin.add_target("phone", hook.url)
+    tocsin.edit_target("phone", name="pager")
+    zone = tocsin.add_zone(
+        "home", city="town", address="Oak Street and 3rd Avenue", radius=100, targets=["pager"]
+    )
+    assert (tocsin.zones(), zone["area"]["radius_m"], tocsin.test_target("pager")) == ([zone], 100, None)
+
+    tocsin.add_notices("town", text="Water is off on Oak Street between 2nd and 4th Avenue tomorrow.")
+    assert tocsin.send_alerts() == 1
+    assert [alert["id"] for alert in tocsin.alerts("home", "sent")] == [hook.bodies[1]["id"]]
+
+    hook.answer(Reply(status=500))
+    tocsin.edit_zone("home", area={"type": "city", "city": "town"})
+    tocsin.add_notices("town", text="Pine Street is closed between 7th and 8th Avenue tomorrow.")
+    with pytest.raises(TocsinError, match="pager: it answered 500"):
+        tocsin.send_alerts()
+    tocsin.remove_target("pager")
+    tocsin.remove_zone("home")
+    assert tocsin.targets() == tocsin.zones() == []

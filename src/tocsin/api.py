@@ -23,6 +23,7 @@ from tocsin.signals.selection import Filters, Selection
 
 if TYPE_CHECKING:
     from tocsin.app.notices import Notices
+    from tocsin.app.zones import DeliveryState, Zones
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ class Tocsin:
     def hotspots(
         self, fdr: float = hotspots.FALSE_DISCOVERY_RATE, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """List what is unusual, the most surprising first; by default in the last week, or all old data."""
+        """List what is unusual, the most surprising first. The default range is the last week."""
         selection = Selection.parse(**filters)
         with access.connect(self.directory) as backend:
             return as_frame(hotspots.scan(backend, selection, fdr).hotspots)
@@ -183,10 +184,90 @@ class Tocsin:
         with self._notices() as notices:
             return _dicts(map(incident_row, notices.incidents(NoticeFilter.parse(**filters))))
 
+    def add_zone(self, name: str, **options: Any) -> dict[str, Any]:
+        """Add a zone, and return it with the URLs of its feeds.
+
+        Its area is given as for `tocsin zones add`: `lat` and `lon`, or `city` and `address`, with `radius`;
+        `geojson` with `width`; `country`; or `city` alone. The other options are the fields that
+        `POST /api/v1/zones` takes, such as `categories`, `quiet_hours` and `targets`.
+        """
+        names = ("lat", "lon", "address", "radius", "geojson", "width", "country", "city")
+        where = {each: options.pop(each) for each in names if each in options}
+        with self._zones() as zones:
+            zone = zones.add({"name": name, "area": zones.choose_area(**where)[0], **options})
+            return _dicts([zones.feature(zone.id, zones.server_url())["properties"]])[0]
+
+    def edit_zone(self, zone: str, /, **fields: Any) -> None:
+        """Change the given fields of the zone with this name or id."""
+        with self._zones() as zones:
+            zones.edit(zone, fields)
+
+    def zones(self) -> list[dict[str, Any]]:
+        """List the zones, with the URLs of their feeds."""
+        with self._zones() as zones:
+            return _dicts(feature["properties"] for feature in zones.features(zones.server_url()))
+
+    def remove_zone(self, name: str) -> None:
+        """Remove a zone and its feeds."""
+        with self._zones() as zones:
+            zones.remove(name)
+
+    def add_target(self, name: str, url: str, **options: Any) -> None:
+        """Add a webhook or an Apprise URL. The options are `secret`, `watch`, `health` and `burst`."""
+        with self._zones() as zones:
+            zones.targets.add({"name": name, "url": url, **options})
+
+    def edit_target(self, target: str, /, **fields: Any) -> None:
+        """Change the given fields of the target with this name or id."""
+        with self._zones() as zones:
+            zones.targets.edit(target, fields)
+
+    def targets(self) -> list[dict[str, Any]]:
+        """List the targets, without their secrets."""
+        with self._zones() as zones:
+            return _dicts(zones.targets.rows())
+
+    def test_target(self, name: str) -> str | None:
+        """Send a test message now, and return the error if the target did not take it."""
+        with self._zones() as zones:
+            return zones.targets.test(name)
+
+    def remove_target(self, name: str) -> None:
+        """Remove a target, and the alerts that wait for it."""
+        with self._zones() as zones:
+            zones.targets.remove(name)
+
+    def alerts(self, zone: str | None = None, state: "DeliveryState | None" = None) -> list[dict[str, Any]]:
+        """Raise the alerts that are due, and list all alerts with their deliveries, newest first."""
+        from tocsin.app.alerts import raise_alerts
+
+        with self._zones() as zones:
+            raise_alerts(zones)
+            return _dicts(zones.alerts(zone, state))
+
+    def send_alerts(self) -> int:
+        """Raise and send the alerts that are due, and return how many were sent.
+
+        If a target fails, the others are still served, and then `TocsinError` is raised.
+        """
+        from tocsin.app.alerts import raise_alerts
+
+        with self._zones() as zones:
+            raise_alerts(zones)
+            sent, error = zones.targets.send_all()
+        if error:
+            raise error
+        return sent
+
     def _notices(self) -> "Notices":
         from tocsin.app.notices import Notices
 
         return Notices(self.directory)
+
+    def _zones(self) -> "Zones":
+        from tocsin.app.zones import Zones
+
+        return Zones(self.directory)
 
 
 def _dicts(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:

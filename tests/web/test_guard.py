@@ -1,6 +1,8 @@
+import asyncio
 from contextlib import closing
 from dataclasses import replace
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -31,11 +33,17 @@ def let_in(client, refusal, **headers):
     routes = every_route(client.app)
     routes += [(method, f"/demo{path}") for method, path in [*routes, ("GET", "/static/site.js")]]
 
-    def status(method, path):
-        client.cookies.clear()  # the form has the right token, which only /login may take
-        return client.request(method, filled(path), headers=headers, data={"token": TOKEN}).status_code
+    async def ask_all():  # TestClient would take ten times as long, on its thread
+        transport, found = httpx.ASGITransport(client.app), set()
+        for method, path in routes:
+            # The form has the right token, which only /login may take.
+            url = client.base_url.join(filled(path))
+            request = httpx.Request(method, url, headers=headers, data={"token": TOKEN})
+            if (await transport.handle_async_request(request)).status_code != refusal:
+                found.add((method, path))
+        return found
 
-    return {route for route in routes if status(*route) != refusal}
+    return asyncio.run(ask_all())
 
 
 @pytest.mark.parametrize(
@@ -100,20 +108,17 @@ def test_a_visitor_is_not_told_why_a_feed_or_a_watched_source_fails(connect, ope
             assert "failing" in shown.lower()
 
 
-@pytest.mark.parametrize(
-    ("asked", "reached"),
-    [
+def test_signing_in_leads_on_to_a_page_of_this_site(connect):
+    client = connect(token=TOKEN)
+    for asked, reached in [
         ("watch/runs?offset=20", "/watch/runs?offset=20"),
         ("?city=town", "/?city=town"),
         ("//other.example", "/other.example"),
         ("\\other.example", "/%5Cother.example"),
         ("\t/other.example\r\nX: 1", "/%09/other.example%0D%0AX:%201"),
         ("https://other.example", "/https://other.example"),
-    ],
-)
-def test_signing_in_leads_on_to_a_page_of_this_site(connect, asked, reached):
-    reply = connect(token=TOKEN).post("/login", data={"token": TOKEN, "next": asked})
-    assert reply.headers["Location"] == reached
+    ]:
+        assert client.post("/login", data={"token": TOKEN, "next": asked}).headers["Location"] == reached
 
 
 def test_signing_out_ends_that_sign_in_alone_and_for_good(connect, workspace, clock):
@@ -196,13 +201,11 @@ def test_under_a_path_the_proxy_may_strip_it_or_not(connect):
     assert "About Tocsin" in named_as_a_page.get("/about", headers=BEARER).text
 
 
-@pytest.mark.parametrize(
-    ("path", "status"), [("/nowhere", 404), ("/watch?offset=x", 400), (f"/watch/changes/{'9' * 30}", 404)]
-)
-def test_a_browser_gets_a_fault_as_a_page(connect, path, status):
+def test_a_browser_gets_a_fault_as_a_page(connect):
     client = connect()
-    assert (client.get(path).status_code, list(client.get(path).json())) == (status, ["error"])
-    assert "Go to the map" in client.get(path, headers=HTML).text
+    for path, status in [("/nowhere", 404), ("/watch?offset=x", 400), (f"/watch/changes/{'9' * 30}", 404)]:
+        assert (client.get(path).status_code, list(client.get(path).json())) == (status, ["error"])
+        assert "Go to the map" in client.get(path, headers=HTML).text
 
 
 def test_the_public_view_leaves_restricted_rows_out_of_everything(connect, workspace):
