@@ -5,10 +5,8 @@ from datetime import timedelta
 import icalendar
 import pytest
 
-from tests.support import records
 from tests.support.alerts import OAK, PINE, circle
-from tocsin._core.clock import DAY, HOUR, to_datetime
-from tocsin.app import alerts
+from tocsin._core.clock import DAY, to_datetime
 from tocsin.notices import corrections
 
 OAK_ST, PINE_ST = "Oak Street between 2nd and 4th Avenue", "Pine Street between 7th and 8th Avenue"
@@ -126,16 +124,6 @@ def test_a_notice_that_is_placed_days_later_is_told_then(resident, clock, time):
     clock.now += 3 * DAY
     resident.workspace.notices.correct(notice.id, corrections.parse({"places": [OAK_ST]}))
     assert (resident.hears_briefly(), resident.hears()) == ([("new",)], [])
-
-
-def test_a_zones_feed_has_nothing_from_a_restricted_source(resident, clock):
-    key = resident.zone(area={"type": "country", "country": "FR"}).feed_key
-    for source in ("acled", "user"):
-        event = records.event(clock.now - HOUR, severity=0.9, headline=f"Seen by {source}")
-        resident.workspace.ingest(records.batch(event, source=source))
-    alerts.scan_signals(resident.workspace)
-    feed = resident.zones.feed(key, "atom", "").decode()
-    assert (len(resident.hears()), feed.count("<entry>"), "acled" in feed) == (2, 1, False)
 
 
 def test_a_zone_whose_street_is_cancelled_is_not_told_of_the_other_one(resident):

@@ -4,6 +4,7 @@ import json
 import logging
 import socket
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -12,12 +13,13 @@ from tests.support.alerts import LONGER, OAK, Hook, circle
 from tests.support.standin import Reply, eventually
 from tocsin._core import clock as times
 from tocsin._core.clock import DAY, HOUR, MINUTE
-from tocsin.alerts import outbox, store
+from tocsin.alerts import channels, outbox, store
 from tocsin.alerts.channels import apprise, webhook
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.subjects import Place, Subject
 from tocsin.alerts.wording import Wordings
 from tocsin.app.scheduler import Scheduler
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
 from tocsin.language import Languages
 
@@ -96,13 +98,13 @@ def test_a_kill_at_any_step_loses_nothing(resident, monkeypatch, owner, step, ar
     assert resident.states() == ["sent"]
 
 
-def test_a_slow_or_dead_target_delays_no_other(resident, hook, stand_in, refusing_port):
+def test_a_slow_or_dead_target_delays_no_other(resident, hook, stand_in, refusing_port, clock):
     slow = Hook(stand_in, "/slow")
     slow.answer(lambda _: stand_in.closing.wait(60) and Reply())
     resident.zones.targets.add({"name": "slow", "url": slow.url})
     resident.zones.targets.add({"name": "dead", "url": f"http://127.0.0.1:{refusing_port}/"})
     resident.zones.edit("home", {"targets": ["slow", "dead", "phone"]})
-    with Scheduler(resident.workspace).running():
+    with Workspace(resident.workspace.directory, clock) as workspace, Scheduler(workspace).running():
         resident.publish(OAK)
         eventually(lambda: hook.requests and slow.requests)
         resident.publish(LONGER)
@@ -305,3 +307,33 @@ def test_a_removed_target_leaves_its_zones(resident):
     resident.zones.detector.detect()
     resident.zones.targets.remove("phone")
     assert (resident.zones.get("home").targets, resident.hears()) == ((), [])
+
+
+def test_a_url_becomes_a_target_only_if_its_zone_is_stored(resident, hook):
+    def names():
+        return [row["name"] for row in resident.zones.targets.rows()]
+
+    urls = [hook.url, f"{hook.url}/{'long' * 50}"]
+    with pytest.raises(InputError, match="already named"):
+        resident.zone("home", targets=urls)
+    assert names() == ["phone"]
+    assert len(resident.zone("work", targets=urls).targets) == 2
+    assert names() == ["phone", "webhook"]
+
+
+def test_a_new_channel_needs_only_its_place_in_the_list(resident, monkeypatch):
+    messages = []
+    pager = SimpleNamespace(
+        NAME="pager",
+        accepts=lambda target: target.scheme == "pager",
+        check=lambda target: "Pager",
+        redact=lambda target: "pager://…",
+        send=lambda target, message, now: messages.append(message),
+    )
+    monkeypatch.setattr(channels, "CHANNELS", (pager, *channels.CHANNELS))
+    resident.zones.targets.edit("phone", {"url": "pager://1234"})
+    for text in (OAK, f"Cancelled: {OAK}"):
+        resident.publish(text)
+        resident.hears()
+    assert [(each.title[:5], each.is_good_news) for each in messages] == [("Water", False), ("Cance", True)]
+    assert (resident.zones.targets.row("phone")["type"], resident.states()) == ("pager", ["sent"] * 2)

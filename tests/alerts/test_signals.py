@@ -1,26 +1,32 @@
-"""Severe events and hotspots in zones; the monitor's changes and broken sources."""
+"""Alerts about severe events, watched changes and broken sources."""
 
-from datetime import timedelta
 
-import polars as pl
-import polars_h3
+from functools import partial
+
 import pytest
 
 from tests.support import records
+from tests.support.alerts import Resident
 from tests.support.council import Council
 from tests.support.standin import Reply
-from tocsin._core.clock import DAY, HOUR, to_datetime
-from tocsin.alerts import topics
+from tocsin._core.clock import DAY, HOUR
 from tocsin.app import alerts
 from tocsin.app.watch import Monitor
-from tocsin.geo import countries, outlines
-from tocsin.signals.hotspots.hotspot import Hotspot, Series
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import log
 
 PARIS = {"type": "circle", "lat": 48.87, "lon": 2.33}
 MARSEILLE = {"type": "circle", "lat": 43.3, "lon": 5.4}
 QUAKE = {"kind": "disruption", "themes": ["hazard", "earthquake"], "location_precision": "exact"}
+
+
+@pytest.fixture
+def resident(open_workspace, hook, monkeypatch):
+    """These alerts need neither a town, nor scores, nor a scan for hotspots."""
+    monkeypatch.setattr("tocsin.signals.store.ingest.rescore", lambda *_: None)
+    resident = Resident(open_workspace("offline = true"), hook)
+    resident.zone = partial(resident.zone, topics=["events"])
+    return resident
 
 
 @pytest.fixture
@@ -125,67 +131,14 @@ def test_neither_a_backfill_nor_a_new_zone_sends_the_past(resident, happens, clo
     assert [alert["deliveries"] for alert in resident.zones.alerts("home")] == [[]]
 
 
-def hotspot(clock, id="1", observed=12, lat=48.86, **fields):
-    now = to_datetime(clock.now)
-    cell = pl.select(polars_h3.latlng_to_cell(pl.lit(lat), pl.lit(2.35), 3, return_dtype=pl.String)).item()
-    usual = {"level": "cells", "area": None, "h3_cells": [cell], "class_": "events", "kinds": ["protest"]}
-    made = Hotspot(
-        **dict.fromkeys(("expected", "p_value", "publishers", "records"), 1),
-        **usual | fields,
-        id=id,
-        place="Paris",
-        country_iso="FRA",
-        admin1=None,
-        lat=lat,
-        lon=2.35,
-        bbox=(2, 48, 3, 49),
-        kind="protest",
-        themes=[],
-        start=now - timedelta(hours=3),
-        end=now,
-        observed=observed,
-        sources=["gdelt"],
-        summary=f"Paris: {observed} protest reports",
-        series=Series(now, 1, [], [], [], []),
-    )
-    return topics.hotspot_subject(made, clock.now)
-
-
-def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(resident, clock):
-    def scan(*found):
-        resident.zones.detector.track_scanned(found)
-        return [(body["subject_id"], body["reason"], *body["changes"]) for body in resident.hears()]
-
-    resident.zone(area=PARIS)
-    assert scan(hotspot(clock)) == [("1", "new")]
-    assert scan(hotspot(clock, "2", 16)) == scan() == scan(hotspot(clock, "2", 20)) == []
-    assert scan(hotspot(clock, "2", 24)) == [("1", "grown", "Now 24 reports, up from 12.")]
-    assert scan(hotspot(clock, "3", class_="attention", kinds=["news_attention"])) == [("3", "new")]
-    clock.now += 3 * DAY
-    assert scan(hotspot(clock, "4")) == [("4", "new")]
-
-
-def test_a_hotspot_that_splits_is_followed_in_both_pieces(resident, clock):
-    resident.zone(area=PARIS)
-    resident.zone("south", {"type": "circle", "lat": 43.3, "lon": 2.35})
-    resident.zones.detector.track_scanned([hotspot(clock)])
-    resident.hears()
-    resident.zones.detector.track_scanned([hotspot(clock, "2"), hotspot(clock, "1", lat=43.3)])
-    assert resident.hears_briefly() == [("grown", "Now also concerns south.")]
-
-
-def test_a_hotspot_waits_for_a_zones_threshold_and_an_area_has_no_centre(resident, clock):
-    lat, lon = countries.positions()["FRA"]
-    resident.zone("big", PARIS, min_reports=20)
-    resident.zone("middle", {"type": "circle", "lat": lat, "lon": lon})
-    for observed, told in ((12, []), (21, [["big"]])):
-        found = hotspot(clock, observed=observed, lat=lat, level="admin1", area=ile_de_france(), h3_cells=[])
-        resident.zones.detector.track_scanned([found])
-        assert [[zone["name"] for zone in body["zones"]] for body in resident.hears()] == told
-
-
-def ile_de_france():
-    return outlines.index("regions").at(PARIS["lat"], PARIS["lon"])
+def test_a_zones_feed_has_nothing_from_a_restricted_source(resident, clock):
+    key = resident.zone(area={"type": "country", "country": "FR"}).feed_key
+    for source in ("acled", "user"):
+        event = records.event(clock.now - HOUR, severity=0.9, headline=f"Seen by {source}")
+        resident.workspace.ingest(records.batch(event, source=source))
+    alerts.scan_signals(resident.workspace)
+    feed = resident.zones.feed(key, "atom", "").decode()
+    assert (len(resident.hears()), feed.count("<entry>"), "acled" in feed) == (2, 1, False)
 
 
 def test_a_feed_that_stays_broken_and_its_recovery(resident, clock):
