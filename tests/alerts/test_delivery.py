@@ -11,8 +11,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.support.alerts import LONGER, OAK, Hook, circle
 from tests.support.standin import Reply, eventually
-from tocsin._core import clock as times
-from tocsin._core.clock import DAY, HOUR, MINUTE
+from tocsin._core.clock import DAY, HOUR, MINUTE, now
 from tocsin.alerts import channels, outbox, store
 from tocsin.alerts.channels import apprise, webhook
 from tocsin.alerts.messages import Alert
@@ -199,7 +198,7 @@ def test_one_message_that_is_always_refused_blocks_no_other(resident, hook, cloc
 
 @pytest.mark.parametrize("secret", ["whsec_a2V5", "a2V5cw", "open sesame", "0123456789abcdef" * 2])
 def test_a_standard_webhooks_library_verifies_the_signature(resident, hook, clock, secret):
-    clock.now = times.now()  # the library refuses an old message
+    clock.now = now()  # the library refuses an old message
     resident.zones.targets.edit("phone", {"secret": secret})
     assert resident.zones.targets.test("phone") is None
     (request,) = hook.requests
@@ -231,7 +230,7 @@ def test_a_target_is_as_healthy_as_the_last_attempt_to_reach_it(resident, hook):
     assert resident.zones.targets.row("phone")["last_tried_at"] is None
 
 
-@pytest.mark.parametrize("street", ["Шипка" * 20, "Shipka" * 70])
+@pytest.mark.parametrize("street", ["Шипка" * 20, "Shipka" * 70], ids=["cyrillic", "latin"])
 def test_a_body_beyond_the_services_limit_comes_in_parts(resident, stand_in, street):
     def ntfy(request):
         fits = len(request.body) <= 8192 and len(json.loads(request.body)["message"].encode()) < 4096

@@ -1,6 +1,5 @@
 """Alerts about severe events, watched changes and broken sources."""
 
-
 from functools import partial
 
 import pytest
@@ -10,7 +9,7 @@ from tests.support.alerts import Resident
 from tests.support.council import Council
 from tests.support.standin import Reply
 from tocsin._core.clock import DAY, HOUR
-from tocsin.app import alerts
+from tocsin.app import alerts, signals
 from tocsin.app.watch import Monitor
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import log
@@ -85,7 +84,7 @@ def test_a_quake_is_one_alert_though_two_agencies_put_it_in_two_cells(resident, 
     assert happens(south) == [["home"]]
     assert happens(north, source="gdacs", ago=HOUR - 20) == []
     assert happens(north | {"lat": 47.5}, ago=HOUR - 40) == [["home"]]
-    assert next(resident.workspace.events(Selection()))["h3_cell"].n_unique() == 3
+    assert next(signals.events(resident.workspace, Selection()))["h3_cell"].n_unique() == 3
 
 
 def test_a_disaster_that_is_revised_after_a_lull_is_not_new(resident, happens, clock):

@@ -14,7 +14,7 @@ from tests.support.standin import Reply, eventually
 from tests.support.world import World
 from tocsin._core import clock
 from tocsin._core.clock import DAY, HOUR, to_datetime
-from tocsin.app.demo import demo_workspace
+from tocsin.app.demo.workspace import demo_workspace
 from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones

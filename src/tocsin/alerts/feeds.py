@@ -24,7 +24,6 @@ from tocsin.alerts.store import FollowedSubject
 from tocsin.alerts.subjects import Place, Subject, fingerprint
 from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Zone
-from tocsin.language import Languages
 from tocsin.notices.periods import FOREVER, Timespan
 
 # An entry must have an end, so an open one ends one to two weeks ahead and is renewed each week.
@@ -33,7 +32,6 @@ WEEK = 7 * DAY
 _TITLE_PREFIXES = {"postponed": "postponed", "merged": "replaced", "withdrawn": "withdrawn"}
 
 MAX_ATOM_ENTRIES = 100
-_ENGLISH = Wordings(Languages())
 
 
 class Entry(NamedTuple):
@@ -72,9 +70,7 @@ def renewals(subject: Subject, since: int, now: int) -> int:
     return max(0, now // WEEK - since // WEEK) if is_open else 0
 
 
-def write_calendar(
-    zone: Zone, incidents: Iterable[ZoneIncident], root: str, wordings: Wordings = _ENGLISH
-) -> bytes:
+def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wordings: Wordings) -> bytes:
     calendar = icalendar.Calendar()
     name = plain(f"Tocsin: {zone.name}")
     for key, value in {"prodid": "-//Tocsin//Zones//EN", "version": "2.0", "name": name}.items():
@@ -106,7 +102,7 @@ def incidents_in(
     return incidents
 
 
-def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings = _ENGLISH) -> list[Alert]:
+def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings) -> list[Alert]:
     """Make an alert for each incident, for a feed that has no stored zone.
 
     An alert's id changes with the incident's facts, so that a feed reader shows a follow-up as new.
@@ -129,9 +125,7 @@ def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings = _ENGLI
     return sorted(alerts, key=lambda alert: -alert.created_at)[:MAX_ATOM_ENTRIES]
 
 
-def write_atom(
-    zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wordings: Wordings = _ENGLISH
-) -> bytes:
+def write_atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wordings: Wordings) -> bytes:
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((alert.created_at for alert in alerts), default=zone.created_at)
     _add_metadata(feed, f"zone:{zone.id}", f"Tocsin: {zone.name}", updated)

@@ -1,4 +1,4 @@
-"""A column of dates or times in any usual spelling. What can be read in two ways is refused."""
+"""Reads a column of dates or times in any usual spelling. What can be read in two ways is refused."""
 
 from functools import cache
 from typing import Literal
@@ -27,7 +27,7 @@ _FILLERS = "tues|thur|thurs|the|of|at|de|del|à|um|uhr|\N{CYRILLIC SMALL LETTER 
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 _DATE = r"((?:\d{4}|[-/.]\d\d?),? (?:at |à |um )?)"  # its end, before a time of day
 # In this order, they leave a date and at most one time of day, which is written with colons.
-_REWRITES = {
+_DATE_REWRITES = {
     r"^'|\[.*\]$| \(.*\)$": "",
     r"[\u2010-\u2013\u2212]": "-",
     r"^(\d+)[.,]0+$": "$1",
@@ -53,19 +53,40 @@ _TIME = (
 )
 _THREE_PARTS = r"^(?<a>[0-9]{1,4}|\p{L}+) (?<b>[0-9]{1,2}|\p{L}+) (?<c>[0-9]{1,4})$"
 
+MIDNIGHT = r"(?i)[t ](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?am) ?(z|utc|[+-]\d\d:?\d*)?$"
+
+# In this order, they leave hours and minutes with a colon between them.
+_CLOCK_REWRITES = {
+    r"^'": "",
+    # The days on which spreadsheets and databases keep a bare time of day.
+    r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01)[T ]": "",
+    r"(?i)^(?:~|≈|ca?\.|approx(?:\.|imately)?|about|around|at|vers|gegen|um) ?": "",
+    r"(?i)^(?:12 ?)?(?:noon|midday)$": "12:00",
+    r"(?i)^(?:12 ?)?midnight$": "00:00",
+    r"^(\d\d?)\.(\d\d)\.(\d\d)\b": "$1:$2:$3",
+    r"(?i)^(\d\d?)(?:\.| ?h ?)(\d\d)($|\D)": "$1:$2$3",
+    r"(?i)^(\d\d?)(\d\d) ?(z|utc|gmt|h|hrs?|hours|[ap]\.?m\.?)$": "$1:$2 $3",
+    r"(?i)^(\d\d?) ?(?:h|hrs?|uhr)\b": "$1:00",
+    r"(?i)(:\d\d) ?(?:h|hrs?|hours|uhr)\b\.?": "$1",
+}
+
 
 def to_epochs(cells: pl.Series, order: DateOrder | None = None, *, as_days: bool = False) -> pl.Series:
-    """Seconds since the epoch, or null. A time without a zone is UTC, and a bare date is its noon.
+    """Return each cell as seconds since the epoch, or null if it cannot be read.
 
-    With `as_days`, every cell gives the noon of the date that it names, whatever time follows.
+    A time without a zone is UTC, and a bare date is its noon. With `as_days`, every cell gives the noon of
+    the date that it names, whatever time follows.
     """
     return to_moments(cells, order, as_days=as_days)["epoch"]
 
 
 def to_moments(cells: pl.Series, order: DateOrder | None = None, *, as_days: bool = False) -> pl.DataFrame:
-    """For a caller with a zone of its own: each `cell`'s `epoch`, and whether it `is_local` and `is_day`."""
-    parts = _taken_apart(cells.drop_nulls().unique(maintain_order=True))
-    midnight = _midnight(order or _settle_order(parts))
+    """Read cells as `to_epochs` does, for a caller that applies a time zone of its own.
+
+    Each `cell` has its `epoch`, `is_local` if it states no zone, and `is_day` if it states no time of day.
+    """
+    parts = _split_cells(cells.drop_nulls().unique(maintain_order=True))
+    midnight = _midnight(order or _infer_order(parts))
     if as_days:
         epoch = pl.coalesce(midnight, pl.col("counted") // DAY * DAY) + NOON
     else:
@@ -82,10 +103,38 @@ def to_moments(cells: pl.Series, order: DateOrder | None = None, *, as_days: boo
     return cells.to_frame("cell").join(moments, on="cell", how="left", maintain_order="left")
 
 
-def _taken_apart(cells: pl.Series) -> pl.DataFrame:
-    """The groups of `_TIME` and `_THREE_PARTS` as columns, with `a`, `b` and `c` as numbers."""
+def with_time_of_day(dates: pl.Series, clocks: pl.Series) -> pl.Series:
+    """Join each date to the time of day in another column.
+
+    The result is null where that time cannot be read, since the date alone would be wrong.
+    """
+    date, clock = pl.col("date"), pl.col("clock")
+    # Databases write a bare date as its midnight. The zone may be that of either column.
+    serial = date.str.extract(r"^(\d{5})(?:[.,]0)?$").cast(pl.Int32, strict=False) - SERIAL_OF_EPOCH
+    day = pl.coalesce(serial.cast(pl.Date).cast(pl.String), date.str.replace(MIDNIGHT, ""))
+    zone = pl.when(~clock.str.contains(r"(?i)z|utc|[+-]\d")).then(date.str.extract(MIDNIGHT))
+    has_own_time = day.str.contains(r"\d:\d\d").any() & date.str.contains(r"\d:\d\d")
+    joined = (
+        pl.when(has_own_time | clock.is_null() | date.is_null())
+        .then(date)
+        .when(clock.str.contains(r"\d{4}.*\d:\d\d|^\d{9}|^\d\d?/\d\d?/\d\d ") | clock.str.starts_with(day))
+        .then(clock)
+        .when(clock.str.contains(r"(?i)^\d\d?(:\d\d| ?[ap]\.?m)"))
+        .then(pl.concat_str(day, pl.lit(" "), clock, zone, ignore_nulls=True))
+    )
+    return pl.DataFrame({"date": dates, "clock": _with_colons(clocks)}).select(joined).to_series()
+
+
+def with_zone(time: pl.Expr, zone: pl.Expr) -> pl.Expr:
+    """Append the zone in another column to each time of day that states none."""
+    is_bare = time.str.contains(r"(?i)[T\s]\d\d?(:\d\d(:\d\d([.,]\d+)?)?|[\d:.]* ?[ap]\.?m\.?|[.h]\d\d|h)$")
+    return pl.when(is_bare).then(pl.concat_str(time, zone, separator=" ", ignore_nulls=True)).otherwise(time)
+
+
+def _split_cells(cells: pl.Series) -> pl.DataFrame:
+    """Return the groups of `_TIME` and `_THREE_PARTS` as columns, with `a`, `b` and `c` as numbers."""
     text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s\s+|[\t\n]", " ")
-    for pattern, replacement in _REWRITES.items():
+    for pattern, replacement in _DATE_REWRITES.items():
         text = text.str.replace_all(pattern, replacement)
     time = _TIME.replace("ZONES", "|".join(timezones.ABBREVIATIONS))
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
@@ -137,8 +186,8 @@ def _date_parts(date: pl.Expr, fillers: str) -> pl.Expr:
     )
 
 
-def _settle_order(parts: pl.DataFrame) -> DateOrder:
-    """One date that can be read in only one way settles the column."""
+def _infer_order(parts: pl.DataFrame) -> DateOrder:
+    """Return the order of day and month. One date that can be read in only one way settles it."""
     cure = "say which with --date-order dmy or --date-order mdy"
     doubtful = parts.filter("is_numeric", "is_year_last").select(
         "cell", "date", dmy=_midnight("dmy"), mdy=_midnight("mdy")
@@ -191,7 +240,7 @@ def _time_of_day() -> pl.Expr:
 
 
 def _offset(zones: pl.Series) -> pl.Expr:
-    """Seconds east of UTC. An offset that is written out stands, whatever name comes before it."""
+    """Return seconds east of UTC. An offset that is written out wins over any name before it."""
     zone, local = pl.col("zone"), pl.col("local")
     known = {name: round(hours * HOUR) for name, hours in timezones.ABBREVIATIONS.items()}
     named = zone.fill_null("utc").replace_strict(known, default=None, return_dtype=pl.Int64)
@@ -207,7 +256,7 @@ def _offset(zones: pl.Series) -> pl.Expr:
 
 
 def _from_number() -> pl.Expr:
-    """A spreadsheet's count of days, or seconds, milli-, micro- or nanoseconds since the epoch."""
+    """Read a spreadsheet's count of days, or seconds, milli-, micro- or nanoseconds since the epoch."""
     text = pl.col("text")
     digits = text.str.extract(r"^([0-9]+)(?:[.,][0-9]+)?$").str.len_bytes()
     value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -216,52 +265,6 @@ def _from_number() -> pl.Expr:
     serial = ((value - SERIAL_OF_EPOCH) * DAY).round() + pl.when(has_times).then(0).otherwise(NOON)
     per_second = digits.replace_strict(_PER_SECOND_BY_DIGITS, default=None)
     return pl.when(is_serial).then(serial).otherwise(value // per_second).cast(pl.Int64, strict=False)
-
-
-# JOINED: A time of day or a zone that has a column of its own, joined to its date.
-
-
-MIDNIGHT = r"(?i)[t ](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?am) ?(z|utc|[+-]\d\d:?\d*)?$"
-
-# In this order, they leave hours and minutes with a colon between them.
-_CLOCK_REWRITES = {
-    r"^'": "",
-    # The days on which spreadsheets and databases keep a bare time of day.
-    r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01)[T ]": "",
-    r"(?i)^(?:~|≈|ca?\.|approx(?:\.|imately)?|about|around|at|vers|gegen|um) ?": "",
-    r"(?i)^(?:12 ?)?(?:noon|midday)$": "12:00",
-    r"(?i)^(?:12 ?)?midnight$": "00:00",
-    r"^(\d\d?)\.(\d\d)\.(\d\d)\b": "$1:$2:$3",
-    r"(?i)^(\d\d?)(?:\.| ?h ?)(\d\d)($|\D)": "$1:$2$3",
-    r"(?i)^(\d\d?)(\d\d) ?(z|utc|gmt|h|hrs?|hours|[ap]\.?m\.?)$": "$1:$2 $3",
-    r"(?i)^(\d\d?) ?(?:h|hrs?|uhr)\b": "$1:00",
-    r"(?i)(:\d\d) ?(?:h|hrs?|hours|uhr)\b\.?": "$1",
-}
-
-
-def with_time_of_day(dates: pl.Series, clocks: pl.Series) -> pl.Series:
-    """Joins each date to its time of day. Null where that cannot be read, since the date alone is wrong."""
-    date, clock = pl.col("date"), pl.col("clock")
-    # Databases write a bare date as its midnight. The zone may be that of either column.
-    serial = date.str.extract(r"^(\d{5})(?:[.,]0)?$").cast(pl.Int32, strict=False) - SERIAL_OF_EPOCH
-    day = pl.coalesce(serial.cast(pl.Date).cast(pl.String), date.str.replace(MIDNIGHT, ""))
-    zone = pl.when(~clock.str.contains(r"(?i)z|utc|[+-]\d")).then(date.str.extract(MIDNIGHT))
-    has_own_time = day.str.contains(r"\d:\d\d").any() & date.str.contains(r"\d:\d\d")
-    joined = (
-        pl.when(has_own_time | clock.is_null() | date.is_null())
-        .then(date)
-        .when(clock.str.contains(r"\d{4}.*\d:\d\d|^\d{9}|^\d\d?/\d\d?/\d\d ") | clock.str.starts_with(day))
-        .then(clock)
-        .when(clock.str.contains(r"(?i)^\d\d?(:\d\d| ?[ap]\.?m)"))
-        .then(pl.concat_str(day, pl.lit(" "), clock, zone, ignore_nulls=True))
-    )
-    return pl.DataFrame({"date": dates, "clock": _with_colons(clocks)}).select(joined).to_series()
-
-
-def with_zone(time: pl.Expr, zone: pl.Expr) -> pl.Expr:
-    """A zone from a column of its own, for the times of day that state none."""
-    is_bare = time.str.contains(r"(?i)[T\s]\d\d?(:\d\d(:\d\d([.,]\d+)?)?|[\d:.]* ?[ap]\.?m\.?|[.h]\d\d|h)$")
-    return pl.when(is_bare).then(pl.concat_str(time, zone, separator=" ", ignore_nulls=True)).otherwise(time)
 
 
 def _with_colons(clocks: pl.Series) -> pl.Series:
@@ -279,14 +282,14 @@ def _with_colons(clocks: pl.Series) -> pl.Series:
 
 
 def _from_fraction(clock: pl.Expr) -> pl.Expr:
-    """A spreadsheet cell that has lost its format shows the part of the day that has passed."""
+    """Read a fraction of a day, which is what a spreadsheet's time shows when it has lost its format."""
     fraction = clock.str.extract(r"^(0[.,]\d+)$").str.replace(",", ".").cast(pl.Float64, strict=False)
     seconds = (fraction * DAY).round().cast(pl.Int64)
     return pl.when(clock.str.contains(r"^0[.,]\d{3}").any()).then(pl.from_epoch(seconds).dt.to_string("%T"))
 
 
 def _from_digits(clock: pl.Expr) -> pl.Expr:
-    """Numbers lose their leading zeros, so the largest tells hours from HHMM, and both from HHMMSS."""
+    """Read bare digits. Numbers lose leading zeros, so the longest tells HH from HHMM and HHMMSS."""
     digits = clock.str.extract(r"^([0-9]{1,6})(?:[.,]0)?$")
     largest, longest = digits.cast(pl.Int64).max(), digits.str.len_bytes().max()
     hhmmss = (

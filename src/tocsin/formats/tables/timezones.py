@@ -38,7 +38,7 @@ def iana_names() -> dict[str, str]:
 
 
 def by_name(text: str) -> str | None:
-    """The zone that is meant by `Africa/Nairobi`, `EAT`, `UTC+3` or `+03:00`."""
+    """Return the zone that `Africa/Nairobi`, `EAT`, `UTC+3` or `+03:00` means, or None."""
     name = text.strip().lower()
     if offset := re.fullmatch(_OFFSET, name):
         minutes = int(offset[2]) * 60 + int(offset[3] or 0)
@@ -49,7 +49,7 @@ def by_name(text: str) -> str | None:
 
 
 def in_header(header: str) -> str | None:
-    """The zone that a header states, as in `Time (EAT)`, `time_utc` or `Date, UTC+3`."""
+    """Return the zone that a header states, as in `Time (EAT)`, `time_utc` or `Date, UTC+3`."""
     for pattern in (r"(?:utc|gmt) ?[+\u2212-][\d:]+", r"[+\u2212-]\d\d:\d\d", r"[a-z]+(?:/[\w+-]+)+"):
         for text in re.findall(pattern, header, re.IGNORECASE):
             if zone := by_name(text):
@@ -69,7 +69,7 @@ def in_header(header: str) -> str | None:
 
 
 def at_positions(lats: pl.Series, lons: pl.Series) -> pl.Series:
-    """The IANA zone at each WGS84 position; null for a position that is not one."""
+    """Return the IANA zone at each WGS84 position, or null where the position is invalid."""
     import tzfpy
 
     points = pl.DataFrame({"lat": lats, "lon": lons}).select(pl.all().round(3))
@@ -81,7 +81,7 @@ def at_positions(lats: pl.Series, lons: pl.Series) -> pl.Series:
 
 
 def to_utc(clock_times: pl.Series, zones: pl.Series) -> pl.Series:
-    """The epochs of clock times that were read as if in UTC. One whose zone is null stays as it is."""
+    """Convert clock times, read as if they were UTC, to true epochs. One whose zone is null is unchanged."""
     rows = pl.DataFrame({"time": clock_times, "zone": zones}).with_row_index()
     epochs = clock_times.clone()
     for (zone,), part in rows.drop_nulls().group_by("zone"):

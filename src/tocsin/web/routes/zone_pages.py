@@ -1,5 +1,0 @@
-"""Moved to `zones`."""
-
-from fastapi import APIRouter
-
-router = APIRouter()
