@@ -64,8 +64,8 @@ class AlertDetector:
 
     def track_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
         """Raise alerts for scanned hotspots or events, and for the keys of retracted ones."""
-        with self._tracking() as (_, subjects):
-            subjects.track_scanned(found, retracted)
+        with self._tracking() as (_, tracking):
+            tracking.track_scanned(found, retracted)
 
     def followed_events(self) -> list[Subject]:
         """Return the events that are followed and may still be news."""
@@ -76,9 +76,8 @@ class AlertDetector:
     def track_conditions(self, conditions: Sequence[SourceCondition]) -> None:
         """Raise alerts for sources that stay broken or have recovered."""
         with self._lock, self._database.writing() as db:
-            tracker.track_outages(
-                db, conditions, [each for each in store.all_targets(db) if each.health], self._clock()
-            )
+            targets = [target for target in store.all_targets(db) if target.health]
+            tracker.track_outages(db, conditions, targets, self._clock())
 
     @contextmanager
     def _tracking(self) -> Iterator[tuple[Connection, Tracker]]:
@@ -101,22 +100,18 @@ class AlertDetector:
 
         def subject(db: Connection, incident: Incident) -> Subject:
             city = outline(incident.city) if incident.is_city_wide else None
-            return topics.incident_subject(
-                incident,
-                notice_store.notices_of_incident(db, incident.id),
-                city,
-                self._clock(),
-                self._wordings.of(incident.city),
-            )
+            notices = notice_store.notices_of_incident(db, incident.id)
+            wording = self._wordings.of(incident.city)
+            return topics.incident_subject(incident, notices, city, self._clock(), wording)
 
         with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
             if not any(self._changed_incidents(db)):
                 return
-        with self._tracking() as (db, subjects):
+        with self._tracking() as (db, tracking):
             changed, gone = self._changed_incidents(db)
             found = [notice_store.get_incident(db, id) for id in changed]
             old = {f"incident:{each.id}" for each in found if topics.is_old_news(each, self._clock())}
-            subjects.track([(subject(db, each), changed[each.id]) for each in found], gone, old)
+            tracking.track([(subject(db, each), changed[each.id]) for each in found], gone, old)
 
     def _changed_incidents(self, db: Connection) -> tuple[dict[str, str], list[str]]:
         """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
@@ -150,9 +145,8 @@ class AlertDetector:
         with self._database.writing() as db:
             targets = [target for target in store.all_targets(db) if target.watch]
             rows = views.changes(db, None, after=store.counter(db, "changes")) if targets else []
-            for subject in topics.change_subjects(
-                [(_source_of(db, row), row) for row in rows], self._wordings.of("")
-            ):
+            changes = [(_source_of(db, row), row) for row in rows]
+            for subject in topics.change_subjects(changes, self._wordings.of("")):
                 tracker.announce(db, subject, "new", targets, self._clock())
             store.set_counter(db, "changes", log.last_id(db))
 

@@ -26,12 +26,11 @@ from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Zone
 from tocsin.notices.periods import FOREVER, Timespan
 
+MAX_ATOM_ENTRIES = 100
 # An entry must have an end, so an open one ends one to two weeks ahead and is renewed each week.
 WEEK = 7 * DAY
 
 _TITLE_PREFIXES = {"postponed": "postponed", "merged": "replaced", "withdrawn": "withdrawn"}
-
-MAX_ATOM_ENTRIES = 100
 
 
 class Entry(NamedTuple):
@@ -71,6 +70,7 @@ def renewals(subject: Subject, since: int, now: int) -> int:
 
 
 def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wordings: Wordings) -> bytes:
+    """Return an iCalendar file with an entry for each period of each incident."""
     calendar = icalendar.Calendar()
     name = plain(f"Tocsin: {zone.name}")
     for key, value in {"prodid": "-//Tocsin//Zones//EN", "version": "2.0", "name": name}.items():
@@ -95,9 +95,9 @@ def incidents_in(
     touches = (each.get(zone.id, ()) for each in ZoneIndex([zone], [outline]).touched(wanted))
     incidents = []
     for each in found:
-        touching, then = [next(touches) for _ in each.versions], next(touches)
-        if any(touching) or then:
-            earlier = each.earlier.at(then) if each.earlier and then else None
+        touching, touched_earlier = [next(touches) for _ in each.versions], next(touches)
+        if any(touching) or touched_earlier:
+            earlier = each.earlier.at(touched_earlier) if each.earlier and touched_earlier else None
             incidents.append(ZoneIncident(each, touching[-1], earlier, _schedule(each, touching, now)))
     return incidents
 
@@ -117,15 +117,13 @@ def latest_alerts(incidents: Iterable[ZoneIncident], wordings: Wordings) -> list
         sentences = tuple(sentence for _, sentence in changes if sentence)
         former = each.earlier if changes[0][0] != "moved" else None
         told = News(reason=changes[0][0], changes=sentences, places=each.places, former=former)
-        alerts.append(
-            Alert(id=f"{subject.id}-{fingerprint(facts)}", created_at=at, subject=subject).for_audience(
-                [told]
-            )
-        )
+        alert = Alert(id=f"{subject.id}-{fingerprint(facts)}", created_at=at, subject=subject)
+        alerts.append(alert.for_audience([told]))
     return sorted(alerts, key=lambda alert: -alert.created_at)[:MAX_ATOM_ENTRIES]
 
 
 def write_atom(zone: Zone, alerts: Sequence[Alert], root: str, own_url: str, wordings: Wordings) -> bytes:
+    """Return an Atom feed of the alerts. `own_url` is where the feed itself is served."""
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((alert.created_at for alert in alerts), default=zone.created_at)
     _add_metadata(feed, f"zone:{zone.id}", f"Tocsin: {zone.name}", updated)
@@ -167,13 +165,13 @@ def _entries(version: Subject) -> list[Entry]:
 def _carry_over(old: list[Entry], new: list[Entry]) -> list[Entry]:
     """Give each new entry the position of the old one that it is most like, and cancel the other old ones."""
     entries, free, unplaced = [each._replace(is_on=False) for each in old], dict(enumerate(old)), new
-    tests = (
+    similarities = (
         lambda a, b: a.period == b.period,
         lambda a, b: _overlap(a.period, b.period) and a.shown.labels == b.shown.labels,
         lambda a, b: _overlap(a.period, b.period),
         lambda a, b: a.is_on and a.shown.labels == b.shown.labels,  # it has moved to another time
     )
-    for is_same in tests:
+    for is_same in similarities:
         waiting, unplaced = unplaced, []
         for entry in waiting:
             if (position := next((n for n, each in free.items() if is_same(each, entry)), None)) is None:

@@ -19,9 +19,9 @@ from tocsin.streets.places import Box
 
 Array = NDArray[Any]
 
-_FEW_CORNERS, _MANY_CORNERS = 32, 300  # corners
-_NOWHERE = np.array([shapely.Point(1000, 1000)])
-_STRIPS = 6
+_FEW_CORNERS, _MANY_CORNERS = 32, 300
+_NOWHERE = np.array([shapely.Point(1000, 1000)])  # stands in for a shape that has too many corners
+_STRIPS = 6  # boxes that index one thin outline
 _ROUNDING = 1e-6
 _PATHS = (shapely.GeometryType.POINT, shapely.GeometryType.LINESTRING)
 
@@ -100,7 +100,7 @@ class ZoneIndex:
             (sizes >= self._thresholds[zones, topics])
             & np.where(topics == _TOPICS["incident"], categories, kinds)
             & self._sources.allow([place.sources for _, place in places], rows, zones)
-            & ~(is_opt_in[rows] & self._sources.is_open[zones])
+            & ~(is_opt_in[rows] & self._sources.allows_all[zones])
         )
         return admitted
 
@@ -148,18 +148,18 @@ class Outlines:
         paths = _Paths(np.where(is_large, _NOWHERE, shapes))
         x, y = paths.first_corners(self._frames.take(parts, axis=1), rows)
         is_met: Array = x * x + y * y < self._inner[parts]
-        is_open = ~is_met
+        is_undecided = ~is_met
 
         is_short = np.isin(shapely.get_type_id(shapes), _PATHS) & (sizes <= _FEW_CORNERS)
-        (tried,) = (is_open & is_short[rows]).nonzero()
+        (tried,) = (is_undecided & is_short[rows]).nonzero()
         row, part = rows[tried], parts[tried]
         squares = _nearest(*paths.corners(self._frames.take(part, axis=1), row), paths.sizes[row])
         is_met[tried] = squares < self._inner[part]
-        is_open[tried] = ~is_met[tried] & (squares <= self._outer[part])
+        is_undecided[tried] = ~is_met[tried] & (squares <= self._outer[part])
 
         # Only the first of a pair is indexed, and a country must not be walked round for each zone in it.
         shapely.prepare(shapes[is_large])
-        small, large = ((is_open & each[rows]).nonzero()[0] for each in (~is_large, is_large))
+        small, large = ((is_undecided & each[rows]).nonzero()[0] for each in (~is_large, is_large))
         is_met[small] = shapely.intersects(self._parts[parts[small]], shapes[rows[small]])
         is_met[large] = shapely.intersects(shapes[rows[large]], self._parts[parts[large]])
         return is_met
@@ -193,10 +193,10 @@ class _NameFilter:
         names = sorted({name.casefold() for each in chosen for name in each})
         self._bits = {name: 1 << n for n, name in enumerate(names)}
         self._chosen = self._masks(chosen)
-        self.is_open = self._chosen == 0
+        self.allows_all = self._chosen == 0
 
     def allow(self, given: Sequence[Sequence[str]], rows: Array, zones: Array) -> Array:
-        allowed: Array = self.is_open[zones] | (self._masks(given)[rows] & self._chosen[zones] != 0)
+        allowed: Array = self.allows_all[zones] | (self._masks(given)[rows] & self._chosen[zones] != 0)
         return allowed
 
     def _masks(self, lists: Iterable[Sequence[str]]) -> Array:

@@ -19,7 +19,7 @@ from tocsin.notices.periods import Timespan, extent, union
 from tocsin.signals.warnings import stage
 
 SAME_TIME = 15 * MINUTE  # publishers round differently
-SAME_GROUND = 0.0007  # degrees: some 70 metres
+SAME_PLACE = 0.0007  # degrees: some 70 metres
 GROWTH, MORE_REPORTS = 2, 5  # a hotspot has grown when it has both doubled and gained five reports
 MORE_SEVERE = 0.15
 
@@ -117,7 +117,7 @@ def new_places(known: Sequence[Place], places: Sequence[Place], wording: AlertWo
     labels = {place.label for place in known if not place.shape}
     unknown = [place for place in places if place.label not in labels and place not in known]
     if drawn := [place.shape for place in known if place.shape] if unknown else []:
-        ground = shapely.GeometryCollection(list(shapely.from_wkb(drawn))).buffer(SAME_GROUND)
+        ground = shapely.GeometryCollection(list(shapely.from_wkb(drawn))).buffer(SAME_PLACE)
         unknown = [each for each in unknown if not ground.covers(shapely.from_wkb(each.shape or None))]
     return "; ".join(dict.fromkeys(place.label or wording.say("unnamed_place") for place in unknown))
 
@@ -204,12 +204,8 @@ def _warning_changes(
     if cancelled and max(map(stage, cancelled)) >= max(map(stage, standing), default=0):
         sentence = wording.say("no_longer_in_force", warnings=", ".join(sorted(cancelled)))
         if standing:
-            yield (
-                "reduced",
-                f"{sentence} {wording.say('still_in_force', warnings=', '.join(sorted(standing)))}",
-            )
-        else:
-            yield "reduced" if current else "cancelled", sentence
+            sentence += " " + wording.say("still_in_force", warnings=", ".join(sorted(standing)))
+        yield "reduced" if current else "cancelled", sentence
     elif last := max(worst, key=lambda each: each.until, default=None):
         ends = [each.until for each in known if each.warning == last.warning]
         if last.is_extended and ends and last.until > max(ends) + SAME_TIME:
@@ -229,17 +225,13 @@ def _severities(places: Sequence[Place]) -> dict[tuple[str, ...], float]:
 
 def _cancelled_parts(before: Subject, after: Subject, now: int, wording: AlertWording) -> list[str]:
     """Name the places and the periods to come that are gone, unless something has taken their place."""
-    if new_places(before.places, after.places, wording) or any(
-        not _overlaps_any(each, before.periods) for each in after.periods
-    ):
+    has_new_time = any(not _overlaps_any(each, before.periods) for each in after.periods)
+    if has_new_time or new_places(before.places, after.places, wording):
         return []
     left, lost = _periods_by_label(after), []
     for label, periods in _periods_by_label(before).items():
-        if gone := [
-            each
-            for each in periods
-            if each.until > to_datetime(now) and not _overlaps_any(each, left.get(label, ()))
-        ]:
+        coming = (each for each in periods if each.until > to_datetime(now))
+        if gone := [each for each in coming if not _overlaps_any(each, left.get(label, ()))]:
             lost.append(f"{label or wording.say('unnamed_place')}, {timetable(gone, wording, _MAX_PERIODS)}")
     return lost
 
@@ -249,10 +241,9 @@ def _rescheduled_places(before: Subject, after: Subject, now: int, wording: Aler
     old = _periods_by_label(before)
     for label, periods in _periods_by_label(after).items():
         if label and periods and old.get(label):
-            was, is_now = extent(old[label]), extent(periods)
-            if _without_small_changes(was, is_now, now) != was and max(was.until, is_now.until) > to_datetime(
-                now
-            ):
+            old_span, span = extent(old[label]), extent(periods)
+            is_over = max(old_span.until, span.until) <= to_datetime(now)
+            if not is_over and _without_small_changes(old_span, span, now) != old_span:
                 times = timetable(periods, wording, _MAX_PERIODS)
                 yield "moved", wording.say("place_rescheduled", place=label, periods=times)
 
@@ -271,10 +262,10 @@ def _overlaps_any(period: Timespan, others: Sequence[Timespan]) -> bool:
 def _place_changes(before: Subject, after: Subject, wording: AlertWording) -> Iterator[Change]:
     if not before.status == after.status == "active":
         return
-    added, removed = (
-        new_places(before.places, after.places, wording),
-        new_places(after.places, before.places, wording),
-    )
+    if before.is_city_wide and after.is_city_wide:  # its label changes only with the language
+        return
+    added = new_places(before.places, after.places, wording)
+    removed = new_places(after.places, before.places, wording)
     if added and removed:
         yield "moved", wording.say("now_at", places=added, old_places=removed)
     elif added:
@@ -292,12 +283,11 @@ def _time_and_status_changes(
     if after.status == "withdrawn" and not after.changed_by:
         yield "withdrawn", wording.say("no_longer_listed")
         return
-    was, is_now = (
-        revisions.Facts("", each.status, span, {}, ()) for each, span in ((before, old), (after, new))
-    )
+    old_facts = revisions.Facts("", before.status, old, {}, ())
+    new_facts = revisions.Facts("", after.status, new, {}, ())
     changes = [
         (cast(Reason, each.kind), each.text)
-        for each in revisions.changes(was, is_now, after.changed_by or "publisher", wording)
+        for each in revisions.changes(old_facts, new_facts, after.changed_by or "publisher", wording)
         if each.kind in get_args(Reason)
     ]
     is_another_day = new and (not old or new.start.date() != old.start.date())

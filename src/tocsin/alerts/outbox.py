@@ -137,8 +137,7 @@ def _summarise(db: Connection, many: Sequence[Delivery], target: Target, now: in
     )
     names = {id: name for member in members for id, name in member.zones.items()}
     audience = [News(zone=id, zone_name=name, reason="new") for id, name in names.items()]
-    store.add_delivery(
-        db, store.add_alert(db, store.new_alert(subject, now, members=members)), target.id, audience, now, now
-    )
+    summary = store.add_alert(db, store.new_alert(subject, now, members=members))
+    store.add_delivery(db, summary, target.id, audience, now, now)
     for each in many:
         store.update_delivery(db, each, state="superseded", due_at=None, error=None)

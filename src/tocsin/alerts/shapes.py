@@ -19,6 +19,8 @@ from tocsin.geo import outlines
 MAX_POINTS = 100_000
 # Mending or widening a line takes time with each crossing. No real one is this much longer than its box.
 MAX_WINDING = 20
+# What Shapely raises on GeoJSON from outside.
+GEOJSON_ERRORS = (ValueError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError)
 
 _EARTH = pyproj.Geod(ellps="WGS84")
 _METRES_A_DEGREE = 111_000
@@ -119,7 +121,7 @@ def _checked_parts(geometry: Any, kind: str) -> Iterator[BaseGeometry]:
         shape = shapely.from_geojson(msgspec.json.encode(geometry), on_invalid="ignore")
         if shape is None and geometry["type"] in (kind, f"Multi{kind}"):  # as with a ring left open
             shape = shapely.geometry.shape(geometry)
-    except (ValueError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError):
+    except GEOJSON_ERRORS:
         shape = None
     if shape is None or shape.is_empty or shape.geom_type.removeprefix("Multi") != kind:
         raise InputError(f"the geometry is not a GeoJSON {kind} or Multi{kind}; draw or export it again")

@@ -32,6 +32,7 @@ from tocsin.streets.importers import axes
 
 MIN_RADIUS, MAX_RADIUS = 10, 2_000_000  # metres
 MAX_WIDTH = 100_000
+MAX_FILE_SIZE = 32 * 2**20
 
 Topic = Literal["incidents", "hotspots", "events"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -43,8 +44,6 @@ _QUIET_HOURS = re.compile(f"{_TIME_OF_DAY}[-\u2013]{_TIME_OF_DAY}")
 
 _RESERVED_FIELDS = ("id", "feed_key", "created_at", "service", "has_raw_secret")
 _OUTLINE_TOLERANCE = 0.0001  # degrees: some ten metres
-
-MAX_FILE_SIZE = 32 * 2**20
 
 
 class _Area(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
@@ -140,9 +139,7 @@ def from_fields(kind: type[_T], fields: Mapping[str, Any], old: _T | None = None
 def resolve_zone(zone: Zone, cities: Cities) -> tuple[Zone, BaseGeometry]:
     """Check a zone's names and spell them as they are stored. Return the zone with its outline."""
     area, outline = _resolve_area(zone.area, cities)
-    hours = (
-        "-".join(f"{each:%H:%M}" for each in parse_quiet_hours(zone.quiet_hours)) if zone.quiet_hours else ""
-    )
+    hours = zone.quiet_hours and "-".join(f"{each:%H:%M}" for each in parse_quiet_hours(zone.quiet_hours))
     zone = replace(
         zone,
         area=area,
@@ -160,11 +157,9 @@ def resolve_zone(zone: Zone, cities: Cities) -> tuple[Zone, BaseGeometry]:
 
 def outline_of_city(cities: Cities, name: str) -> BaseGeometry:
     city = cities.get(name)
-    return (
-        shapely.make_valid(city.boundary.simplify(_OUTLINE_TOLERANCE))
-        if city.boundary
-        else shapely.box(*city.bounds)
-    )
+    if not city.boundary:
+        return shapely.box(*city.bounds)
+    return shapely.make_valid(city.boundary.simplify(_OUTLINE_TOLERANCE))
 
 
 def describe_area(area: Area) -> str:
@@ -187,13 +182,11 @@ def read_area(path: Path, radius: float, width: float) -> Area:
     try:
         parts = _read_shapes(path)
         if len(polygons := parts[shapely.get_dimensions(parts) == 2]):
-            return Polygon(
-                as_geojson(polygons[0] if len(polygons) == 1 else shapely.MultiPolygon([*polygons]))
-            )
+            area = polygons[0] if len(polygons) == 1 else shapely.MultiPolygon([*polygons])
+            return Polygon(as_geojson(area))
         if len(lines := parts[shapely.get_dimensions(parts) == 1]):
-            return Route(
-                as_geojson(lines[0] if len(lines) == 1 else shapely.MultiLineString([*lines])), width
-            )
+            way = lines[0] if len(lines) == 1 else shapely.MultiLineString([*lines])
+            return Route(as_geojson(way), width)
         if len(parts) != 1:
             raise InputError("it holds no polygon, line or single point; draw one, and export it again")
         return Circle(parts[0].y, parts[0].x, radius)
@@ -207,7 +200,8 @@ def _end_of_quiet_hours(zone: Zone, now: int) -> int:
     start, end = parse_quiet_hours(zone.quiet_hours)
     there = to_datetime(now).astimezone(ZoneInfo(zone.timezone))
     clock = there.time()
-    if not (start <= clock < end if start < end else not end <= clock < start):
+    is_quiet = start <= clock < end if start < end else clock >= start or clock < end
+    if not is_quiet:
         return now
     ending = datetime.combine(there.date() + timedelta(days=clock >= end), end, there.tzinfo)
     # When the clocks go back, the end comes twice.
@@ -259,14 +253,7 @@ def _read_shapes(path: Path) -> axes.Shapes:
     try:
         found = msgspec.json.Decoder().decode_lines(unpacked[0].text.replace("\x1e", ""))
         drawn = np.array(list(_geometries(found)), object)
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        shapely.errors.ShapelyError,
-    ) as error:
+    except (*shapes.GEOJSON_ERRORS, AttributeError) as error:
         raise InputError(f"this is not GeoJSON ({error}); export it again") from None
     parts: axes.Shapes = shapely.force_2d(shapely.get_parts(drawn))
     parts = parts[~shapely.is_empty(parts)]
