@@ -280,9 +280,7 @@ def _with_shared_month(tokens: list[Token], anchor: Day) -> list[Token] | None:
 
 @_rule("(?<= FROM) MONTH YEAR? (?= RANGE MONTH)")  # the April of "from April to June"
 def _first_of_month(tokens: list[Token]) -> list[Token]:
-    values = {token.symbol: token.value for token in tokens}
-    day = Day(year=int(values.get(Symbol.YEAR, 0)), month=values[Symbol.MONTH], day=1)
-    return _join(Symbol.DAY, tokens, day)
+    return _month_edge(tokens, is_end=False)
 
 
 @_rule(
@@ -290,7 +288,13 @@ def _first_of_month(tokens: list[Token]) -> list[Token]:
     "((?<= ENDS [WORD AT]) | (?<= DAY [DASH TO])) MONTH YEAR?",  # ends in June; 9 March to June
 )
 def _last_of_month(tokens: list[Token]) -> list[Token]:
-    return _join(Symbol.DAY, tokens, replace(_first_of_month(tokens)[0].value, day=0, is_month_end=True))
+    return _month_edge(tokens, is_end=True)
+
+
+def _month_edge(tokens: list[Token], is_end: bool) -> list[Token]:
+    values = {token.symbol: token.value for token in tokens}
+    year, month = int(values.get(Symbol.YEAR, 0)), values[Symbol.MONTH]
+    return _join(Symbol.DAY, tokens, Day(year=year, month=month, day=int(not is_end), is_month_end=is_end))
 
 
 @_rule(
@@ -337,7 +341,7 @@ def _weekdays_of_a_range(tokens: list[Token]) -> list[Token] | None:
 
 @_rule("((?<= REPEAT) | (?<= REPEAT WORD) | (?<= THROUGHOUT)) MONTH YEAR?")  # Sundays in May
 def _whole_month(tokens: list[Token]) -> list[Token]:
-    return [*_first_of_month(tokens), *_join(Symbol.TO, tokens), *_last_of_month(tokens)]
+    return [*_month_edge(tokens, is_end=False), *_join(Symbol.TO, tokens), *_month_edge(tokens, is_end=True)]
 
 
 @_rule("EVERY [UNIT DAY_PART]")  # every morning
