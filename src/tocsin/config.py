@@ -12,6 +12,7 @@ import msgspec
 from tocsin.errors import ConfigError, StoreError
 
 CONFIG_FILE = "tocsin.toml"
+SIGN_INS_FILE = "cookie.key"
 
 T = TypeVar("T")
 

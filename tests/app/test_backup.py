@@ -83,7 +83,7 @@ def test_everything_comes_back_with_its_mode_and_nothing_passing_does(data, tmp_
     (data / "chatter").rename(tmp_path / "elsewhere")
     tocsin.ingest(write_zip(tmp_path, 20250303120000, [row(), row(lat=999)]))
     SettingsFile(data, Config()).change({"retention_days": 40})
-    fill(data, dict.fromkeys(("cache/git/HEAD", "server.json", "watch.lock"), (b"x", 0o600)))
+    fill(data, dict.fromkeys(("cache/git/HEAD", "server.json", "watch.lock", "cookie.key"), (b"x", 0o600)))
     (data / "chatter").symlink_to(tmp_path / "elsewhere")
     (data / "cities" / "loop").symlink_to(data)
     (tmp_path / "backups").mkdir()
@@ -211,6 +211,10 @@ def test_a_bad_archive_is_refused_before_anything_is_touched(backup, tmp_path, c
     with pytest.raises(InputError, match=cause):
         restore(tmp_path / "target", rewritten(backup, change), replace=True)
     assert set(tmp_path.iterdir()) == before
+
+
+def test_an_archive_of_the_first_release_may_hold_the_cookie_key(backup):
+    assert "cookie.key" in {entry.path for entry in check(rewritten(backup, _named("cookie.key"))).files}
 
 
 def test_no_damage_gives_a_traceback_or_other_data(tmp_path):

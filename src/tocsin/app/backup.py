@@ -14,6 +14,7 @@ from tocsin._core.inventory import SIGNALS, STATE, DamagedError
 from tocsin.app import access, backup_archive, replacement, stores
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
+from tocsin.config import SIGN_INS_FILE
 from tocsin.errors import InputError, StoreError
 from tocsin.signals.store import database
 
@@ -127,8 +128,8 @@ def copy_signals(workspace: Workspace) -> None:
                 db.run("DETACH backup")
 
 
-def _is_backed_up(listed: str) -> bool:
-    """Return whether a backup holds this path of the data directory."""
+def _may_be_backed_up(listed: str) -> bool:
+    """Return whether a backup may hold this path. Those of the first release also hold the sign-ins."""
     top = listed.partition("/")[0]
     is_transient = (
         top in (access.SERVER_FILE, _CACHE)
@@ -140,7 +141,7 @@ def _is_backed_up(listed: str) -> bool:
 
 def _check_places(directory: Path, destination: Path) -> None:
     if not directory.is_dir() or not (
-        inventory.names(directory) or any(_is_backed_up(path.name) for path in directory.iterdir())
+        inventory.names(directory) or any(_may_be_backed_up(path.name) for path in directory.iterdir())
     ):
         raise InputError(f"{directory} holds nothing to back up; name the data directory with --data")
     if not destination.parent.is_dir():
@@ -223,7 +224,8 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[
         raise _unreadable(folder, error) from None
     for path in paths:
         listed = prefix + path.name
-        if not _is_backed_up(listed):
+        # Restoring the sign-ins would bring back those that have ended since.
+        if not _may_be_backed_up(listed) or listed == SIGN_INS_FILE:
             continue
         if not backup_archive.is_safe_path(listed):
             raise InputError(f"an archive cannot hold the name {str(path)!a}; rename it")
@@ -282,7 +284,7 @@ def _count_rows(
 
 def _check_names(backup: backup_archive.Reader) -> None:
     for entry in backup.manifest.files:
-        if not _is_backed_up(entry.path):
+        if not _may_be_backed_up(entry.path):
             raise backup.refusal(f"it names {entry.path[:80]!r}, which no backup holds")
 
 

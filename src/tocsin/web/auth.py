@@ -16,7 +16,7 @@ import msgspec
 
 from tocsin._core.clock import DAY, Clock, now
 from tocsin._core.retry import RateLimit
-from tocsin.config import ServerOptions
+from tocsin.config import SIGN_INS_FILE, ServerOptions
 from tocsin.errors import ConfigError
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ COOKIE = "tocsin_login"
 COOKIE_SECONDS = 30 * DAY
 TOO_MANY_TOKENS = "Too many wrong tokens. Try again in a minute."
 
-_SIGN_INS_FILE = "cookie.key"
 _SHORTEST_TOKEN = 16
 _WRONG_TOKENS_A_MINUTE = 10
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -116,7 +115,7 @@ class SignIns:
     """
 
     def __init__(self, directory: Path, token: str, clock: Clock = now) -> None:
-        self._path, self._token, self._clock = directory / _SIGN_INS_FILE, token, clock
+        self._path, self._token, self._clock = directory / SIGN_INS_FILE, token, clock
         self._lock = threading.Lock()
         try:
             self._expiries = msgspec.json.decode(self._path.read_bytes(), type=dict[str, int])
@@ -145,7 +144,7 @@ class SignIns:
         return hmac.new(self._token.encode(), cookie.encode(), "sha256").hexdigest()
 
     def _save(self) -> None:
-        draft = self._path.with_name(f".{_SIGN_INS_FILE}.new")
+        draft = self._path.with_name(f".{SIGN_INS_FILE}.new")
         try:
             with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(msgspec.json.encode(self._expiries))
