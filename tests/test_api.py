@@ -1,5 +1,10 @@
 """`Tocsin`, the Python API."""
 
+import doctest
+import re
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from tests.support import town
@@ -8,6 +13,7 @@ from tests.support.gdelt import row, write_zip
 from tests.support.standin import Reply
 from tocsin import Tocsin, TocsinError
 
+ROOT = Path(__file__).parents[1]
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
 
 
@@ -74,3 +80,15 @@ def test_zones_targets_and_alerts(tmp_path, stand_in):
     tocsin.remove_target("pager")
     tocsin.remove_zone("home")
     assert tocsin.targets() == tocsin.zones() == []
+
+
+def test_the_how_to_page_runs_as_written(monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    failed, attempted = doctest.testfile("docs/how-to/use-python.md", module_relative=False)
+    assert (failed, attempted > 10) == (0, True)
+
+
+def test_the_reference_names_every_method():
+    named = set(re.findall(r"`(\w+)\(", (ROOT / "docs/reference/python.md").read_text("utf-8")))
+    assert named - {"Tocsin"} == {name for name in vars(Tocsin) if not name.startswith("_")}
