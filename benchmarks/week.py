@@ -22,11 +22,11 @@ import httpx
 import msgspec
 import polars as pl
 
+import tocsin._core.clock
 from benchmarks import generated
 from benchmarks.report import at_least, at_most, finish
 from benchmarks.world import A_DAY, FEEDS, LONGEST_JUMP, START, World
 from tests.support.standin import StandIn, eventually
-from tocsin._core import clock as times
 from tocsin._core.clock import DAY, HOUR, MINUTE, to_datetime, to_epoch
 from tocsin.app import access
 from tocsin.app.workspace import Workspace
@@ -39,7 +39,7 @@ DAYS, DAYS_OF_HISTORY = 7, 28
 
 
 def serve(directory: Path, clock: Any) -> None:
-    """In its own process. Background threads rest on events, so those are what keep the fast clock's time."""
+    """Run the server in this process. Its jobs wait on events, so those are made to follow the fast clock."""
     wait = threading.Event.wait
 
     def wait_fast(event: threading.Event, timeout: float | None = None) -> bool:
@@ -51,7 +51,7 @@ def serve(directory: Path, clock: Any) -> None:
         return event.is_set()
 
     threading.Event.wait = wait_fast
-    times.time = SimpleNamespace(time=lambda: clock.value)
+    tocsin._core.clock.time = SimpleNamespace(time=lambda: clock.value)
     doc_api.SECONDS_BETWEEN_REQUESTS = 0
     sys.argv = ["tocsin", "--data", str(directory), "serve", "--port", "0"]
     cli.main()
@@ -85,15 +85,15 @@ def prepare(directory: Path, world: World) -> None:
 
 
 def subscribe(client: httpx.Client, world: World) -> None:
-    hook = {"name": "desk", "url": f"{world.server.url}/hook", "watch": True}
+    hook = {"name": "newsroom", "url": f"{world.server.url}/hook", "watch": True}
     client.post("api/v1/targets", json=hook).raise_for_status()
     for country in ("TUR", "CHN", "IND", "USA"):
-        zone = {"name": country, "area": {"type": "country", "country": country}, "targets": ["desk"]}
+        zone = {"name": country, "area": {"type": "country", "country": country}, "targets": ["newsroom"]}
         client.post("api/v1/zones", json=zone).raise_for_status()
 
 
 def await_polls(client: httpx.Client, now: int) -> int:
-    """Gives how many records are stored by then."""
+    """Wait until every feed has been polled at `now`, and return the number of stored records."""
     while True:
         time.sleep(0.5)
         status = client.get("api/v1/status").raise_for_status().json()
@@ -108,7 +108,7 @@ def await_polls(client: httpx.Client, now: int) -> int:
 
 
 def browse(client: httpx.Client, now: int) -> int:
-    """What an open map asks for, over the last day or, daily, the last week. Gives the hotspots seen."""
+    """Make an open map's requests for the last day, or once a day the last week. Return the hotspots seen."""
     back = 7 * DAY if now % DAY < HOUR else DAY
     span = {"start": to_datetime(now - back).isoformat(), "end": to_datetime(now).isoformat()}
 

@@ -91,4 +91,4 @@ def test_the_how_to_page_runs_as_written(monkeypatch, tmp_path):
 
 def test_the_reference_names_every_method():
     named = set(re.findall(r"`(\w+)\(", (ROOT / "docs/reference/python.md").read_text("utf-8")))
-    assert named - {"Tocsin"} == {name for name in vars(Tocsin) if not name.startswith("_")}
+    assert named - {"Tocsin", "help"} == {name for name in vars(Tocsin) if not name.startswith("_")}

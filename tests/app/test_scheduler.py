@@ -69,7 +69,7 @@ def test_a_job_is_not_doubled_and_is_closed_at_the_stop(scheduler):
 
 
 def test_the_log_says_once_that_a_deletion_is_held(open_workspace, monkeypatch, caplog):
-    monkeypatch.setattr("tocsin.app.scheduler._ALERT_INTERVAL", 0.01)
+    monkeypatch.setattr("tocsin.app.scheduler._SHORT_INTERVAL", 0.01)
     workspace = open_workspace("offline = true\nretention_days = 30")
     workspace.ingest(batch(*(event(MONDAY - 400 * DAY + n) for n in range(20))))
     with Scheduler(workspace).running():

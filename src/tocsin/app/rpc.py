@@ -26,7 +26,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, ge
 import msgspec
 import polars as pl
 
-from tocsin.app.workspace import FormerMethods, Workspace
+from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, StoreError
 
 KEY_HEADER = "X-Tocsin-Key"
@@ -38,7 +38,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Remote(FormerMethods):
+class Remote:
     """A client of the running server. It is open inside a `with` block."""
 
     def __init__(self, url: str, key: str) -> None:

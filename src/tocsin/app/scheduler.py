@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 Job = Generator[float, None, None]
 
 # In seconds.
-_INTERVAL = 20
-_ALERT_INTERVAL = 1
-_LONGEST_ALERT_INTERVAL = 120
+_LONG_INTERVAL = 20
+_SHORT_INTERVAL = 1
+_LONGEST_REST = 120
 _WAIT_AFTER_ERROR = 20
 _GRACE = 2  # a job that is still waiting for the network after this holds no transaction, and is left behind
 
@@ -136,7 +136,7 @@ class Scheduler:
         while True:
             for target in zones.targets.due():
                 self.add(f"target {target.id}", partial(_send_to, zones, target.id))
-            yield _ALERT_INTERVAL
+            yield _SHORT_INTERVAL
 
 
 def _send_to(zones: Zones, target_id: str) -> Job:
@@ -151,7 +151,7 @@ def _finish_notices(notices: Notices) -> Job:
     while True:
         for _ in notices.pipeline.run():
             yield 0
-        yield _INTERVAL
+        yield _LONG_INTERVAL
 
 
 def _run_watch(workspace: Workspace) -> Job:
@@ -159,7 +159,7 @@ def _run_watch(workspace: Workspace) -> Job:
         if not workspace.settings.read().paused and (run := workspace.monitor.run_due()):
             for error in run.errors:
                 log.warning("watch: %s", error)
-        yield _INTERVAL
+        yield _LONG_INTERVAL
 
 
 def _detect_alerts(zones: Zones) -> Job:
@@ -183,15 +183,16 @@ def _scan_signals(workspace: Workspace) -> Job:
 
 def _rest_after(began: float) -> float:
     """Return ten times the processor time used since `began`, which leaves the machine to the pages."""
-    return min(max(10 * (time.thread_time() - began), _ALERT_INTERVAL), _LONGEST_ALERT_INTERVAL)
+    return min(max(10 * (time.thread_time() - began), _SHORT_INTERVAL), _LONGEST_REST)
 
 
 def _warn_of_held_deletion(workspace: Workspace) -> Job:
     """Log once that retention waits for a confirmation, since nobody may be looking at the pages."""
-    checked, warning = None, None
+    checked, is_held = None, False
     while True:
         if workspace.database.revision != checked:
-            checked, earlier = workspace.database.revision, warning
-            if (warning := retention.notice(workspace)) and not earlier:
+            checked, warning = workspace.database.revision, retention.notice(workspace)
+            if warning and not is_held:
                 log.warning("%s", warning)
-        yield _ALERT_INTERVAL
+            is_held = bool(warning)
+        yield _SHORT_INTERVAL

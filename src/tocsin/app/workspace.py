@@ -1,11 +1,10 @@
 """The workspace: an open data directory."""
 
 import logging
-import pkgutil
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -42,20 +41,7 @@ class FeedActivity:
     progress: tuple[int, int] | None = None  # the files of history that are done, and their total
 
 
-class FormerMethods:
-    """To be deleted once every caller uses the functions of `app.signals` and `app.health`."""
-
-    def run(self, operation: Any, request: Any) -> Any:
-        return operation(self, request)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("ingest", "events", "buckets", "log", "rescore", "remove_source", "check", "health"):
-            raise AttributeError(name)
-        path = {"health": "health:table", "check": "signals:check_sources"}.get(name, f"signals:{name}")
-        return partial(pkgutil.resolve_name(f"tocsin.app.{path}"), self)
-
-
-class Workspace(FormerMethods):
+class Workspace:
     """A data directory's configuration and stores. Only one process can have it open; see `access`.
 
     The notices, the monitor and the zones are opened at their first use, so that a command on signals
@@ -139,11 +125,13 @@ class Workspace(FormerMethods):
         return settings
 
     def switch_feed(self, name: str, enabled: bool) -> None:
+        """Store the position of a feed's switch."""
         if name not in [feed.name for _, feed in self.feeds]:
             raise NotFoundError(f"there is no feed named {name!r}")
         self.settings.switch_feed(name, enabled)
 
     def _finish_upgrade(self) -> None:
+        """Score everything again if a migration has asked for that."""
         with self.database.reading() as db:
             if not buckets.is_rescore_pending(db):
                 return
