@@ -2,6 +2,7 @@
 
 from tests.support.repository import Repository
 from tocsin.app.watch import Monitor
+from tocsin.notices.listings import NoticeFilter
 
 
 class Watching(Monitor):
@@ -18,3 +19,9 @@ class Watching(Monitor):
         raised = self.changes()[before:]
         assert (len(run.errors), run.events_created) == (errors, len(raised)), run.errors
         return [(row["event_type"], row["source_path"] or row["matched_program_id"]) for row in raised]
+
+
+def about(notices, word):
+    """Return the one notice whose text has this word."""
+    (notice,) = (notice for notice in notices.find(NoticeFilter()) if word in notice.part.text)
+    return notice

@@ -1,4 +1,4 @@
-"""Runs: their schedule, their faults, the catalog's part in them, and what they hand to a city."""
+"""Runs: their schedule, their faults, the catalog's part in them, and what they forward to a city."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ from tocsin.errors import FeedError
 from tocsin.signals.sources.registry import registered
 from tocsin.watch.listing import Failed, Fetched, Gone, Listing
 from tocsin.watch.source import Source
-from tocsin.watch.store import outbox, sources
+from tocsin.watch.store import documents, sources
 
 WRITE_UP = {"Stanford MSCS.md": "# Stanford MSCS\n\n" + "A master of computer science. " * 9}
 HEADER = "id,name,university,degree,description\n"
@@ -36,11 +36,11 @@ def serve(monitor, clock):
     with monitor.database.writing() as db:
         feed = Source(name="council", type="feed", url="http://localhost/", city="town", interval_minutes=30)
         sources.put(db, feed, clock())
-    monitor._hand_over = lambda open_desk: []  # these tests take the notices' place
+    monitor._forward = lambda open_notices: []  # these tests take the notices' place
 
     def run(*entries, errors=0, **listing):
         clock.now += 30 * MINUTE
-        monitor.web = lambda *_: Listing(entries, **listing)
+        monitor._crawler = lambda *_: Listing(entries, **listing)
         return [kind.removeprefix("source_") for kind, _ in monitor.news(errors)]
 
     return run
@@ -157,7 +157,7 @@ def test_the_preset_reads_write_ups_and_the_backend(monitor, tmp_path, stand_in,
 
 def test_offline_only_this_machine_is_read(tmp_path):
     with Watching(tmp_path / "data", offline=True) as monitor:
-        monitor.web = lambda *_: pytest.fail("it was fetched")
+        monitor._crawler = lambda *_: pytest.fail("it was fetched")
         monitor.add({"name": "far", "url": "https://council.example/"})
         monitor.repository(tmp_path, WRITE_UP)
         run = monitor.run()
@@ -176,31 +176,31 @@ def test_a_fault_is_no_change_and_leaves_no_validator(monitor, serve):
         yield Fetched("a", "two", version="2")
         raise FeedError("cut off")
 
-    monitor.web = lambda *asked: Listing(broken(*asked), is_complete=True)
+    monitor._crawler = lambda *asked: Listing(broken(*asked), is_complete=True)
     assert monitor.run().errors == ["council: cut off"]
-    assert monitor.sides(3) == ("one", "two")
+    assert monitor.texts(3) == ("one", "two")
     assert len(monitor.changes()) == 3
 
 
-def test_a_city_is_handed_each_state_once_and_the_inbox_stays(monitor, serve, clock):
-    def handed():
-        due = list(outbox.pending(monitor.database, clock()))
+def test_a_city_is_forwarded_each_state_once_and_the_inbox_stays(monitor, serve, clock):
+    def forwarded():
+        due = list(documents.unforwarded(monitor.database, clock()))
         for each in due:
-            outbox.mark_forwarded(monitor.database, each)
+            documents.mark_forwarded(monitor.database, each)
         return [(each.text, each.extra, each.is_removed) for each in due]
 
     serve(Fetched("a", "one"))
     serve(Fetched("a", "one", extra="[1]"))
-    assert (handed(), handed()) == ([("one", "[1]", False)], [])
+    assert (forwarded(), forwarded()) == ([("one", "[1]", False)], [])
     serve(Gone("a"))
-    assert handed() == [("one", "[1]", True)]
+    assert forwarded() == [("one", "[1]", True)]
     assert len(monitor.changes("pending")) == 3
 
     for text in "xyxyx":
         serve(Fetched("b", text))
-        assert handed() == [(text, "", False)]
+        assert forwarded() == [(text, "", False)]
     assert serve(Fetched("b", "y")) == ["changed"]
     assert [row["flapping"] for row in monitor.changes()[-2:]] == [False, True]
-    assert handed() == []
+    assert forwarded() == []
     clock.now += 6 * HOUR
-    assert handed() == [("y", "", False)]
+    assert forwarded() == [("y", "", False)]

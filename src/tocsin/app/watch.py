@@ -1,49 +1,69 @@
-"""A data directory's watched sources and their changes. Any number of processes may have them open."""
+"""The monitor's use cases, which the `watch` commands, the routes and the Python API all call."""
 
+import json
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 import filelock
 import msgspec
 
 from tocsin import config
-from tocsin._core import clock as times
-from tocsin.app.watch_notices import CityNotices
-from tocsin.errors import InputError, NotFoundError, StoreError
-from tocsin.watch import diffs, fetcher, presets, store
-from tocsin.watch.catalog import loader
-from tocsin.watch.fetcher import Fetcher
+from tocsin._core.clock import Clock, now
+from tocsin.errors import InputError, NotFoundError, StoreError, TocsinError
+from tocsin.watch import diffs, presets, store
+from tocsin.watch.catalog.matcher import Matcher
+from tocsin.watch.catalog.records import OPENSIST
+from tocsin.watch.changes import Handled
+from tocsin.watch.fetcher import Fetcher, SourcePreview
 from tocsin.watch.listing import Reader
 from tocsin.watch.runner import CatalogUse, Runner, is_due
 from tocsin.watch.scan import Scan
-from tocsin.watch.source import Source, define
-from tocsin.watch.store import holds, log, outbox, sources, views
-from tocsin.watch.store.log import Handled, Run, Trigger
-from tocsin.watch.store.sources import Watched
-from tocsin.watch.store.views import Row
+from tocsin.watch.source import Source, check_web_options, define
+from tocsin.watch.store import documents, log, sources, views
+from tocsin.watch.store.documents import Body, Hold
+from tocsin.watch.store.log import Run, Trigger
+from tocsin.watch.store.sources import StoredSource
+from tocsin.watch.store.views import Row, Rows
 
+# Polars, the crawler and the notices are imported when first needed, since many commands do without them.
 if TYPE_CHECKING:
-    from tocsin.app.notices import Notices
+    import polars as pl
 
-# Else one bad moment would cost a daily source its day, and its operator would hear of an outage a day late.
+    from tocsin.app.watch_notices import WatchedNotices
+
+# Without this, one bad moment would cost a daily source its day, and its outage would be told a day late.
 RETRY_MINUTES = 60
+
+_OpenNotices = Callable[[], "WatchedNotices"]
+
+
+class ChangeDiff(TypedDict):
+    """The text before and after a change, and their unified diff."""
+
+    before: str
+    after: str
+    diff: str
 
 
 class Monitor:
-    def __init__(self, directory: Path, clock: times.Clock = times.now, *, offline: bool = False) -> None:
+    """A data directory's watched sources and their changes. Any number of processes may have them open.
+
+    A `limit` of -1 lists everything.
+    """
+
+    def __init__(self, directory: Path, clock: Clock = now, *, offline: bool = False) -> None:
         self.clock = clock
         self._directory = directory
         offline = offline or config.load(directory).offline
         with config.using(directory):
             self.database = store.connect(directory)
         self._opened = ExitStack()
-        self.fetcher = Fetcher(directory / "cache" / "git", lambda *asked: self.web(*asked), offline)
+        self.fetcher = Fetcher(directory / "cache" / "git", lambda *asked: self._crawler(*asked), offline)
 
     def __enter__(self) -> Self:
         return self
@@ -52,22 +72,15 @@ class Monitor:
         self._opened.close()
         self.database.close()
 
-    @cached_property
-    def web(self) -> Reader:
-        """Made when first needed, so that repositories do not wait for its libraries."""
-        from tocsin._core.http import Http
-        from tocsin._core.retry import Pacer
-        from tocsin.watch.crawler.reader import Crawler
-
-        return Crawler(self._opened.enter_context(Http()), Pacer(), self.clock, offline=self.fetcher.offline)
+    # Sources and the catalog
 
     def add(self, fields: Mapping[str, Any], *, replacing: bool = True) -> list[Source]:
-        """One source or, with `preset` among the fields, several. A preset's catalog replaces none."""
+        """Add one source or, with `preset` among the fields, those of a preset, and return them."""
         given = dict(fields)
         preset = presets.load(str(given.pop("preset"))) if "preset" in given else presets.Preset("", [])
         added = [self._checked(define(each)) for each in preset.source_fields(given)]
         with self.database.writing() as db:
-            taken = {watched.source.name for watched in sources.every(db)}
+            taken = {each.source.name for each in sources.every(db)}
             for source in added:
                 if source.name in taken and not replacing:
                     raise InputError(f"a source is already named {source.name!r}; choose another name")
@@ -76,124 +89,113 @@ class Monitor:
                 sources.set_catalog(db, preset.catalog, self.clock())
         return added
 
-    def preview(self, fields: Mapping[str, Any]) -> fetcher.Preview:
-        """What such a source would read. Nothing is stored."""
-        with tempfile.TemporaryDirectory(prefix="tocsin-") as cache:
-            return fetcher.preview(define(fields), replace(self.fetcher, cache=Path(cache)))
+    def preview(self, fields: Mapping[str, Any]) -> SourcePreview:
+        """Return what a source with these fields would read, without storing anything."""
+        return self.fetcher.preview(define(fields))
 
     def switch(self, name: str, enabled: bool) -> None:
+        """Turn a source on or off."""
         with self.database.writing() as db:
             sources.switch(db, name, enabled, self.clock())
 
     def remove(self, name: str, *, withdraw_notices: bool = False) -> int:
-        """Stop watching a source, and give the number of its current notices, withdrawn or kept.
+        """Stop watching a source, and return the number of its current notices, withdrawn or kept.
 
         Those of a source that was removed earlier can still be withdrawn.
         """
-        with self._lock(), self._desk() as notices:
+        with self._lock(), self._lazy_notices() as open_notices:
+            notices = open_notices().notices
             with self.database.writing() as db:
                 if not (withdraw_notices and sources.is_removed(db, name)):
                     sources.remove(db, name, self.clock())
                 if withdraw_notices:
-                    sources.hand_over_again(db, name)
+                    sources.forward_again(db, name)
             return notices.withdraw_source(name) if withdraw_notices else len(notices.of_source(name))
 
     def rename(self, name: str, new_name: str) -> str:
-        """Give a source another name, and return it. Its documents, changes and notices stay its own."""
-        with self._lock():
+        """Give a source another name, and return it. The source keeps its documents, changes and notices."""
+        with self._lock(), self._lazy_notices() as open_notices:
             with self.database.reading() as db:
-                source = sources.named(db, name).source
-                new_name = define(msgspec.to_builtins(source) | {"name": new_name.strip()}).name
+                new_name = _redefined(sources.named(db, name), name=new_name.strip()).source.name
                 if new_name == name:
                     return name
                 if new_name in (each.source.name for each in sources.every(db)):
                     raise InputError(f"a source is already named {new_name!r}; choose another name")
                 if sources.is_removed(db, new_name):
                     raise InputError(f"a removed source's log has the name {new_name!r}; choose another")
-            with self._desk() as notices:  # first, so that a rename that is cut short can be repeated
-                notices.rename_source(name, new_name)
+            # The notices go first, so that a rename that is cut short can be repeated.
+            open_notices().notices.rename_source(name, new_name)
             with self.database.writing() as db:
                 sources.rename(db, name, new_name, self.clock())
         return new_name
 
-    def held(self, source: str | None = None) -> list[Row]:
-        """List the documents whose removal or replacement waits for the operator, or was dismissed."""
+    def sources(self) -> Rows:
+        """List the sources, each with its definition, its state and its last error."""
         with self.database.reading() as db:
-            return views.held(db, source and sources.named(db, source).source.name)
-
-    def confirm(self, name: str, document_ids: Sequence[int] = ()) -> int:
-        """Accept what a source holds as the publisher's will, and give the number of documents."""
-        with self._answering(name, document_ids) as (scan, held):
-            scan.confirm(held)
-            with self._desk_on_demand() as open_desk:
-                faults = self._hand_over(open_desk)
-            if faults:
-                raise InputError(faults[0])
-        return len(held)
-
-    def dismiss(self, name: str, document_ids: Sequence[int] = ()) -> int:
-        """Keep the held documents as they are, ask no more about them, and give their number."""
-        with self._answering(name, document_ids) as (scan, held):
-            with self.database.writing() as db:
-                holds.dismiss(db, (each.document_id for each in held))
-            scan.conclude()
-        return len(held)
+            return views.sources(db)
 
     def catalog(self) -> str | None:
+        """Return the location of the catalog, if there is one."""
         with self.database.reading() as db:
             return catalog.location if (catalog := sources.catalog(db)) else None
 
     def set_catalog(self, location: str | None) -> int:
-        """Gives the number of entries. A catalog that cannot be read is not set."""
-        if location and location != loader.OPENSIST and "://" not in location:
+        """Choose the catalog, or none, and return the number of its entries. It must be readable now."""
+        if location and location != OPENSIST and "://" not in location:
             location = str(Path(location).expanduser().resolve())
         entries = self.fetcher.catalog(location) if location else []
         with self.database.writing() as db:
             sources.set_catalog(db, location, self.clock())
         return len(entries)
 
+    # Runs
+
     def run(self, names: Sequence[str] = ()) -> Run:
-        """The named sources, or all that are enabled. It waits for any other run to end."""
+        """Read the catalog and the named sources, or all that are on. Any other run is waited for."""
         return self._run("manual", self._chosen(names), "fresh")
 
     def run_due(self) -> Run | None:
-        now = self.clock()
+        """Read whatever is due by its schedule, or return None if nothing is."""
+        moment = self.clock()
         due = [
             each
             for each in self._chosen()
-            if is_due(each.scanned_at, now, each.source.interval_minutes)
-            or (each.is_unsettled and is_due(each.scanned_at, now, RETRY_MINUTES))
+            if is_due(each.scanned_at, moment, each.source.interval_minutes)
+            or (each.needs_retry and is_due(each.scanned_at, moment, RETRY_MINUTES))
         ]
         with self.database.reading() as db:
             catalog = sources.catalog(db)
-        if catalog and is_due(catalog.tried_at, now):
+        if catalog and is_due(catalog.tried_at, moment):
             return self._run("cron", due, "fresh")
         return self._run("cron", due, "stored") if due else None
 
     def dry_run(
         self, names: Sequence[str] = (), refs: Mapping[str, str] = {}, *, with_catalog: bool = True
-    ) -> tuple[Run, list[Row]]:
-        """A real run on a copy of the database, with the changes that it raised there."""
-        rebased = {each.id: _at(each, refs[each.source.name]) for each in self._chosen([*refs]) if refs}
-        chosen = [rebased.get(each.id, each) for each in self._chosen(names)]
-        with self._logged("dry_run") as run, tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
+    ) -> tuple[Run, Rows]:
+        """Run on a copy of the database, and return the run with the changes that it raised there.
+
+        `refs` gives some repositories another branch, tag or commit, by the source's name.
+        """
+        at_ref = {
+            each.id: _redefined(each, branch=refs[name]) for name in refs for each in self._chosen([name])
+        }
+        chosen = [at_ref.get(each.id, each) for each in self._chosen(names)]
+        with self._logged_run("dry_run") as run, tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
             with self.database.reading() as db, closing(sqlite3.connect(Path(scratch, store.FILE))) as copy:
                 before = log.last_id(db)
                 db.backup(copy)
-            with closing(store.connect(Path(scratch))) as database, self._desk_on_demand() as open_desk:
-                notices = CityNotices(open_desk)
-                runner = Runner(database, self.fetcher, self._directory, self.clock, notices)
+            with closing(store.connect(Path(scratch))) as database, self._lazy_notices() as open_notices:
+                runner = Runner(database, self.fetcher, self._directory, self.clock, open_notices)
                 runner.run(run, chosen, "fresh" if with_catalog else "none")
                 with database.reading() as db:
                     return run, views.changes(db, None, after=before)
 
-    def sources(self) -> list[Row]:
-        with self.database.reading() as db:
-            return views.sources(db)
-
-    def runs(self, limit: int = -1) -> list[Row]:
+    def runs(self, limit: int = -1) -> Rows:
+        """List the runs, newest first."""
         with self.database.reading() as db:
             return views.runs(db, limit)
+
+    # Documents and their changes
 
     def documents(
         self,
@@ -202,85 +204,128 @@ class Monitor:
         limit: int = -1,
         *,
         everything: bool = False,
-    ) -> list[Row]:
+    ) -> Rows:
+        """List the documents with their matches. `everything` adds the removed and the ignored ones."""
         with self.database.reading() as db:
-            return views.documents(
-                db, status, source and sources.named(db, source).source.name, limit, everything
-            )
+            name = source and sources.named(db, source).source.name
+            return views.documents(db, status, name, limit, everything)
 
-    def changes(self, status: str | None = None, limit: int = -1, after: int = 0) -> list[Row]:
+    def changes(self, status: str | None = None, limit: int = -1, after: int = 0) -> Rows:
+        """List the changes whose ids come after `after`, oldest first."""
         with self.database.reading() as db:
             return views.changes(db, status, limit, after)
 
-    def change(self, id: int) -> Row:
+    def texts(self, id: int) -> tuple[str, str] | None:
+        """Return the text before and after a change, or None if either was not kept."""
         with self.database.reading() as db:
-            return views.change(db, id)
+            change = views.change(db, id)
+            if change["current_value_json"]:
+                return _indented(change["previous_value_json"]), _indented(change["current_value_json"])
+            if (document := change["source_document_id"]) is None:
+                return None
+            source = sources.of_document(db, document)
+            previous = None if change["event_type"] == "source_new" else change["previous_hash"]
+            revisions = [
+                documents.get_revision(db, document, each) if each else (None, Body(""))
+                for each in (previous, change["current_hash"])
+            ]
+        before, after = (
+            body and f"{body.text}\n\n{_indented(body.extra)}".strip()
+            for body in self.fetcher.bodies(source, revisions)
+        )
+        return None if before is None or after is None else (before, after)
 
-    def sides(self, id: int) -> tuple[str, str]:
-        """The text before and after a change."""
-        if found := diffs.sides(self.database, self.fetcher, self.change(id)):
-            return found
-        raise NotFoundError(f"the text of change {id} was not kept; for a repository, a run fetches it again")
+    def diff(self, id: int) -> ChangeDiff:
+        """Return what a change changed."""
+        if not (texts := self.texts(id)):
+            raise NotFoundError(
+                f"the text of change {id} was not kept; for a repository, a run fetches it again"
+            )
+        return ChangeDiff(before=texts[0], after=texts[1], diff="\n".join(diffs.unified(*texts)))
 
-    def mark(self, ids: Sequence[int], status: Handled) -> None:
+    def mark(self, ids: Iterable[int], status: Handled) -> None:
+        """Give changes a status. If one of them does not exist, none is marked."""
         with self.database.writing() as db:
             for id in ids:
                 log.mark(db, id, status, self.clock())
 
-    def _run(self, trigger: Trigger, chosen: Sequence[Watched], catalog: CatalogUse) -> Run:
-        with self._logged(trigger) as run, self._desk_on_demand() as open_desk:
-            runner = Runner(self.database, self.fetcher, self._directory, self.clock, CityNotices(open_desk))
+    # Held documents
+
+    def held(self, source: str | None = None) -> Rows:
+        """List the documents whose removal or replacement waits for the operator, or was dismissed."""
+        with self.database.reading() as db:
+            return views.held(db, source and sources.named(db, source).source.name)
+
+    def confirm(self, name: str, document_ids: Sequence[int] = ()) -> int:
+        """Accept a source's held removals and replacements, and return their number.
+
+        Without ids this is for all that wait. A dismissed document must be named.
+        """
+        with self._lock(), self._lazy_notices() as open_notices:
+            scan, holds = self._holds(name, document_ids, open_notices)
+            scan.confirm(holds)
+            if faults := self._forward(open_notices):
+                raise InputError(faults[0])
+        return len(holds)
+
+    def dismiss(self, name: str, document_ids: Sequence[int] = ()) -> int:
+        """Keep a source's held documents as they are, ask no more about them, and return their number."""
+        with self._lock(), self._lazy_notices() as open_notices:
+            scan, holds = self._holds(name, document_ids, open_notices)
+            with self.database.writing() as db:
+                documents.dismiss_holds(db, (each.document_id for each in holds))
+            scan.refresh_error()
+        return len(holds)
+
+    def _holds(self, name: str, ids: Sequence[int], open_notices: _OpenNotices) -> tuple[Scan, list[Hold]]:
+        with self.database.reading() as db:
+            source = sources.named(db, name)
+            holds = documents.holds_of(db, source.id)
+        if unknown := set(ids) - {each.document_id for each in holds}:
+            raise NotFoundError(f"{name} holds no document {min(unknown)}; `tocsin watch held` lists them")
+        holds = [each for each in holds if (each.document_id in ids if ids else not each.is_dismissed)]
+        if not holds:
+            raise NotFoundError(f"nothing of {name} waits for an answer; `tocsin watch held` lists what does")
+        return Scan(self.database, self.fetcher, None, open_notices, source, self.clock()), holds
+
+    def _run(self, trigger: Trigger, chosen: Sequence[StoredSource], catalog: CatalogUse) -> Run:
+        with self._logged_run(trigger) as run, self._lazy_notices() as open_notices:
+            runner = Runner(self.database, self.fetcher, self._directory, self.clock, open_notices)
             runner.run(run, chosen, catalog)
-            run.errors += self._hand_over(open_desk)
+            run.errors += self._forward(open_notices)
         return run
 
-    def _hand_over(self, open_desk: Callable[[], "Notices"]) -> list[str]:
-        if next(outbox.pending(self.database, self.clock()), None) is None:
-            return []
-        from tocsin.app import watch_notices
+    def _forward(self, open_notices: _OpenNotices) -> list[str]:
+        """Forward documents to their cities, and return a line for each source whose documents must wait."""
+        faults = {}
+        for document in documents.unforwarded(self.database, self.clock()):
+            notices = open_notices()
+            try:
+                notices.forward(document)
+                documents.mark_forwarded(self.database, document)
+            except TocsinError as error:
+                faults[document.source.name] = f"{document.source.name}: {error}"
+        return list(faults.values())
 
-        return watch_notices.deliver(outbox.pending(self.database, self.clock()), self.database, open_desk())
+    def _chosen(self, names: Sequence[str] = ()) -> list[StoredSource]:
+        with self.database.reading() as db:
+            named = [sources.named(db, name) for name in names]
+            return named or [each for each in sources.every(db) if each.enabled]
 
-    def _desk(self) -> "Notices":
-        from tocsin.app.notices import Notices
+    def _checked(self, source: Source) -> Source:
+        if source.type != "git":
+            check_web_options(source)
+        if not source.city:
+            return source
+        from tocsin.streets.city import Cities
 
-        return Notices(self._directory, self.clock, offline=self.fetcher.offline)
-
-    @contextmanager
-    def _desk_on_demand(self) -> Iterator[Callable[[], "Notices"]]:
-        """Give a function that opens the notices, once, when it is first called."""
-        with ExitStack() as opened:
-            yield cache(lambda: opened.enter_context(self._desk()))
-
-    @contextmanager
-    def _answering(self, name: str, document_ids: Sequence[int]) -> Iterator[tuple[Scan, list[holds.Hold]]]:
-        """Without ids, the answer is for all that waits. A dismissed document must be named."""
-        with self._lock(), self._desk_on_demand() as open_desk:
-            with self.database.reading() as db:
-                watched = sources.named(db, name)
-                held = holds.of_source(db, watched.id)
-            if unknown := set(document_ids) - {each.document_id for each in held}:
-                raise NotFoundError(
-                    f"{name} holds no document {min(unknown)}; `tocsin watch held` lists them"
-                )
-            held = [
-                h for h in held if (h.document_id in document_ids if document_ids else not h.is_dismissed)
-            ]
-            if not held:
-                raise NotFoundError(
-                    f"nothing of {name} waits for an answer; `tocsin watch held` lists what does"
-                )
-            yield Scan(self.database, self.fetcher, None, CityNotices(open_desk), watched, self.clock()), held
+        return msgspec.structs.replace(source, city=Cities(self._directory).get(source.city).name)
 
     def _lock(self) -> filelock.BaseFileLock:
         return filelock.FileLock(self._directory / "watch.lock")
 
-    def _chosen(self, names: Sequence[str] = ()) -> list[Watched]:
-        with self.database.reading() as db:
-            return [sources.named(db, name) for name in names] or [w for w in sources.every(db) if w.enabled]
-
     @contextmanager
-    def _logged(self, trigger: Trigger) -> Iterator[Run]:
+    def _logged_run(self, trigger: Trigger) -> Iterator[Run]:
         with self._lock():
             with self.database.writing() as db:
                 run = log.begin_run(db, trigger, self.clock())
@@ -293,22 +338,71 @@ class Monitor:
                 with self.database.writing() as db:
                     log.end_run(db, run, self.clock())
 
-    def _checked(self, source: Source) -> Source:
-        if source.type != "git":
-            from tocsin.watch.crawler import options
+    @contextmanager
+    def _lazy_notices(self) -> Iterator[_OpenNotices]:
+        """Yield a function that opens the notices at its first call, for the rest of the block."""
 
-            options.check(source)
-        if source.city:
-            from tocsin.streets.city import Cities
+        def open_notices() -> "WatchedNotices":
+            from tocsin.app.notices import Notices
+            from tocsin.app.watch_notices import WatchedNotices
 
-            return msgspec.structs.replace(source, city=Cities(self._directory).get(source.city).name)
-        return source
+            notices = Notices(self._directory, self.clock, offline=self.fetcher.offline)
+            return WatchedNotices(opened.enter_context(notices))
+
+        with ExitStack() as opened:
+            yield cache(open_notices)
+
+    @cached_property
+    def _crawler(self) -> Reader:
+        from tocsin._core.http import Http
+        from tocsin._core.retry import Pacer
+        from tocsin.watch.crawler.reader import Crawler
+
+        return Crawler(self._opened.enter_context(Http()), Pacer(), self.clock, offline=self.fetcher.offline)
+
+
+def match(directory: Path, catalog: str, given: Iterable[Mapping[str, str]]) -> "pl.DataFrame":
+    """Match documents, each with any of `path`, `title` and `text`, to a catalog without storing anything."""
+    import polars as pl
+
+    from tocsin.watch.catalog import loader
+
+    matcher, rows = Matcher(loader.load(catalog), directory), []
+    for document in given:
+        path, title, text = (document.get(key) or "" for key in ("path", "title", "text"))
+        rows.append({"path": path, "title": title} | msgspec.to_builtins(matcher.match(path, title, text)))
+    texts = dict.fromkeys(("path", "title", "matched_program_id", "status"), pl.String())
+    scored = {"confidence": pl.Float64(), "reasons": pl.List(pl.String)}
+    alternatives = pl.List(pl.Struct({"programId": pl.String(), **scored}))
+    return pl.DataFrame(rows, {**texts, **scored, "alternatives": alternatives})
+
+
+def as_frame(rows: Rows) -> "pl.DataFrame":
+    """Return a listing as a frame. Ids become text, and so do a source's options, which vary in shape."""
+    import polars as pl
+
+    flat = [
+        row | {"options": json.dumps(row["options"], ensure_ascii=False)} if "options" in row else row
+        for row in rows
+    ]
+    frame = pl.DataFrame(flat, rows.columns, infer_schema_length=None)
+    return frame.with_columns(pl.col("^(id|source_document_id)$").cast(pl.String))
+
+
+def run_as_frame(run: Run, changes: Rows | None = None) -> "pl.DataFrame":
+    """Return a run as a frame of one row, which for a dry run also has its `changes`."""
+    row = msgspec.structs.asdict(run) | ({} if changes is None else {"changes": list(changes)})
+    return as_frame(Rows([row], list(row)))
 
 
 def definition_of(row: Row) -> dict[str, Any]:
-    """The fields that would add a listed source again."""
+    """Return the fields that would add a listed source again."""
     return {name: row[name] for name in Source.__struct_fields__ if name in row}
 
 
-def _at(watched: Watched, ref: str) -> Watched:
-    return watched._replace(source=define(msgspec.to_builtins(watched.source) | {"branch": ref}))
+def _redefined(stored: StoredSource, **fields: str) -> StoredSource:
+    return stored._replace(source=define(msgspec.to_builtins(stored.source) | fields))
+
+
+def _indented(text: str) -> str:
+    return text and msgspec.json.format(text)

@@ -1,9 +1,9 @@
-"""Commands on watched sources and their changes."""
+"""The `watch` commands, for watched sources, their changes and the catalog."""
 
 import json
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -16,66 +16,7 @@ from tocsin.errors import InputError
 if TYPE_CHECKING:
     from tocsin.app.watch import Monitor
 
-
-# JOINED: Trying the matcher on documents, without watching them.
-
-
-MAX_INPUT = 256 * 2**20
-
-
-def match(
-    context: typer.Context,
-    catalog: Annotated[str, typer.Option(metavar="FILE", help="A file, a web address, or opensist.")],
-    style: Annotated[
-        Style, typer.Option("--format", help="A table for people, or a machine format.")
-    ] = Style.TABLE,
-) -> None:
-    """Match each JSON line {path, title, text} of standard input to a catalog. Nothing is stored."""
-    import msgspec
-    import polars as pl
-
-    from tocsin.documents import Document, read_stream
-    from tocsin.watch.catalog import loader
-    from tocsin.watch.catalog.matcher import Matcher
-
-    matcher = Matcher(loader.load(catalog), context.obj)
-    if sys.stdin.isatty():
-        terminal.say('Type one document a line, such as {"title": "Stanford MSCS"}, then Ctrl+D.')
-    rows = []
-    given = Document("input", read_stream(sys.stdin.buffer, MAX_INPUT))
-    for number, line in enumerate(given.text.split("\n"), 1):
-        if line.strip():
-            path, title, text = _document(number, line)
-            rows.append(
-                {"path": path, "title": title} | msgspec.to_builtins(matcher.match(path, title, text))
-            )
-    scored = {"confidence": pl.Float64(), "reasons": pl.List(pl.String)}
-    texts = dict.fromkeys(("path", "title", "matched_program_id", "status"), pl.String())
-    alternatives = pl.List(pl.Struct({"programId": pl.String(), **scored}))
-    frame = pl.DataFrame(rows, {**texts, **scored, "alternatives": alternatives})
-    if style is Style.TABLE:
-        shown = frame.with_columns(
-            pl.col("reasons").list.join("; "), document=pl.coalesce(pl.col("path").replace("", None), "title")
-        )
-        columns = ("document", "matched_program_id", "confidence", "status", "reasons")
-        terminal.table(shown, {name: name.removesuffix("ed_program_id").title() for name in columns})
-    else:
-        terminal.write([frame], style)
-
-
-def _document(number: int, line: str) -> list[str]:
-    import msgspec
-
-    try:
-        fields = {key.lower(): value for key, value in msgspec.json.decode(line, type=dict).items()}
-        values = msgspec.convert([fields.get(key) or "" for key in ("path", "title", "text")], list[str])
-    except (msgspec.MsgspecError, RecursionError):
-        fields = {}
-    if not fields.keys() & {"path", "title", "text"}:
-        raise InputError(
-            f'line {number} is no document; write it as {{"path": "…", "title": "…", "text": "…"}}'
-        )
-    return values
+MAX_INPUT = 256 * 2**20  # of `watch match`
 
 
 commands = typer.Typer()
@@ -97,9 +38,11 @@ def _option(metavar: str, text: str) -> Any:
 def add(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
-    url: Annotated[str | None, typer.Argument(metavar="URL", help="Or a repository's folder.")] = None,
+    url: Annotated[
+        str | None, typer.Argument(metavar="URL", help="A web address, or a repository's address or folder.")
+    ] = None,
     preset: Annotated[
-        str | None, typer.Option(help="Ready sources, such as opensist. NAME picks one.")
+        str | None, typer.Option(help="A ready set of sources, such as opensist. NAME picks one of them.")
     ] = None,
     type: Annotated[
         Literal["git", "page", "list", "feed", "json"] | None,
@@ -113,18 +56,22 @@ def add(
     selector: Annotated[str | None, _option("CSS", "The part of the page to read.")] = None,
     ignore_line: Annotated[Several, _option("REGEX", "Leave out lines such as a visit counter.")] = None,
     option: Annotated[
-        Several, _option("KEY=VALUE", "For one type, such as a field's name. May be JSON.")
+        Several, _option("KEY=VALUE", "An option of a web source. The value may be JSON.")
     ] = None,
     city: Annotated[str | None, _option("NAME", "Make its documents this city's notices.")] = None,
     license: Annotated[str | None, _option("LABEL", "The licence of its documents.")] = None,
     every: Annotated[int | None, _option("MINUTES", "Default: daily, at 22:00 UTC.")] = None,
-    max_downloads: Annotated[int | None, _option("N", "In one run; the rest wait for the next.")] = None,
-    keep_revisions: Annotated[bool | None, typer.Option(help="For diffs. Default: for all but git.")] = None,
+    max_downloads: Annotated[
+        int | None, _option("N", "Fetch at most this many documents in one run.")
+    ] = None,
+    keep_revisions: Annotated[
+        bool | None, typer.Option(help="Keep old texts for diffs. Default: for all but git.")
+    ] = None,
 ) -> None:
-    """Add a source, in place of any of that name."""
+    """Add a source, or replace the one of that name."""
     if not preset and not (name and url):
         raise InputError("give a name and an address, or --preset opensist")
-    given = _given(
+    given = _without_empty(
         name=name,
         url=url,
         preset=preset,
@@ -132,10 +79,10 @@ def add(
         branch=branch,
         roots=root,
         exclude=exclude,
-        filter=_given(keywords=keyword, min_length=min_length),
+        filter=_without_empty(keywords=keyword, min_length=min_length),
         selector=selector,
         ignore_lines=ignore_line,
-        options={key: _decoded(value) for key, value in _pairs(option, "--option KEY=VALUE").items()},
+        options={key: _json_or_text(value) for key, value in _pairs(option, "--option KEY=VALUE").items()},
         city=city,
         license_label=license,
         interval_minutes=every,
@@ -204,10 +151,7 @@ def dismiss(context: typer.Context, name: Name, ids: HeldIds = None) -> None:
 def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the sources, and how their last scan went."""
     with _open(context) as monitor:
-        rows = [
-            row | {"options": json.dumps(row["options"], ensure_ascii=False)} for row in monitor.sources()
-        ]
-    _show(rows, style, "name type enabled city documents held scanned_at url error")
+        _show(monitor.sources(), style, "name type state city documents held scanned_at url error")
 
 
 @watch.command()
@@ -232,11 +176,11 @@ def run(
     ref: Annotated[
         Several, _option("NAME=REF", "In a dry run, another branch, tag or full commit id.")
     ] = None,
-    no_catalog: Annotated[bool, typer.Option("--no-catalog", help="In a dry run, do without it.")] = False,
+    no_catalog: Annotated[bool, typer.Option("--no-catalog", help="In a dry run, skip the catalog.")] = False,
     style: Format = Style.TABLE,
 ) -> None:
     """Read the catalog and the sources now. The status is 1 if one of them cannot be read."""
-    import msgspec
+    from tocsin.app.watch import run_as_frame
 
     if (ref or no_catalog) and not dry_run:
         raise InputError("--ref and --no-catalog are for trying things out; add --dry-run")
@@ -246,9 +190,9 @@ def run(
                 names or (), _pairs(ref, "--ref NAME=REF"), with_catalog=not no_catalog
             )
         else:
-            done, changes = monitor.run(names or ()), []
+            done, changes = monitor.run(names or ()), None
     if style is not Style.TABLE:
-        _show([msgspec.structs.asdict(done) | ({"changes": changes} if dry_run else {})], style, "")
+        terminal.write([run_as_frame(done, changes)], style)
     else:
         if changes:
             _show(changes, style, "event_type matched_program_id source_key")
@@ -286,10 +230,11 @@ def changes(
 def documents(
     context: typer.Context,
     status: Annotated[
-        Literal["high_confidence", "needs_review", "unmatched"] | None, typer.Option(help="Of the match.")
+        Literal["high_confidence", "needs_review", "unmatched"] | None,
+        typer.Option(help="Only those whose match has this status."),
     ] = None,
-    source: Annotated[str | None, _option("NAME", "Only this source's.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="The removed and the ignored too.")] = False,
+    source: Annotated[str | None, _option("NAME", "Only the documents of this source.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Include removed and ignored documents.")] = False,
     style: Format = Style.TABLE,
 ) -> None:
     """List the documents, with their matches."""
@@ -300,17 +245,15 @@ def documents(
 
 @watch.command()
 def diff(
-    context: typer.Context, id: Annotated[int, typer.Argument(metavar="ID", help="A change's.")]
+    context: typer.Context, id: Annotated[int, typer.Argument(metavar="ID", help="From `watch changes`.")]
 ) -> None:
     """Show what a change changed."""
-    from tocsin.watch import diffs
-
     with _open(context) as monitor:
-        for line in diffs.unified(*monitor.sides(id)):
+        for line in monitor.diff(id)["diff"].splitlines():
             print(terminal.inert(line))
 
 
-def _marker(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[..., None]:
+def _mark_command(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[..., None]:
     def mark(context: typer.Context, ids: Annotated[list[int], typer.Argument(metavar="ID...")]) -> None:
         with _open(context) as monitor:
             monitor.mark(ids, status)
@@ -318,10 +261,54 @@ def _marker(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[
     return mark
 
 
-watch.command("acknowledge", help="Mark changes as seen.")(_marker("acknowledged"))
-watch.command("ignore", help="Dismiss changes.")(_marker("ignored"))
-watch.command("consume", help="Mark changes as processed.")(_marker("consumed"))
-watch.command()(match)
+watch.command("acknowledge", help="Mark changes as seen.")(_mark_command("acknowledged"))
+watch.command("ignore", help="Mark changes as not important.")(_mark_command("ignored"))
+watch.command("consume", help="Mark changes as processed.")(_mark_command("consumed"))
+
+
+@watch.command()
+def match(
+    context: typer.Context,
+    catalog: Annotated[str, _option("FILE", "A file, a web address, or opensist.")],
+    style: Format = Style.TABLE,
+) -> None:
+    """Match each JSON line {path, title, text} of standard input to a catalog. Nothing is stored."""
+    import polars as pl
+
+    from tocsin.app.watch import match
+
+    frame = match(context.obj, catalog, _input_documents())
+    if style is not Style.TABLE:
+        return terminal.write([frame], style)
+    shown = frame.with_columns(
+        pl.col("reasons").list.join("; "), document=pl.coalesce(pl.col("path").replace("", None), "title")
+    )
+    columns = ("document", "matched_program_id", "confidence", "status", "reasons")
+    return terminal.table(shown, {name: name.removesuffix("ed_program_id").title() for name in columns})
+
+
+def _input_documents() -> Iterator[dict[str, str]]:
+    import msgspec
+
+    from tocsin.documents import Document, read_stream
+
+    if sys.stdin.isatty():
+        terminal.say('Type one document a line, such as {"title": "Stanford MSCS"}, then Ctrl+D.')
+    given = Document("input", read_stream(sys.stdin.buffer, MAX_INPUT))
+    for number, line in enumerate(given.text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            fields = {key.lower(): value for key, value in msgspec.json.decode(line, type=dict).items()}
+            known = {key: fields[key] or "" for key in ("path", "title", "text") if key in fields}
+            document = msgspec.convert(known, dict[str, str])
+        except (msgspec.MsgspecError, RecursionError):
+            document = {}
+        if not document:
+            raise InputError(
+                f'line {number} is no document; write it as {{"path": "…", "title": "…", "text": "…"}}'
+            )
+        yield document
 
 
 def _open(context: typer.Context) -> "Monitor":
@@ -330,7 +317,7 @@ def _open(context: typer.Context) -> "Monitor":
     return Monitor(context.obj)
 
 
-def _given(**fields: object) -> dict[str, Any]:
+def _without_empty(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in (None, [], {})}
 
 
@@ -340,22 +327,21 @@ def _pairs(given: Several, form: str) -> dict[str, str]:
     return dict(each.split("=", 1) for each in given or ())
 
 
-def _decoded(value: str) -> object:
+def _json_or_text(value: str) -> object:
     try:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
 
 
-def _show(rows: list[dict[str, Any]], style: Style, columns: str) -> None:
-    import polars as pl
+def _show(rows: Any, style: Style, columns: str) -> None:
+    """Write one of the monitor's listings. A table shows only the named columns."""
+    from tocsin.app.watch import as_frame
 
     if not rows:
         return terminal.say("There are none.")
-    frame = pl.DataFrame(rows, infer_schema_length=None)
-    frame = frame.with_columns(pl.col("^(id|source_document_id)$").cast(pl.String))
+    frame = as_frame(rows)
     if style is not Style.TABLE:
         return terminal.write([frame], style)
-    return terminal.table(
-        frame, {name: name.replace("_", " ").capitalize() for name in columns.split()}, wrapped=2
-    )
+    headings = {name: name.replace("_", " ").capitalize() for name in columns.split()}
+    return terminal.table(frame, headings, wrapped=2)

@@ -1,5 +1,10 @@
-"""What changed, decided from the old state, the new state and the time."""
+"""Decides what has changed, from the old state, the new state and the time. Nothing here is stored.
 
+Each `on_...` function for a document returns its new row and the change to log, if there is one.
+"""
+
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -11,12 +16,16 @@ from tocsin.watch.catalog.records import Match, Program
 from tocsin.watch.document import Content, Document
 from tocsin.watch.listing import Failed, Moved
 
-FLIPS_A_DAY = 4  # more is flapping
-SETTLES_AFTER = 6 * HOUR
+MAX_FLIPS_A_DAY = 4  # between the same two texts; a document with more is flapping
+FLAPPING_WAIT = 6 * HOUR  # without a flip, before a flapping document goes to its city
+VANISHED = "it vanished together with much of its source"  # a reason for a hold
+
+Handled = Literal["acknowledged", "ignored", "consumed"]
+ChangeStatus = Literal["pending", Handled]
 
 
 class Change(Struct, frozen=True):
-    """The log adds the type before `key`, and a revision number after it."""
+    """An entry for the log, whose event key is made of the type, `key` and a revision number."""
 
     event_type: Literal[
         "source_new",
@@ -39,8 +48,8 @@ class Change(Struct, frozen=True):
 Outcome = tuple[Document, Change | None]
 
 
-def read(old: Document, content: Content, today: Sequence[set[str]], now: int) -> Outcome:
-    """`today` holds the two hashes of each of the document's changes in the last day."""
+def on_read(old: Document, content: Content, today: Sequence[set[str]], now: int) -> Outcome:
+    """Take in a document's content. `today` has the two hashes of each of its edits in the last day."""
     entry = content.entry
     seen = replace(
         old,
@@ -52,7 +61,7 @@ def read(old: Document, content: Content, today: Sequence[set[str]], now: int) -
         parse_error=None,
     )
     if not content.is_accepted and old.revision:
-        return _withdrawn(seen)  # the row goes on describing its last accepted content
+        return _withdraw(seen)  # the row keeps its last accepted content
     new = replace(
         seen,
         title=content.title,
@@ -63,7 +72,7 @@ def read(old: Document, content: Content, today: Sequence[set[str]], now: int) -
     )
     if not content.is_accepted or (old.is_announced and old.content_hash == content.hash):
         return new, None
-    flapping = today.count({old.content_hash, content.hash}) >= FLIPS_A_DAY
+    flapping = today.count({old.content_hash, content.hash}) >= MAX_FLIPS_A_DAY
     change = Change(
         "source_changed" if old.is_announced else "source_new",
         f"{new.source_key}:{content.hash}",
@@ -71,11 +80,12 @@ def read(old: Document, content: Content, today: Sequence[set[str]], now: int) -
         content.hash,
         flapping=flapping,
     )
-    until = now + SETTLES_AFTER if flapping else None
+    until = now + FLAPPING_WAIT if flapping else None
     return replace(new, is_announced=True, revision=old.revision + 1, flapping_until=until), change
 
 
-def failed(old: Document, entry: Failed, now: int) -> Outcome:
+def on_failure(old: Document, entry: Failed, now: int) -> Outcome:
+    """Record that a document could not be read, which is never a change."""
     if old.deleted_at and not entry.version:  # an error is no sign that a page is back
         return old, None
     seen = replace(old, source_url=old.source_url or entry.url, last_seen_at=now, deleted_at=None)
@@ -83,31 +93,31 @@ def failed(old: Document, entry: Failed, now: int) -> Outcome:
     return replace(seen, parse_status="parse_failed", parse_error=entry.error, blob_sha=version), None
 
 
-def confirmed(old: Document, version: str) -> Outcome:
-    """The stored content is still the current one, whatever failed in between."""
+def on_unchanged(old: Document, version: str) -> Outcome:
+    """Record that the stored content is still current, whatever failed in between."""
     status: Literal["ok", "ignored"] = "ok" if old.is_announced else "ignored"
     return replace(old, blob_sha=version, parse_status=status, parse_error=None), None
 
 
-def moved(old: Document, key: str, entry: Moved, now: int) -> Outcome:
-    """Nothing is announced, but a new revision takes the new address to the city's notices."""
-    same, _ = confirmed(old, entry.version)
+def on_move(old: Document, key: str, entry: Moved, now: int) -> Outcome:
+    """Record a new path or address. No change is logged, but a new revision tells the city's notices."""
+    same, _ = on_unchanged(old, entry.version)
     named = replace(same, source_key=key, source_path=entry.path, source_url=entry.url, last_seen_at=now)
     return replace(named, revision=old.revision + old.is_announced), None
 
 
-def removed(old: Document, now: int) -> Outcome:
-    return _withdrawn(replace(old, deleted_at=now))
+def on_removal(old: Document, now: int) -> Outcome:
+    return _withdraw(replace(old, deleted_at=now))
 
 
-def _withdrawn(old: Document) -> Outcome:
+def _withdraw(old: Document) -> Outcome:
     if not old.is_announced:
         return old, None
     change = Change("source_removed", f"{old.source_key}:{old.content_hash}", old.content_hash)
     return replace(old, is_announced=False, revision=old.revision + 1), change
 
 
-def relabelled(old: Document, label: str) -> Outcome:
+def on_new_license(old: Document, label: str) -> Outcome:
     change = Change(
         "license_changed",
         f"{old.source_key}:{label}",
@@ -117,7 +127,8 @@ def relabelled(old: Document, label: str) -> Outcome:
     return replace(old, license_label=label), change if old.is_announced else None
 
 
-def rematched(document_id: int, old: Match | None, new: Match) -> Change | None:
+def on_new_match(document_id: int, old: Match | None, new: Match) -> Change | None:
+    """Return the change if a document now matches another entry, or the same with another status."""
     if old and old.matched_program_id != new.matched_program_id:
         key = f"{document_id}:{old.matched_program_id or 'none'}:{new.matched_program_id or 'none'}"
         return Change("match_changed", key, previous_value=old, current_value=new)
@@ -127,7 +138,8 @@ def rematched(document_id: int, old: Match | None, new: Match) -> Change | None:
     return None
 
 
-def of_program(old: Program, new: Program) -> Iterator[Change]:
+def program_changes(old: Program, new: Program) -> Iterator[Change]:
+    """Yield the changes between two states of a catalog's entry."""
     key, hashes = (
         f"{new.id}:{new.description_hash or 'no-desc'}",
         (old.description_hash, new.description_hash),
@@ -146,3 +158,24 @@ def _record(program: Program) -> dict[str, object]:
         "region": sorted(program.regions),
         "targetApplicantMajor": sorted(program.target_majors),
     }
+
+
+def is_mass_removal(vanished: int, total: int) -> bool:
+    """Tell whether so many documents vanishing at once is more likely a fault than the publisher's will."""
+    is_all, is_half = vanished == total >= 2, vanished >= max(3, total / 2)
+    return is_all or is_half or vanished >= max(10, total / 4)
+
+
+def held_message(source: str, count: int, path: str, reason: str) -> str:
+    """Return the line that asks the operator about a source's held documents, naming the first."""
+    which = f"{count:,} documents, such as {path!r}" if count > 1 else repr(path)
+    name = shlex.quote(source)
+    return (
+        f"held until you answer: {which} ({reason}); "
+        f"if the publisher meant it, `tocsin watch confirm {name}`, else `tocsin watch dismiss {name}`"
+    )
+
+
+def without_held_message(error: str) -> str:
+    """Return the rest of a source's error, for a page that asks about held documents itself."""
+    return re.sub(r"(?s)(^|; )held until you answer: .*", "", error)

@@ -1,4 +1,4 @@
-"""Two texts compared for a person: the changed words marked, and what stayed the same folded away."""
+"""Compares two texts for a person: the changed words are marked, and long unchanged passages folded."""
 
 import difflib
 import re
@@ -6,17 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-import msgspec
 from rapidfuzz.distance import Indel, Levenshtein
-
-from tocsin._core.sqlite import Database
-from tocsin.watch.fetcher import Fetcher
-from tocsin.watch.store import documents, sources
-from tocsin.watch.store.views import Row
 
 CONTEXT = 2  # lines on each side of a change
 MAX_PAIRS = 10**8  # of lines or words; the best alignment takes a bit of memory for each
-LEAST_LIKENESS = 0.4  # below it a passage was rewritten, and marks would only scatter
+MIN_SIMILARITY = 0.4  # below it a passage was rewritten, and marks would only clutter it
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"\n|[^\S\n]*(?:[^\W\u3040-\u9fff]+|\S)")
@@ -26,12 +20,14 @@ Piece = tuple[str, bool]  # words, and whether they are marked
 
 
 class Block(NamedTuple):
+    """Consecutive lines of one kind."""
+
     kind: Kind
     lines: Sequence[Sequence[Piece]]
 
 
 def compare(before: str, after: str) -> list[Block]:
-    """Blank lines are left out. Empty if nothing else differs."""
+    """Return the blocks of a diff without its blank lines, or none if nothing else differs."""
     old, new = ([line for line in text.splitlines() if line.strip()] for text in (before, after))
     if old == new:
         return []
@@ -49,7 +45,7 @@ def compare(before: str, after: str) -> list[Block]:
 
 
 def clip(blocks: Sequence[Block], most: int) -> tuple[list[Block], int]:
-    """The blocks up to `most` lines, and the number of changed lines beyond. A fold counts as one line."""
+    """Return the first `most` lines, with a fold counted as one, and the number of changed lines left out."""
     kept, left_out = [], 0
     for kind, lines in blocks:
         shown = lines if kind == "folded" and most else lines[:most]
@@ -57,6 +53,11 @@ def clip(blocks: Sequence[Block], most: int) -> tuple[list[Block], int]:
         left_out += (len(lines) - len(shown)) * (kind in ("removed", "added"))
         kept.append(Block(kind, shown))
     return [block for block in kept if block.lines], left_out
+
+
+def unified(before: str, after: str) -> Iterator[str]:
+    """Yield the lines of a unified diff."""
+    return difflib.unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="")
 
 
 def _folded(lines: list[str], head: int, tail: int) -> list[Block]:
@@ -67,12 +68,18 @@ def _folded(lines: list[str], head: int, tail: int) -> list[Block]:
 
 
 def _marked(old: list[str], new: list[str]) -> list[Block]:
-    went, came = (_WORD.findall("\n".join(lines)) if old and new else [] for lines in (old, new))
-    if 0 < len(went) * len(came) <= MAX_PAIRS and Indel.normalized_similarity(went, came) >= LEAST_LIKENESS:
-        edits = Indel.editops(went, came)
-        gone = {edit.src_pos for edit in edits if edit.tag == "delete"}
-        arrived = {edit.dest_pos for edit in edits if edit.tag == "insert"}
-        return [Block("removed", [*_lines(went, gone)]), Block("added", [*_lines(came, arrived)])]
+    old_words, new_words = (_WORD.findall("\n".join(lines)) if old and new else [] for lines in (old, new))
+    if (
+        0 < len(old_words) * len(new_words) <= MAX_PAIRS
+        and Indel.normalized_similarity(old_words, new_words) >= MIN_SIMILARITY
+    ):
+        edits = Indel.editops(old_words, new_words)
+        deleted = {edit.src_pos for edit in edits if edit.tag == "delete"}
+        inserted = {edit.dest_pos for edit in edits if edit.tag == "insert"}
+        return [
+            Block("removed", [*_lines(old_words, deleted)]),
+            Block("added", [*_lines(new_words, inserted)]),
+        ]
     return [_plain("removed", old), _plain("added", new)]
 
 
@@ -85,32 +92,3 @@ def _lines(words: list[str], marked: set[int]) -> Iterator[list[Piece]]:
 
 def _plain(kind: Kind, lines: list[str]) -> Block:
     return Block(kind, [[(line, False)] for line in lines])
-
-
-# JOINED: A change as lines that went and lines that came.
-
-
-def sides(database: Database, fetcher: Fetcher, change: Row) -> tuple[str, str] | None:
-    """The text before and after. None if one of them was not kept."""
-    if change["current_value_json"]:
-        return _indented(change["previous_value_json"]), _indented(change["current_value_json"])
-    if (id := change["source_document_id"]) is None:
-        return None
-    hashes = None if change["event_type"] == "source_new" else change["previous_hash"], change["current_hash"]
-    with database.reading() as db:
-        source = sources.of_document(db, id)
-        stored = [
-            documents.get_revision(db, id, each) if each else (None, documents.Body("")) for each in hashes
-        ]
-    before, after = (
-        body and f"{body.text}\n\n{_indented(body.extra)}".strip() for body in fetcher.bodies(source, stored)
-    )
-    return None if before is None or after is None else (before, after)
-
-
-def unified(before: str, after: str) -> Iterator[str]:
-    return difflib.unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="")
-
-
-def _indented(json: str) -> str:
-    return json and msgspec.json.format(json)

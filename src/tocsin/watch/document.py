@@ -1,10 +1,12 @@
-"""A watched document as it is stored, and a fetched one as it is understood."""
+"""A watched document as it is stored, and the content that is parsed from a fetched one."""
 
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from tocsin.watch import markdown
+from tocsin.watch.catalog.matcher import Matcher
+from tocsin.watch.catalog.records import Match
 from tocsin.watch.listing import Failed, Fetched
 from tocsin.watch.source import Source
 
@@ -30,12 +32,17 @@ class Document(Struct, frozen=True, kw_only=True):
     parse_status: Literal["ok", "ignored", "parse_failed"] = "ok"
     parse_error: str | None = None
     published: str = ""
-    is_announced: bool = False
+    is_announced: bool = False  # the changes logged so far say that it exists
     revision: int = 0  # how often it was announced, changed or removed
     flapping_until: int | None = None
 
+    def match(self, matcher: Matcher) -> Match:
+        return matcher.match(self.source_path, self.title or "", self.text_preview or "")
+
 
 class Content(NamedTuple):
+    """A fetched document, normalised. It `is_accepted` if it passes its source's filter."""
+
     entry: Fetched
     text: str
     hash: str
@@ -45,9 +52,10 @@ class Content(NamedTuple):
 
 
 def parse_content(entry: Fetched, source: Source) -> Content | Failed:
+    """Normalise a fetched document, or return why it cannot be read."""
     try:
         raw = markdown.decode(entry.body)
-        # On the web, what stands between two lines of dashes is no front matter.
+        # On the web, text between two lines of dashes is not front matter.
         text = markdown.normalise(raw) if source.type == "git" else markdown.trim(raw)
         digest = markdown.digest(f"{text}\n{entry.extra}" if entry.extra else text)
     except UnicodeError:
@@ -58,4 +66,4 @@ def parse_content(entry: Fetched, source: Source) -> Content | Failed:
     plain = markdown.plain_text(text)
     title = entry.title or markdown.title(raw, entry.path)
     preview = plain[: markdown.PREVIEW_LENGTH]
-    return Content(entry, text, digest, title, preview, source.filter.admits(entry.path, plain))
+    return Content(entry, text, digest, title, preview, source.filter.accepts(entry.path, plain))

@@ -1,4 +1,4 @@
-"""A repository's markdown files as a listing."""
+"""Reads the Markdown files of a repository, through the `git` program."""
 
 import base64
 import io
@@ -18,9 +18,6 @@ from tocsin.watch import markdown
 from tocsin.watch.listing import Deferred, Entry, Failed, Fetched, Known, Listing, Unchanged
 from tocsin.watch.source import Source
 
-# JOINED: Repositories, read through git. The cache holds their history, and only the files that were needed.
-
-
 MAX_FILE = 4 * 2**20
 # A few kilobytes of trees that name one another can list billions of files.
 MAX_LISTING = 64 * 2**20
@@ -32,13 +29,24 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=bl
 _TIP = "refs/watched"
 
 
+def read(source: Source, known: Known, cache: Path) -> Listing:
+    """Fetch a repository's branch into the cache, and list its Markdown files."""
+    repository = Repository(cache, source.url)
+    commit = repository.update(source.branch)
+    if commit == known.version:
+        return Listing(version=commit, commit=commit)
+    return Listing(_entries(source, known, repository, commit), True, commit, commit)
+
+
 class Repository:
+    """A partial clone in the cache. It has the history, and only the files that were needed."""
+
     def __init__(self, cache: Path, url: str, *, offline: bool = False) -> None:
         self._folder = cache / markdown.digest(url)[:16]
         self._url, self._is_offline = url, offline
 
     def update(self, branch: str) -> str:
-        """Gives the branch's commit. Only one process may do this at a time."""
+        """Fetch a branch and return its commit. Only one process may do this at a time."""
         for lock in self._folder.rglob("*.lock"):  # left by a git that was killed
             lock.unlink()
         try:
@@ -51,20 +59,20 @@ class Repository:
         return self._git("rev-parse", f"{_TIP}^{{commit}}").decode().strip()
 
     def files(self, commit: str) -> Iterator[tuple[str, str]]:
-        """Each path with its blob. Links and submodules are left out."""
+        """Yield each path with its blob id. Symbolic links and submodules are left out."""
         for line in self._git("ls-tree", "-rz", commit).decode(errors="backslashreplace").split("\0"):
             if line.startswith("100"):
                 details, _, path = line.partition("\t")
                 yield path, details.split()[2]
 
     def bodies(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
-        """None for one that is too large."""
+        """Fetch blobs and yield their contents, with None for one that is too large."""
         if not blobs:
             return
         # Left to itself, git would ask the server for each of them in turn.
         with suppress(FeedError):
-            self._git("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--stdin", given=blobs)
-        sizes = self._git("cat-file", "--batch-check=%(objectsize)", given=blobs).split()
+            self._git("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--stdin", stdin_lines=blobs)
+        sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin_lines=blobs).split()
         if b"missing" in sizes:
             raise FeedError("the repository did not send all of its files; try again later")
         fits = {blob: int(size) <= MAX_FILE for blob, size in zip(blobs, sizes, strict=True)}
@@ -75,21 +83,21 @@ class Repository:
         for start in range(0, len(blobs), _FILES_AT_ONCE):
             some = blobs[start : start + _FILES_AT_ONCE]
             wanted = [blob for blob in some if fits[blob]]
-            stream = io.BytesIO(self._git("cat-file", "--batch", given=wanted, limit=MAX_READ))
+            stream = io.BytesIO(self._git("cat-file", "--batch", stdin_lines=wanted, limit=MAX_READ))
             for blob in some:
                 yield stream.read(int(stream.readline().split()[2]) + 1)[:-1] if fits[blob] else None
 
-    def _git(self, *words: str, given: Sequence[str] = (), limit: int = MAX_LISTING) -> bytes:
-        command = ["git", f"--git-dir={self._folder}", *words]
+    def _git(self, *arguments: str, stdin_lines: Sequence[str] = (), limit: int = MAX_LISTING) -> bytes:
+        command = ["git", f"--git-dir={self._folder}", *arguments]
         with (
-            tempfile.TemporaryFile() as asked,
+            tempfile.TemporaryFile() as stdin,
             tempfile.TemporaryFile() as out,
             tempfile.TemporaryFile() as err,
         ):
-            asked.writelines(f"{line}\n".encode() for line in given)
-            asked.seek(0)
+            stdin.writelines(f"{line}\n".encode() for line in stdin_lines)
+            stdin.seek(0)
             try:
-                git = subprocess.Popen(command, stdin=asked, stdout=out, stderr=err, env=self._environment())
+                git = subprocess.Popen(command, stdin=stdin, stdout=out, stderr=err, env=self._environment())
             except FileNotFoundError:
                 raise ConfigError("repositories are read with git, which is missing; install it") from None
             with git:
@@ -103,7 +111,7 @@ class Repository:
             return out.read()
 
     def _environment(self) -> dict[str, str]:
-        """The address and the token go here, where neither is an argument nor reaches the disk."""
+        """Pass the address and the token in variables, so that neither is an argument or reaches the disk."""
         settings = {
             "remote.origin.url": self._url,
             "remote.origin.promisor": "true",
@@ -126,30 +134,6 @@ class Repository:
         for number, (key, value) in enumerate(settings.items(), first):
             environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return os.environ | environment
-
-
-def _supervise(git: subprocess.Popen[bytes], outputs: list[IO[bytes]], limit: int) -> None:
-    """Waits for git, and ends it if it takes too long or says too much."""
-    deadline = time.monotonic() + TIMEOUT
-    try:
-        while git.returncode is None:
-            with suppress(subprocess.TimeoutExpired):
-                git.wait(0.05)
-            if sum(os.fstat(output.fileno()).st_size for output in outputs) > limit:
-                raise FeedError(
-                    f"the repository's listing is over the limit of {limit // 2**20} MiB; watch another"
-                )
-            if time.monotonic() > deadline:
-                raise FeedError("the repository did not answer in time; try again later")
-    finally:
-        git.kill()
-
-
-def read(source: Source, known: Known, repository: Repository) -> Listing:
-    commit = repository.update(source.branch)
-    if commit == known.version:
-        return Listing(version=commit, commit=commit)
-    return Listing(_entries(source, known, repository, commit), True, commit, commit)
 
 
 def _entries(source: Source, known: Known, repository: Repository, commit: str) -> Iterator[Entry]:
@@ -175,3 +159,20 @@ def _entries(source: Source, known: Known, repository: Repository, commit: str) 
             yield Failed(path, f"it is over the limit of {MAX_FILE:,} bytes", url, blob)
         else:
             yield Fetched(path, body, url, version=blob)
+
+
+def _supervise(git: subprocess.Popen[bytes], outputs: list[IO[bytes]], limit: int) -> None:
+    """Wait for git, and kill it if it takes too long or writes too much."""
+    deadline = time.monotonic() + TIMEOUT
+    try:
+        while git.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                git.wait(0.05)
+            if sum(os.fstat(output.fileno()).st_size for output in outputs) > limit:
+                raise FeedError(
+                    f"the repository's listing is over the limit of {limit // 2**20} MiB; watch another"
+                )
+            if time.monotonic() > deadline:
+                raise FeedError("the repository did not answer in time; try again later")
+    finally:
+        git.kill()

@@ -1,4 +1,8 @@
-"""What a source of any type gives a run. A reader fetches; it decides and stores nothing."""
+"""What passes between a scan and the reader of a source.
+
+A reader is given what is `Known` from earlier runs, and returns a `Listing` with one entry for each
+document. It only fetches and compares; the scan stores the result.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -9,11 +13,9 @@ from msgspec import Struct
 from tocsin._core.clock import DAY
 from tocsin.watch.source import Source
 
-# JOINED: What the monitor needs to know about notices. The service layer, which has their reader, supplies it.
-
 
 class NoticeSummary(Struct, frozen=True):
-    """Where and when a text says that something happens. A text that is no notice has no places."""
+    """The places, periods and statuses that a text announces. A text that is no notice has no places."""
 
     places: frozenset[str] = frozenset()
     periods: frozenset[tuple[datetime, datetime | None]] = frozenset()
@@ -22,25 +24,30 @@ class NoticeSummary(Struct, frozen=True):
 
     @property
     def is_update(self) -> bool:
+        """Whether the text cancels, moves, ends or follows up a notice."""
         return bool(self.statuses) or self.is_follow_up
 
 
-def is_dated(gist: Callable[[str, int], NoticeSummary], text: str, now: int) -> bool:
-    """Tell whether a text names days, which are then the same whenever it was published."""
-    periods = gist(text, now).periods
-    return bool(periods) and periods == gist(text, now - 14 * DAY).periods
+def is_dated(summarise: Callable[[str, int], NoticeSummary], text: str, now: int) -> bool:
+    """Tell whether a text names its days outright, and not as "tomorrow" or "Monday to Friday"."""
+    periods = summarise(text, now).periods
+    return bool(periods) and periods == summarise(text, now - 14 * DAY).periods
 
 
 class NoticeReader(Protocol):
-    def gist(self, city: str, text: str, published: int) -> NoticeSummary:
-        """Read a text as a notice of the city, and store nothing."""
+    """What the monitor needs to know about notices. The app layer implements it."""
+
+    def summarise(self, city: str, text: str, published: int) -> NoticeSummary:
+        """Read a text as a notice of the city, without storing anything."""
 
     def is_over(self, source: Source, document_id: int) -> bool:
-        """Tell whether all that a document announced has ended or was called off."""
+        """Tell whether everything that a document announced has ended or was called off."""
 
 
 class KnownDocument(NamedTuple):
-    version: str  # that of the stored content; empty if it must be read again
+    """What a reader is told about a stored document."""
+
+    version: str  # of the stored content; empty if it must be read again
     first_seen_at: int
     last_seen_at: int  # when it was last fetched or found unchanged
     url: str = ""
@@ -52,31 +59,35 @@ class KnownDocument(NamedTuple):
     is_dismissed: bool = False  # it was held, and the operator chose to keep it as it is
 
 
-class Stored(NamedTuple):
+class StoredText(NamedTuple):
+    """The content that is stored for a document."""
+
     text: str
     extra: str = ""
-    is_whole: bool = True  # else only its beginning was kept
+    is_whole: bool = True  # if not, only its beginning was kept
 
 
 class Known(Struct, frozen=True):
-    """What earlier runs stored. Removed documents are left out."""
+    """What earlier runs stored for a source. Removed documents are left out."""
 
     documents: Mapping[str, KnownDocument] = {}  # by path
     version: str = ""  # of the last listing that was stored whole
-    look: str = ""  # of the list page, when it was last sound
-    stored: Callable[[str], Stored | None] = lambda path: None
-    # Only a source with a city has these two. The first takes a text and the time of its publication.
-    gist: Callable[[str, int], NoticeSummary] | None = None
+    list_signature: str = ""  # the heading and script count of the list page, when it was last read well
+    stored: Callable[[str], StoredText | None] = lambda path: None
+    # These two are set only for a source with a city. `summarise` takes a text and its time of publication.
+    summarise: Callable[[str, int], NoticeSummary] | None = None
     is_over: Callable[[str], bool] = lambda path: False
 
 
 class Unchanged(Struct, frozen=True):
+    """A document whose stored content is still current."""
+
     path: str
-    version: str = ""  # another version of the stored content, if the reader has one
+    version: str = ""  # a new version for the stored content, if the reader has one
 
 
 class Fetched(Struct, frozen=True):
-    """`version` (a blob's id, an ETag) is stored together with this content, and never without it."""
+    """A document's new content. Its `version`, such as a blob id or an ETag, is stored only with it."""
 
     path: str  # the document's lasting name within its source
     body: bytes | str  # markdown; bytes are UTF-8
@@ -89,7 +100,7 @@ class Fetched(Struct, frozen=True):
 
 
 class Moved(Struct, frozen=True):
-    """The stored content, under another name or address."""
+    """A document whose stored content is now at another path or address."""
 
     path: str
     origin: str
@@ -98,35 +109,35 @@ class Moved(Struct, frozen=True):
 
 
 class Deferred(Struct, frozen=True):
-    """Present, but left for a later run."""
+    """A document that is present, but is left for a later run."""
 
     path: str
 
 
 class Failed(Struct, frozen=True):
-    """Present, but not readable. What is stored of it stays, and the next run tries again."""
+    """A document that is present but unreadable. What is stored stays, and the next run tries again."""
 
     path: str
     error: str
     url: str = ""
-    version: str = ""  # only of something that can never read differently, which is then not tried again
+    version: str = ""  # set only for content that cannot change, such as a blob, to stop further tries
 
 
 class Gone(Struct, frozen=True):
-    """The publisher has taken it down."""
+    """A document that its publisher has taken down."""
 
     path: str
 
 
 class Missing(Struct, frozen=True):
-    """It seems to have been taken down, and the next run looks again."""
+    """A document that seems to have been taken down. The next run confirms it."""
 
     path: str
-    version: str  # another version of the stored content, which remembers this look
+    version: str  # a new version for the stored content, which records that it was missing
 
 
 class Held(Struct, frozen=True):
-    """It may have been taken down or replaced, but that is for the operator to say. What is stored stays."""
+    """A document that may have been taken down or replaced. It stays as it is until the operator decides."""
 
     path: str
     reason: str
@@ -138,16 +149,19 @@ Entry = Unchanged | Fetched | Moved | Deferred | Failed | Gone | Missing | Held
 
 
 class Listing(Struct, frozen=True):
-    """`version` is stored only if no entry was deferred or failed. A listing that is itself
-    unchanged has no entries, and the version it was given."""
+    """The state of a source's documents.
 
-    entries: Iterable[Entry] = ()  # gone through once; a generator keeps memory low
+    `version` is stored only if no entry was deferred or failed. A listing that is itself unchanged has no
+    entries, and repeats the version in `Known`.
+    """
+
+    entries: Iterable[Entry] = ()  # iterated once, so a generator keeps memory low
     is_complete: bool = False  # whether a known document that it does not name was removed
     version: str = ""
     commit: str = ""
-    look: str = ""  # of a list page that is sound
-    fault: str = ""  # of the source as a whole, where there are entries all the same
+    list_signature: str = ""  # empty unless a list page was read well
+    fault: str = ""  # a fault of the whole source that did not stop the listing
 
 
-# Raises a TocsinError if the source as a whole cannot be read.
+# A reader raises a TocsinError if the source as a whole cannot be read.
 Reader = Callable[[Source, Known], Listing]

@@ -1,4 +1,4 @@
-"""One form for a document whichever editor saved it, and what is read off that form."""
+"""Normalises Markdown, so that the editor which saved it makes no difference, and reads its title."""
 
 import hashlib
 import re
@@ -20,16 +20,18 @@ _ASIDES = re.compile(r"\{ *#[^{}]*\}|<!--.*?(-->|$)")
 
 
 def decode(body: bytes | str) -> str:
+    """Decode UTF-8, dropping a byte order mark and converting old Macintosh line ends."""
     text = (body.decode() if isinstance(body, bytes) else body).removeprefix("\ufeff")
     return text if "\n" in text else text.replace("\r", "\n")
 
 
 def normalise(body: bytes | str) -> str:
-    """Raises UnicodeDecodeError for bytes that are not UTF-8."""
+    """Return the text without front matter and trailing spaces. Other bytes than UTF-8 raise UnicodeError."""
     return trim(_FRONT_MATTER.sub("", decode(body)))
 
 
 def trim(text: str) -> str:
+    """Remove the white space around a text and at the ends of its lines."""
     return "\n".join(line.rstrip(" \t") for line in text.replace("\r\n", "\n").split("\n")).strip()
 
 
@@ -38,13 +40,14 @@ def digest(text: str) -> str:
 
 
 def plain_text(normalised: str) -> str:
+    """Return the words of a normalised text on one line, without markup, images and code blocks."""
     text = _IMAGES.sub(" ", _FENCED.sub(" ", normalised))
     text = _LINKS.sub(r"\1", _INLINE_CODE.sub(r"\1", text))
     return " ".join(_MARKS.sub(" ", text).split())
 
 
 def title(text: str, path: str) -> str:
-    """`text` should still have its front matter, where a `title:` line usually is."""
+    """Return the first heading, or else a `title:` line as in front matter, or else the file's name."""
     heading = _HEADING.search(_FENCED.sub("", _FRONT_MATTER.sub("", text)))
     if heading and (found := _ASIDES.sub("", heading[1]).strip()):
         return found

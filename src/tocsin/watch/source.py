@@ -1,4 +1,4 @@
-"""What is watched, and how."""
+"""The definition of a watched source, and the checks that it must pass."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tocsin.errors import InputError
+from tocsin.watch import presets
 
 UNCONFIRMED_LICENSE = "CHECK_SOURCE_LICENSE"
 
@@ -28,13 +29,13 @@ _BRANCH = re.compile(r"([^\0- :*?\[\\^~+-][^\0- :*?\[\\^~]*)?")
 
 
 class ContentFilter(Struct, frozen=True, forbid_unknown_fields=True):
-    """Which documents count. The others are stored as `ignored`. Letter case plays no part."""
+    """Chooses the documents that count, in any letter case. The others are stored as `ignored`."""
 
     skip_names: tuple[str, ...] = ()
     min_length: Count = 0  # characters of plain text
     keywords: tuple[str, ...] = ()  # one of them must be in the text or the path
 
-    def admits(self, path: str, plain_text: str) -> bool:
+    def accepts(self, path: str, plain_text: str) -> bool:
         if path.rpartition("/")[2].lower() in map(str.lower, self.skip_names):
             return False
         searched = f"{path}\n{plain_text}".lower()
@@ -43,6 +44,8 @@ class ContentFilter(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A watched repository, page, list, feed or JSON list. It is stored as JSON."""
+
     name: str
     type: SourceType
     url: str  # for git, also a local path
@@ -52,21 +55,37 @@ class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     filter: ContentFilter = ContentFilter()
     selector: str = ""  # CSS
     ignore_lines: tuple[str, ...] = ()
-    options: dict[str, Any] = {}  # what only one type's reader understands, such as a mapping of fields
-    city: str = ""  # whose notices its documents become
+    options: dict[str, Any] = {}  # see WebOptions
+    city: str = ""  # its documents become this city's notices
     license_label: str = UNCONFIRMED_LICENSE
     interval_minutes: Count = 0  # 0 is once a day
-    max_downloads: Count = 0  # in one run; 0 is no bound
+    max_downloads: Count = 0  # in one run; 0 sets no limit
     keep_revisions: bool | None = None  # by default, for all but git
 
     @property
     def keeps_revisions(self) -> bool:
-        """A city needs the bodies, whatever was chosen."""
+        """Whether the text of each revision is stored. A city needs it, whatever was chosen."""
         return bool(self.city) or (self.type != "git" if self.keep_revisions is None else self.keep_revisions)
 
 
+class WebOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """What the `options` of a web source may hold."""
+
+    delay: Annotated[float, Meta(ge=0, le=60)] = 1  # seconds between two requests to a site
+    trust: Annotated[float, Meta(ge=0, le=1)] = 0.8  # given to its notices
+    page_selector: str = ""  # the content of a list's pages
+    referer: Annotated[str, Meta(pattern=r"^(https?://[!-~]+)?\Z")] = (
+        ""  # for a service that answers only its own page
+    )
+    items: str = ""  # where a JSON reply has its list, as a dotted path
+    id: str = ""
+    fields: dict[str, str] = {}  # a dotted path for each of `title`, `text`, `start` and so on
+    category: str = ""
+    layout: str = ""  # names a plugin's reader, for a list that is not plain JSON
+
+
 def define(fields: Mapping[str, Any]) -> Source:
-    """A source as a user gave it, checked. Without a type, the address decides between git and page."""
+    """Check the fields that a user gave, and return the source. The address decides a missing type."""
     url = str(fields.get("url", "")).strip()
     is_page = _WEB_ADDRESS.fullmatch(url) and not re.search(r"(\.git|//github\.com/[^/]+/[^/]+)/?$", url)
     is_git = not is_page or fields.get("branch") or fields.get("roots")
@@ -82,8 +101,37 @@ def define(fields: Mapping[str, Any]) -> Source:
     return source
 
 
+def web_options(source: Source) -> WebOptions:
+    try:
+        return msgspec.convert(source.options, WebOptions, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"not a valid option: {error}; docs/reference/websites.md lists them") from None
+
+
+def ignored_lines(source: Source) -> list[re.Pattern[str]]:
+    """Compile the patterns of the lines that a web source leaves out."""
+    try:
+        return [re.compile(pattern, re.IGNORECASE) for pattern in source.ignore_lines if pattern]
+    except re.error as error:
+        raise InputError(
+            f"{error.pattern!r} is not a regular expression; put a backslash before any of ()[]*+?"
+        ) from None
+
+
+def check_web_options(source: Source) -> None:
+    """Raise InputError for a mistake in a web source that would otherwise show only in a run."""
+    from tocsin.formats import html  # repositories should not wait for its parser
+
+    options = web_options(source)
+    ignored_lines(source)
+    if options.layout:
+        presets.layout(options.layout)
+    for selector in (source.selector, options.page_selector):
+        html.read("", selector)
+
+
 def check_address(url: str) -> None:
-    """Refuses a URL that nothing could answer. A path, or git's `user@host:path`, passes."""
+    """Refuse a URL with an impossible host or port. A path, or git's `user@host:path`, passes."""
     try:
         is_possible = urlsplit(url).port != 0
     except ValueError:

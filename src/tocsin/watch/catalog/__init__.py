@@ -1,1 +1,5 @@
-"""JOINED: say what this package holds."""
+"""Catalogs of named things, and the matching of a document to the entry that it describes.
+
+The `loader` reads a catalog. The `lexicon` turns names and titles into terms, the `index` finds entries by
+their terms, and the `matcher` weighs the evidence for each.
+"""

@@ -1,4 +1,4 @@
-"""The catalog by owner and name, so that a look-up costs the same whatever its size."""
+"""Indexes a catalog by owner and name, so that a look-up costs the same whatever the catalog's size."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _BRACKETS = re.compile(r"\(([^()]*)\)")
 
 
 class Name(NamedTuple):
-    """One way in which an entry is called."""
+    """One of the names of an entry."""
 
     program: Program
     owner: str
@@ -29,13 +29,17 @@ class Name(NamedTuple):
 
 
 class Key(NamedTuple):
+    """One spelling under which a name is indexed or looked up."""
+
     text: str
     is_acronym: bool = False
     is_sorted: bool = False
-    degree: Degree | None = None  # one that was glued to the front
+    degree: Degree | None = None  # one that was prefixed, as in MSCS
 
 
 class Index:
+    """The names of a catalog's entries, by their keys and by their words."""
+
     def __init__(self, programs: Iterable[Program], lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._by_key: dict[tuple[str, str], list[tuple[Name, Key]]] = defaultdict(list)
@@ -47,20 +51,21 @@ class Index:
             for name, terms in self._names(program):
                 self._add(name, terms)
 
-    def called(self, owner: str, span: Sequence[Term]) -> Iterator[tuple[Name, Key, Key]]:
-        """The owner's entries that these words name, with the entry's key and the words' own."""
+    def lookup(self, owner: str, span: Sequence[Term]) -> Iterator[tuple[Name, Key, Key]]:
+        """Yield the owner's entries that these terms name, each with its own key and that of the terms."""
         for key in self._keys(span):
-            for name, theirs in self._by_key.get((owner, key.text), ())[:MAX_NAMESAKES]:
+            for name, entry_key in self._by_key.get((owner, key.text), ())[:MAX_NAMESAKES]:
                 is_repeat = key.is_sorted and name.words == tuple(term.word for term in span)
-                if not (is_repeat or (key.is_acronym and theirs.is_acronym)):
-                    yield name, theirs, key
+                if not (is_repeat or (key.is_acronym and entry_key.is_acronym)):
+                    yield name, entry_key, key
 
-    def sharing(self, owner: str, word: str) -> list[Name]:
+    def with_word(self, owner: str, word: str) -> list[Name]:
+        """Return the owner's entries that have this word, unless they are too many to suggest."""
         names = self._by_word.get((owner, word), [])
         return names if len(names) <= MAX_SHARED else []
 
-    def naming(self, terms: Iterable[Term], owner: str) -> list[Term]:
-        """The terms that may be part of a name: not the owner, its divisions or a degree."""
+    def name_terms(self, terms: Iterable[Term], owner: str) -> list[Term]:
+        """Return the terms that may be part of a name: not the owner, its divisions or a degree."""
         forms, divisions = self._lexicon.legal_forms, self._lexicon.divisions
         return [
             term
@@ -86,7 +91,7 @@ class Index:
             said = degrees_in(whole)
             degrees = said | {each for each in level if each.level not in {degree.level for degree in said}}
             divisions = {term.word for term in whole} & lexicon.divisions
-            for terms, left_out in self._forms(text, self.naming(whole, owner), owner):
+            for terms, left_out in self._forms(text, self.name_terms(whole, owner), owner):
                 words = tuple(term.word for term in terms)
                 if whole:
                     yield (
@@ -95,14 +100,14 @@ class Index:
                     )
 
     def _forms(self, text: str, whole: list[Term], owner: str) -> Iterator[tuple[list[Term], set[str]]]:
-        """The name as it stands; without its brackets and filler; and an acronym in brackets alone."""
+        """Yield a name as it stands, then without brackets and filler, then any acronym in its brackets."""
         yield whole, set()
         lexicon, brackets = self._lexicon, _BRACKETS.findall(text)
-        bare = self.naming(lexicon.read(_BRACKETS.sub(" ", text)), owner) if brackets else whole
+        bare = self.name_terms(lexicon.read(_BRACKETS.sub(" ", text)), owner) if brackets else whole
         left_out = [term for term in whole if term not in bare]
         if any(term.owners for term in left_out):  # another campus, or a partner
             return
-        core = [term for term in bare if not lexicon.is_idle(term.word)]
+        core = [term for term in bare if not lexicon.is_filler(term.word)]
         if core and core != whole:
             yield core, {term.word for term in left_out}
         for inside in brackets:
@@ -114,7 +119,9 @@ class Index:
         joined = "".join(words)
         yield Key(joined)
         if len(words) == 1:
-            yield from (Key(rest, degree=degree) for rest, degree in self._lexicon.unglued(joined))
+            yield from (
+                Key(rest, degree=degree) for rest, degree in self._lexicon.split_degree_prefix(joined)
+            )
         elif joined.isascii() and joined.isalpha():
             yield Key(" ".join(sorted(words)), is_sorted=True)
             # A known code keeps its meaning: Climate Science is not CS.
@@ -123,6 +130,6 @@ class Index:
 
 
 def degrees_in(terms: Iterable[Term]) -> frozenset[Degree]:
-    """In "Master of Computer Science (MCS)" the code says which kind of master's it is."""
+    """Return the degrees that terms name. In "Master of Computer Science (MCS)", only the MCS counts."""
     said = {term.degree for term in terms if term.degree}
     return frozenset(said - {Degree(each.level, "") for each in said if each.kind})

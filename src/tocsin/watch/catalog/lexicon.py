@@ -1,4 +1,7 @@
-"""Text becomes terms: owners, degrees and subjects, each under one name however it was written."""
+"""Turns text into terms: owners, degrees and subjects, each under one name however it was written.
+
+The words come from the user's matching files and the bundled ones; see docs/reference/catalogs.md.
+"""
 
 import re
 from collections import defaultdict
@@ -12,17 +15,25 @@ from tocsin._core.spelling import fold
 from tocsin.config import Options, read_toml
 from tocsin.watch.catalog.records import Program
 
-# JOINED: The words that matching knows: the user's files, then the bundled ones. See docs/reference/catalogs.md.
-
-
 BUNDLED = Path(__file__).parent / "data"
 USER_FOLDER = "matching"
-SAMPLE = 100
+_SAMPLE_SIZE = 100
+CODE_LENGTH = 4  # the most letters of a code such as CS or EECS
 
 Lines = tuple[str, ...]  # each a list of names with commas between them
+Phrase = tuple[str, ...]
+Owners = dict[Phrase, list[str]]  # who goes by each name
+
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"\d+|[{_CJK}]|[^\s\d{_CJK}]+")
+_POSSESSIVE_OR_DOT = re.compile(r"['\u2019]s\b|(?<=\w{3})\.(?=\w{3})")
+_PLUS, _SHARP = re.compile(r"(?<=[\w+])\+(?![^\W_])"), re.compile(r"(?<=\b\w)#")
 
 
 class Vocabulary(Options, frozen=True):
+    """The lists of one matching file, or of several merged."""
+
     owners: Lines = ()
     subjects: Lines = ()
     related: Lines = ()
@@ -36,64 +47,14 @@ class Vocabulary(Options, frozen=True):
     connectives: Lines = ()
 
 
-def load_vocabulary(programs: Sequence[Program], directory: Path | None) -> Vocabulary:
-    """Universities are left out for other catalogs, where "Rice" and "Master" are plain words."""
-    own = sorted((directory / USER_FOLDER).glob("[!.]*.toml")) if directory else []
-    files = [_read(path) for path in (*own, BUNDLED / "general.toml")]
-    academic = [_read(BUNDLED / "universities.toml"), _read(BUNDLED / "degrees.toml")]
-    return _merged(files + academic if _is_academic(programs, _merged(academic)) else files)
-
-
-def _is_academic(programs: Sequence[Program], academic: Vocabulary) -> bool:
-    """An entry has a degree, or most of a sample belong to a university or are named as degrees."""
-    forms = set(map(fold, names(*academic.legal_forms)))
-    schools = {frozenset(fold(name).split()) - forms - {"of"} for name in names(*academic.owners)}
-    degrees = {fold(name) for lines in academic.degrees.values() for name in names(*lines) if len(name) > 1}
-    sample = programs[:: len(programs) // SAMPLE + 1]
-    words = [(frozenset(fold(each.owner).split()), set(fold(each.name).split())) for each in sample]
-    count = sum(bool(owner in schools or owner & forms or name & degrees) for owner, name in words)
-    return any(program.degree for program in programs) or 2 * count > len(sample)
-
-
-def names(*lines: str) -> list[str]:
-    return [name.strip() for line in lines for name in re.split("[,\uff0c]", line) if fold(name)]
-
-
-def _read(path: Path) -> Vocabulary:
-    return read_toml(path, Vocabulary, "docs/reference/catalogs.md")
-
-
-def _merged(files: Iterable[Vocabulary]) -> Vocabulary:
-    whole = msgspec.structs.asdict(Vocabulary())
-    for file in files:
-        for field, value in msgspec.structs.asdict(file).items():
-            if field == "degrees":
-                whole[field] |= {level: whole[field].get(level, ()) + lines for level, lines in value.items()}
-            elif field == "usual_level":
-                whole[field] = whole[field] or value
-            else:
-                whole[field] += value
-    return Vocabulary(**whole)
-
-
-CODE_LENGTH = 4
-
-Phrase = tuple[str, ...]
-Owners = dict[Phrase, list[str]]  # who goes by each name
-
-# Chinese and Japanese have no spaces, so each of their characters is a word.
-_CJK = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"\d+|[{_CJK}]|[^\s\d{_CJK}]+")
-_POSSESSIVE_OR_DOT = re.compile(r"['\u2019]s\b|(?<=\w{3})\.(?=\w{3})")
-_PLUS, _SHARP = re.compile(r"(?<=[\w+])\+(?![^\W_])"), re.compile(r"(?<=\b\w)#")
-
-
 class Degree(NamedTuple):
     level: str
     kind: str  # empty where only the level is said
 
 
 class Term(NamedTuple):
+    """A word or a known phrase, with the owners or the degree that it stands for."""
+
     word: str
     initials: str = ""
     owners: tuple[str, ...] = ()  # those that go by this name, the likeliest first
@@ -101,8 +62,10 @@ class Term(NamedTuple):
 
 
 class Lexicon:
+    """The known phrases of a vocabulary and of a catalog's owners."""
+
     def __init__(self, vocabulary: Vocabulary, programs: Sequence[Program]) -> None:
-        self._connectives = {fold(name) for name in names(*vocabulary.connectives)}
+        self._connectives = {fold(name) for name in _split_names(*vocabulary.connectives)}
         self._phrases: dict[Phrase, tuple[Term, ...]] = {}
         self._prefixes: dict[str, Degree] = {}
         self._owner_of: dict[tuple[str, str], str] = {}
@@ -119,12 +82,12 @@ class Lexicon:
         self._starts = {phrase[:end] for phrase in self._phrases for end in range(1, len(phrase) + 1)}
         self.related: dict[str, set[str]] = defaultdict(set)
         for line in vocabulary.related:
-            group = {term.word for name in names(line) for term in self.read(name)}
+            group = {term.word for name in _split_names(line) for term in self.read(name)}
             for word in group:
                 self.related[word] |= group - {word}
 
     def read(self, text: str) -> list[Term]:
-        """The longest known phrase wins, so Penn State is never Penn."""
+        """Split a text into terms. The longest known phrase wins, so Penn State is never Penn."""
         words, start = self._split(text), 0
         terms: list[Term] = []
         while start < len(words):
@@ -140,11 +103,11 @@ class Lexicon:
     def owner_of(self, program: Program) -> str:
         return self._owner_of.get((program.owner, program.owner_name), "")
 
-    def is_idle(self, word: str) -> bool:
+    def is_filler(self, word: str) -> bool:
         return word in self.filler and word not in self.subjects
 
-    def unglued(self, word: str) -> Iterator[tuple[str, Degree]]:
-        """The ways to read a code such as MSDH as a subject behind a degree."""
+    def split_degree_prefix(self, word: str) -> Iterator[tuple[str, Degree]]:
+        """Yield the ways to read a code such as MSDH as a degree followed by a subject."""
         for prefix, degree in self._prefixes.items():
             if word.startswith(prefix) and 2 <= len(word) - len(prefix) <= CODE_LENGTH:
                 yield word.removeprefix(prefix), degree
@@ -154,7 +117,7 @@ class Lexicon:
         return tuple(word for word in _WORD.findall(fold(text)) if word not in self._connectives)
 
     def _spellings(self, *lines: str) -> list[Phrase]:
-        return list(filter(None, map(self._split, names(*lines))))
+        return list(filter(None, map(self._split, _split_names(*lines))))
 
     def _add_words(self, lines: Iterable[str]) -> set[str]:
         phrases = self._spellings(*lines)
@@ -191,7 +154,7 @@ class Lexicon:
                 self._phrases.setdefault((prefix + code,), (Term(prefix, degree=degree), *terms))
 
     def _add_owners(self, vocabulary: Vocabulary, programs: Sequence[Program]) -> None:
-        """A name is first the catalog's, then the vocabulary's, and only then derived."""
+        """Add the owners' names. The catalog's come first, then the vocabulary's, then derived ones."""
         listed, derived = self._listed(vocabulary.owners)
         given: Owners = defaultdict(list)
         for code, full in dict.fromkeys((program.owner, program.owner_name) for program in programs):
@@ -208,7 +171,7 @@ class Lexicon:
             self._phrases[phrase] = (term,)
 
     def _listed(self, lines: Sequence[str]) -> tuple[Owners, Owners]:
-        """The owners by their listed and derived names. A user's line may extend a bundled one."""
+        """Return the owners by listed and by derived name. A user's line may extend a bundled one."""
         listed: Owners = defaultdict(list)
         derived: Owners = defaultdict(list)
         for spellings in filter(None, map(self._spellings, reversed(lines))):
@@ -220,7 +183,7 @@ class Lexicon:
         return listed, derived
 
     def _derived(self, owners: Owners) -> Owners:
-        """Simon Fraser University is also SFU and Simon Fraser; the University of Chicago, UChicago."""
+        """Derive short names, such as SFU and Simon Fraser, or UChicago for the University of Chicago."""
         derived: Owners = defaultdict(list)
         for phrase, named in owners.items():
             core = tuple(word for word in phrase if word not in self.legal_forms)
@@ -237,3 +200,48 @@ class Lexicon:
 
 def _initials(phrase: Phrase) -> str:
     return "".join(word[0] for word in phrase)
+
+
+def load_vocabulary(programs: Sequence[Program], directory: Path | None) -> Vocabulary:
+    """Merge the user's matching files with the bundled ones.
+
+    Universities and degrees apply only to an academic catalog, since "Rice" and "Master" are also words.
+    """
+    own = sorted((directory / USER_FOLDER).glob("[!.]*.toml")) if directory else []
+    files = [_read_file(path) for path in (*own, BUNDLED / "general.toml")]
+    academic = [_read_file(BUNDLED / "universities.toml"), _read_file(BUNDLED / "degrees.toml")]
+    return _merged(files + academic if _is_academic(programs, _merged(academic)) else files)
+
+
+def _is_academic(programs: Sequence[Program], academic: Vocabulary) -> bool:
+    """Tell whether an entry has a degree, or most of a sample belong to universities or name degrees."""
+    forms = set(map(fold, _split_names(*academic.legal_forms)))
+    schools = {frozenset(fold(name).split()) - forms - {"of"} for name in _split_names(*academic.owners)}
+    degrees = {
+        fold(name) for lines in academic.degrees.values() for name in _split_names(*lines) if len(name) > 1
+    }
+    sample = programs[:: len(programs) // _SAMPLE_SIZE + 1]
+    words = [(frozenset(fold(each.owner).split()), set(fold(each.name).split())) for each in sample]
+    count = sum(bool(owner in schools or owner & forms or name & degrees) for owner, name in words)
+    return any(program.degree for program in programs) or 2 * count > len(sample)
+
+
+def _split_names(*lines: str) -> list[str]:
+    return [name.strip() for line in lines for name in re.split("[,\uff0c]", line) if fold(name)]
+
+
+def _read_file(path: Path) -> Vocabulary:
+    return read_toml(path, Vocabulary, "docs/reference/catalogs.md")
+
+
+def _merged(files: Iterable[Vocabulary]) -> Vocabulary:
+    whole = msgspec.structs.asdict(Vocabulary())
+    for file in files:
+        for field, value in msgspec.structs.asdict(file).items():
+            if field == "degrees":
+                whole[field] |= {level: whole[field].get(level, ()) + lines for level, lines in value.items()}
+            elif field == "usual_level":
+                whole[field] = whole[field] or value
+            else:
+                whole[field] += value
+    return Vocabulary(**whole)

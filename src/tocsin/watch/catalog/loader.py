@@ -1,4 +1,4 @@
-"""Catalogs: the named things that documents are matched to."""
+"""Loads a catalog from a table, from JSON, or from the OpenSIST backend."""
 
 import re
 from contextlib import suppress
@@ -7,70 +7,18 @@ from pathlib import Path
 import msgspec
 
 from tocsin import documents
+from tocsin._core.http import Http
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.formats.tables import detection
 from tocsin.formats.tables.delimited import header_key
 from tocsin.formats.tables.table import Table
 from tocsin.watch.catalog import opensist
-from tocsin.watch.catalog.records import Program, default_id, hash_of
+from tocsin.watch.catalog.records import OPENSIST, Program, default_id, hash_of
 from tocsin.watch.source import check_address
 
-__all__ = ["OPENSIST", "Program", "address_of", "load"]
-
-OPENSIST = "opensist"
 MAX_SIZE = 64 * 2**20
 MAX_NAME = 2_000  # characters
-
-
-def address_of(location: str) -> str:
-    """The file or the web address that `load` would read."""
-    if location != OPENSIST:
-        return location
-    from tocsin.watch.catalog import opensist
-
-    return opensist.api_root()
-
-
-def load(location: str) -> list[Program]:
-    """The entries in a file, at a web address or, given "opensist", in that backend. Ids are unique."""
-    if location != OPENSIST and not location.lower().startswith(("http://", "https://")):
-        try:
-            return _distinct(_read(documents.read(Path(location).expanduser(), limit=MAX_SIZE)))
-        except InputError as error:
-            raise InputError(f"{location}: {error}") from None
-
-    from tocsin._core.http import Http
-    from tocsin.watch.catalog import opensist
-
-    check_address(location)
-    with Http() as http:
-        if location == OPENSIST:
-            return _distinct(opensist.fetch(http))
-        return _distinct(_read(documents.Document("catalog", http.get(location, limit=MAX_SIZE))))
-
-
-def _read(document: documents.Document) -> list[Program]:
-
-    return [program for member in documents.unpack(document, MAX_SIZE) for program in _read_file(member)]
-
-
-def _distinct(programs: list[Program]) -> list[Program]:
-    if not programs:
-        raise InputError("the catalog has no entries; give it at least one with a name")
-    by_id: dict[str, Program] = {}
-    for program in programs:
-        names = (program.name, program.owner, program.owner_name, program.degree or "", *program.aliases)
-        if len(longest := max(names, key=len)) > MAX_NAME:
-            raise InputError(
-                f"the name {longest[:30]!r}… is over the limit of {MAX_NAME:,} characters; shorten it"
-            )
-        by_id.setdefault(program.id, program)
-    return list(by_id.values())
-
-
-# JOINED: A catalog that was saved as a table, as JSON, or as the OpenSIST backend's reply.
-
 
 _OWNERS = "university school institution owner organisation organization vendor maker manufacturer brand"
 _OWNERS += " company publisher provider 学校 大学"
@@ -90,6 +38,45 @@ HEADERS = {
 }
 
 
+def address_of(location: str) -> str:
+    """Return the file or the web address that `load` would read."""
+    return opensist.api_root() if location == OPENSIST else location
+
+
+def load(location: str) -> list[Program]:
+    """Return the entries in a file, at a web address or, given "opensist", in that backend."""
+    if location != OPENSIST and not location.lower().startswith(("http://", "https://")):
+        try:
+            return _checked(_read(documents.read(Path(location).expanduser(), limit=MAX_SIZE)))
+        except InputError as error:
+            raise InputError(f"{location}: {error}") from None
+
+    check_address(location)
+    with Http() as http:
+        if location == OPENSIST:
+            return _checked(opensist.fetch(http))
+        return _checked(_read(documents.Document("catalog", http.get(location, limit=MAX_SIZE))))
+
+
+def _read(document: documents.Document) -> list[Program]:
+
+    return [program for member in documents.unpack(document, MAX_SIZE) for program in _read_file(member)]
+
+
+def _checked(programs: list[Program]) -> list[Program]:
+    if not programs:
+        raise InputError("the catalog has no entries; give it at least one with a name")
+    by_id: dict[str, Program] = {}
+    for program in programs:
+        names = (program.name, program.owner, program.owner_name, program.degree or "", *program.aliases)
+        if len(longest := max(names, key=len)) > MAX_NAME:
+            raise InputError(
+                f"the name {longest[:30]!r}… is over the limit of {MAX_NAME:,} characters; shorten it"
+            )
+        by_id.setdefault(program.id, program)
+    return list(by_id.values())
+
+
 def _read_file(document: Document) -> list[Program]:
     with suppress(msgspec.DecodeError, RecursionError):
         return opensist.programs_in(msgspec.json.decode(document.text, type=opensist.Listing))
@@ -100,11 +87,11 @@ def _read_file(document: Document) -> list[Program]:
     tables = detection.find_tables(document, lambda table: len(found := _columns(table)) * ("name" in found))
     if not tables:
         raise InputError("no column is called name, title, program or product; name the entries' column so")
-    return _told_apart([program for table in tables for program in _programs(table)])
+    return _with_distinct_ids([program for table in tables for program in _programs(table)])
 
 
-def _told_apart(programs: list[Program]) -> list[Program]:
-    """Namesakes get their degrees in their ids. No entry may hide another."""
+def _with_distinct_ids(programs: list[Program]) -> list[Program]:
+    """Add the degree to the ids of namesakes, and refuse any other entries that share an id."""
     first: dict[str, Program] = {}
     clashes = set()
     for program in programs:
@@ -129,9 +116,8 @@ def _programs(table: Table) -> list[Program]:
     rows = table.read(_columns(table))
     if shifted := rows.filter(rows["excess"] > 0)["row"].to_list():
         raise InputError(f"row {shifted[0]} has more cells than the header; put its text in quotation marks")
-    if (
-        "id" in rows.columns and rows["id"].str.contains(r"^\d+\.0$").all()
-    ):  # whole numbers, as pandas saves them
+    # pandas saves whole numbers as 1.0.
+    if "id" in rows.columns and rows["id"].str.contains(r"^\d+\.0$").all():
         rows = rows.with_columns(rows["id"].str.strip_suffix(".0"))
     return [_program(row) for row in rows.iter_rows(named=True) if row["name"]]
 
@@ -147,15 +133,15 @@ def _program(row: dict[str, str | None]) -> Program:
         owner=owner,
         owner_name=cell("owner_name"),
         degree=cell("degree") or None,
-        regions=_several(cell("regions")),
-        target_majors=_several(cell("target_majors")),
-        aliases=_several(cell("aliases")),
+        regions=_split_list(cell("regions")),
+        target_majors=_split_list(cell("target_majors")),
+        aliases=_split_list(cell("aliases")),
         description_hash=hash_of(row.get("description")),
     )
 
 
-def _several(cell: str) -> tuple[str, ...]:
-    """A JSON list, or words with semicolons, bars or commas between them."""
+def _split_list(cell: str) -> tuple[str, ...]:
+    """Split a cell that holds a JSON list, or words with semicolons, bars or commas between them."""
     if not cell:
         return ()
     with suppress(msgspec.DecodeError):

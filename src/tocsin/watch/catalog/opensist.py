@@ -1,4 +1,4 @@
-"""The OpenSIST backend, which is only ever read."""
+"""The client of the OpenSIST backend, a catalog of graduate programs. It only ever reads."""
 
 import os
 from typing import Generic, TypeVar
@@ -38,17 +38,18 @@ def api_root() -> str:
 
 
 def fetch(http: Http) -> list[Program]:
-    """Every program, with the hash of its description."""
-    programs = programs_in(_ask(http, "api/list/programs", {}, Listing))
+    """Return every program, with the hash of its description."""
+    programs = programs_in(_post(http, "api/list/programs", {}, Listing))
     ids = list(dict.fromkeys(program.id for program in programs))
     texts: dict[str, str | None] = {}
     for start in range(0, len(ids), BATCH_SIZE):
         body = {"ProgramIDs": ids[start : start + BATCH_SIZE]}
-        texts |= _ask(http, "api/query/program_description_batch", body, Descriptions).data
+        texts |= _post(http, "api/query/program_description_batch", body, Descriptions).data
     return [msgspec.structs.replace(each, description_hash=hash_of(texts.get(each.id))) for each in programs]
 
 
 def programs_in(listing: Listing) -> list[Program]:
+    """Return the programs in a reply, whether it was just fetched or saved earlier."""
     return [
         Program(
             id=entry.program_id or default_id(entry.program, entry.university or group),
@@ -64,7 +65,7 @@ def programs_in(listing: Listing) -> list[Program]:
     ]
 
 
-def _ask(http: Http, path: str, body: object, shape: type[T]) -> T:
+def _post(http: Http, path: str, body: object, shape: type[T]) -> T:
     root = api_root()
     cookie = os.environ.get("OPENSIST_COOKIE", "").strip()
     if not root.startswith(("http://", "https://")):

@@ -1,7 +1,7 @@
-"""Tells a publisher's edit of a page from what the site did around it, or in its place.
+"""The rules that tell a publisher's edit of a page from a wall, and from a change to the site around it.
 
-No phrase is looked for, so the rules hold in any language. Where a source has a city, they also ask whether
-a text says where and when.
+No phrase is looked for, so the rules hold in any language. For a source with a city, `summarise` also
+tells them which places and times a text names. For any other source it is None.
 """
 
 import re
@@ -20,10 +20,10 @@ REWRITTEN = 0.35  # a passage that keeps a smaller share of its word pairs is an
 SHORT = 1000  # characters, of which an error page has fewer
 MAX_LINES = 200  # more changed lines are not weighed one by one
 
-Read = Callable[[str], NoticeSummary]  # reads a text as a notice of the source's city
+Summarise = Callable[[str], NoticeSummary]  # reads a text as a notice of the source's city
 
 _NUMBERS = re.compile(r"\d+")
-_LONGEST_OF_SITE = 120  # characters of a line that a new layout brings or drops
+_LONGEST_LAYOUT_LINE = 120  # characters of a line that a new layout brings or drops
 
 
 class Edit(NamedTuple):
@@ -31,30 +31,30 @@ class Edit(NamedTuple):
 
     old: str
     new: str
-    gone: list[str]
-    came: list[str]
+    removed: list[str]
+    added: list[str]
 
     @classmethod
     def between(cls, old: str, new: str) -> "Edit":
         return cls(old, new, _lines_not_in(old, new), _lines_not_in(new, old))
 
     def without(self, lines: Collection[str]) -> "Edit":
-        return Edit.between(without(self.old, lines), without(self.new, lines))
+        return Edit.between(without_lines(self.old, lines), without_lines(self.new, lines))
 
     def modified(self) -> list[tuple[str, str]]:
-        """Pair each line that went with any that came and resembles it."""
-        if len(self.gone) + len(self.came) > MAX_LINES:
+        """Pair each line that was removed with any added one that resembles it."""
+        if len(self.removed) + len(self.added) > MAX_LINES:
             return []
         return [
             (old, new)
-            for old in self.gone
-            for new in self.came
-            if kept(_without_numbers(old), _without_numbers(new)) >= 0.5
+            for old in self.removed
+            for new in self.added
+            if share_kept(_without_numbers(old), _without_numbers(new)) >= 0.5
         ]
 
 
-class Signs(NamedTuple):
-    """What is known of a changed page besides its text."""
+class PageSigns(NamedTuple):
+    """What is known about a changed page besides its text."""
 
     old_title: str
     title: str
@@ -67,55 +67,55 @@ class Signs(NamedTuple):
     was_titled_as_listed: bool  # the list's link still has the old title
 
 
-def kept(old: str, new: str) -> float:
-    """Give the share of the old text's word pairs that the new one has."""
-    before, after = _pairs(old), _pairs(new)
+def share_kept(old: str, new: str) -> float:
+    """Return the share of the old text's word pairs that the new one has."""
+    before, after = _word_pairs(old), _word_pairs(new)
     return len(before & after) / len(before) if before else 1
 
 
-def without(text: str, lines: Collection[str]) -> str:
+def without_lines(text: str, lines: Collection[str]) -> str:
     return drop_lines(text, lambda line: line in lines)
 
 
-def likeness_key(text: str, title: str) -> str:
-    """Give what the pages behind one error text share: not their titles, nor a request's number."""
-    return fingerprints.text_digest(re.sub(r"\S*[\d/]\S*", "", without(text, [title])[:SHORT]))
+def similarity_key(text: str, title: str) -> str:
+    """Return a digest that the pages behind one wall share, whatever their titles and request numbers."""
+    return fingerprints.text_digest(re.sub(r"\S*[\d/]\S*", "", without_lines(text, [title])[:SHORT]))
 
 
-def is_waiting(text: str) -> bool:
+def is_loading_text(text: str) -> bool:
     """Tell whether a text is a few words and an ellipsis, as "Loading..." is in any language."""
     return len(text) < 80 and text.endswith(("...", "\u2026"))
 
 
-def is_replaced(edit: Edit, signs: Signs, read: Read | None) -> bool:
+def is_replaced(edit: Edit, signs: PageSigns, summarise: Summarise | None) -> bool:
     """Tell whether something else, such as a maintenance text, has taken the place of the content."""
-    gone = "\n".join(line for line in edit.gone if line != signs.old_title)
-    if signs.has_identical_page and not (read and read(edit.new).statuses):
+    removed = "\n".join(line for line in edit.removed if line != signs.old_title)
+    if signs.has_identical_page and not (summarise and summarise(edit.new).statuses):
         return True
-    if not edit.gone:
+    if not edit.removed:
         return False
-    if _is_cut_short(edit, read):
+    if _is_cut_short(edit, summarise):
         return True
-    if kept(gone or signs.old_title, edit.new) >= (0.8 if signs.is_blocked else REWRITTEN):
+    if share_kept(removed or signs.old_title, edit.new) >= (0.8 if signs.is_blocked else REWRITTEN):
         return False
-    if read and read(edit.old).places:
-        return not _holds_a_notice(edit, signs, read)
-    if read and read(edit.new).places and not signs.is_blocked:
+    if summarise and summarise(edit.old).places:
+        return not _holds_a_notice(edit, signs, summarise)
+    if summarise and summarise(edit.new).places and not signs.is_blocked:
         return False
     return _looks_replaced(edit, signs)
 
 
-def site_lines(edit: Edit, suspects: set[str], read: Read | None, *, is_likely: bool) -> set[str]:
-    """Of the changed lines that may be the site's, give those without which the notice says the same.
+def site_lines(edit: Edit, suspects: set[str], summarise: Summarise | None, *, is_likely: bool) -> set[str]:
+    """Return those of the suspected site lines without which the notice says the same.
 
-    Lines are likely the site's if they came with a new layout, or to the list page too. Those may well name
-    places and times, such as the office's.
+    `is_likely` is for lines that came with a new layout, or are on the list page too. Those may name places
+    and times of their own, such as the office's.
     """
-    if not read or not suspects:
+    if not summarise or not suspects:
         return suspects
 
     def is_needless(lines: set[str]) -> bool:
-        pairs = [(read(text), read(without(text, lines))) for text in (edit.old, edit.new)]
+        pairs = [(summarise(text), summarise(without_lines(text, lines))) for text in (edit.old, edit.new)]
         if not is_likely:
             return all(whole == rest for whole, rest in pairs)
         return all(_keeps_its_notice(whole, rest) for whole, rest in pairs)
@@ -126,94 +126,143 @@ def site_lines(edit: Edit, suspects: set[str], read: Read | None, *, is_likely: 
     return singly if is_needless(singly) else set()
 
 
-def is_same_notice(edit: Edit, read: Read) -> bool:
-    """Tell whether the lines that stayed hold the whole notice, and those that came add nothing to it."""
-    before, after, stayed = read(edit.old), read(edit.new), read(without(edit.new, edit.came))
+def is_same_notice(edit: Edit, summarise: Summarise) -> bool:
+    """Tell whether the lines that stayed hold the whole notice, and the added ones add nothing to it."""
+    before, after, stayed = (
+        summarise(edit.old),
+        summarise(edit.new),
+        summarise(without_lines(edit.new, edit.added)),
+    )
     if not stayed.places or not stayed.periods or before.statuses != after.statuses:
         return False
     return before.places == after.places and stayed.periods == after.periods == before.periods
 
 
-def layout_lines(edit: Edit, read: Read | None) -> set[str]:
-    """Give the lines that a new layout may have brought or dropped. One that was reworded is an edit."""
-    if not read and kept(edit.old, edit.new) < 0.5:
+def layout_lines(edit: Edit, summarise: Summarise | None) -> set[str]:
+    """Return the lines that a new layout may have brought or dropped. One that was reworded is an edit."""
+    if not summarise and share_kept(edit.old, edit.new) < 0.5:
         return set()
     reworded = {line for pair in edit.modified() for line in pair}
-    return {line for line in edit.gone + edit.came if read or len(line) <= _LONGEST_OF_SITE} - reworded
+    return {
+        line for line in edit.removed + edit.added if summarise or len(line) <= _LONGEST_LAYOUT_LINE
+    } - reworded
 
 
 def margin_lines(edit: Edit, margins: Collection[str]) -> set[str]:
-    """Give the lines that were reworded outside the element that holds the notice."""
+    """Return the lines that were reworded outside the element that holds the notice."""
     return {line for pair in edit.modified() if pair[1] in margins for line in pair}
 
 
 def footer_lines(edit: Edit, footer: Collection[str]) -> set[str]:
-    """Give the lines of a footer that was rewritten. One that is merely added may be the publisher's word."""
+    """Return the lines of a footer that was rewritten. One that is merely added may be the publisher's word."""
     staying = set(edit.new.split("\n")).difference(footer, [""])
     last = set(takewhile(lambda line: line not in staying, reversed(edit.old.split("\n"))))
-    came, gone = set(edit.came).intersection(footer), last.intersection(edit.gone)
-    return came | gone if came and 0 < len(gone) <= len(came) + 1 else set()
+    added, removed = set(edit.added).intersection(footer), last.intersection(edit.removed)
+    return added | removed if added and 0 < len(removed) <= len(added) + 1 else set()
 
 
-def status_line(candidates: Iterable[str], text: str, read: Read) -> str:
-    """Give the first banner or link text that calls the notice off, moves it or ends it."""
+def status_line(candidates: Iterable[str], text: str, summarise: Summarise) -> str:
+    """Return the first banner or link text that calls the notice off, moves it or ends it."""
     for line in candidates:
-        if read(line).is_update and read(f"{line}\n\n{text}").statuses - read(text).statuses:
+        if summarise(line).is_update and summarise(f"{line}\n\n{text}").statuses - summarise(text).statuses:
             return line
     return ""
 
 
-def _is_cut_short(edit: Edit, read: Read | None) -> bool:
+def site_footer(
+    page: html.Page,
+    list_lines: Collection[str],
+    summarise: Callable[[str, int], NoticeSummary] | None,
+    now: int,
+) -> frozenset[str]:
+    """Return the lines of a footer that the markup does not name, to keep them out of the notice.
+
+    It begins at the first element with a copyright sign, a line of the list page, or office hours. An element
+    that names a day, gives a status or is a notice by itself is not part of it.
+    """
+
+    def has_office_hours(lines: list[str]) -> bool:
+        if not summarise or not (periods := summarise("\n".join(lines), now).periods):
+            return False
+        rest = summarise(without_lines(page.article.text, lines), now)
+        if len(periods) == 1:  # these may be the notice's hours, unless it has its own
+            return any(start.time() != time.min for start, _ in rest.periods)
+        return bool(rest.periods) or not rest.places
+
+    def is_site_part(lines: list[str]) -> bool:
+        is_marked = any("\u00a9" in line or line in list_lines for line in lines)
+        return (is_marked or has_office_hours(lines)) and not is_notice_part(lines)
+
+    def is_notice_part(lines: list[str]) -> bool:
+        if not summarise:
+            return False
+        summary = summarise(text := "\n".join(lines), now)
+        return bool(summary.places) or summary.is_update or is_dated(summarise, text, now)
+
+    footer = dropwhile(lambda lines: not is_site_part(lines), page.footer)
+    return frozenset(line for lines in footer if not is_notice_part(lines) for line in lines)
+
+
+def _is_cut_short(edit: Edit, summarise: Summarise | None) -> bool:
     """Tell whether a line breaks off, as in a teaser or a cut reply, and the notice has lost its time."""
-    if not read or len(edit.gone) > MAX_LINES or not read(edit.old).periods or read(edit.new).periods:
+    if (
+        not summarise
+        or len(edit.removed) > MAX_LINES
+        or not summarise(edit.old).periods
+        or summarise(edit.new).periods
+    ):
         return False
-    stumps = [
+    endings = [
         line.rstrip("\u2026").removesuffix("...") for line in edit.new.split("\n")[-5:] if len(line) >= 20
     ]
-    is_cut = any(line.startswith(stump) and stump[-1:] != "." for line in edit.gone for stump in stumps)
-    return is_cut and not read(edit.new).is_update
+    is_cut = any(
+        line.startswith(ending) and ending[-1:] != "." for line in edit.removed for ending in endings
+    )
+    return is_cut and not summarise(edit.new).is_update
 
 
-def _holds_a_notice(edit: Edit, signs: Signs, read: Read) -> bool:
+def _holds_a_notice(edit: Edit, signs: PageSigns, summarise: Summarise) -> bool:
     """Tell whether a page that held a notice, and was largely rewritten, still holds it or another one."""
-    before, after = read(edit.old), read(edit.new)
-    gone_lines = set(edit.gone)  # and the heading, which may be only a part of the page's title
-    rest = read(
-        drop_lines(edit.old, lambda line: line in gone_lines or (bool(line) and line in signs.old_title))
+    before, after = summarise(edit.old), summarise(edit.new)
+    removed_lines = set(edit.removed)  # and the heading, which may be only a part of the page's title
+    rest = summarise(
+        drop_lines(edit.old, lambda line: line in removed_lines or (bool(line) and line in signs.old_title))
     )
     if rest.places and (rest.periods or not before.periods):
         return True
     if signs.is_blocked:
         return False
-    came, is_titled_alike = read("\n".join(edit.came)), signs.old_title == signs.title
+    added, is_titled_alike = summarise("\n".join(edit.added)), signs.old_title == signs.title
     if (after.statuses - before.statuses) & {"cancelled", "postponed"}:
         # "Access denied. Your request was cancelled." is not about the notice.
-        is_about_it = not signs.title or kept(signs.old_title, edit.new) >= 0.5 or read(signs.title).statuses
+        is_about_it = (
+            not signs.title or share_kept(signs.old_title, edit.new) >= 0.5 or summarise(signs.title).statuses
+        )
         return bool(is_about_it or signs.is_titled_as_listed) and not signs.is_redirected
     if signs.has_similar_page or (signs.is_redirected and not before.places & after.places):
         return False
-    if came.places and (came.periods or not before.periods or is_titled_alike or signs.is_titled_as_listed):
+    if added.places and (added.periods or not before.periods or is_titled_alike or signs.is_titled_as_listed):
         return True
     if not is_titled_alike:
         return False
-    if came.is_update:  # unless the whole page would now be read as a vaguer notice
+    if added.is_update:  # unless the whole page would now be read as a vaguer notice
         return after.is_update or not after.places or bool(rest.places)
-    gone = read("\n".join(edit.gone))
-    if gone.places:
-        return bool(rest.places and came.periods)
+    removed = summarise("\n".join(edit.removed))
+    if removed.places:
+        return bool(rest.places and added.periods)
     # The place is in the title, or in a paragraph that has stayed.
-    return bool(rest.places or came.periods) if gone.periods else not _looks_replaced(edit, signs)
+    return bool(rest.places or added.periods) if removed.periods else not _looks_replaced(edit, signs)
 
 
-def _looks_replaced(edit: Edit, signs: Signs) -> bool:
+def _looks_replaced(edit: Edit, signs: PageSigns) -> bool:
     """Tell a wall from a rewrite by the page's form alone, for a text that no city reads."""
-    old, new = without(edit.old, [signs.old_title]) or edit.old, without(edit.new, [signs.title])
-    came = "\n".join(edit.came)
+    old, new = without_lines(edit.old, [signs.old_title]) or edit.old, without_lines(edit.new, [signs.title])
+    added = "\n".join(edit.added)
     if signs.has_similar_page or (
-        is_waiting(came) and len(edit.came) <= len(edit.gone) and kept(old, new) < 0.8
+        is_loading_text(added) and len(edit.added) <= len(edit.removed) and share_kept(old, new) < 0.8
     ):
         return True
-    if kept(old, new) >= (0.8 if signs.is_blocked else REWRITTEN):
+    if share_kept(old, new) >= (0.8 if signs.is_blocked else REWRITTEN):
         return False
     if signs.is_blocked or signs.is_redirected:
         return len(new) < max(SHORT, len(old))
@@ -244,51 +293,19 @@ def _keeps_its_notice(whole: NoticeSummary, rest: NoticeSummary) -> bool:
 
 def _lines_not_in(text: str, other: str) -> list[str]:
     """A line that markup has split or joined is still there."""
-    lines, whole = set(map(fingerprints.squeezed, other.split("\n"))), fingerprints.squeezed(other)
-    missing = [line for line in text.split("\n") if (key := fingerprints.squeezed(line)) and key not in lines]
+    lines, whole = set(map(fingerprints.strip_layout, other.split("\n"))), fingerprints.strip_layout(other)
+    missing = [
+        line for line in text.split("\n") if (key := fingerprints.strip_layout(line)) and key not in lines
+    ]
     if len(missing) > MAX_LINES:
         return missing
-    return [line for line in missing if len(line) < 20 or fingerprints.squeezed(line) not in whole]
+    return [line for line in missing if len(line) < 20 or fingerprints.strip_layout(line) not in whole]
 
 
-def _pairs(text: str) -> set[tuple[str, str]]:
+def _word_pairs(text: str) -> set[tuple[str, str]]:
     words = WORDS.findall(text.casefold())
     return set(pairwise(words)) or {(word, "") for word in words}
 
 
 def _without_numbers(line: str) -> str:
     return _NUMBERS.sub("0", line)
-
-
-# JOINED: Finds the site's footer on a page whose markup does not name it, so that it is not read as the notice.
-
-
-def site_footer(
-    page: html.Page, list_lines: Collection[str], gist: Callable[[str, int], NoticeSummary] | None, now: int
-) -> frozenset[str]:
-    """Give the page's last lines, from the first element that is plainly the site's.
-
-    That element has a copyright sign, a line of the list page, or office hours. An element that names a day,
-    gives a status or is a notice by itself stays.
-    """
-
-    def has_office_hours(lines: list[str]) -> bool:
-        if not gist or not (periods := gist("\n".join(lines), now).periods):
-            return False
-        rest = gist(without(page.article.text, lines), now)
-        if len(periods) == 1:  # these may be the notice's hours, unless it has its own
-            return any(start.time() != time.min for start, _ in rest.periods)
-        return bool(rest.periods) or not rest.places
-
-    def is_the_sites(lines: list[str]) -> bool:
-        is_marked = any("\u00a9" in line or line in list_lines for line in lines)
-        return (is_marked or has_office_hours(lines)) and not is_the_notices(lines)
-
-    def is_the_notices(lines: list[str]) -> bool:
-        if not gist:
-            return False
-        read = gist(text := "\n".join(lines), now)
-        return bool(read.places) or read.is_update or is_dated(gist, text, now)
-
-    footer = dropwhile(lambda lines: not is_the_sites(lines), page.footer)
-    return frozenset(line for lines in footer if not is_the_notices(lines) for line in lines)

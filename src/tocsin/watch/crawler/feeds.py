@@ -26,29 +26,31 @@ ACCEPT = {
     "Accept": "application/rss+xml, application/atom+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"
 }
 
-_SMALL = 2**15  # characters, of which the worst cost little more than a process would
+_MAX_UNCONFINED = 2**15  # characters; even the worst such feed parses about as fast as a process starts
 _ROOT = re.compile(r"<(?:\w++:)?(?:rss|feed|RDF)[\s>]")
-_DECLARATION = re.compile(r"""<!ENTITY\s++(\w++)\s++(["'])((?:&#\w++;|[^&<>"']){0,100}+)\2""")
+_ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s++(\w++)\s++(["'])((?:&#\w++;|[^&<>"']){0,100}+)\2""")
 _ENTITY = re.compile(r"&(\w++);")
 _ENDING = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
-_REFERENCE = re.compile(r"&#(\d{5,}|[xX][0-9a-fA-F]{4,});?")
-_CUT_SHORT = re.compile(r"(?im)(?:…|\.\.\.)\]?$|\[(?:…|\.\.\.)\]|\b(?:read more|continue reading)\b")
+_HIGH_CHARACTER = re.compile(r"&#(\d{5,}|[xX][0-9a-fA-F]{4,});?")
+_TEASER_ENDING = re.compile(r"(?im)(?:…|\.\.\.)\]?$|\[(?:…|\.\.\.)\]|\b(?:read more|continue reading)\b")
 
 
 class Feed(NamedTuple):
+    """The entries of a feed, as links by their ids."""
+
     links: dict[str, Link]
     next_page: str  # its `rel=next`
     fault: str = ""  # why one of its further pages could not be read
 
 
-def open_feed(visit: Session, first: Reply, *, are_pages_read: bool) -> Feed:
+def open_feed(session: Session, first: Reply, *, are_pages_read: bool) -> Feed:
     """Gather the entries of a feed's first pages. Those beyond the limit are taken for its archive."""
     links, following, _ = feed = read_page(first, are_pages_read)
     for number in range(2, MAX_LIST_PAGES + 1):
         if not following:
             break
         try:
-            more, following, _ = read_page(visit.get(following, ACCEPT), are_pages_read)
+            more, following, _ = read_page(session.get(following, ACCEPT), are_pages_read)
         except TocsinError as error:
             # Some feeds name a next page on their last one too.
             is_end = isinstance(error, StatusError) and error.status == codes.NOT_FOUND
@@ -62,10 +64,13 @@ def open_feed(visit: Session, first: Reply, *, are_pages_read: bool) -> Feed:
 
 
 def read_page(reply: Reply, are_pages_read: bool) -> Feed:
+    """Parse one page of a feed. With `are_pages_read`, an entry's text comes from the page it links to."""
     _check_size(len(reply.body))
-    text = _REFERENCE.sub(_character, _without_prolog(content.text_of(reply)).strip())
+    text = _HIGH_CHARACTER.sub(_valid_character, _without_prolog(content.text_of(reply)).strip())
     job = partial(_entries, text, reply.url, are_pages_read)
-    return job() if len(text) <= _SMALL else run_confined(job, CAP, "the feed", "watch a shorter one")
+    return (
+        job() if len(text) <= _MAX_UNCONFINED else run_confined(job, CAP, "the feed", "watch a shorter one")
+    )
 
 
 def _check_size(size: int) -> None:
@@ -74,10 +79,10 @@ def _check_size(size: int) -> None:
 
 
 def _without_prolog(text: str) -> str:
-    """The parser sees no declaration, so it expands and fetches nothing. Short, plain ones are spelt out."""
+    """Drop the prolog, so that the parser expands and fetches nothing, and spell out short entities."""
     if not (root := _ROOT.search(text)):
         return ""
-    declared = {name: value for name, _, value in _DECLARATION.findall(text, 0, root.start())}
+    declared = {name: value for name, _, value in _ENTITY_DECLARATION.findall(text, 0, root.start())}
     body = text[root.start() :]
     _check_size(len(body) + sum(len(declared.get(name, "")) for name in _ENTITY.findall(body)))
     return _ENTITY.sub(lambda used: declared.get(used[1], used[0]), body)
@@ -98,23 +103,23 @@ def _entries(text: str, url: str, are_pages_read: bool) -> Feed:
         if link.url or link.text
     }
     following = (each.get("href", "") for each in feed.feed.get("links", ()) if each.get("rel") == "next")
-    return Feed(named, content.address(url, next(following, "")))
+    return Feed(named, content.resolve_url(url, next(following, "")))
 
 
-def _character(found: re.Match[str]) -> str:
-    """Some sites write an emoji as the references of its two halves, which the parser cannot take."""
+def _valid_character(found: re.Match[str]) -> str:
+    """Drop a reference that the parser fails on, such as one half of an emoji's surrogate pair."""
     code = int(f"0{found[1]}", 16) if found[1][0] in "xX" else int(found[1][:12])
     return "" if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF else found[0]
 
 
 def _link(entry: Any, base: str, are_pages_read: bool) -> Link:
-    """An entry that is only a headline or a teaser stands for its page."""
+    """Return an entry as a link. A bare headline or a teaser gets no text, so its page is read."""
     href = entry.get("link", "")
     is_bare_id = href == entry.get("id") and not entry.get("links") and "://" not in href
-    url = "" if is_bare_id else content.address(base, href)
+    url = "" if is_bare_id else content.resolve_url(base, href)
     title = " ".join(_text(entry.get("title_detail")).split())
     body = _text(entry.content[0] if entry.get("content") else entry.get("summary_detail"))
-    is_teaser = not entry.get("content") and (not body or _CUT_SHORT.search(body))
+    is_teaser = not entry.get("content") and (not body or _TEASER_ENDING.search(body))
     moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
     published = time.strftime("%Y-%m-%dT%H:%M:%SZ", moment) if moment else ""
     text = "" if url and (are_pages_read or is_teaser) else f"{title}\n\n{body}".strip()

@@ -1,4 +1,4 @@
-"""What is remembered with a stored content, as its `version`, to tell next time whether it has changed."""
+"""The fingerprint of a web document, which tells the next run whether the document has changed."""
 
 import re
 from collections.abc import Collection
@@ -16,8 +16,8 @@ from tocsin.watch.markdown import digest
 MAX_SITE_LINES = 500
 
 _LAYOUT = re.compile(r"(?m)^- |\||\s")
-# What a page says anew at each visit: its age, its readers, and how long it took to make.
-_TICKING = re.compile(
+# What differs at every request: its age, its readers, and how long it took to make.
+_COUNTERS = re.compile(
     r"(?im)\b(?:\d{1,3}|an?) (?:sec|second|min|minute|hour|day|week|month|year)s? ago\b"
     r"|\b(?:views|hits|прегледи|преглеждания|посещения|видяно|прочетено): ?\d[\d,]*|\b\d{1,9} views\b"
     r"|^page (?:generated|rendered|loaded) (?:in|at|on)\b.{0,40}$"
@@ -25,13 +25,15 @@ _TICKING = re.compile(
 
 
 class Fingerprint(Struct, frozen=True, omit_defaults=True):
+    """What is remembered about a fetched page. It is stored as JSON, as the document's `version`."""
+
     etag: str = ""
     modified: str = ""
     words: str = ""  # a digest that markup and whitespace do not alter
     heading: str = ""  # the same of a page's title
     is_page: bool = False  # read from its own address, not from a feed
     is_listed: bool = False
-    is_missing: bool = False  # at the last look
+    is_missing: bool = False  # in the last run
     is_redirected: bool = False
     labels: tuple[str, ...] = ()  # what the list says of it
     banners: str = ""  # a digest of the lines above its heading
@@ -43,6 +45,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
     @property
     def conditions(self) -> dict[str, str]:
+        """The headers that make a request conditional."""
         headers = {"If-None-Match": self.etag, "If-Modified-Since": self.modified}
         return {name: value for name, value in headers.items() if value and value.isascii()}
 
@@ -52,48 +55,52 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
 
 def parse(version: str) -> Fingerprint:
+    """Return the fingerprint in a stored version, or an empty one."""
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(version, type=Fingerprint)
     return Fingerprint()
 
 
 def stored(known: Known, path: str) -> Fingerprint:
+    """Return the fingerprint of a stored document, or an empty one."""
     return parse(known.documents[path].version) if path in known.documents else Fingerprint()
 
 
 def of_reply(reply: Reply) -> Fingerprint:
-    """A page that was saved in this very second may be saved again under the same date."""
+    """Return a fingerprint with a reply's validators."""
     modified = reply.headers.get("Last-Modified", "")
-    return Fingerprint(
-        reply.headers.get("ETag", ""), "" if modified == reply.headers.get("Date") else modified
-    )
+    if modified == reply.headers.get("Date"):  # the page may be saved again within this very second
+        modified = ""
+    return Fingerprint(reply.headers.get("ETag", ""), modified)
 
 
-def squeezed(text: str) -> str:
-    """Give the text without its whitespace, bullets and counters."""
-    return _LAYOUT.sub("", _TICKING.sub("", text))
+def strip_layout(text: str) -> str:
+    """Return the text without its whitespace, bullets and counters."""
+    return _LAYOUT.sub("", _COUNTERS.sub("", text))
 
 
 def text_digest(text: str) -> str:
-    """Give a digest of a text that its markup, whitespace and counters do not alter."""
-    return digest(squeezed(text))[:24]
+    """Return a digest of a text that its markup, whitespace and counters do not alter."""
+    return digest(strip_layout(text))[:24]
 
 
-def line_key(line: str) -> str:
+def _line_key(line: str) -> str:
     return text_digest(line)[:10]
 
 
 def count_site_lines(text: str, keys: Collection[str]) -> int:
-    return len(set(keys).intersection(map(line_key, text.split("\n")))) if keys else 0
+    """Return how many of the remembered site lines a text has."""
+    return len(set(keys).intersection(map(_line_key, text.split("\n")))) if keys else 0
 
 
-def without_site_lines(text: str, mark: Fingerprint) -> str:
-    if not (keys := set(mark.site_lines)):
+def without_site_lines(text: str, fingerprint: Fingerprint) -> str:
+    """Return a text without the remembered site lines, unless nothing would be left."""
+    if not (keys := set(fingerprint.site_lines)):
         return text
-    return drop_lines(text, lambda line: line_key(line) in keys) or text
+    return drop_lines(text, lambda line: _line_key(line) in keys) or text
 
 
-def with_site_lines(mark: Fingerprint, lines: Collection[str], text: str) -> Fingerprint:
+def with_site_lines(fingerprint: Fingerprint, lines: Collection[str], text: str) -> Fingerprint:
     """Remember that these lines of a page's text are the site's."""
-    keys = tuple(sorted({*mark.site_lines, *map(line_key, lines)}))
-    return replace(mark, site_lines=keys, site_lines_shown=count_site_lines(text, keys))
+    keys = tuple(sorted({*fingerprint.site_lines, *map(_line_key, lines)}))
+    return replace(fingerprint, site_lines=keys, site_lines_shown=count_site_lines(text, keys))

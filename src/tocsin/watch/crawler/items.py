@@ -18,11 +18,10 @@ from tocsin.formats.text import tidy
 from tocsin.watch import markdown, presets
 from tocsin.watch.crawler import content, edits, fingerprints
 from tocsin.watch.crawler.fingerprints import Fingerprint, text_digest
-from tocsin.watch.crawler.options import WebOptions, ignored_lines, web_options
 from tocsin.watch.crawler.session import Session
-from tocsin.watch.listing import Entry, Fetched, Gone, Held, Known, Listing, Moved, Stored, Unchanged
+from tocsin.watch.listing import Entry, Fetched, Gone, Held, Known, Listing, Moved, StoredText, Unchanged
 from tocsin.watch.presets import Item, ItemList
-from tocsin.watch.source import Source
+from tocsin.watch.source import Source, WebOptions, ignored_lines, web_options
 
 MAX_PAGES = 50
 MAX_ITEMS = 50_000
@@ -111,7 +110,9 @@ def _next_url(reply: Reply, value: object, count: int) -> str:
         *(_member(link, "href") for link in links if _member(link, "rel") == "next"),
         *re.findall(r"""<([^<>]*)>[^,<]*rel=["']?next""", reply.headers.get("Link", "")),
     ]
-    return next((content.address(reply.url, each) for each in stated if each and isinstance(each, str)), "")
+    return next(
+        (content.resolve_url(reply.url, each) for each in stated if each and isinstance(each, str)), ""
+    )
 
 
 def _decode(reply: Reply) -> Any:
@@ -180,7 +181,7 @@ def _documents(items: Sequence[Item], options: WebOptions, source: Source) -> li
 
 
 def _document(item: Item, options: WebOptions, ignored: list[re.Pattern[str]], url: str) -> Fetched:
-    """Give an item a body for people to read, and the same content as a GeoJSON feature in `extra`."""
+    """Return an item a body for people to read, and the same content as a GeoJSON feature in `extra`."""
     chosen = {name: _member(item.fields, path) for name, path in options.fields.items()} or dict(item.fields)
     if options.category:
         chosen["category"] = options.category
@@ -194,7 +195,7 @@ def _document(item: Item, options: WebOptions, ignored: list[re.Pattern[str]], u
     return Fetched(
         path=markdown.digest(extra)[:16] if id is None else _as_text(id),
         body="\n".join(lines[name] for name in fields),
-        url=(content.address(url, link) if isinstance(link, str) else "") or url,
+        url=(content.resolve_url(url, link) if isinstance(link, str) else "") or url,
         title=" ".join(_as_text(_first(fields, _TITLE_KEYS) or "").split()),
         extra=extra,
     )
@@ -209,7 +210,7 @@ def _compare(found: list[Fetched], options: WebOptions, known: Known, now: int) 
     left.pop("", None)
     entries = list[Entry]()
     for item in found:
-        old, new = fingerprints.stored(known, item.path), Stored(str(item.body), item.extra)
+        old, new = fingerprints.stored(known, item.path), StoredText(str(item.body), item.extra)
         words = text_digest(new.text + new.extra)
         version = Fingerprint(words=words, confirmed=old.confirmed).version
         if words == old.words:
@@ -224,24 +225,26 @@ def _compare(found: list[Fetched], options: WebOptions, known: Known, now: int) 
     return entries
 
 
-def _without_ids(item: Stored, options: WebOptions) -> str:
+def _without_ids(item: StoredText, options: WebOptions) -> str:
     """Return what an item says besides its ids and addresses, or "" if it says nothing else."""
     feature, ids = json.loads(item.extra or "{}"), (*_ID_KEYS, options.id.lower())
     fields = {name: value for name, value in feature.get("properties", {}).items() if name.lower() not in ids}
     return _as_text([fields, feature.get("geometry")]) if fields else ""
 
 
-def _has_lost_content(new: Stored, old: Stored | None, known: Known, now: int) -> bool:
+def _has_lost_content(new: StoredText, old: StoredText | None, known: Known, now: int) -> bool:
     """Tell whether an item has lost most of its fields or, for a city, both its shape and its place."""
     if not old or not old.extra:
         return False
     before, after = json.loads(old.extra), json.loads(new.extra)
-    if after["geometry"] or (known.gist and known.gist(new.text, now).is_update):
+    if after["geometry"] or (known.summarise and known.summarise(new.text, now).is_update):
         return False
-    if known.gist and (before["geometry"] or known.gist(old.text, now).places):
-        return not known.gist(new.text, now).places
+    if known.summarise and (before["geometry"] or known.summarise(old.text, now).places):
+        return not known.summarise(new.text, now).places
     lost = before["properties"].keys() - after["properties"].keys()
-    return len(lost) > len(before["properties"]) / 2 and edits.kept(old.text, new.text) < edits.REWRITTEN
+    return (
+        len(lost) > len(before["properties"]) / 2 and edits.share_kept(old.text, new.text) < edits.REWRITTEN
+    )
 
 
 def _member(value: Any, path: str) -> Any:

@@ -1,21 +1,21 @@
-"""Web sources: a page, a list of pages, a feed, or a list of items in JSON."""
+"""The reader of web sources: a page, a list of pages, a feed, or a list of items in JSON."""
 
 import re
 
 from httpx import codes
 
-from tocsin._core import clock as times
+from tocsin._core.clock import Clock, now
 from tocsin._core.http import Http
 from tocsin._core.retry import Pacer
 from tocsin.formats import html
-from tocsin.watch.crawler import content, edits, fingerprints, items, navigation, options
+from tocsin.watch.crawler import content, edits, fingerprints, items, navigation
 from tocsin.watch.crawler.pages import Pages
 from tocsin.watch.crawler.session import Session
 from tocsin.watch.listing import Known, Listing
-from tocsin.watch.source import Source
+from tocsin.watch.source import Source, web_options
 
-# These words only spare a list that was empty from the start its fault. Nothing is removed by them.
-_NONE_LISTED = re.compile(
+# A list that has never had links is a fault unless it says one of these. They never cause a removal.
+_SAYS_IT_IS_EMPTY = re.compile(
     r"(?i)\bnothing (?:was )?found|\b(?:no|no hay|keine|aucune?|няма) (?:\w+ ){0,2}"
     r"(?:notice|advisor|alert|closure|outage|disruption|announcement|result|item|post|news|works"
     r"|aviso|noticia|meldung|bekanntmachung|eintr|ergebnis|avis|actualit|résultat|съобщени|новини|резултат|обяв)"
@@ -23,37 +23,40 @@ _NONE_LISTED = re.compile(
 
 
 class Crawler:
-    """The reader of every web source."""
+    """Called with a web source and what is known of it, it returns the source's listing."""
 
-    def __init__(
-        self, http: Http, pace: Pacer, clock: times.Clock = times.now, *, offline: bool = False
-    ) -> None:
-        self._http, self._pace, self._clock, self._is_offline = http, pace, clock, offline
+    def __init__(self, http: Http, pacer: Pacer, clock: Clock = now, *, offline: bool = False) -> None:
+        self._http, self._pacer, self._clock, self._is_offline = http, pacer, clock, offline
 
     def __call__(self, source: Source, known: Known) -> Listing:
-        chosen, now = options.web_options(source), self._clock()
-        visit = Session(self._http, self._pace, source.url, chosen.delay, self._is_offline, chosen.referer)
+        options, began = web_options(source), self._clock()
+        session = Session(
+            self._http, self._pacer, source.url, options.delay, self._is_offline, options.referer
+        )
         if source.type == "json":
-            return items.read_list(visit, source, known, now)
+            return items.read_list(session, source, known, began)
         selector = source.selector if source.type != "list" else ""
-        pages = Pages(visit, source, known, chosen.page_selector or selector, now)
+        pages = Pages(session, source, known, options.page_selector or selector, began)
         if source.type == "page":
             return Listing([pages.single()], is_complete=True)
         if source.type == "list":
-            return _of_list(visit, source, known, pages)
-        return _of_feed(visit, source, known, pages, are_pages_read=bool(chosen.page_selector or selector))
+            return _read_list(session, source, known, pages)
+        return _read_feed(
+            session, source, known, pages, are_pages_read=bool(options.page_selector or selector)
+        )
 
 
-def _of_feed(visit: Session, source: Source, known: Known, pages: Pages, *, are_pages_read: bool) -> Listing:
+def _read_feed(
+    session: Session, source: Source, known: Known, pages: Pages, *, are_pages_read: bool
+) -> Listing:
     from tocsin.watch.crawler import feeds  # its parser is slow to import
 
-    reply = visit.get(source.url, fingerprints.parse(known.version).conditions | feeds.ACCEPT)
+    reply = session.get(source.url, fingerprints.parse(known.version).conditions | feeds.ACCEPT)
     if reply.status == codes.NOT_MODIFIED:
         return _as_last_listed(known, pages)
-    feed = feeds.open_feed(visit, reply, are_pages_read=are_pages_read)
-    version = (
-        "" if feed.next_page else fingerprints.of_reply(reply).version
-    )  # it says nothing of further pages
+    feed = feeds.open_feed(session, reply, are_pages_read=are_pages_read)
+    # The first page's validators say nothing of any further page.
+    version = "" if feed.next_page else fingerprints.of_reply(reply).version
     return Listing(pages.follow(feed.links), version=version, fault=feed.fault)
 
 
@@ -61,31 +64,36 @@ def _as_last_listed(known: Known, pages: Pages) -> Listing:
     return Listing(pages.follow(pages.as_last_listed(), is_modified=False), version=known.version)
 
 
-def _of_list(visit: Session, source: Source, known: Known, pages: Pages) -> Listing:
-    """A list with no links is sound only if it looks as it did when it had some, or says that it is empty."""
-    reply = visit.get(source.url, fingerprints.parse(known.version).conditions)
+def _read_list(session: Session, source: Source, known: Known, pages: Pages) -> Listing:
+    """Read a list and its pages.
+
+    A list without links is a fault, unless it looks as it did when it had some, or says that it is empty.
+    """
+    reply = session.get(source.url, fingerprints.parse(known.version).conditions)
     if reply.status == codes.NOT_MODIFIED:
         return _as_last_listed(known, pages)
-    links, index, is_single, fault = navigation.open_list(visit, reply, source.selector)
+    links, index, is_single, fault = navigation.open_list(session, reply, source.selector)
     heading = fingerprints.text_digest(re.sub(r"\d", "", index.heading))
-    old_heading, _, old_scripts = known.look.partition(" ")
+    old_heading, _, old_scripts = known.list_signature.partition(" ")
     has_new_scripts = index.scripts > int(old_scripts or index.scripts)
-    is_blocked = has_new_scripts or index.has_obstacle or any(map(edits.is_waiting, index.lines))
+    is_blocked = has_new_scripts or index.has_obstacle or any(map(edits.is_loading_text, index.lines))
     looks_different = old_heading not in ("", heading) or (is_blocked and not links)
     # A list that looks different is lost even if a sidebar still links to its notices.
-    menu = () if links or looks_different else {content.address(reply.url, to) for to, _ in index.all_links}
+    menu = (
+        () if links or looks_different else {content.resolve_url(reply.url, to) for to, _ in index.all_links}
+    )
     entries = pages.follow(links, index.lines, looks_different=looks_different, menu=menu)
-    had_links = bool(known.look) or any(
+    had_links = bool(known.list_signature) or any(
         fingerprints.stored(known, path).is_listed for path in known.documents
     )
-    may_be_empty = any(index.lines) if had_links else any(map(_NONE_LISTED.search, index.lines))
+    may_be_empty = any(index.lines) if had_links else any(map(_SAYS_IT_IS_EMPTY.search, index.lines))
     if not links and (looks_different or not may_be_empty):
         fault = _why_no_links(index, source)
-    is_sound = not (fault or pages.is_list_lost)
+    is_read_well = not (fault or pages.is_list_lost)
     return Listing(
         entries,
-        version=fingerprints.of_reply(reply).version if is_single and is_sound else "",
-        look=f"{heading} {index.scripts}" if is_sound else "",
+        version=fingerprints.of_reply(reply).version if is_single and is_read_well else "",
+        list_signature=f"{heading} {index.scripts}" if is_read_well else "",
         fault=fault,
     )
 

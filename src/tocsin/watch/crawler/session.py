@@ -1,4 +1,4 @@
-"""Getting bytes as a guest: where robots.txt allows, slowly, and never led to a private address."""
+"""Makes a source's requests: as robots.txt allows, at a polite pace, and never to another private address."""
 
 from collections.abc import Mapping
 
@@ -20,51 +20,52 @@ class Session:
     """The requests of one source in one run."""
 
     def __init__(
-        self, http: Http, pace: Pacer, watched: str, delay: float, is_offline: bool, referer: str = ""
+        self, http: Http, pacer: Pacer, watched: str, delay: float, is_offline: bool, referer: str = ""
     ) -> None:
-        self._own_headers = {"Referer": referer} if referer else {}  # for the watched host alone
-        self._http, self._pace, self._delay, self._is_offline = http, pace, delay, is_offline
-        self._watched, self._began = _parsed(watched), pace.clock()
+        self._referer = {"Referer": referer} if referer else {}  # for the watched host alone
+        self._http, self._pacer, self._delay, self._is_offline = http, pacer, delay, is_offline
+        self._watched, self._began = _parse_url(watched), pacer.clock()
         self.requests = 0  # not counting those for robots.txt
         self._robots: dict[str, Protego] = {}
-        self._closed: dict[str, str] = {}  # the sites that are left alone for this run, and why
+        self._blocked: dict[str, str] = {}  # the sites that are left alone for this run, and why
 
     @property
     def seconds(self) -> float:
-        return self._pace.clock() - self._began
+        """How long the session has lasted."""
+        return self._pacer.clock() - self._began
 
     def get(
         self, url: str, headers: Mapping[str, str] | None = None, form: Mapping[str, str] | None = None
     ) -> Reply:
-        """Raises StatusError for an error status, and FeedError for any other fault."""
-        address = _parsed(url)
-        self._admit(address)
-        asked = self._rules(address).crawl_delay(AGENT) or 0
-        self._pace.wait(address.host, max(self._delay, min(asked, MAX_DELAY)))
+        """Make a GET or, with a form, a POST. Raise StatusError for an error status, or else FeedError."""
+        address = _parse_url(url)
+        self._check_allowed(address)
+        crawl_delay = self._robots_rules(address).crawl_delay(AGENT) or 0
+        self._pacer.wait(address.host, max(self._delay, min(crawl_delay, MAX_DELAY)))
         self.requests += 1
-        own = self._own_headers if address.host == self._watched.host else {}
+        own = self._referer if address.host == self._watched.host else {}
         try:
-            return self._http.exchange(url, {**own, **(headers or {})}, form, MAX_SIZE, self._admit)
+            return self._http.exchange(url, {**own, **(headers or {})}, form, MAX_SIZE, self._check_allowed)
         except StatusError as error:
             if error.status == httpx.codes.TOO_MANY_REQUESTS:
-                self._closed[_site(address)] = str(error)
+                self._blocked[_site(address)] = str(error)
             raise
 
     def allows(self, url: str) -> bool:
-        """Tell whether the address may be asked for at all."""
+        """Tell whether an address may be requested at all."""
         try:
-            self._admit(_parsed(url))
+            self._check_allowed(_parse_url(url))
         except FeedError:
             return False
         return True
 
-    def _admit(self, url: httpx.URL) -> None:
-        self._guard(url)
-        if not self._rules(url).can_fetch(str(url), AGENT):
+    def _check_allowed(self, url: httpx.URL) -> None:
+        self._check_destination(url)
+        if not self._robots_rules(url).can_fetch(str(url), AGENT):
             raise FeedError(f"the robots.txt of {url.host} forbids this page; ask its owner to allow {AGENT}")
 
-    def _guard(self, url: httpx.URL) -> None:
-        """Another port of the watched host is another service."""
+    def _check_destination(self, url: httpx.URL) -> None:
+        """Allow the watched host and port, and public hosts. Another port of a host is another service."""
         if url.scheme not in ("http", "https") or url.userinfo:
             raise FeedError("a link is followed only if it is http(s) and holds no login")
         if url.host == self._watched.host and url.port in (None, self._watched.port):
@@ -79,25 +80,27 @@ class Session:
         except (OSError, UnicodeError):
             raise FeedError(f"cannot reach {url.host} (no such host)") from None
 
-    def _rules(self, url: httpx.URL) -> Protego:
-        """As in RFC 9309: a missing file allows everything, and one that cannot be reached nothing."""
+    def _robots_rules(self, url: httpx.URL) -> Protego:
+        """Return a site's rules. By RFC 9309, a missing file allows all, and an unreachable one nothing."""
         site = _site(url)
-        if site not in self._robots and site not in self._closed:
-            self._pace.wait(url.host, self._delay)
+        if site not in self._robots and site not in self._blocked:
+            self._pacer.wait(url.host, self._delay)
             try:
-                body = self._http.exchange(f"{site}/robots.txt", {}, None, MAX_SIZE, self._guard).body
+                body = self._http.exchange(
+                    f"{site}/robots.txt", {}, None, MAX_SIZE, self._check_destination
+                ).body
                 self._robots[site] = Protego.parse(decode(body[:MAX_ROBOTS]))
             except FeedError as error:
                 if isinstance(error, StatusError) and error.status < 500 and error.status != 429:
                     self._robots[site] = Protego()
                 else:
-                    self._closed[site] = f"{error} when asked for robots.txt"
-        if site in self._closed:
-            raise FeedError(self._closed[site])
+                    self._blocked[site] = f"{error} when asked for robots.txt"
+        if site in self._blocked:
+            raise FeedError(self._blocked[site])
         return self._robots[site]
 
 
-def _parsed(url: str) -> httpx.URL:
+def _parse_url(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
         if address.host and (address.port or 0) in range(2**16):

@@ -1,14 +1,15 @@
-"""The documents of each source."""
+"""The documents of each source, with their revisions, their holds and their forwarding to a city."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from tocsin._core.sqlite import Connection
+from tocsin._core.sqlite import Connection, Database
 from tocsin.watch.document import Document
-from tocsin.watch.listing import KnownDocument
+from tocsin.watch.listing import Fetched, Held, KnownDocument
+from tocsin.watch.source import Source
 
 _COLUMNS = Document.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM source_documents"
@@ -16,9 +17,51 @@ _SAVE = f"""
     INSERT INTO source_documents ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])}
     RETURNING id"""
+_UNFORWARDED = """
+    SELECT d.id, revision, definition, source_path, source_url, title, published, first_seen_at,
+           is_announced, content_hash, coalesce(blob_sha, '')
+    FROM sources s JOIN source_documents d ON d.source_id = s.id
+    WHERE json_extract(definition, '$.city') != '' AND removed_at IS NULL
+      AND revision > handed_revision AND coalesce(flapping_until, 0) <= ?
+    ORDER BY d.id"""
+
+
+class Body(NamedTuple):
+    """The content of a revision, which is stored as compressed JSON."""
+
+    text: str  # normalised markdown
+    extra: str = ""
+
+
+class Hold(NamedTuple):
+    """A document whose removal or replacement waits for the operator's decision."""
+
+    document_id: int
+    path: str
+    reason: str
+    replacement: Fetched | None
+    is_dismissed: bool
+
+
+class PendingDocument(msgspec.Struct, frozen=True):
+    """A document that its city has yet to be given. Several changes since the last time come as one."""
+
+    document_id: int  # stays the same when a file moves
+    revision: int
+    source: Source
+    path: str
+    url: str
+    title: str
+    published: str
+    first_seen_at: int
+    is_removed: bool  # `text` and `extra` are then the last ones
+    text: str
+    extra: str
+    version: str  # the reader's version of this content
 
 
 def known(db: Connection, source_id: int) -> dict[str, KnownDocument]:
+    """Return what a reader needs to know of a source's documents, by path."""
     rows = db.execute(
         """SELECT source_path, coalesce(blob_sha, ''), first_seen_at, last_seen_at, source_url,
                   coalesce(parse_error, ''), coalesce(title, ''), published, content_hash != '',
@@ -34,44 +77,12 @@ def find(db: Connection, key: str) -> Document | None:
     return next(iter(_where(db, "source_key = ?", key)), None)
 
 
-def mislabelled(db: Connection, source_id: int, label: str) -> list[Document]:
+def with_other_license(db: Connection, source_id: int, label: str) -> list[Document]:
     return _where(db, "source_id = ? AND license_label != ? AND deleted_at IS NULL", source_id, label)
 
 
-def save(db: Connection, document: Document) -> int:
-    return int(db.execute(_SAVE, msgspec.structs.astuple(document)).fetchone()[0])
-
-
-def vacate(db: Connection, key: str, now: int) -> None:
-    """Frees the key of a removed or never readable document for one that moves to its path."""
-    sql = """UPDATE source_documents SET source_key = source_key || '#' || id,
-                 deleted_at = coalesce(deleted_at, ?) WHERE source_key = ?"""
-    db.execute(sql, [now, key])
-
-
-def touch(db: Connection, keys: Iterable[str], now: int) -> int:
-    """Notes that they are still there, and gives how many of them are accepted ones."""
-    rows = db.execute(
-        """UPDATE source_documents SET last_seen_at = ? WHERE source_key IN (SELECT value FROM json_each(?))
-           RETURNING parse_status = 'ok'""",
-        [now, msgspec.json.encode(list(keys)).decode()],
-    )
-    return sum(is_accepted for (is_accepted,) in rows)
-
-
-def count_accepted(db: Connection, source_id: int) -> int:
-    sql = """SELECT count(*) FROM source_documents
-             WHERE source_id = ? AND deleted_at IS NULL AND parse_status = 'ok'"""
-    return int(db.execute(sql, [source_id]).fetchone()[0])
-
-
-def touch_all(db: Connection, source_id: int, now: int) -> None:
-    sql = "UPDATE source_documents SET last_seen_at = ? WHERE source_id = ? AND deleted_at IS NULL"
-    db.execute(sql, [now, source_id])
-
-
-def unmatched_by(db: Connection, basis: str) -> list[Document]:
-    """Those whose match is missing or out of date. A city's notices belong to no catalog."""
+def with_outdated_match(db: Connection, basis: str) -> list[Document]:
+    """Return the documents not yet matched on this basis. A city's notices belong to no catalog."""
     return _where(
         db,
         """is_announced AND id NOT IN (SELECT source_document_id FROM program_matches WHERE basis = ?)
@@ -81,22 +92,43 @@ def unmatched_by(db: Connection, basis: str) -> list[Document]:
     )
 
 
-def _where(db: Connection, condition: str, *values: object) -> list[Document]:
-    rows = db.execute(f"{_SELECT} WHERE {condition}", values)
-    return [msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Document, strict=False) for row in rows]
+def save(db: Connection, document: Document) -> int:
+    """Insert or update a document, and return its id."""
+    return int(db.execute(_SAVE, msgspec.structs.astuple(document)).fetchone()[0])
 
 
-# JOINED: Each content that a document has had: compressed, or as the name of a blob in the git cache.
+def release_key(db: Connection, key: str, now: int) -> None:
+    """Free the key of a removed or never readable document, for one that moves to its path."""
+    sql = """UPDATE source_documents SET source_key = source_key || '#' || id,
+                 deleted_at = coalesce(deleted_at, ?) WHERE source_key = ?"""
+    db.execute(sql, [now, key])
 
 
-class Body(NamedTuple):
-    text: str  # normalised markdown
-    extra: str = ""
+def touch(db: Connection, keys: Iterable[str], now: int) -> int:
+    """Record that the documents are still there, and return how many of them are accepted."""
+    rows = db.execute(
+        """UPDATE source_documents SET last_seen_at = ? WHERE source_key IN (SELECT value FROM json_each(?))
+           RETURNING parse_status = 'ok'""",
+        [now, msgspec.json.encode(list(keys)).decode()],
+    )
+    return sum(is_accepted for (is_accepted,) in rows)
+
+
+def touch_all(db: Connection, source_id: int, now: int) -> None:
+    sql = "UPDATE source_documents SET last_seen_at = ? WHERE source_id = ? AND deleted_at IS NULL"
+    db.execute(sql, [now, source_id])
+
+
+def count_accepted(db: Connection, source_id: int) -> int:
+    sql = """SELECT count(*) FROM source_documents
+             WHERE source_id = ? AND deleted_at IS NULL AND parse_status = 'ok'"""
+    return int(db.execute(sql, [source_id]).fetchone()[0])
 
 
 def put_revision(
     db: Connection, document_id: int, content_hash: str, blob_sha: str | None, body: Body | None
 ) -> None:
+    """Store a content of a document: its body, the name of its blob in the git cache, or both."""
     db.execute(
         """INSERT INTO document_revisions VALUES (?, ?, ?, ?)
            ON CONFLICT DO UPDATE SET blob_sha = excluded.blob_sha, body = coalesce(body, excluded.body)""",
@@ -105,6 +137,67 @@ def put_revision(
 
 
 def get_revision(db: Connection, document_id: int, content_hash: str) -> tuple[str | None, Body | None]:
+    """Return the blob and the body of a revision. Either is None if it was not stored."""
     sql = "SELECT blob_sha, body FROM document_revisions WHERE source_document_id = ? AND content_hash = ?"
     blob_sha, packed = db.execute(sql, [document_id, content_hash]).fetchone() or (None, None)
     return blob_sha, packed and msgspec.json.decode(zlib.decompress(packed), type=Body)
+
+
+def holds_of(db: Connection, source_id: int) -> list[Hold]:
+    sql = """SELECT d.id, source_path, reason, replacement, is_dismissed
+             FROM held_documents JOIN source_documents d ON d.id = source_document_id
+             WHERE source_id = ? ORDER BY d.id"""
+    return [
+        Hold(id, path, reason, replacement and Fetched(**msgspec.json.decode(replacement)), bool(dismissed))
+        for id, path, reason, replacement, dismissed in db.execute(sql, [source_id])
+    ]
+
+
+def put_hold(db: Connection, document_id: int, held: Held, now: int) -> None:
+    """Hold a document. A dismissed hold stays dismissed for as long as its reason is the same."""
+    db.execute(
+        """INSERT INTO held_documents VALUES (?, ?, ?, ?, 0)
+           ON CONFLICT DO UPDATE SET reason = excluded.reason, replacement = excluded.replacement,
+               is_dismissed = is_dismissed AND reason = excluded.reason""",
+        [document_id, held.reason, held.replacement and msgspec.json.encode(held.replacement).decode(), now],
+    )
+
+
+def dismiss_holds(db: Connection, document_ids: Iterable[int]) -> None:
+    sql = "UPDATE held_documents SET is_dismissed = 1 WHERE source_document_id = ?"
+    db.executemany(sql, zip(document_ids))
+
+
+def release_hold(db: Connection, document_id: int) -> None:
+    db.execute("DELETE FROM held_documents WHERE source_document_id = ?", [document_id])
+
+
+def unforwarded(database: Database, now: int) -> Iterator[PendingDocument]:
+    """Yield the new, changed and removed documents of the sources that have a city.
+
+    A flapping document waits until it settles. Forwarding is tracked apart from the status of changes,
+    which belongs to the operator.
+    """
+    with database.reading() as db:
+        rows = db.execute(_UNFORWARDED, [now]).fetchall()
+    for id, revision, definition, path, url, title, published, first_seen, is_live, digest, version in rows:
+        with database.reading() as db:
+            _, body = get_revision(db, id, digest)
+        if body:
+            source = msgspec.json.decode(definition, type=Source)
+            url = url if url.lower().startswith(("http://", "https://")) else ""  # a folder has no link
+            yield PendingDocument(
+                id, revision, source, path, url, title, published, first_seen, not is_live, *body, version
+            )
+
+
+def mark_forwarded(database: Database, document: PendingDocument) -> None:
+    """Record that a document's notices are stored. After a crash before this, it is forwarded again."""
+    with database.writing() as db:
+        sql = "UPDATE source_documents SET handed_revision = ? WHERE id = ?"
+        db.execute(sql, [document.revision, document.document_id])
+
+
+def _where(db: Connection, condition: str, *values: object) -> list[Document]:
+    rows = db.execute(f"{_SELECT} WHERE {condition}", values)
+    return [msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Document, strict=False) for row in rows]

@@ -8,15 +8,14 @@ from msgspec import Struct
 
 from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
-from tocsin.watch.changes import Change
+from tocsin.watch.changes import Change, Handled
 
 Trigger = Literal["cron", "manual", "dry_run"]
-Handled = Literal["acknowledged", "ignored", "consumed"]
-
-HANDLINGS: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ignored", "consume": "consumed"}
 
 
 class Run(Struct, rename="camel"):
+    """The counters and the errors of one run."""
+
     run_id: str
     sources_scanned: int = 0
     documents_seen: int = 0
@@ -25,8 +24,9 @@ class Run(Struct, rename="camel"):
 
 
 def add(db: Connection, change: Change, subject: str, document_id: int | None, now: int) -> None:
-    """`subject` is a document's key or a program's id. Numbers go on from those of any document that had
-    the key before it moved, or else a newcomer with the same text would repeat a key and go unreported."""
+    """Log a change. `subject` is a document's key or the id of a catalog's entry."""
+    # Revisions go on from those of any document that had this key before it moved. Otherwise a new document
+    # with the same text would repeat an event key, and go unreported.
     sql = """SELECT coalesce(max(revision), 0) + 1 FROM description_change_events
              WHERE subject = ? OR source_document_id = ?"""
     (revision,) = db.execute(sql, [subject, document_id]).fetchone()
@@ -58,7 +58,8 @@ def last_id(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM description_change_events").fetchone()[0])
 
 
-def flips(db: Connection, document_id: int, since: int) -> list[set[str]]:
+def recent_edits(db: Connection, document_id: int, since: int) -> list[set[str]]:
+    """Return the two content hashes of each edit of a document since that time."""
     sql = """SELECT previous_hash, current_hash FROM description_change_events
              WHERE source_document_id = ? AND created_at > ? AND event_type = 'source_changed'"""
     return [set(pair) for pair in db.execute(sql, [document_id, since])]
@@ -72,7 +73,7 @@ def mark(db: Connection, id: int, status: Handled, now: int) -> None:
 
 
 def begin_run(db: Connection, trigger: Trigger, now: int) -> Run:
-    """Only for the holder of the runs' lock, since any other run that seems to go on is then dead."""
+    """Log a new run. The caller must hold the lock on runs, since any unfinished one is marked as failed."""
     db.execute(
         """UPDATE monitor_runs SET status = 'failed', finished_at = ?,
                error_message = 'it was interrupted; the next run took up its work'

@@ -10,23 +10,27 @@ from tocsin.errors import NotFoundError
 from tocsin.watch.source import Source
 
 
-class Watched(NamedTuple):
+class StoredSource(NamedTuple):
+    """A source with its row's id and state."""
+
     id: int
     source: Source
     enabled: bool
     scanned_at: int  # or when it was added
-    is_unsettled: bool = False  # it has a fault, or a page that needs a second look
+    needs_retry: bool = False  # it has a fault, or a missing page that the next scan must confirm
 
 
 class Catalog(NamedTuple):
+    """The chosen catalog. `programs` is the JSON of its entries as they were last read."""
+
     location: str
     programs: bytes | None
     tried_at: int
 
 
 def put(db: Connection, source: Source, now: int) -> None:
-    """One of the same name is replaced. It stays on or off. Its documents stay, even if it was removed."""
-    db.execute(  # another city has been handed nothing yet
+    """Add a source. One of the same name, even a removed one, is replaced and keeps its documents."""
+    db.execute(  # another city has none of its documents yet
         """UPDATE source_documents SET handed_revision = 0 WHERE source_id IN
                (SELECT id FROM sources WHERE name = ? AND json_extract(definition, '$.city') != ?)""",
         [source.name, source.city],
@@ -50,22 +54,23 @@ def put(db: Connection, source: Source, now: int) -> None:
     )
 
 
-def every(db: Connection) -> list[Watched]:
+def every(db: Connection) -> list[StoredSource]:
+    """Return all the sources that have not been removed."""
     rows = db.execute(
         """SELECT id, definition, enabled, coalesce(scanned_at, created_at),
                   error IS NOT NULL OR needs_second_look
            FROM sources WHERE removed_at IS NULL ORDER BY id"""
     )
     return [
-        Watched(id, msgspec.json.decode(text, type=Source), bool(on), at, bool(is_unsettled))
-        for id, text, on, at, is_unsettled in rows
+        StoredSource(id, msgspec.json.decode(text, type=Source), bool(on), at, bool(needs_retry))
+        for id, text, on, at, needs_retry in rows
     ]
 
 
-def named(db: Connection, name: str) -> Watched:
-    for watched in every(db):
-        if watched.source.name == name:
-            return watched
+def named(db: Connection, name: str) -> StoredSource:
+    for stored in every(db):
+        if stored.source.name == name:
+            return stored
     raise NotFoundError(f"no source is named {name!r}; `tocsin watch sources` lists them")
 
 
@@ -88,15 +93,15 @@ def is_removed(db: Connection, name: str) -> bool:
     return db.execute("SELECT 1 FROM sources WHERE name = ? AND removed_at", [name]).fetchone() is not None
 
 
-def hand_over_again(db: Connection, name: str) -> None:
-    """Should the source ever be watched again, its city is given all of its documents anew."""
+def forward_again(db: Connection, name: str) -> None:
+    """Make a source's documents go to its city anew, should it ever be watched again."""
     sql = """UPDATE source_documents SET handed_revision = 0
              WHERE is_announced AND source_id IN (SELECT id FROM sources WHERE name = ?)"""
     db.execute(sql, [name])
 
 
 def rename(db: Connection, old: str, new: str, now: int) -> None:
-    """The keys of its documents follow. Those of its past changes stay as they were."""
+    """Rename a source and the keys of its documents. The keys of its past changes stay as they were."""
     db.execute(
         """UPDATE source_documents SET source_key = :new || substr(source_key, length(:old) + 1)
            WHERE source_id IN (SELECT id FROM sources WHERE name = :old)""",
@@ -111,13 +116,13 @@ def rename(db: Connection, old: str, new: str, now: int) -> None:
     )
 
 
-def look(db: Connection, id: int) -> str:
+def list_signature(db: Connection, id: int) -> str:
     return str(db.execute("SELECT listing_look FROM sources WHERE id = ?", [id]).fetchone()[0])
 
 
-def note_listing(db: Connection, id: int, look: str, needs_second_look: bool) -> None:
+def save_listing(db: Connection, id: int, list_signature: str, needs_second_look: bool) -> None:
     sql = "UPDATE sources SET listing_look = ?, needs_second_look = ? WHERE id = ?"
-    db.execute(sql, [look, needs_second_look, id])
+    db.execute(sql, [list_signature, needs_second_look, id])
 
 
 def set_error(db: Connection, id: int, error: str | None) -> None:
@@ -125,7 +130,7 @@ def set_error(db: Connection, id: int, error: str | None) -> None:
 
 
 def begin_scan(db: Connection, id: int, source: Source) -> str:
-    """Gives the last listing's version. Under a new selector or filter, no stored version holds."""
+    """Return the last listing's version. If the source is now read differently, drop all versions."""
     reading = replace(source, license_label="", interval_minutes=0, max_downloads=0, branch="")
     sql = "UPDATE sources SET read_as = :new, listing_version = '' WHERE id = :id AND read_as != :new"
     if db.execute(sql, {"id": id, "new": msgspec.json.encode(reading).decode()}).rowcount:
@@ -154,5 +159,6 @@ def set_catalog(db: Connection, location: str | None, now: int) -> None:
         db.execute("INSERT INTO watched_catalog VALUES (?, NULL, ?)", [location, now])
 
 
-def note_catalog(db: Connection, programs: bytes | None, now: int) -> None:
+def save_catalog_attempt(db: Connection, programs: bytes | None, now: int) -> None:
+    """Record that the catalog was tried, with its entries if they could be read."""
     db.execute("UPDATE watched_catalog SET programs = coalesce(?, programs), tried_at = ?", [programs, now])

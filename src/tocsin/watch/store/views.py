@@ -1,12 +1,15 @@
-"""Rows for people and scripts."""
+"""The rows that commands, routes and pages show."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from tocsin._core.clock import to_datetime
+from tocsin._core.health import State
 from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
+from tocsin.watch.source import Source
 
 Row = dict[str, Any]
 
@@ -17,7 +20,20 @@ _CHANGES = """
     FROM description_change_events e LEFT JOIN source_documents d ON d.id = source_document_id"""
 
 
-def sources(db: Connection) -> list[Row]:
+_OF_SOURCE = """(:source = '' OR source_document_id IN (
+    SELECT d.id FROM source_documents d JOIN sources s ON s.id = source_id WHERE name = :source))"""
+
+
+class Rows(list[Row]):
+    """A list of rows that knows its columns even when it is empty."""
+
+    def __init__(self, rows: Iterable[Row], columns: list[str]) -> None:
+        super().__init__(rows)
+        self.columns = columns
+
+
+def sources(db: Connection) -> Rows:
+    """Return each source's definition with its state, its last error and its counts."""
     rows = _rows(
         db,
         """SELECT definition, id, enabled, scanned_at, error,
@@ -27,13 +43,12 @@ def sources(db: Connection) -> list[Row]:
                    WHERE source_id = s.id AND NOT is_dismissed) AS held
            FROM sources s WHERE removed_at IS NULL ORDER BY id""",
     )
-    return [msgspec.json.decode(row.pop("definition")) | row for row in rows]
+    listed = (msgspec.json.decode(row.pop("definition")) | row | {"state": _state(row)} for row in rows)
+    return Rows(listed, [*Source.__struct_fields__, *rows.columns[1:], "state"])
 
 
-def documents(
-    db: Connection, status: str | None, source: str | None, limit: int, everything: bool
-) -> list[Row]:
-    """`everything` adds the removed and the ignored."""
+def documents(db: Connection, status: str | None, source: str | None, limit: int, everything: bool) -> Rows:
+    """Return documents with their matches. `everything` adds the removed and the ignored ones."""
     return _rows(
         db,
         """SELECT d.id, name AS source, source_key, source_path, source_url, source_commit, blob_sha, title,
@@ -53,7 +68,7 @@ def documents(
     )
 
 
-def held(db: Connection, source: str | None) -> list[Row]:
+def held(db: Connection, source: str | None) -> Rows:
     return _rows(
         db,
         """SELECT d.id, name AS source, source_path, source_url, title, reason, held_at,
@@ -66,8 +81,8 @@ def held(db: Connection, source: str | None) -> list[Row]:
     )
 
 
-def changes(db: Connection, status: str | None, limit: int = -1, after: int = 0) -> list[Row]:
-    """Oldest first."""
+def changes(db: Connection, status: str | None, limit: int = -1, after: int = 0) -> Rows:
+    """Return the changes whose ids come after `after`, oldest first."""
     chosen = "AND status = :status" if status else ""
     sql = f"{_CHANGES} WHERE e.id > :after {chosen} ORDER BY e.id LIMIT :limit"
     return _rows(db, sql, status=status, limit=limit, after=after)
@@ -80,31 +95,12 @@ def change(db: Connection, id: int) -> Row:
     raise NotFoundError(f"there is no change {id}; `tocsin watch changes` lists them")
 
 
-def runs(db: Connection, limit: int) -> list[Row]:
+def runs(db: Connection, limit: int) -> Rows:
     return _rows(db, "SELECT * FROM monitor_runs ORDER BY id DESC LIMIT :limit", limit=limit)
 
 
-def _rows(db: Connection, sql: str, **values: object) -> list[Row]:
-    cursor = db.execute(sql, values)
-    names = [column[0] for column in cursor.description]
-    return [{name: _typed(name, value) for name, value in zip(names, row, strict=True)} for row in cursor]
-
-
-def _typed(name: str, value: Any) -> Any:
-    if name.endswith(("_at", "_until")):
-        return to_datetime(value)
-    return bool(value) if name in ("enabled", "flapping") else value
-
-
-# JOINED: What the pages ask of the log and of the matches.
-
-
-_OF_SOURCE = """(:source = '' OR source_document_id IN (
-    SELECT d.id FROM source_documents d JOIN sources s ON s.id = source_id WHERE name = :source))"""
-
-
 def change_ids(db: Connection, status: str, source: str, limit: int = -1, offset: int = 0) -> list[int]:
-    """Newest first. An empty `source` is any."""
+    """Return the ids of the changes with a status, newest first. An empty `source` means any."""
     sql = f"""SELECT id FROM description_change_events WHERE status = :status AND {_OF_SOURCE}
               ORDER BY id DESC LIMIT :limit OFFSET :offset"""
     values = {"status": status, "source": source, "limit": limit, "offset": offset}
@@ -112,12 +108,13 @@ def change_ids(db: Connection, status: str, source: str, limit: int = -1, offset
 
 
 def change_counts(db: Connection, source: str = "") -> dict[str, int]:
+    """Return the number of changes by status."""
     sql = f"SELECT status, count(*) FROM description_change_events WHERE {_OF_SOURCE} GROUP BY status"
     return dict(db.execute(sql, {"source": source}))
 
 
 def next_edit_at(db: Connection, change: Row) -> int | None:
-    """When its document's content changed again."""
+    """Return when the content of a change's document next changed, if it did."""
     sql = """SELECT min(created_at) FROM description_change_events
              WHERE source_document_id = ? AND id > ? AND event_type LIKE 'source%'"""
     at: int | None = db.execute(sql, [change["source_document_id"], change["id"]]).fetchone()[0]
@@ -125,7 +122,7 @@ def next_edit_at(db: Connection, change: Row) -> int | None:
 
 
 def match_counts(db: Connection) -> dict[str, int]:
-    """Of the documents that `views.documents` lists."""
+    """Return the number of listed documents by the status of their match."""
     sql = """SELECT status, count(*) FROM program_matches
              JOIN source_documents d ON d.id = source_document_id JOIN sources s ON s.id = source_id
              WHERE removed_at IS NULL AND deleted_at IS NULL AND parse_status != 'ignored' GROUP BY status"""
@@ -133,5 +130,24 @@ def match_counts(db: Connection) -> dict[str, int]:
 
 
 def entry_name(db: Connection, id: str) -> str:
+    """Return the name and owner of a catalog's entry, or its id if it was never seen."""
     sql = "SELECT program_name, university FROM opensist_program_snapshots WHERE program_id = ?"
     return ", ".join(filter(None, db.execute(sql, [id]).fetchone() or [id]))
+
+
+def _state(source: Row) -> State:
+    if not source["enabled"]:
+        return "off"
+    return "failing" if source["error"] else "live" if source["scanned_at"] else "waiting"
+
+
+def _rows(db: Connection, sql: str, **values: object) -> Rows:
+    cursor = db.execute(sql, values)
+    names = [column[0] for column in cursor.description]
+    return Rows((dict(zip(names, map(_typed, names, row), strict=True)) for row in cursor), names)
+
+
+def _typed(name: str, value: Any) -> Any:
+    if name.endswith(("_at", "_until")):
+        return to_datetime(value)
+    return bool(value) if name in ("enabled", "flapping") else value

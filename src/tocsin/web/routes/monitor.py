@@ -1,17 +1,18 @@
-"""The monitor's routes, which are the operator's alone."""
+"""The monitor's JSON routes, for the operator only."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
-import msgspec
 from fastapi import APIRouter, Body, Depends, Query
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
-from tocsin.app.watch import Monitor
+from tocsin.app.watch import ChangeDiff, Monitor
 from tocsin.errors import InputError, NotFoundError
-from tocsin.watch import diffs
 from tocsin.watch.catalog.records import Status
-from tocsin.watch.store.log import HANDLINGS, Handled
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json
+from tocsin.watch.changes import ChangeStatus, Handled
+from tocsin.watch.fetcher import SourcePreview
+from tocsin.watch.source import Source
+from tocsin.web.replies import Json
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite
 
 router = APIRouter(prefix="/admin", tags=["monitor"], dependencies=[OPERATOR_ONLY])
 
@@ -27,7 +28,7 @@ def _monitor(site: CurrentSite) -> Monitor:
     return site.workspace.monitor
 
 
-ThisMonitor = Annotated[Monitor, Depends(_monitor)]
+CurrentMonitor = Annotated[Monitor, Depends(_monitor)]
 
 
 def _not_in_demo(site: CurrentSite) -> None:
@@ -39,45 +40,65 @@ NOT_IN_DEMO = Depends(_not_in_demo)
 
 HeldIds = Annotated[list[int] | None, Query(description="Default: all that wait for an answer.")]
 
+JsonRows = Json[list[dict[str, Any]]]
+
 _OK = {"ok": True}
+_ACTIONS: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ignored", "consume": "consumed"}
+
+
+class MonitorRun(TypedDict):
+    """The counters of a run. `error` has a line for each part that failed."""
+
+    runId: str
+    sourcesScanned: int
+    documentsSeen: int
+    eventsCreated: int
+    error: NotRequired[str]
 
 
 @router.post("/monitor/run", dependencies=[NOT_IN_DEMO])
-def run(monitor: ThisMonitor, source: str | None = None) -> Json:
-    """Waits for a run of every source, or of one. If any part failed, the status is 500."""
-    counters = msgspec.to_builtins(monitor.run([source] if source else []))
-    errors = counters.pop("errors")
-    return Json(counters | {"error": "\n".join(errors)}, 500) if errors else Json(counters)
+def run(monitor: CurrentMonitor, source: str | None = None) -> Json[MonitorRun]:
+    """Run every source, or one, and wait for the end. If any part failed, the status is 500."""
+    done = monitor.run([source] if source else [])
+    reply = MonitorRun(
+        runId=done.run_id,
+        sourcesScanned=done.sources_scanned,
+        documentsSeen=done.documents_seen,
+        eventsCreated=done.events_created,
+    )
+    if done.errors:
+        reply["error"] = "\n".join(done.errors)
+    return Json(reply, 500 if done.errors else 200)
 
 
 @router.get("/monitor/runs")
-def runs(monitor: ThisMonitor, limit: str = "") -> Json:
-    """Newest first."""
+def runs(monitor: CurrentMonitor, limit: str = "") -> JsonRows:
+    """List the runs, newest first."""
     return Json(monitor.runs(_limit(limit, 20, 100)))
 
 
 @router.get("/monitor/events")
 def events(
-    monitor: ThisMonitor,
-    status: Literal["", "pending", Handled] = "pending",
+    monitor: CurrentMonitor,
+    status: Literal["", ChangeStatus] = "pending",
     limit: str = "",
     after: Annotated[int, Query(ge=0, lt=2**63, description="The last id of the page before.")] = 0,
-) -> Json:
-    """The changes of one status, oldest first."""
+) -> JsonRows:
+    """List the changes of one status, oldest first."""
     return Json(monitor.changes(status or "pending", _limit(limit, 100, 500), after))
 
 
 @router.get("/monitor/events/{id:rowid}/diff")
-def diff(monitor: ThisMonitor, id: int) -> Json:
-    before, after = monitor.sides(id)
-    return Json({"before": before, "after": after, "diff": "\n".join(diffs.unified(before, after))})
+def diff(monitor: CurrentMonitor, id: int) -> Json[ChangeDiff]:
+    """Return the text before and after a change, and their unified diff."""
+    return Json(monitor.diff(id))
 
 
 @router.post("/monitor/events/{id:rowid}/{action}")
-def handle(monitor: ThisMonitor, id: int, action: str) -> Json:
-    """`action` is acknowledge, ignore or consume."""
+def handle(monitor: CurrentMonitor, id: int, action: str) -> Json[dict[str, bool]]:
+    """Set a change's status. `action` is acknowledge, ignore or consume."""
     try:
-        monitor.mark([id], HANDLINGS[action])
+        monitor.mark([id], _ACTIONS[action])
     except (KeyError, NotFoundError):
         unknown()
     return Json(_OK)
@@ -85,36 +106,38 @@ def handle(monitor: ThisMonitor, id: int, action: str) -> Json:
 
 @router.get("/monitor/documents")
 def documents(
-    monitor: ThisMonitor, status: Status | None = None, source: str | None = None, limit: str = ""
-) -> Json:
+    monitor: CurrentMonitor, status: Status | None = None, source: str | None = None, limit: str = ""
+) -> JsonRows:
+    """List the documents with their matches."""
     return Json(monitor.documents(status, source, _limit(limit, 500, 10_000)))
 
 
 @router.get("/monitor/sources")
-def sources(monitor: ThisMonitor) -> Json:
+def sources(monitor: CurrentMonitor) -> JsonRows:
+    """List the sources, each with its definition and its state."""
     return Json(monitor.sources())
 
 
 @router.post("/monitor/sources", status_code=201, dependencies=[NOT_IN_DEMO])
-def add_source(monitor: ThisMonitor, fields: dict[str, Any], replace: bool = False) -> Json:
-    """Takes a source's fields, or `preset`. Gives the sources that were added."""
+def add_source(monitor: CurrentMonitor, fields: dict[str, Any], replace: bool = False) -> Json[list[Source]]:
+    """Add a source from its fields, or those of a `preset`, and return what was added."""
     return Json(monitor.add(fields, replacing=replace), 201)
 
 
 @router.post("/monitor/preview", dependencies=[NOT_IN_DEMO])
-def preview(monitor: ThisMonitor, fields: dict[str, Any]) -> Json:
-    """What a source with these fields would read. Nothing is stored."""
+def preview(monitor: CurrentMonitor, fields: dict[str, Any]) -> Json[SourcePreview]:
+    """Return what a source with these fields would read. Nothing is stored."""
     return Json(monitor.preview(fields))
 
 
 @router.patch("/monitor/sources/{name}")
 def change_source(
-    monitor: ThisMonitor,
+    monitor: CurrentMonitor,
     name: str,
     enabled: Annotated[bool | None, Body()] = None,
     new_name: Annotated[str | None, Body(alias="name")] = None,
-) -> Json:
-    """Turns a source on or off, renames it, or both."""
+) -> Json[dict[str, bool]]:
+    """Turn a source on or off, rename it, or both."""
     if enabled is None and new_name is None:
         raise InputError("there is nothing to change; send `enabled` or `name`")
     if new_name is not None:
@@ -125,27 +148,29 @@ def change_source(
 
 
 @router.delete("/monitor/sources/{name}")
-def remove_source(monitor: ThisMonitor, name: str, notices: Literal["keep", "withdraw"] = "keep") -> Json:
-    """`notices` says what becomes of its current notices."""
+def remove_source(
+    monitor: CurrentMonitor, name: str, notices: Literal["keep", "withdraw"] = "keep"
+) -> Json[dict[str, bool]]:
+    """Stop watching a source. `notices` says what becomes of its current notices."""
     monitor.remove(name, withdraw_notices=notices == "withdraw")
     return Json(_OK)
 
 
 @router.get("/monitor/held")
-def held(monitor: ThisMonitor, source: str | None = None) -> Json:
-    """The documents that vanished or were replaced, and are kept until the operator confirms it."""
+def held(monitor: CurrentMonitor, source: str | None = None) -> JsonRows:
+    """List the documents that vanished or were replaced, and are kept until the operator confirms it."""
     return Json(monitor.held(source))
 
 
 @router.post("/monitor/sources/{name}/confirm")
-def confirm(monitor: ThisMonitor, name: str, document: HeldIds = None) -> Json:
-    """Accepts the held removals and replacements as the publisher's own."""
+def confirm(monitor: CurrentMonitor, name: str, document: HeldIds = None) -> Json[dict[str, Any]]:
+    """Accept a source's held removals and replacements as the publisher's own."""
     return Json(_OK | {"documents": monitor.confirm(name, document or ())})
 
 
 @router.post("/monitor/sources/{name}/dismiss")
-def dismiss(monitor: ThisMonitor, name: str, document: HeldIds = None) -> Json:
-    """Keeps the held documents as they are, and asks no more about them."""
+def dismiss(monitor: CurrentMonitor, name: str, document: HeldIds = None) -> Json[dict[str, Any]]:
+    """Keep a source's held documents as they are, and ask no more about them."""
     return Json(_OK | {"documents": monitor.dismiss(name, document or ())})
 
 
@@ -157,6 +182,7 @@ def unknown() -> None:
 
 
 def _limit(given: str, default: int, most: int) -> int:
+    """Read a limit leniently: anything but a number from 1 up gives the default."""
     try:
         return int(min(number, most)) if (number := float(given)) >= 1 else default
     except ValueError:

@@ -1,6 +1,6 @@
-"""The monitor's pages, which are the operator's alone. Their buttons call the monitor's routes."""
+"""The Watch pages, for the operator only. Their buttons call the routes in `monitor.py`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
@@ -9,13 +9,13 @@ from tocsin.app.inbox import Inbox
 from tocsin.app.watch import definition_of
 from tocsin.watch import diffs
 from tocsin.watch.catalog.records import Status
-from tocsin.watch.scan import without_held_message
-from tocsin.watch.store.log import Handled
-from tocsin.web.routes.monitor import NOT_IN_DEMO, ThisMonitor
+from tocsin.watch.changes import ChangeStatus, without_held_message
+from tocsin.web.replies import Json
+from tocsin.web.routes.monitor import NOT_IN_DEMO, CurrentMonitor
 from tocsin.web.routes.pages import render, templates
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Json, Site
+from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
-ROWS = 20
+PAGE_SIZE = 20
 
 router = APIRouter(include_in_schema=False, dependencies=[OPERATOR_ONLY])
 
@@ -25,7 +25,7 @@ templates.filters |= {
     "from_json": msgspec.json.decode,
     "clip": diffs.clip,
     "definition": definition_of,
-    "without_question": without_held_message,
+    "without_held_message": without_held_message,
 }
 
 
@@ -33,12 +33,12 @@ templates.filters |= {
 def changes_page(
     request: Request,
     site: CurrentSite,
-    status: Literal["pending", Handled] = "pending",
+    status: ChangeStatus = "pending",
     source: str = "",
     offset: Offset = 0,
 ) -> Response:
     inbox = Inbox(site.workspace)
-    counts, changes = inbox.counts(source), inbox.newest(status, source, ROWS, offset)
+    counts, changes = inbox.counts(source), inbox.newest(status, source, PAGE_SIZE, offset)
     query = {"status": status} | ({"source": source} if source else {})
     paging = _paging(offset, counts.get(status, 0))
     return _page(request, site, "changes", changes=changes, counts=counts, query=query, **paging)
@@ -46,25 +46,23 @@ def changes_page(
 
 @router.get("/watch/changes/{id:rowid}")
 def change_page(request: Request, site: CurrentSite, id: int) -> Response:
-    return _page(request, site, "change", change=Inbox(site.workspace).told(id))
+    return _page(request, site, "change", change=Inbox(site.workspace).change(id))
 
 
 @router.post("/watch/acknowledge")
 def acknowledge_all(site: CurrentSite, through: int, source: str = "") -> Response:
-    """Changes that came after the page was drawn stay pending."""
     Inbox(site.workspace).acknowledge_through(through, source)
     return Json({"ok": True})
 
 
 @router.get("/watch/sources")
-def sources_page(request: Request, site: CurrentSite) -> Response:
-    monitor, notices = site.workspace.monitor, site.workspace.notices
-    counts = {row["name"]: len(notices.of_source(row["name"])) for row in monitor.sources() if row["city"]}
-    return _page(request, site, "sources", cities=notices.cities.names(), held=monitor.held(), notices=counts)
+def sources_page(request: Request, site: CurrentSite, monitor: CurrentMonitor) -> Response:
+    cities, counts = site.workspace.notices.cities.names(), Inbox(site.workspace).notice_counts()
+    return _page(request, site, "sources", cities=cities, held=monitor.held(), notices=counts)
 
 
 @router.post("/parts/watch/preview", dependencies=[NOT_IN_DEMO])
-def preview(request: Request, site: CurrentSite, monitor: ThisMonitor, fields: dict[str, Any]) -> Response:
+def preview(request: Request, site: CurrentSite, monitor: CurrentMonitor, fields: dict[str, Any]) -> Response:
     return render(request, site, "watch/preview", preview=monitor.preview(fields))
 
 
@@ -72,16 +70,16 @@ def preview(request: Request, site: CurrentSite, monitor: ThisMonitor, fields: d
 def matches_page(
     request: Request,
     site: CurrentSite,
-    monitor: ThisMonitor,
+    monitor: CurrentMonitor,
     status: Status = Status.NEEDS_REVIEW,
     offset: Offset = 0,
 ) -> Response:
-    documents = monitor.documents(status, limit=offset + ROWS + 1)
+    documents = monitor.documents(status, limit=offset + PAGE_SIZE + 1)
     return _page(
         request,
         site,
         "matches",
-        documents=documents[offset : offset + ROWS],
+        documents=documents[offset : offset + PAGE_SIZE],
         catalog=monitor.catalog(),
         query={"status": status},
         **_paging(offset, len(documents)),
@@ -89,17 +87,17 @@ def matches_page(
 
 
 @router.get("/watch/runs")
-def runs_page(request: Request, site: CurrentSite, monitor: ThisMonitor, offset: Offset = 0) -> Response:
-    runs = monitor.runs(offset + ROWS + 1)
+def runs_page(request: Request, site: CurrentSite, monitor: CurrentMonitor, offset: Offset = 0) -> Response:
+    runs = monitor.runs(offset + PAGE_SIZE + 1)
     return _page(
-        request, site, "runs", runs=runs[offset : offset + ROWS], query={}, **_paging(offset, len(runs))
+        request, site, "runs", runs=runs[offset : offset + PAGE_SIZE], query={}, **_paging(offset, len(runs))
     )
 
 
 def _paging(offset: int, total: int) -> dict[str, Any]:
     return {
-        "earlier": max(offset - ROWS, 0) if offset else None,
-        "further": offset + ROWS if total > offset + ROWS else None,
+        "earlier": max(offset - PAGE_SIZE, 0) if offset else None,
+        "further": offset + PAGE_SIZE if total > offset + PAGE_SIZE else None,
     }
 
 

@@ -159,9 +159,9 @@ def test_diffs_come_from_a_cache_that_may_be_deleted(monitor, tmp_path):
     monitor.run()
     shutil.rmtree(monitor.fetcher.cache)
     with pytest.raises(NotFoundError, match="a run fetches it again"):
-        monitor.sides(2)
+        monitor.diff(2)
     assert monitor.news() == []
-    assert [monitor.sides(1), monitor.sides(2)] == [("", A), (A, B)]
+    assert [monitor.texts(1), monitor.texts(2)] == [("", A), (A, B)]
 
 
 @pytest.mark.parametrize(

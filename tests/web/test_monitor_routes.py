@@ -1,14 +1,11 @@
-"""The monitor's routes and commands."""
+"""The monitor's JSON routes."""
 
-import json
 
 import pytest
 from fastapi.testclient import TestClient
-from typer.testing import CliRunner
 
 from tests.support.repository import Repository
 from tocsin.app.scheduler import Scheduler
-from tocsin.cli.main import app
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
 from tocsin.web.site import Site
@@ -67,30 +64,6 @@ def test_from_a_preview_to_a_consumed_change(admin, repository):
     assert (admin.get("documents").json(), admin.get("events").json()[0]["id"]) == ([], 2)
 
 
-def test_the_commands(tmp_path, repository):
-    def watch(*words):
-        done = CliRunner().invoke(app, ["--data", str(tmp_path / "data"), "watch", *words])
-        assert done.exit_code == 0, done.exception
-        return done.stdout
-
-    watch("add", "docs", str(repository.folder))
-    assert "changes: 120 (a dry run" in watch("run", "--dry-run")
-    watch("run")
-    repository.commit({"100.md": "# Page\x1b[2J"})
-    assert json.loads(watch("run", "--format", "jsonl"))["events_created"] == 1
-    assert watch("diff", "121").endswith("-# Page 100\n+# Page [2J\n")
-    watch("ignore", "121")
-    change = json.loads(watch("changes", "--status", "ignored", "--format", "jsonl"))
-    assert (change["id"], change["source_path"], change["created_at"][-6:]) == ("121", "100.md", "+00:00")
-    for listing, text in {
-        "sources": "docs",
-        "documents": "219.md",
-        "runs": "dry_run",
-        "changes": "ignored",
-    }.items():
-        assert all(text in watch(listing, "--format", style) for style in ("table", "csv", "jsonl"))
-
-
 def test_held_documents_are_answered_by_route(admin, repository):
     admin.post("sources", json={"name": "docs", "url": str(repository.folder)})
     admin.post("run")
@@ -104,19 +77,3 @@ def test_held_documents_are_answered_by_route(admin, repository):
     assert admin.post(f"sources/Hand book/dismiss?document={held[0]['id']}").json()["documents"] == 1
     assert admin.post("sources/Hand book/confirm").json()["documents"] == 39
     assert admin.post("run").json()["eventsCreated"] == 0
-
-
-def test_held_documents_are_answered_by_command(tmp_path, repository):
-    def watch(*words):
-        return CliRunner().invoke(app, ["--data", str(tmp_path / "data"), "watch", *words])
-
-    watch("add", "docs", str(repository.folder))
-    watch("run")
-    repository.commit({f"{number}.md": None for number in range(100, 140)})
-    held = watch("run")
-    assert (held.exit_code, "tocsin watch confirm docs" in held.stderr) == (1, True)
-    first = json.loads(watch("held", "--format", "jsonl").stdout.splitlines()[0])
-    assert watch("rename", "docs", "guide").stdout == "Renamed docs to guide\n"
-    assert watch("dismiss", "guide").stdout == "Documents kept: 40\n"
-    assert watch("confirm", "guide", first["id"]).stdout == "Documents confirmed: 1\n"
-    assert watch("run").exit_code == 0

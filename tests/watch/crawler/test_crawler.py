@@ -40,7 +40,7 @@ class Watcher:
         return [change["event_type"].removeprefix("source_") for change in self.monitor.changes()[before:]]
 
     def texts(self):
-        return [self.monitor.sides(change["id"])[1] for change in self.monitor.changes()]
+        return [self.monitor.texts(change["id"])[1] for change in self.monitor.changes()]
 
     def faults(self):
         return [each["parse_error"] for each in self.monitor.documents() if each["parse_error"]]

@@ -13,7 +13,7 @@ from tocsin._core import sqlite
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app.notices import Notices
 from tocsin.app.watch import Monitor
-from tocsin.app.watch_notices import CityNotices
+from tocsin.app.watch_notices import WatchedNotices
 from tocsin.errors import InputError, NotFoundError
 from tocsin.notices.listings import NoticeFilter
 from tocsin.streets.city import City
@@ -105,7 +105,7 @@ class Site:
 
     @property
     def notices(self):
-        found = [each for each in self.notices.notices(NoticeFilter()) if each.is_relevant]
+        found = [each for each in self.notices.find(NoticeFilter()) if each.is_relevant]
         named = {
             next((name for name in ("Oak", "Pine", "Elm", "Mill") if name in each.part.text), "?"): each
             for each in found
@@ -134,15 +134,15 @@ def blank_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def gist(blank_data):
+def summarise(blank_data):
     """Reads texts for all the tests, which have most of theirs in common."""
     with Notices(blank_data) as notices:
-        yield partial(CityNotices.gist, CityNotices(lambda: notices))
+        yield partial(WatchedNotices.summarise, WatchedNotices(notices))
 
 
 @pytest.fixture
-def site(blank_data, gist, tmp_path, stand_in, clock, monkeypatch):
-    """The many runs here skip the sockets and the start-up work, which test_council.py goes through."""
+def site(blank_data, summarise, tmp_path, stand_in, clock, monkeypatch):
+    """The many runs here skip the sockets and the start-up work, which tests/app/test_watch_notices.py goes through."""
 
     def answer(transport, request):
         url = request.url
@@ -153,7 +153,7 @@ def site(blank_data, gist, tmp_path, stand_in, clock, monkeypatch):
     town_city = town.city()
     shutil.copytree(blank_data, tmp_path, dirs_exist_ok=True)
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
-    monkeypatch.setattr(CityNotices, "gist", staticmethod(gist))
+    monkeypatch.setattr(WatchedNotices, "summarise", staticmethod(summarise))
     monkeypatch.setattr(City, "open", lambda data, name: town_city)
     monkeypatch.setattr(sqlite, "verify_if_small", lambda path: None)
     with Monitor(tmp_path, clock) as monitor, Notices(tmp_path, clock) as notices:
@@ -471,7 +471,7 @@ def test_an_unmarked_menu_and_footer_are_no_part_of_a_notice(site, type, layout)
 def test_the_last_lines_of_a_notice_are_no_footer(site, text, last, is_read):
     site.routes["/notices/oak"] = f"<div><h1>Works</h1><p>{text}</div><div>{last}</div><p>© Millbrook"
     site.watch("page")
-    assert (last in "".join(each.part.text for each in site.notices.notices(NoticeFilter()))) == is_read
+    assert (last in "".join(each.part.text for each in site.notices.find(NoticeFilter()))) == is_read
 
 
 def test_a_menu_that_was_taken_for_the_list_leaves_it_without_a_question(site):
