@@ -1,6 +1,5 @@
 """The monitor's JSON routes."""
 
-
 import pytest
 from fastapi.testclient import TestClient
 

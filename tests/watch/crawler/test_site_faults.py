@@ -62,9 +62,8 @@ class Site:
     """A council's site that is watched for the town."""
 
     def __init__(self, stand_in, monitor, notices, clock):
-        self.routes, self.url, self.monitor, self.notices, self.clock = (
-            stand_in.routes, stand_in.url, monitor, notices, clock,
-        )  # fmt: skip
+        self.routes, self.url, self.monitor, self.clock = stand_in.routes, stand_in.url, monitor, clock
+        self.store = notices
         self.draw()
 
     def draw(self, notices=NOTICES, layout=page, folder="/notices"):
@@ -105,7 +104,7 @@ class Site:
 
     @property
     def notices(self):
-        found = [each for each in self.notices.find(NoticeFilter()) if each.is_relevant]
+        found = [each for each in self.store.find(NoticeFilter()) if each.is_relevant]
         named = {
             next((name for name in ("Oak", "Pine", "Elm", "Mill") if name in each.part.text), "?"): each
             for each in found
@@ -142,7 +141,7 @@ def summarise(blank_data):
 
 @pytest.fixture
 def site(blank_data, summarise, tmp_path, stand_in, clock, monkeypatch):
-    """The many runs here skip the sockets and the start-up work, which tests/app/test_watch_notices.py goes through."""
+    """The many runs here skip the sockets and the start-up work, which test_watch_notices.py covers."""
 
     def answer(transport, request):
         url = request.url
@@ -257,7 +256,7 @@ def test_a_publishers_rewrite_is_no_wall(site, title, text, status):
     id = site.notices["Oak"].id
     site.draw(NOTICES | {"oak": (title, text)})
     assert (site.run(), site.fault) == (["changed"], None)
-    assert (site.notices.notice(id).status, bool(site.notices.notice(id).shapes)) == (status, True)
+    assert (site.store.notice(id).status, bool(site.store.notice(id).shapes)) == (status, True)
 
 
 LANDING = page("<h1>Welcome to our new site</h1><a href=/about>About the council</a>")
@@ -471,7 +470,7 @@ def test_an_unmarked_menu_and_footer_are_no_part_of_a_notice(site, type, layout)
 def test_the_last_lines_of_a_notice_are_no_footer(site, text, last, is_read):
     site.routes["/notices/oak"] = f"<div><h1>Works</h1><p>{text}</div><div>{last}</div><p>© Millbrook"
     site.watch("page")
-    assert (last in "".join(each.part.text for each in site.notices.find(NoticeFilter()))) == is_read
+    assert (last in "".join(each.part.text for each in site.store.find(NoticeFilter()))) == is_read
 
 
 def test_a_menu_that_was_taken_for_the_list_leaves_it_without_a_question(site):

@@ -214,7 +214,7 @@ class _Scorer:
                         yield name, 1, "only the text has the name"
 
     def _spans(self, terms: list[Term]) -> Iterator[tuple[int, int]]:
-        """Yield the spans of terms that may be a name. The empty one finds entries named by a degree alone."""
+        """Yield the spans of terms that may be a name. The empty one finds those that are a bare degree."""
         yield 0, 0
         longest = max(self.index.longest, MAX_ACRONYM)
         for start in range(len(terms)):

@@ -154,7 +154,7 @@ def margin_lines(edit: Edit, margins: Collection[str]) -> set[str]:
 
 
 def footer_lines(edit: Edit, footer: Collection[str]) -> set[str]:
-    """Return the lines of a footer that was rewritten. One that is merely added may be the publisher's word."""
+    """Return the lines of a rewritten footer. One that is merely added may be the publisher's own update."""
     staying = set(edit.new.split("\n")).difference(footer, [""])
     last = set(takewhile(lambda line: line not in staying, reversed(edit.old.split("\n"))))
     added, removed = set(edit.added).intersection(footer), last.intersection(edit.removed)
