@@ -42,7 +42,7 @@ def forget_plugins():
 
 
 @pytest.fixture
-def install(monkeypatch):
+def install(tmp_path, monkeypatch):
     """Install a group's example as pip would, with other code if that is given."""
 
     def install(group, code=None):

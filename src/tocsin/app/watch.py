@@ -1,13 +1,12 @@
 """The monitor's use cases, which the `watch` commands, the routes and the Python API all call."""
 
-import json
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self, TypedDict, get_args
 
 import filelock
 import msgspec
@@ -17,8 +16,8 @@ from tocsin._core.clock import Clock, now
 from tocsin.errors import InputError, NotFoundError, StoreError, TocsinError
 from tocsin.watch import diffs, presets, store
 from tocsin.watch.catalog.matcher import Matcher
-from tocsin.watch.catalog.records import OPENSIST
-from tocsin.watch.changes import Handled
+from tocsin.watch.catalog.records import OPENSIST, Status
+from tocsin.watch.changes import ChangeStatus, Handled
 from tocsin.watch.fetcher import Fetcher, SourcePreview
 from tocsin.watch.listing import Reader
 from tocsin.watch.runner import CatalogUse, Runner, is_due
@@ -28,12 +27,10 @@ from tocsin.watch.store import documents, log, sources, views
 from tocsin.watch.store.documents import Body, Hold
 from tocsin.watch.store.log import Run, Trigger
 from tocsin.watch.store.sources import StoredSource
-from tocsin.watch.store.views import Row, Rows
+from tocsin.watch.store.views import Row
 
-# Polars, the crawler and the notices are imported when first needed, since many commands do without them.
+# The crawler and the notices are imported when first needed, since many commands do without them.
 if TYPE_CHECKING:
-    import polars as pl
-
     from tocsin.app.watch_notices import WatchedNotices
 
 # Without this, one bad moment would cost a daily source its day, and its outage would be told a day late.
@@ -129,7 +126,7 @@ class Monitor:
                 sources.rename(db, name, new_name, self.clock())
         return new_name
 
-    def sources(self) -> Rows:
+    def sources(self) -> list[Row]:
         """List the sources, each with its definition, its state and its last error."""
         with self.database.reading() as db:
             return views.sources(db)
@@ -171,7 +168,7 @@ class Monitor:
 
     def dry_run(
         self, names: Sequence[str] = (), refs: Mapping[str, str] = {}, *, with_catalog: bool = True
-    ) -> tuple[Run, Rows]:
+    ) -> tuple[Run, list[Row]]:
         """Run on a copy of the database, and return the run with the changes that it raised there.
 
         `refs` gives some repositories another branch, tag or commit, by the source's name.
@@ -190,7 +187,7 @@ class Monitor:
                 with database.reading() as db:
                     return run, views.changes(db, None, after=before)
 
-    def runs(self, limit: int = -1) -> Rows:
+    def runs(self, limit: int = -1) -> list[Row]:
         """List the runs, newest first."""
         with self.database.reading() as db:
             return views.runs(db, limit)
@@ -204,14 +201,16 @@ class Monitor:
         limit: int = -1,
         *,
         everything: bool = False,
-    ) -> Rows:
+    ) -> list[Row]:
         """List the documents with their matches. `everything` adds the removed and the ignored ones."""
+        _check_status(status, (None, *Status))
         with self.database.reading() as db:
             name = source and sources.named(db, source).source.name
             return views.documents(db, status, name, limit, everything)
 
-    def changes(self, status: str | None = None, limit: int = -1, after: int = 0) -> Rows:
+    def changes(self, status: str | None = None, limit: int = -1, after: int = 0) -> list[Row]:
         """List the changes whose ids come after `after`, oldest first."""
+        _check_status(status, (None, *get_args(ChangeStatus)))
         with self.database.reading() as db:
             return views.changes(db, status, limit, after)
 
@@ -245,13 +244,14 @@ class Monitor:
 
     def mark(self, ids: Iterable[int], status: Handled) -> None:
         """Give changes a status. If one of them does not exist, none is marked."""
+        _check_status(status, get_args(Handled))
         with self.database.writing() as db:
             for id in ids:
                 log.mark(db, id, status, self.clock())
 
     # Held documents
 
-    def held(self, source: str | None = None) -> Rows:
+    def held(self, source: str | None = None) -> list[Row]:
         """List the documents whose removal or replacement waits for the operator, or was dismissed."""
         with self.database.reading() as db:
             return views.held(db, source and sources.named(db, source).source.name)
@@ -361,43 +361,25 @@ class Monitor:
         return Crawler(self._opened.enter_context(Http()), Pacer(), self.clock, offline=self.fetcher.offline)
 
 
-def match(directory: Path, catalog: str, given: Iterable[Mapping[str, str]]) -> "pl.DataFrame":
+def match(directory: Path, catalog: str, given: Iterable[Mapping[str, str]]) -> list[Row]:
     """Match documents, each with any of `path`, `title` and `text`, to a catalog without storing anything."""
-    import polars as pl
-
     from tocsin.watch.catalog import loader
 
     matcher, rows = Matcher(loader.load(catalog), directory), []
     for document in given:
         path, title, text = (document.get(key) or "" for key in ("path", "title", "text"))
         rows.append({"path": path, "title": title} | msgspec.to_builtins(matcher.match(path, title, text)))
-    texts = dict.fromkeys(("path", "title", "matched_program_id", "status"), pl.String())
-    scored = {"confidence": pl.Float64(), "reasons": pl.List(pl.String)}
-    alternatives = pl.List(pl.Struct({"programId": pl.String(), **scored}))
-    return pl.DataFrame(rows, {**texts, **scored, "alternatives": alternatives})
-
-
-def as_frame(rows: Rows) -> "pl.DataFrame":
-    """Return a listing as a frame. Ids become text, and so do a source's options, which vary in shape."""
-    import polars as pl
-
-    flat = [
-        row | {"options": json.dumps(row["options"], ensure_ascii=False)} if "options" in row else row
-        for row in rows
-    ]
-    frame = pl.DataFrame(flat, rows.columns, infer_schema_length=None)
-    return frame.with_columns(pl.col("^(id|source_document_id)$").cast(pl.String))
-
-
-def run_as_frame(run: Run, changes: Rows | None = None) -> "pl.DataFrame":
-    """Return a run as a frame of one row, which for a dry run also has its `changes`."""
-    row = msgspec.structs.asdict(run) | ({} if changes is None else {"changes": list(changes)})
-    return as_frame(Rows([row], list(row)))
+    return rows
 
 
 def definition_of(row: Row) -> dict[str, Any]:
     """Return the fields that would add a listed source again."""
     return {name: row[name] for name in Source.__struct_fields__ if name in row}
+
+
+def _check_status(status: str | None, choices: Sequence[str | None]) -> None:
+    if status not in choices:
+        raise InputError(f"{status!r} is not a status here; choose from {', '.join(filter(None, choices))}")
 
 
 def _redefined(stored: StoredSource, **fields: str) -> StoredSource:

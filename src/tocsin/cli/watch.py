@@ -151,7 +151,10 @@ def dismiss(context: typer.Context, name: Name, ids: HeldIds = None) -> None:
 def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the sources, and how their last scan went."""
     with _open(context) as monitor:
-        _show(monitor.sources(), style, "name type state city documents held scanned_at url error")
+        rows = monitor.sources()
+    # Options vary in shape, which a column cannot.
+    rows = [row | {"options": json.dumps(row["options"], ensure_ascii=False)} for row in rows]
+    _show(rows, style, "name type state city documents held scanned_at url error")
 
 
 @watch.command()
@@ -180,7 +183,7 @@ def run(
     style: Format = Style.TABLE,
 ) -> None:
     """Read the catalog and the sources now. The status is 1 if one of them cannot be read."""
-    from tocsin.app.watch import run_as_frame
+    import msgspec
 
     if (ref or no_catalog) and not dry_run:
         raise InputError("--ref and --no-catalog are for trying things out; add --dry-run")
@@ -190,9 +193,9 @@ def run(
                 names or (), _pairs(ref, "--ref NAME=REF"), with_catalog=not no_catalog
             )
         else:
-            done, changes = monitor.run(names or ()), None
+            done, changes = monitor.run(names or ()), []
     if style is not Style.TABLE:
-        terminal.write([run_as_frame(done, changes)], style)
+        _show([msgspec.structs.asdict(done) | ({"changes": changes} if dry_run else {})], style, "")
     else:
         if changes:
             _show(changes, style, "event_type matched_program_id source_key")
@@ -277,7 +280,11 @@ def match(
 
     from tocsin.app.watch import match
 
-    frame = match(context.obj, catalog, _input_documents())
+    rows = match(context.obj, catalog, _input_documents())
+    texts = dict.fromkeys(("path", "title", "matched_program_id", "status"), pl.String())
+    scored = {"confidence": pl.Float64(), "reasons": pl.List(pl.String)}
+    alternatives = pl.List(pl.Struct({"programId": pl.String(), **scored}))
+    frame = pl.DataFrame(rows, {**texts, **scored, "alternatives": alternatives})
     if style is not Style.TABLE:
         return terminal.write([frame], style)
     shown = frame.with_columns(
@@ -334,13 +341,14 @@ def _json_or_text(value: str) -> object:
         return value
 
 
-def _show(rows: Any, style: Style, columns: str) -> None:
+def _show(rows: list[dict[str, Any]], style: Style, columns: str) -> None:
     """Write one of the monitor's listings. A table shows only the named columns."""
-    from tocsin.app.watch import as_frame
+    import polars as pl
 
     if not rows:
         return terminal.say("There are none.")
-    frame = as_frame(rows)
+    frame = pl.DataFrame(rows, infer_schema_length=None)
+    frame = frame.with_columns(pl.col("^(id|source_document_id)$").cast(pl.String))
     if style is not Style.TABLE:
         return terminal.write([frame], style)
     headings = {name: name.replace("_", " ").capitalize() for name in columns.split()}

@@ -1,6 +1,5 @@
 """The rows that commands, routes and pages show."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -9,7 +8,6 @@ from tocsin._core.clock import to_datetime
 from tocsin._core.health import State
 from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
-from tocsin.watch.source import Source
 
 Row = dict[str, Any]
 
@@ -24,15 +22,7 @@ _OF_SOURCE = """(:source = '' OR source_document_id IN (
     SELECT d.id FROM source_documents d JOIN sources s ON s.id = source_id WHERE name = :source))"""
 
 
-class Rows(list[Row]):
-    """A list of rows that knows its columns even when it is empty."""
-
-    def __init__(self, rows: Iterable[Row], columns: list[str]) -> None:
-        super().__init__(rows)
-        self.columns = columns
-
-
-def sources(db: Connection) -> Rows:
+def sources(db: Connection) -> list[Row]:
     """Return each source's definition with its state, its last error and its counts."""
     rows = _rows(
         db,
@@ -43,11 +33,12 @@ def sources(db: Connection) -> Rows:
                    WHERE source_id = s.id AND NOT is_dismissed) AS held
            FROM sources s WHERE removed_at IS NULL ORDER BY id""",
     )
-    listed = (msgspec.json.decode(row.pop("definition")) | row | {"state": _state(row)} for row in rows)
-    return Rows(listed, [*Source.__struct_fields__, *rows.columns[1:], "state"])
+    return [msgspec.json.decode(row.pop("definition")) | row | {"state": _state(row)} for row in rows]
 
 
-def documents(db: Connection, status: str | None, source: str | None, limit: int, everything: bool) -> Rows:
+def documents(
+    db: Connection, status: str | None, source: str | None, limit: int, everything: bool
+) -> list[Row]:
     """Return documents with their matches. `everything` adds the removed and the ignored ones."""
     return _rows(
         db,
@@ -68,7 +59,7 @@ def documents(db: Connection, status: str | None, source: str | None, limit: int
     )
 
 
-def held(db: Connection, source: str | None) -> Rows:
+def held(db: Connection, source: str | None) -> list[Row]:
     return _rows(
         db,
         """SELECT d.id, name AS source, source_path, source_url, title, reason, held_at,
@@ -81,7 +72,7 @@ def held(db: Connection, source: str | None) -> Rows:
     )
 
 
-def changes(db: Connection, status: str | None, limit: int = -1, after: int = 0) -> Rows:
+def changes(db: Connection, status: str | None, limit: int = -1, after: int = 0) -> list[Row]:
     """Return the changes whose ids come after `after`, oldest first."""
     chosen = "AND status = :status" if status else ""
     sql = f"{_CHANGES} WHERE e.id > :after {chosen} ORDER BY e.id LIMIT :limit"
@@ -95,7 +86,7 @@ def change(db: Connection, id: int) -> Row:
     raise NotFoundError(f"there is no change {id}; `tocsin watch changes` lists them")
 
 
-def runs(db: Connection, limit: int) -> Rows:
+def runs(db: Connection, limit: int) -> list[Row]:
     return _rows(db, "SELECT * FROM monitor_runs ORDER BY id DESC LIMIT :limit", limit=limit)
 
 
@@ -141,10 +132,10 @@ def _state(source: Row) -> State:
     return "failing" if source["error"] else "live" if source["scanned_at"] else "waiting"
 
 
-def _rows(db: Connection, sql: str, **values: object) -> Rows:
+def _rows(db: Connection, sql: str, **values: object) -> list[Row]:
     cursor = db.execute(sql, values)
     names = [column[0] for column in cursor.description]
-    return Rows((dict(zip(names, map(_typed, names, row), strict=True)) for row in cursor), names)
+    return [{name: _typed(name, value) for name, value in zip(names, row, strict=True)} for row in cursor]
 
 
 def _typed(name: str, value: Any) -> Any:
