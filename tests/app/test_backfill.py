@@ -10,6 +10,7 @@ import pytest
 from tests.support import program
 from tests.support.feeds import Polled
 from tests.support.gdelt import Feed, data_directory, row
+from tests.support.scoring import scoring, skip_scoring  # noqa: F401
 from tests.support.standin import Reply, eventually
 from tocsin import Tocsin
 from tocsin._core.clock import DAY, HOUR, Span, now, to_epoch
@@ -191,6 +192,7 @@ def test_the_span_is_cut_to_what_exists():
         backfill.clip_span(Span(today + HOUR, 2**40), 0, None, today)
 
 
+@pytest.mark.usefixtures("scoring")
 def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_path, gdelt, stand_in):
     data, notes = data_directory(tmp_path / "data", gdelt, "retention_days = 1"), []
     for slot in range(START, START + 2 * DAY, 6 * HOUR):
@@ -206,7 +208,7 @@ def test_retention_is_said_first_and_nothing_is_fetched_only_to_be_pruned(tmp_pa
         run(data, 4)
 
 
-def test_refusals(tmp_path, data, gdelt):
+def test_it_is_refused_offline_and_beside_another_backfill(tmp_path, data, gdelt):
     with pytest.raises(ConfigError, match="offline"):
         run(data_directory(tmp_path / "offline", gdelt, "offline = true"), 1)
     with access.job_lock(data, "backfill"), pytest.raises(StoreError, match="another backfill"):
@@ -218,15 +220,13 @@ def test_ctrl_c_keeps_what_arrived_and_the_rest_loads_beside_a_server(data, gdel
     held = stand_in.routes[paths[10]]
     stand_in.routes[paths[10]] = lambda _: reached.set() or (released.wait(60) and held)
     words = ["--data", data, "backfill", "--start", "2025-03-01", "--end", "2025-03-02", "--format", "jsonl"]
-    with subprocess.Popen(
-        [*program.COMMAND, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as command:
+    with program.start(*words, stdout=subprocess.PIPE) as command:
         assert reached.wait(60)
         assert Tocsin(data).log().is_empty()  # the store is free meanwhile
         command.send_signal(signal.SIGINT)
         assert "Stopping" in command.stderr.readline()
         released.set()
-        output, _ = command.communicate(timeout=60)
+        output = command.stdout.read()
     stored = json.loads(output)
     assert (command.returncode, stored["files_fetched"], stored["files_left"]) == (130, 11, 85)
     assert Tocsin(data).events().height == 11

@@ -7,18 +7,20 @@ from contextlib import closing
 from dataclasses import replace
 
 import obstore.store
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from tests.support import program
 from tests.support.cluster import Cluster
+from tests.support.feeds import stored
 from tests.support.gdelt import Feed, data_directory, row
 from tests.support.s3 import s3, s3_server  # noqa: F401
 from tests.support.standin import eventually
-from tocsin import Tocsin
 from tocsin._core.clock import Span, to_epoch
-from tocsin.app import access, backfill, backfill_cluster
+from tocsin.app import access, backfill, backfill_cluster, signals
 from tocsin.errors import ConfigError, StoreError
+from tocsin.signals.selection import Selection
 
 START, SLOT, SLOTS = to_epoch("2025-03-01"), 900, 48
 JOB = backfill.Job(Span(START, START + SLOTS * SLOT))
@@ -37,7 +39,7 @@ def cluster(shared_cluster):
     yield shared_cluster
     for worker in shared_cluster.processes[1:]:
         worker.kill()
-        worker.wait()
+        worker.join()
 
 
 @pytest.fixture
@@ -62,11 +64,13 @@ def run(data, **options):
 
 def assert_same(data, other):
     def tables(directory):
-        tocsin = Tocsin(directory)
         with access.connect(directory) as backend:
-            covered = backfill.stored_history(backend)[0].drop("checked_at_epoch_s")
-        log = tocsin.log().select("reason", "raw_excerpt").sort("raw_excerpt")
-        return tocsin.events().drop("ingested_at"), tocsin.buckets(), log, covered
+            return (
+                stored(backend).drop("ingested_at"),
+                pl.concat(signals.buckets(backend, Selection())),
+                signals.log(backend).select("reason", "raw_excerpt").sort("raw_excerpt"),
+                backfill.stored_history(backend)[0].drop("checked_at_epoch_s"),
+            )
 
     for mine, theirs in zip(tables(data), tables(other), strict=True):
         assert mine.height
@@ -87,7 +91,7 @@ def test_two_workers_with_one_killed_midway_give_the_local_result(cluster, gdelt
         summary = pool.submit(run, remote, scheduler=cluster.address, storage=str(tmp_path / "shared"))
         eventually(lambda: len(held) == 2 or summary.done(), 60)
         workers[0].kill()
-        workers[0].wait()
+        workers[0].join()
         killed.set()
         assert summary.result(60) == expected
 
@@ -118,7 +122,7 @@ def test_a_cluster_that_cannot_do_the_work_says_why(cluster, gdelt, tmp_path, mo
     metadata = tmp_path / "site" / "tocsin-0.0.1.dist-info" / "METADATA"
     metadata.parent.mkdir(parents=True)
     metadata.write_text("Name: tocsin\nVersion: 0.0.1\n")
-    cluster.add_workers(1, {"PYTHONPATH": str(tmp_path / "site")})
+    cluster.add_workers(1, site=tmp_path / "site")
     with pytest.raises(StoreError, match=r"it has Tocsin 0\.0\.1 and this is"):
         run(data, scheduler=cluster.address)
     assert gdelt.downloads() == []

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import gdelt
 from tests.support.feeds import stored
+from tests.support.scoring import scoring, skip_scoring  # noqa: F401
 from tests.support.tables import ingest
 from tocsin.app import data_sets, health, signals
 from tocsin.app.ingest import choose_readers, ingest_files
@@ -96,6 +97,7 @@ def test_the_hash_of_a_replaced_version_is_the_one_that_the_first_release_stored
     ]
 
 
+@pytest.mark.usefixtures("scoring")
 def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
     workspace = open_workspace()
     ingest(workspace, NORTH, name="other")
@@ -120,6 +122,7 @@ def test_a_data_set_is_corrected_replaced_and_removed(open_workspace):
         data_sets.remove(workspace, "table")
 
 
+@pytest.mark.usefixtures("scoring")
 def test_gdelt_articles_are_counted_apart_from_its_events(open_workspace, tmp_path):
     workspace = open_workspace()
     ingest(workspace, gdelt.write_zip(tmp_path, "20250303120000", [gdelt.row()]).read_bytes(), "events.zip")

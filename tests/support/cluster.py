@@ -1,7 +1,12 @@
-"""A real Dask scheduler and its workers, each a process on loopback."""
+"""A real Dask scheduler and its workers, each a process on loopback.
 
+They are forked from the process that has imported Tocsin for `program`, which saves seconds on each.
+"""
+
+import importlib
 import json
-import subprocess
+import multiprocessing
+import os
 import sys
 
 from tests.support import program
@@ -22,11 +27,11 @@ class Cluster:
             raise
         self.address = json.loads(file.read_text())["address"]
 
-    def add_workers(self, count, env=None):
-        """With no nanny, so that a killed worker stays dead."""
+    def add_workers(self, count, env=None, site=None):
+        """Start workers without a nanny, so that a killed one stays dead. `site` goes first on their path."""
         first = len(self.processes)
         for _ in range(count):
-            self._start("worker", self.address, "--nthreads", "1", "--no-nanny", env=env)
+            self._start("worker", self.address, "--nthreads", "1", "--no-nanny", env=env, site=site)
         logs = [self._log(number) for number in range(first, first + count)]
         eventually(lambda: all("Registered to" in log.read_text() for log in logs), 90)
         return self.processes[first:]
@@ -34,16 +39,28 @@ class Cluster:
     def close(self):
         for process in self.processes:
             process.kill()
-            process.wait()
+            process.join()
 
-    def _start(self, role, *words, env=None):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *_LOOPBACK, *map(str, words)]
+    def _start(self, role, *words, env=None, site=None):
         env = program.environment({"DASK_TEMPORARY_DIRECTORY": str(self._folder)} | (env or {}))
-        with self._log(len(self.processes)).open("w") as log:
-            self.processes.append(
-                subprocess.Popen(command, stdout=log, stderr=log, env=env, cwd=self._folder)
-            )
+        log = self._log(len(self.processes))
+        log.touch()
+        arguments = role, [*_LOOPBACK, *map(str, words)], env, site, log
+        self.processes.append(multiprocessing.get_context("forkserver").Process(target=_main, args=arguments))
+        self.processes[-1].start()
         return self.processes[-1]
 
     def _log(self, number):
         return self._folder / f"{number}.log"
+
+
+def _main(role, words, env, site, log):
+    descriptor = os.open(log, os.O_WRONLY)
+    for stream in (1, 2):
+        os.dup2(descriptor, stream)
+    os.chdir(log.parent)
+    os.environ.clear()
+    os.environ.update(env)
+    if site:
+        sys.path.insert(0, str(site))
+    importlib.import_module(f"distributed.cli.dask_{role}").main(words)

@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import pytest
 
@@ -56,8 +55,10 @@ def test_the_command_uses_the_users_vocabulary_and_answers_every_line(tmp_path):
     lines = (
         "Inundación en Quito\r\n\nHeat waves in the Windy City\nChad: наводнение\nriot\u2028police in Lagos\n"
     )
-    command = [*program.COMMAND, "--data", tmp_path, "chatter", "explain", "--format", "jsonl"]
-    done = subprocess.run(command, input=lines.encode() + b"\xff Peru", capture_output=True, check=True)
+    done = program.run(
+        "--data", tmp_path, "chatter", "explain", "--format", "jsonl", input=lines.encode() + b"\xff Peru"
+    )
+    assert done.returncode == 0
 
     rows = [
         (row["place"], row["country_iso"], row["topic"]) for row in map(json.loads, done.stdout.splitlines())

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.bluesky import Jetstream
+from tests.support.scoring import scoring, skip_scoring  # noqa: F401
 from tests.support.telegram import Telegram
 from tocsin.signals.sources.bluesky import jetstream
 

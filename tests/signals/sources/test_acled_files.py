@@ -179,6 +179,7 @@ def test_a_table_with_a_few_like_names_is_the_users(read):
     assert batch.records.select("source", "kind").rows() == [("user", "protest")]
 
 
+@pytest.mark.usefixtures("scoring")
 def test_the_public_view_hides_the_rows(open_workspace):
     workspace, token = open_workspace("offline = true"), "a-long-enough-token-for-the-tests"
     ingest(workspace, delimited(ROWS), name="mine")

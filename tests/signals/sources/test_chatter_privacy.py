@@ -5,6 +5,7 @@ import json
 import logging
 
 import duckdb
+import pytest
 
 from tests.support.bluesky import frame
 from tests.support.feeds import Polled, stored
@@ -44,6 +45,7 @@ def test_a_rollup_has_no_room_for_a_post():
     }
 
 
+@pytest.mark.usefixtures("scoring")
 def test_the_marker_is_in_no_file_log_or_reply(
     open_workspace, open_host, connection, telegram, tmp_path, caplog, capfd
 ):

@@ -21,10 +21,12 @@ def test_the_samples_hold_both_shapes_and_two_bad_records(tmp_path):
 
 
 @pytest.mark.parametrize("end", [to_epoch("2025-03-03T12:02"), to_epoch("2026-08-16T01:30")])
+@pytest.mark.usefixtures("scoring")
 def test_the_generator(open_workspace, clock, end):
     clock.now, workspace = end, open_workspace()
-    assert demo.generate(end) == demo.generate(end)
-    batch = fixtures.read(demo.generate(end))
+    document = demo.generate(end)
+    assert demo.generate(end) == document
+    batch = fixtures.read(document)
     records = batch.records
     assert sorted(batch.failures["reason"]) == BAD
     assert records.height / 35 == pytest.approx(315, rel=0.03)

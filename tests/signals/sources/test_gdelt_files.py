@@ -192,11 +192,16 @@ SAVED = {
 }
 
 
+@pytest.fixture(scope="module")
+def raw():
+    return read(RAW).records
+
+
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
-def test_a_file_saved_another_way_gives_the_same_records(content):
+def test_a_file_saved_another_way_gives_the_same_records(content, raw):
     batch = read(content)
     assert batch.records["source_event_id"].to_list() == ["101", "102", "106"]
-    assert_frame_equal(batch.records, read(RAW).records)
+    assert_frame_equal(batch.records, raw)
     assert (batch.skipped, batch.failures.height) == (3, 0)
 
 

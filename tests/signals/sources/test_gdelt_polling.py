@@ -171,6 +171,7 @@ def test_filling_history_gives_way_to_the_next_slot(polled, gdelt, stand_in, clo
     assert (feed.turn(), len(gdelt.downloads())) == (0, 25)
 
 
+@pytest.mark.usefixtures("scoring")
 def test_history_stops_at_the_retention(polled, gdelt):
     feed = polled(history_days=28, config="retention_days = 1")
     gdelt.publish(NOON)

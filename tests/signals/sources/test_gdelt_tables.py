@@ -36,6 +36,11 @@ TIMED = FRAME.assign(
 PLACED = [("conflict", "country"), ("protest", "city"), ("conflict", "admin1")]
 
 
+@pytest.fixture(scope="module")
+def raw(tmp_path_factory):
+    return tables.read(text(CELLS), tmp_path_factory.mktemp("raw")).records
+
+
 @pytest.fixture
 def read(tmp_path):
     return partial(tables.read, directory=tmp_path)
@@ -90,16 +95,16 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_every_way_of_saving_gives_the_records_of_the_raw_file(read, way):
+def test_every_way_of_saving_gives_the_records_of_the_raw_file(read, raw, way):
     batch = read(SAVED[way]())
     assert batch.records.select("kind", "location_precision").rows() == PLACED
-    assert_frame_equal(batch.records.drop("version"), read(text(CELLS)).records.drop("version"))
+    assert_frame_equal(batch.records.drop("version"), raw.drop("version"))
     assert (batch.skipped, batch.failures.height) == (2, 0)
 
 
 @pytest.mark.parametrize("described", [{"name": "mine"}, {"columns": {"lat": "ActionGeo_Lat"}}])
-def test_it_never_loads_as_the_users_own_table(read, described):
-    assert_frame_equal(read(parquet(TIMED), **described).records, read(text(CELLS)).records)
+def test_it_never_loads_as_the_users_own_table(read, raw, described):
+    assert_frame_equal(read(parquet(TIMED), **described).records, raw)
     with pytest.raises(InputError, match="GDELT table lacks EventRootCode;"):
         read("SQLDATE,lat,lon\n20250401,9.5,2.25", **described)
 
@@ -182,13 +187,13 @@ def test_a_backdated_row_does_not_make_a_year_look_calm(read):
     assert (span.start, span.end) == (to_epoch("2025-04-01"), to_epoch("2025-04-02") + 1)
 
 
-def test_times_that_cannot_be_told_are_refused_with_the_cause(read):
+def test_times_that_cannot_be_told_are_refused_with_the_cause(read, raw):
     with pytest.raises(InputError, match="rounded DATEADDED"):
         read(without("SQLDATE", rows=[ROWS[0] | {"DATEADDED": "2.02504E+13"}]))
     with pytest.raises(InputError, match="--date-order"):
         read(changed(DATEADDED="4/1/2025 10:15"))
     answered = read(changed(DATEADDED="4/1/2025 10:15"), date_order="mdy")
-    assert_frame_equal(answered.records, read(text(CELLS)).records)
+    assert_frame_equal(answered.records, raw)
 
 
 def test_a_row_without_a_code_fails_and_is_not_skipped(read):
@@ -231,11 +236,11 @@ def test_an_article_list_with_its_date_renamed_is_attention(read):
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 0, 2, 1)])
-def test_the_fullest_table_stands_in_any_order_of_loading(open_workspace, read, order):
+def test_the_fullest_table_stands_in_any_order_of_loading(open_workspace, raw, order):
     contents = [without("ActionGeo_Lat", "ActionGeo_Long", "DATEADDED"), without("DATEADDED"), text(CELLS)]
     workspace, fields = open_workspace(), ["lat", "location_precision"]
     for step, number in enumerate(order):
         counts = tables.ingest(workspace, contents[number]).counts
         assert counts.updated == (3 if step and number > max(order[:step]) else 0)
-    assert sorted(stored(workspace).select(fields).rows()) == sorted(read(text(CELLS)).records[fields].rows())
+    assert sorted(stored(workspace).select(fields).rows()) == sorted(raw[fields].rows())
     assert set(stored(workspace)["ts_utc"].dt.hour()) == {10}

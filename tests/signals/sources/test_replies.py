@@ -2,6 +2,7 @@
 
 import copy
 import json
+from functools import cache
 from typing import Any, NamedTuple
 
 import pytest
@@ -88,6 +89,7 @@ def test_a_refusal_or_a_broken_reply_is_never_taken_for_calm(name, stand_in, ope
 
 
 @each_feed
+@pytest.mark.usefixtures("scoring")
 def test_a_saved_reply_is_recognised_and_covers_its_records(name, open_workspace):
     provider, workspace = PROVIDERS[name], open_workspace()
     content = provider.wrap([None, *provider.items, {"id": 7}])
@@ -104,6 +106,7 @@ def test_the_way_a_file_was_saved_changes_nothing(name):
     whole = provider.wrap(provider.items)
     pretty = json.dumps(whole, indent=2, sort_keys=True).replace("\n", "\r\n")
     pages = [provider.wrap([item]) for item in provider.items]
+    expected = provider.read(whole).records
     for saved in (
         pretty.encode("utf-8-sig"),
         pretty.encode("utf-16"),
@@ -113,7 +116,7 @@ def test_the_way_a_file_was_saved_changes_nothing(name):
         "\n".join(map(json.dumps, provider.items)).encode(),
         "".join(map(json.dumps, pages)).encode(),
     ):
-        assert provider.read(saved).records.equals(provider.read(whole).records)
+        assert provider.read(saved).records.equals(expected)
 
 
 @each_feed
@@ -149,6 +152,12 @@ ODD_VALUES = [
 ODD_VALUES += [float("nan"), float("inf"), [], [None], {}, {"type": []}]
 
 
+@cache
+def first_record(name):
+    provider = PROVIDERS[name]
+    return provider.read(provider.wrap(provider.items[:1])).records.row(0)
+
+
 @each_feed
 @settings(max_examples=60)
 @given(data=st.data())
@@ -162,7 +171,7 @@ def test_whatever_is_wrong_with_one_item_the_other_loads(name, data):
     holder[last] = data.draw(st.sampled_from(ODD_VALUES))
 
     batch = provider.read(provider.wrap([odd, good]))
-    assert provider.read(provider.wrap([good])).records.row(0) in batch.records.rows()
+    assert first_record(name) in batch.records.rows()
     assert batch.records.height + batch.failures.height + batch.skipped == 2
 
 

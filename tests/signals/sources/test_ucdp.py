@@ -100,10 +100,15 @@ SAVED = {way: SAVED_AS[way] for way in ("semicolons and decimal commas", "upper 
 }
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return tables.read(delimited(ROWS), tmp_path_factory.mktemp("clean")).records
+
+
 @pytest.mark.parametrize("way", SAVED)
-def test_every_way_of_saving_gives_the_same_records_even_when_described(read, way):
+def test_every_way_of_saving_gives_the_same_records_even_when_described(read, clean, way):
     batch = read(SAVED[way](ROWS), name="mine", columns={"title": "dyad_name"})
-    assert_frame_equal(batch.records, read(delimited(ROWS)).records)
+    assert_frame_equal(batch.records, clean)
     assert batch.failures.is_empty()
 
 

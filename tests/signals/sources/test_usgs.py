@@ -151,6 +151,7 @@ def test_times_turned_into_seconds_are_told_from_an_earthquake_of_1970():
     assert normalise([resaved, old], 4.5).records["ts_epoch_s"].to_list() == [1_741_000_000, 19 * DAY]
 
 
+@pytest.mark.usefixtures("scoring")
 def test_an_earthquake_from_a_table_without_ids_counts_once(open_workspace):
     workspace = open_workspace()
     table = "time,latitude,longitude,mag,magType\n2025-03-03T11:00:01Z,38.51,37,6,mww\n"
