@@ -104,8 +104,6 @@ class Notices:
                 if chosen.admits(notice, window_in(notice.city)):
                     yield notice
 
-    notices = find  # until tests/service/test_council*.py have moved to `find`
-
     def incidents(self, chosen: NoticeFilter, box: Box | None = None) -> Iterator[Incident]:
         """Yield the chosen incidents, newest first, with only the shapes affected at the chosen time."""
         city, span, window_in = self._scope(chosen)

@@ -42,12 +42,6 @@ class Intake(NamedTuple):
     errors: list[str]  # one line for each row or feature that was left out
 
 
-class _Draft(Struct, frozen=True):
-    document: SourceDocument  # its id is the row's own, or its address, or empty
-    is_named: bool  # the id is the row's own
-    stated: datetime | None  # the row's own date
-
-
 def read(
     document: Document, city: City, *, source: str = "manual", published: datetime | None = None
 ) -> Intake:
@@ -64,7 +58,7 @@ def read(
     found = (row for member in members for row in _rows(member, member.name.removeprefix(document.name)))
     if len(rows := list(islice(found, MAX_ROWS + 1))) > MAX_ROWS:
         raise InputError(f"the file is over the limit of {MAX_ROWS:,} notices; split it")
-    intake = assemble(rows, city, source, published)
+    intake = _assemble(rows, city, source, published)
     if intake.errors and not intake.documents:
         others = len(intake.errors) - 1
         raise InputError(intake.errors[0] + (f" (nor could the other {others:,} be read)" if others else ""))
@@ -113,12 +107,12 @@ def read_watched(
     """
     errors = []
     if item:
-        intake = assemble([_item_row(item, text, city)], city, source, first_seen)
+        intake = _assemble([_item_row(item, text, city)], city, source, first_seen)
         if intake.documents:
             return intake
         errors = intake.errors
     page = Row("", {"text": text, "title": title, "published": published}, is_page=True)
-    intake = assemble([page], city, source, None)
+    intake = _assemble([page], city, source, None)
     return Intake(intake.documents, errors + intake.errors)
 
 
@@ -127,7 +121,13 @@ def parse_published(text: str, city: City) -> datetime:
     return Dates([text.strip()], city.timezone).get(text.strip()).at
 
 
-def assemble(rows: list[Row], city: City, source: str, published: datetime | None) -> Intake:
+class _Draft(Struct, frozen=True):
+    document: SourceDocument  # its id is the row's own, or its address, or empty
+    is_named: bool  # the id is the row's own
+    stated: datetime | None  # the row's own date
+
+
+def _assemble(rows: list[Row], city: City, source: str, published: datetime | None) -> Intake:
     """Make a document of each row, and an error of each row that is not valid."""
     # Features inherit their collection's fields, so they can add up to far more than the file.
     if (
