@@ -1,4 +1,4 @@
-"""Prints docs/reference/commands.md: every command with its arguments and options, as the program defines them."""
+"""Prints docs/reference/commands.md from the program's own definitions of its commands and options."""
 
 from collections.abc import Iterator
 from enum import EnumType

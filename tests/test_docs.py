@@ -11,8 +11,8 @@ from tocsin.config import Config
 from tocsin.signals.sources.registry import registered
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-MANUAL = "\n".join(PAGES.values())
+PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
+MANUAL = "\n".join(text for path, text in PAGES.items() if path.name != "CHANGELOG.md")
 
 
 def options_of(kind):
@@ -51,7 +51,7 @@ def test_the_variables_listed_are_the_variables_read():
     assert read == set(variable.findall(listed))
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", PAGES[path]):
         linked = (path.parent / target).resolve() if target else path
@@ -59,6 +59,21 @@ def test_links_lead_somewhere(path):
         assert not anchor or anchor in anchors(PAGES[linked]), anchor
 
 
-def test_the_readme_names_every_page():
-    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[ROOT / "README.md"]))
-    assert linked == {path.name for path in ROOT.glob("docs/*.md")}
+def test_the_index_names_every_page():
+    linked = set(re.findall(r"\]\(([\w/-]+\.md)", PAGES[ROOT / "docs/index.md"]))
+    assert linked | {"index.md"} == {
+        str(path.relative_to(ROOT / "docs")) for path in ROOT.glob("docs/**/*.md")
+    }
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [
+        path for pattern in ("src/**/*.py", "src/**/*.toml", "scripts/**/*.py") for path in ROOT.glob(pattern)
+    ]
+    named = {name for path in files for name in re.findall(r"docs/[\w/-]+\.md", path.read_text("utf-8"))}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", PAGES[ROOT / "docs/architecture.md"])
+    assert named and [name for name in named if not (ROOT / "src/tocsin" / name).exists()] == []
