@@ -315,6 +315,8 @@ def test_a_url_becomes_a_target_only_if_its_zone_is_stored(resident, hook):
     urls = [hook.url, f"{hook.url}/{'long' * 50}"]
     with pytest.raises(InputError, match="already named"):
         resident.zone("home", targets=urls)
+    with pytest.raises(InputError, match="length <= 100"):
+        resident.zone("work", targets=[f"{hook.url}/{n}" for n in range(101)])
     assert names() == ["phone"]
     assert len(resident.zone("work", targets=urls).targets) == 2
     assert names() == ["phone", "webhook"]

@@ -160,7 +160,7 @@ def _condition(source: views.Row) -> SourceCondition:
     return SourceCondition(
         f"watch:{source['name']}",
         source["name"],
-        "off" if not source["enabled"] else "failing" if source["error"] else "live",
+        source["state"],
         to_epoch(source["scanned_at"]),
         source["error"] or "",
         "/watch/sources",

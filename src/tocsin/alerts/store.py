@@ -28,18 +28,16 @@ from tocsin.errors import InputError, NotFoundError
 from tocsin.notices.periods import FOREVER
 from tocsin.streets.places import Box
 
-_zone = msgspec.json.Decoder(Zone).decode
-_target = msgspec.json.Decoder(Target).decode
-_BY_ID_OR_NAME = "id = :given OR name = :folded ORDER BY id = :given DESC"
+ALWAYS_KEPT = 10_000  # the newest alerts, whatever their age
 
 _FOREVER = int(FOREVER.timestamp())
+_BY_ID_OR_NAME = "id = :given OR name = :folded ORDER BY id = :given DESC"
+
+_zone = msgspec.json.Decoder(Zone).decode
+_target = msgspec.json.Decoder(Target).decode
 _subject = msgspec.json.Decoder(Subject).decode
-
-ALWAYS_KEPT = 10_000
-
 _alert = msgspec.json.Decoder(Alert).decode
 _news = msgspec.json.Decoder(News).decode
-
 _audience = msgspec.json.Decoder(list[News]).decode
 
 
@@ -283,6 +281,23 @@ def pop_zone_views(db: Connection, zone: str) -> dict[str, Subject]:
     """Delete what a zone was told, and return it by the subjects' keys."""
     rows = db.execute("DELETE FROM zone_views WHERE zone = ? RETURNING subject, body", [zone])
     return {key: _subject(body) for key, body in rows}
+
+
+# Sources that are broken
+
+
+def outages(db: Connection) -> dict[str, tuple[int, bool]]:
+    """Return for each broken source the time at which it first failed, and whether that was announced."""
+    rows = db.execute("SELECT name, since, is_told FROM source_outages")
+    return {name: (since, is_told) for name, since, is_told in rows}
+
+
+def save_outage(db: Connection, source: str, since: int, *, is_told: bool) -> None:
+    db.execute("REPLACE INTO source_outages VALUES (?, ?, ?)", [source, since, is_told])
+
+
+def remove_outage(db: Connection, source: str) -> None:
+    db.execute("DELETE FROM source_outages WHERE name = ?", [source])
 
 
 # Alerts

@@ -27,7 +27,6 @@ from tocsin.notices.periods import Timespan
 
 SUBJECTS_KEPT = 30 * DAY  # after their end, since works are often extended late
 ALERTS_KEPT = 180 * DAY
-
 OUTAGE_GRACE = HOUR
 
 
@@ -133,9 +132,11 @@ class Tracker:
         zones, wording = self._index.zones, self._wordings.of(subject.city)
         audiences: dict[str, dict[str, News]] = defaultdict(dict)
         for each in told:
+            # What was over before the zone existed reaches only its feeds.
             if each.before or subject.is_lasting or subject.noticed_at >= zones[each.zone].created_at:
                 for target in zones[each.zone].targets:
                     audiences[target][each.zone] = each
+        # For each target, the views that it has from each of its zones.
         heard: dict[str, dict[str, Subject | None]] = defaultdict(dict)
         for id in known.keys() & zones.keys():
             for target in zones[id].targets:
@@ -262,20 +263,21 @@ def track_outages(
     db: Connection, conditions: Iterable[SourceCondition], targets: Sequence[Target], now: int
 ) -> None:
     """Announce each source that fails again an hour or more after it first did, and its recovery."""
-    rows = db.execute("SELECT name, since, is_told FROM source_outages")
-    outages = {name: (since, is_told) for name, since, is_told in rows}
-    for each in conditions:
-        since, is_told = outages.get(each.id, (None, False))
-        is_broken = each.state in health.BROKEN
-        if is_broken and since is None:
-            db.execute("INSERT INTO source_outages VALUES (?, ?, false)", [each.id, each.tried_at])
-        elif is_broken and not is_told and targets and each.tried_at - since >= OUTAGE_GRACE:
-            db.execute("UPDATE source_outages SET is_told = true WHERE name = ?", [each.id])
-            announce(db, _outage_subject(each, "keeps failing", each.detail), "broken", targets, now)
-        elif each.state in health.WORKING and since is not None:
-            db.execute("DELETE FROM source_outages WHERE name = ?", [each.id])
+    outages = store.outages(db)
+    for source in conditions:
+        if source.id not in outages:
+            if source.state in health.BROKEN:
+                store.save_outage(db, source.id, source.tried_at, is_told=False)
+            continue
+        since, is_told = outages[source.id]
+        is_lasting = source.state in health.BROKEN and source.tried_at - since >= OUTAGE_GRACE
+        if source.state in health.WORKING:
+            store.remove_outage(db, source.id)
             if is_told:
-                announce(db, _outage_subject(each, "works again", ""), "recovered", targets, now)
+                announce(db, _outage_subject(source, "works again", ""), "recovered", targets, now)
+        elif is_lasting and targets and not is_told:
+            store.save_outage(db, source.id, since, is_told=True)
+            announce(db, _outage_subject(source, "keeps failing", source.detail), "broken", targets, now)
 
 
 def _history(followed: FollowedSubject, subject: Subject) -> tuple[Subject, ...]:

@@ -32,12 +32,13 @@ from tocsin.streets.importers import axes
 
 MIN_RADIUS, MAX_RADIUS = 10, 2_000_000  # metres
 MAX_WIDTH = 100_000
+MAX_NAMES = 100  # in one filter, or of targets
 MAX_FILE_SIZE = 32 * 2**20
 
 Topic = Literal["incidents", "hotspots", "events"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
-Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
+Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_NAMES)]
 
 _TIME_OF_DAY = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*"
 _QUIET_HOURS = re.compile(f"{_TIME_OF_DAY}[-\u2013]{_TIME_OF_DAY}")

@@ -22,7 +22,7 @@ from tocsin.alerts.messages import Alert
 from tocsin.alerts.subjects import Subject
 from tocsin.alerts.targets import Target
 from tocsin.alerts.wording import Wordings
-from tocsin.alerts.zones import from_fields
+from tocsin.alerts.zones import MAX_NAMES, from_fields
 from tocsin.errors import FeedError, InputError, TocsinError
 from tocsin.notices.store import new_id
 
@@ -68,12 +68,12 @@ class Targets:
         A target is added for a URL that has none, and is removed again if the block raises.
         """
         given = fields.get("targets")
-        if not isinstance(given, list | tuple):
-            yield fields
+        if not isinstance(given, list | tuple) or len(given) > MAX_NAMES:
+            yield fields  # there are none, or the check of the zone refuses them
             return
         added: list[Target] = []
         try:
-            ids = [self._id_of_url(each, added) if "://" in str(each) else each for each in given]
+            ids = [self._id_of_url(each.strip(), added) if _is_url(each) else each for each in given]
             yield {**fields, "targets": ids}
         except TocsinError:
             for target in added:
@@ -157,9 +157,8 @@ class Targets:
         message = f"{'; '.join(errors)}; its alerts are kept, and the next run tries again"
         return sum(sent for sent, _ in results), FeedError(message) if errors else None
 
-    def _id_of_url(self, url: object, added: list[Target]) -> str:
+    def _id_of_url(self, url: str, added: list[Target]) -> str:
         """Return the id of the target at a URL. A new one is named for its service, and put in `added`."""
-        url = str(url).strip()
         with self._database.reading() as db:
             targets = store.all_targets(db)
         if known := next((target for target in targets if target.url == url), None):
@@ -192,6 +191,10 @@ class Targets:
             store.save_target(db, target)
             store.make_due(db, self._clock(), state="pending", target=target.id)
         return target
+
+
+def _is_url(value: object) -> bool:
+    return isinstance(value, str) and "://" in value
 
 
 def _check(target: Target) -> str:
