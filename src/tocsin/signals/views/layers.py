@@ -141,7 +141,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
     focus = pl.col("h3_cell").sort_by(weight, "h3_cell").last().alias("focus")
     hexagons = _with_values(by_cell.with_columns(cell=parent), "cell", mode, focus)
     area_values = _with_values(by_area, "area", mode)
-    shaded: list[HeatArea] = [{**_named(id), "value": value} for id, value in area_values.iter_rows()]
+    shaded = [HeatArea(**_named(id), value=value) for id, value in area_values.iter_rows()]
     for area in shaded:
         if mode is Mode.EVENTS and (alerts := issued.get(area["id"])) and (ground := alerts.geometry()):
             area["alerted"] = {"value": len(alerts.outlined), "geometry": ground}

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 import polars as pl
@@ -167,7 +167,7 @@ def list_hotspots(
     """List what is unusual, the most surprising first."""
     if format:
         return _download("hotspots", [as_frame(scan.hotspots)], format, GEOMETRY)
-    fields = msgspec.structs.asdict(scan) | {"hotspots": scan.hotspots[:limit]}
+    fields: dict[str, Any] = msgspec.structs.asdict(scan) | {"hotspots": scan.hotspots[:limit]}
     found = find_hotspot(scan.hotspots, chosen) if chosen else msgspec.UNSET
     return Json(HotspotList(**fields, total=len(scan.hotspots), chosen=found))
 

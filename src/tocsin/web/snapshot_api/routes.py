@@ -63,7 +63,7 @@ async def _cell(
         raise InputError(f"h3_cell: {fault}; write one such as 831fb4fffffffff") from None
 
 
-def _filter_parameter(name: str, filter: Filter) -> object | None:
+def _filter_parameter(name: str, filter: Filter) -> Any:
     if not filter.snapshot_name:
         return None
     return Query(alias=filter.snapshot_name, description=filter.help, ge=filter.minimum, le=filter.maximum)
