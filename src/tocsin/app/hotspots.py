@@ -17,13 +17,15 @@ from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.signals import record
 from tocsin.signals.hotspots import evidence, scanner
-from tocsin.signals.hotspots import hotspot as ids
-from tocsin.signals.hotspots.hotspot import Hotspot, Scan
+from tocsin.signals.hotspots.hotspot import Hotspot, Scan, find_hotspot
 from tocsin.signals.hotspots.scanner import ForecastCache
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, totals
 from tocsin.signals.store.database import Transaction
 
+FALSE_DISCOVERY_RATE = 0.05
+
+# The cache holds at most this many scans, with this many hotspots among them.
 SCANS_KEPT = 16
 HOTSPOTS_KEPT = 10_000
 # Visitors' scans may take this share of the time, and may run this many seconds ahead of it.
@@ -35,7 +37,6 @@ VISITORS_WAITING = 4
 ScanKey = tuple[Selection, float]
 Work = Callable[[ForecastCache], Scan]
 
-FALSE_DISCOVERY_RATE = 0.05
 # A range without a start is a week. One that ends over a week ago reaches back this many records.
 USUAL_RANGE = 7 * DAY
 ARCHIVE_RECORDS = 500_000
@@ -62,7 +63,7 @@ class ScanCache:
         return self._refresh(key, state, work)
 
     def _refresh(self, key: ScanKey, state: object, work: Work) -> Scan:
-        with self._lock:  # one at a time: the second to ask the same thing finds it done
+        with self._lock:  # so that a second request for the same scan finds it done
             if (cached := self._cached.get(key)) and cached.state == state:
                 return cached.scan
             scan = work(self._forecasts)
@@ -83,7 +84,7 @@ class RationedScanCache(ScanCache):
         super().__init__()
         self._timer = timer
         self._waiting = threading.Semaphore(VISITORS_WAITING)
-        self._paid_up_at = timer()
+        self._paid_up_at = timer()  # the time by which the scans so far will have been within the share
 
     def _refresh(self, key: ScanKey, state: object, work: Work) -> Scan:
         try:
@@ -128,23 +129,21 @@ def scan(
     if not 0 < rate <= 0.5:
         raise InputError("the false discovery rate must be above 0 and at most 0.5")
     check_sources(workspace, selection)
-    revision = workspace.database.revision
+    revision, now = workspace.database.revision, workspace.clock()
     with workspace.database.reading() as db:
-        data = _extent(db, selection, workspace.clock())
+        data = _extent(db, selection, now)
         end = min(selection.span.end, data.end)
         start = selection.span.start
         if start == ALL_TIME.start:
-            start = _usual_start(db, selection.during(start, end), workspace.clock())
+            start = _usual_start(db, selection.during(start, end), now)
         if max(start, data.start) >= end:
-            return _empty_scan(
-                Span(start, max(start, min(selection.span.end, workspace.clock()))), data, rate
-            )
+            return _empty_scan(Span(start, max(start, min(selection.span.end, now))), data, rate)
         start = max(start, data.start)
         # Start at a midnight, so that a range that follows the clock finds its cached scan.
         counted = replace(selection, countries=(), box=None).during(start // DAY * DAY, end)
         if is_visitor and totals.by_day(db, counted)["records"].sum() > VISITORS_RECORDS:
             raise InputError(f"the public view scans at most {VISITORS_RECORDS:,} records; shorten the range")
-        # A range that runs to the end of the data stays the same question as the data grows.
+        # A range that runs to the end of the data keeps its key as the data grows.
         key = counted.during(counted.span.start, ALL_TIME.end) if end == data.end else counted
         own, visitors = _scans.setdefault(workspace, (ScanCache(), RationedScanCache()))
         whole = (visitors if is_visitor else own).get(
@@ -162,7 +161,7 @@ def recent(workspace: Workspace, seconds: int = DAY) -> list[Hotspot]:
 
 def by_id(found: Scan, id: str) -> Hotspot:
     """Return the hotspot that has this id, or had it before more records arrived. Raises NotFoundError."""
-    if hotspot := ids.find_hotspot(found.hotspots, id):
+    if hotspot := find_hotspot(found.hotspots, id):
         return hotspot
     raise NotFoundError(f"there is no hotspot {id}; give the range and the filters that listed it")
 
@@ -193,6 +192,7 @@ def _extent(db: Transaction, selection: Selection, now: int) -> Span:
 
 
 def _usual_start(db: Transaction, selection: Selection, now: int) -> int:
+    """Choose the start of a range that has none."""
     last_week = max(selection.span.end - USUAL_RANGE, record.TIMES.start)
     if selection.span.end > now - USUAL_RANGE:
         return last_week
@@ -209,6 +209,7 @@ def _empty_scan(span: Span, data: Span, rate: float) -> Scan:
 
 
 def _is_within(hotspot: Hotspot, selection: Selection) -> bool:
+    """Return whether a hotspot lies in the selection's countries and overlaps its box."""
     if selection.countries and hotspot.country_iso not in selection.countries:
         return False
     if (box := selection.box) is None:

@@ -10,9 +10,9 @@ from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
 from tocsin.signals.batch import Batch
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import buckets as bucket_store
 from tocsin.signals.store import ingest as ingest_store
 from tocsin.signals.store import totals
+from tocsin.signals.store.buckets import rescore_all, row_counts
 from tocsin.signals.store.ingest import Counts
 from tocsin.signals.views import inspector, layers, listings
 from tocsin.signals.views.inspector import PlaceReport, Target
@@ -49,8 +49,8 @@ def log(workspace: Workspace, newest: int | None = None) -> pl.DataFrame:
 def rescore(workspace: Workspace) -> pl.DataFrame:
     """Score everything again, and return one row with the numbers of events, buckets and baselines."""
     with workspace.database.writing() as db:
-        bucket_store.rescore_all(db, workspace.clock())
-        return bucket_store.row_counts(db)
+        rescore_all(db, workspace.clock())
+        return row_counts(db)
 
 
 def event(workspace: Workspace, id: int, visible: Selection) -> pl.DataFrame:

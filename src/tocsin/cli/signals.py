@@ -137,7 +137,7 @@ def hotspots(
     style: ShapeFormat = ShapeStyle.TABLE,
     **filters: Unpack[Filters],
 ) -> None:
-    """List what is unusual, most surprising first: by default in the last week, or in all of old data."""
+    """List what is unusual, most surprising first: by default in the last week, or in an old archive."""
     import polars as pl
 
     from tocsin.app import access, hotspots
@@ -197,14 +197,14 @@ def digest(
         str | None,
         typer.Argument(help="A UTC date, today or yesterday. Default: the newest day that has records."),
     ] = None,
-    regenerate: Annotated[bool, typer.Option("--regenerate", help="Replace the kept digest.")] = False,
+    regenerate: Annotated[bool, typer.Option("--regenerate", help="Replace the stored digest.")] = False,
     template: Annotated[bool, typer.Option("--template", help="Ask no model, even if there is one.")] = False,
     facts: Annotated[
         bool, typer.Option("--facts", help="Only print what a model would be sent, as JSON.")
     ] = False,
     style: Format = Style.TABLE,
 ) -> None:
-    """Describe one day in two texts: media attention, and event data. The digest is kept."""
+    """Describe one day in two texts: media attention, and event data. The digest is stored."""
     from functools import partial
 
     import msgspec

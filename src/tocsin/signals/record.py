@@ -27,6 +27,7 @@ BUCKET = 6 * HOUR
 # 1900 to 2200. Anything outside is a misread time.
 TIMES = Span(-2_208_988_800, 7_258_118_400)
 
+INGESTED = "ingested_at_epoch_s"  # the column that the store adds
 LIST_FIELDS = ("themes", "outlet_domains", "urls")
 
 SCHEMA = pl.Schema(

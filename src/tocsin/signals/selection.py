@@ -126,9 +126,8 @@ class Selection:
     precisions: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, *given: Any, **filters: Unpack[Filters]) -> "Selection":
+    def parse(cls, **filters: Unpack[Filters]) -> "Selection":
         """Make a selection from the filters that a user gave. Raises InputError if one is invalid."""
-        filters.update(zip(FILTERS, given, strict=False))  # type: ignore[typeddict-item]
         if unknown := filters.keys() - FILTERS.keys():
             raise TypeError(f"{min(unknown)!r} is not a filter; choose from {', '.join(FILTERS)}")
         if not 0 <= (min_confidence := filters.get("min_confidence", 0)) <= 1:

@@ -20,7 +20,7 @@ UPGRADING = "UPG"
 EXTENDING = ("EXT", "EXB")
 _ADDING = ("NEW", "EXA", "EXB")  # these replace no message, whatever they refer to
 
-# Names for one kind of weather, after a watch, an advisory or a warning is taken off. GDACS's are among them.
+# The names that NOAA and GDACS have for one kind of weather, without a final word such as "Watch".
 _KINDS = {
     "cyclone": ("hurricane", "typhoon", "tropical storm", "tropical cyclone local", "storm surge"),
     "flood": ("flash flood",),

@@ -18,6 +18,8 @@ from tocsin.web.snapshot_api import app
 
 ALWAYS = {"start": 0, "end": 2**40}
 READERS = 3
+# These servers speak plain HTTP, and loading the certificates for each request would take most of the time.
+PLAIN = {"trust_env": False, "verify": False}
 
 
 @pytest.mark.parametrize(("place", "publishes"), [("root", 6), ("s3", 3)])
@@ -33,11 +35,11 @@ def test_under_load_during_publishes_and_prunes_every_reply_is_one_whole_version
         sizes[f'"{manifest.version}"'] = manifest.events
 
     def health():
-        return httpx.get(f"{server.url}health", trust_env=False).json()
+        return httpx.get(f"{server.url}health", **PLAIN).json()
 
     def read(_):
         seen = []
-        with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as client:
+        with httpx.Client(base_url=server.url, timeout=30, **PLAIN) as client:
             for path in cycle(["events", "buckets", "meta", "health"]):
                 reply = client.get(path, params=ALWAYS).raise_for_status()
                 if path == "events":
@@ -47,7 +49,7 @@ def test_under_load_during_publishes_and_prunes_every_reply_is_one_whole_version
                     ]
                 if path == "buckets":
                     seen.append((reply.headers["etag"], sum(row["event_count"] for row in reply.json())))
-                if done.is_set():
+                if done.wait(0.02):  # or the readers would take the processor from the publisher
                     break
         return seen
 
@@ -89,7 +91,7 @@ def test_only_a_trusted_proxy_may_say_who_is_asking(launch, publish, root, proxi
     options = {"TOCSIN_ROOT": str(root), "TOCSIN_API_RATE_LIMIT": "1", "TOCSIN_API_TRUSTED_PROXY": proxies}
     server = launch("api", env=options)
     statuses = [
-        httpx.get(f"{server.url}meta", headers={"X-Forwarded-For": chain}, trust_env=False).status_code
+        httpx.get(f"{server.url}meta", headers={"X-Forwarded-For": chain}, **PLAIN).status_code
         for chain in ("192.0.2.1", "198.51.100.7, 192.0.2.1", "192.0.2.2")
     ]
     assert statuses == [200, 429, third]
@@ -108,12 +110,12 @@ def test_a_request_under_way_is_finished_after_sigterm(launch, publish, root):
 
     def is_closed():
         try:
-            httpx.get(f"{server.url}metrics", trust_env=False)
+            httpx.get(f"{server.url}metrics", **PLAIN)
         except httpx.TransportError:
             return True
 
     with ThreadPoolExecutor(1) as thread:
-        reply = thread.submit(httpx.get, f"{server.url}events", params=ALWAYS, trust_env=False, timeout=30)
+        reply = thread.submit(httpx.get, f"{server.url}events", params=ALWAYS, timeout=30, **PLAIN)
         with manifest.open("wb") as pipe:
             server.process.terminate()
             eventually(is_closed)

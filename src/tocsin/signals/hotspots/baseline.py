@@ -98,19 +98,15 @@ class _History:
         usual = self.rate * pattern * exposure
         votes = (self.reports >= ESTABLISHED_REPORTS * self.clump) / (1 + usual)
         volume_factor, drift = self._volume_change(reports, usual, votes)
-        exposure, expected, covered = (
-            exposure * volume_factor,
-            usual * volume_factor,
-            covered * (volume_factor[:, 0] > 0),
-        )
+        exposure, expected = exposure * volume_factor, usual * volume_factor
+        covered = covered * (volume_factor[:, 0] > 0)
 
         if self.days >= SETTLING_DAYS:
             quiet = reports[(reports > 0) & (expected < 0.5)]
             self.clumped += float(np.minimum(quiet, 4 * self.clump).sum())
             self.clumps += len(quiet)
-            reports = reports * np.minimum(
-                1, self._burst_limit(expected.sum(axis=0)) / (reports.sum(axis=0) + 1e-9)
-            )
+            limit = self._burst_limit(expected.sum(axis=0))
+            reports = reports * np.minimum(1, limit / (reports.sum(axis=0) + 1e-9))
         self._learn_day(weekday, reports, exposure, pattern, float(covered.mean()))
         self.volume *= drift
         return expected, covered
@@ -127,9 +123,8 @@ class _History:
         # However busy a place is, one Monday is thin evidence for the next.
         prior_weight = WEEKDAY_WEIGHT * self.clump + long_run * self.volume
         pattern = self.week.factor(slice(weekday, weekday + 1), long_run, overall, prior_weight)
-        return pattern * self.time_of_day.factor(
-            slice(None), long_run, overall, TIME_OF_DAY_WEIGHT * self.clump
-        )
+        by_step = self.time_of_day.factor(slice(None), long_run, overall, TIME_OF_DAY_WEIGHT * self.clump)
+        return pattern * by_step
 
     def _burst_limit(self, expected: Floats) -> Floats:
         """Return the most reports that are learnt from, so that one burst does not hide the next."""
@@ -139,25 +134,23 @@ class _History:
     def _volume_change(self, reports: Floats, usual: Floats, votes: Floats) -> tuple[Floats, float]:
         """Return the whole stream's volume against the usual in each step, and the lasting part of that."""
         weighted = votes * usual
-        present = weighted.sum(axis=1, keepdims=True)
+        turnout = weighted.sum(axis=1, keepdims=True)
 
         def ratio(guess: Floats | float) -> Floats:
-            capped = (votes * np.minimum(reports, self._burst_limit(usual * guess))).sum(
-                axis=1, keepdims=True
-            )
-            found: Floats = (capped + 1) / (present + 1)
+            capped = np.minimum(reports, self._burst_limit(usual * guess))
+            found: Floats = ((votes * capped).sum(axis=1, keepdims=True) + 1) / (turnout + 1)
             return found
 
         change = ratio(1)
         rising = (weighted * (reports > usual)).sum(axis=1, keepdims=True)
         # A feed's publisher may change how much it sends. In a user's table, a rise everywhere is the news.
-        is_broad = (present >= QUORUM) & (rising > MAJORITY * present) & self.is_feed
+        is_broad = (turnout >= QUORUM) & (rising > MAJORITY * turnout) & self.is_feed
         if is_broad.any():
             change = np.where(is_broad, ratio(ratio(ratio(change))), change)
-        confidence = np.where(is_broad, 1, present**2 / (present**2 + HALF_WEIGHT_VOTES**2))
-        # A busy stream with nothing at all has a hole that its coverage does not show.
-        is_alive = (present < 2 * QUORUM) | reports.any(axis=1, keepdims=True)
-        weight = present * is_alive
+        confidence = np.where(is_broad, 1, turnout**2 / (turnout**2 + HALF_WEIGHT_VOTES**2))
+        # A step in which a busy stream has nothing at all is an outage that its coverage does not show.
+        is_alive = (turnout < 2 * QUORUM) | reports.any(axis=1, keepdims=True)
+        weight = turnout * is_alive
         lasting = (weight * (np.minimum(change, 3) - 1)).sum() / (2 * weight.sum() + 2 * HALF_WEIGHT_VOTES)
         return change**confidence * is_alive, 1 + float(lasting)
 

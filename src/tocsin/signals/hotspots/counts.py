@@ -26,9 +26,10 @@ SUBJECTS_KEPT = 32
 # The most rows cached over all subjects, at about 100 bytes each. The last range asked for always stays.
 ROWS_KEPT = 1_000_000
 
+# SQL for the columns that counting adds to a record.
 CLASS = f"CASE WHEN kind = '{record.ATTENTION}' THEN 'attention' ELSE 'events' END"
-# SQL for a report's identity. Rows with one link are one report, and so are the copies of a news agency's
-# story, whose links carry the same words.
+# Rows with one link are one report, and so are the copies of a news agency's story, whose links carry the
+# same words.
 REPORT = """CASE WHEN urls = '[]' THEN hash(id)
     WHEN source != 'gdelt' THEN hash(urls)
     ELSE hash(coalesce(nullif(regexp_extract(urls, '(?:-[a-z0-9]+){5}[a-z0-9-]*'), ''), urls)) END"""
@@ -82,7 +83,7 @@ class ReportCounter:
             fresh = _count(db, selection.during(run.start, min(run.end, selection.span.end)))
             parts.append(fresh.join(stale, on="day", how="semi"))
         counts = pl.concat(parts)
-        # Other days stay too, or a look at the past would make the next look at the present start afresh.
+        # Keep the other days too, or a scan of the past would make the next scan of the present start afresh.
         others = [frame.join(days, on="day", how="anti") for frame in (known, old)]
         if others[1].height > ROWS_KEPT // 2:
             others = [frame.clear() for frame in others]
@@ -207,7 +208,7 @@ def _stream_counts(
     if is_dated:
         covered = np.ceil(covered)
     else:
-        # A feed may bring records from before it was asked, and those have no covered time to answer to.
+        # A feed may bring records from before its first poll. No covered time goes with those, so drop them.
         rows = rows.filter(_is_covered(spans, rows["first"]) & _is_covered(spans, rows["last"]))
 
     places = rows["place"].unique().sort()
@@ -224,12 +225,13 @@ def _stream_counts(
     def is_covered_by(feeds: pl.Expr) -> NDArray[np.bool_]:
         return _share_covered(spans.filter(feeds), edges, judged.end) > 0
 
-    # Translated news is about other places, so times with and without it cannot stand for each other.
+    # Translated news is about other places, so time with it and time without it are separate histories.
     is_translated = is_covered_by(pl.col("feed") == TRANSLATED.feed)
     is_worldwide = is_covered_by(~pl.col("feed").str.ends_with(EXTRACTS))
     yield from counts_within(covered * (is_worldwide & ~is_translated), judged)
     yield from counts_within(covered * is_translated, judged)
-    # An extract of a few countries may be judged by the world's past, but is no past for the world.
+    # An extract of a few countries may be judged against the world's history, but is not part of that
+    # history.
     if len(steps := (covered * ~is_worldwide).nonzero()[0]):
         first, end = int(edges[steps[0]]) // DAY * DAY, int(edges[steps[-1] + 1])
         own = Span(max(judged.start, first), min(judged.end, end))

@@ -174,7 +174,8 @@ def _tail_probability(bin: Integers, step: Integers) -> Floats:
     chances = np.empty((len(bin), len(_LOG_PRIOR)))
     for each in np.unique(step).tolist():
         bins, which = np.unique(bin[step == each], return_inverse=True)
-        # The sum is over the number of stories. So many stories or more are sure to reach the count.
+        # The sum is over the number of stories. Each story has a report, so this many are sure to reach the
+        # count.
         last_bin = bins[-1]
         more = np.array([_stories_at_least(each - clump)[:, : last_bin + 1] for clump in _CLUMPS.tolist()])
         stories = -np.diff(more, append=0)

@@ -61,7 +61,8 @@ def read_records(
     """Join rows of a stream, `place`, `start` and `end` to their records, adding `report` and `posts`."""
     place = pl.col("place")
     wanted = wanted.with_columns(day=pl.int_ranges(pl.col("start") // DAY * DAY, "end", DAY)).explode("day")
-    # An area's records are sought by country, which a record may lack.
+    # Narrow the read by cell or, for an area, by country. A record without a known country may be in any
+    # area.
     location_key = pl.when(counts.is_cell(place)).then(pl.concat_list(place))
     location_keys = wanted.select(
         "day", location_key=location_key.otherwise(pl.concat_list(place.str.head(3), pl.lit("")))

@@ -18,12 +18,14 @@ from tocsin._core.clock import Span
 from tocsin.signals import record
 from tocsin.signals.hotspots.counts import is_cell
 from tocsin.signals.record import record_ids
+from tocsin.signals.views.listings import POINT_GEOMETRY
 
 Class = Literal["events", "attention"]
 Level = Literal["cells", "admin1", "country"]
 
 # A quiet spell of up to this length, such as a night, does not end a hotspot.
 MAX_GAP = timedelta(days=1)
+MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
 
 _TIME, _WORDS = pl.Datetime("us", "UTC"), pl.List(pl.String)
 _LISTED = pl.Schema(
@@ -55,11 +57,7 @@ _LISTED = pl.Schema(
 )
 
 # An area has no geometry here: its coordinates are only its middle.
-GEOMETRY = pl.when(pl.col("level") == "cells").then(
-    pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
-)
-
-_MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
+GEOMETRY = pl.when(pl.col("level") == "cells").then(POINT_GEOMETRY)
 
 
 class Series(msgspec.Struct, frozen=True):
@@ -69,7 +67,7 @@ class Series(msgspec.Struct, frozen=True):
     step: int
     observed: list[int | None]
     expected: list[float | None]
-    # An ordinary step lies between these 19 times in 20.
+    # The 95% band: an ordinary step's count lies between these.
     low: list[int | None]
     high: list[int | None]
 
@@ -153,7 +151,7 @@ def find_hotspot(hotspots: Sequence[Hotspot], id: str) -> Hotspot | None:
     ring = polars_h3.grid_disk(polars_h3.str_to_int("place"), 1)
     around = own.filter(is_cell(pl.col("place"))).with_columns(place=ring).explode("place")
     around = around.with_columns(place=polars_h3.int_to_str("place")).unique(maintain_order=True)
-    for places, margin in ((own, 0), (pl.concat([own, around]), _MAX_GAP_SECONDS)):
+    for places, margin in ((own, 0), (pl.concat([own, around]), MAX_GAP_SECONDS)):
         times = pl.int_ranges(pl.col("start") - margin, pl.col("end") + margin, record.BUCKET)
         origins = places.with_columns(time=times).explode("time")
         if numbers := origins.filter(hotspot_ids(origins) == id)["number"].to_list():

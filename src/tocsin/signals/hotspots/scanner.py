@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from tocsin._core.clock import DAY, Span, to_datetime
-from tocsin.signals.hotspots import counts, evidence, hotspot, significance
-from tocsin.signals.hotspots.counts import ReportCounter, Stream, StreamCounts, is_cell
-from tocsin.signals.hotspots.hotspot import MAX_GAP, Hotspot, Scan
+from tocsin.signals.hotspots import evidence, significance
+from tocsin.signals.hotspots.counts import ReportCounter, Stream, StreamCounts, count_streams, is_cell
+from tocsin.signals.hotspots.hotspot import MAX_GAP_SECONDS, Hotspot, Scan, hotspot_ids
 from tocsin.signals.hotspots.significance import Forecast
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
@@ -23,7 +23,6 @@ from tocsin.signals.store.database import Transaction
 # The most counts (steps times places) that the cache holds, at about 12 bytes each.
 COUNTS_KEPT = 6_000_000
 
-_MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
 
 # A hotspot is followed back at least this far before the range, to find where it began.
 LOOK_BACK = 7 * DAY
@@ -40,21 +39,16 @@ class ForecastCache:
     """The counts and forecasts of earlier scans, so that only the streams that changed are modelled again."""
 
     counter: ReportCounter = field(default_factory=ReportCounter)
-    # By stream and span: a digest of the counts, and their forecast. The most recently used is last.
+    # By stream and span: a checksum of the counts, and their forecast. The most recently used is last.
     _forecasts: dict[tuple[object, ...], tuple[bytes, Forecast]] = field(default_factory=dict)
 
-    def forecast(self, stream_counts: StreamCounts) -> Forecast:
-        key, digest = (
-            (stream_counts.stream, stream_counts.start, stream_counts.step, stream_counts.judged.start),
-            _digest(stream_counts),
-        )
+    def forecast(self, counts: StreamCounts) -> Forecast:
+        key, checksum = (counts.stream, counts.start, counts.step, counts.judged.start), _checksum(counts)
         known, found = self._forecasts.pop(key, (b"", None))
         found = (
-            replace(found, counts=stream_counts)
-            if found and known == digest
-            else significance.forecast(stream_counts)
+            replace(found, counts=counts) if found and known == checksum else significance.forecast(counts)
         )
-        self._forecasts[key] = digest, found
+        self._forecasts[key] = checksum, found
         while sum(each.expected.size for _, each in self._forecasts.values()) > COUNTS_KEPT:
             del self._forecasts[next(iter(self._forecasts))]
         return found
@@ -66,8 +60,8 @@ def scan(db: Transaction, selection: Selection, rate: float, cache: ForecastCach
     The span must have both ends. No record after it is read.
     """
     start, end = selection.span
-    all_counts = counts.count_streams(db, selection.during(start - LOOK_BACK, end), cache.counter)
-    forecasts = [cache.forecast(stream_counts) for stream_counts in all_counts]
+    all_counts = count_streams(db, selection.during(start - LOOK_BACK, end), cache.counter)
+    forecasts = [cache.forecast(counts) for counts in all_counts]
     streams: Streams = defaultdict(list)
     for forecast in forecasts:
         streams[forecast.counts.stream].append(forecast)
@@ -77,11 +71,11 @@ def scan(db: Transaction, selection: Selection, rate: float, cache: ForecastCach
     return Scan(to_datetime(start), to_datetime(end), rate, ranked, [*_remarks(streams, selection.span)])
 
 
-def _digest(stream_counts: StreamCounts) -> bytes:
-    digest = hashlib.sha256(" ".join(stream_counts.places).encode())
-    for values in (stream_counts.reports, stream_counts.covered):
-        digest.update(np.ascontiguousarray(values).data)
-    return digest.digest()
+def _checksum(counts: StreamCounts) -> bytes:
+    checksum = hashlib.sha256(" ".join(counts.places).encode())
+    for values in (counts.reports, counts.covered):
+        checksum.update(np.ascontiguousarray(values).data)
+    return checksum.digest()
 
 
 def _merge_neighbours(found: pl.DataFrame) -> pl.DataFrame:
@@ -90,7 +84,7 @@ def _merge_neighbours(found: pl.DataFrame) -> pl.DataFrame:
     Cells touch their neighbours. An area has no neighbours.
     """
     own = ("class", "place")
-    is_new = (pl.col("start") > pl.col("end").cum_max().shift().over(own) + _MAX_GAP_SECONDS).fill_null(True)
+    is_new = (pl.col("start") > pl.col("end").cum_max().shift().over(own) + MAX_GAP_SECONDS).fill_null(True)
     found = found.sort(*own, "start").with_columns(spell=is_new.cum_sum().cast(pl.Int64) - 1)
     spells = found.group_by("spell", *own).agg(pl.min("start"), pl.max("end"))
 
@@ -128,7 +122,7 @@ def _groups(forecasts: Sequence[Forecast], rate: float, span: Span) -> list[dict
     )
     return [
         group | {"raised_by": {forecasts[number].counts.stream for number in group["raised_by"]}}
-        for group in groups.with_columns(id=hotspot.hotspot_ids(groups)).to_dicts()
+        for group in groups.with_columns(id=hotspot_ids(groups)).to_dicts()
     ]
 
 

@@ -40,7 +40,7 @@ class Windows:
     reports: Floats
     exposure: Floats  # what a rate of 1 would lead one to expect
     rates: Floats  # by day and place
-    first_step: int  # that has a forecast
+    first_step: int  # the first that has a forecast
 
     @classmethod
     def of(cls, reports: Floats, expected: Floats, rates: Floats) -> Self:
@@ -114,9 +114,10 @@ class Forecast:
     expected: Floats  # by step and place; zero where nothing was covered or known
     rates: Floats  # by day and place: the first factor of `expected`
     dispersion: Dispersion  # of one step
-    judged_days: list[int]  # midnights
-    days_known: float  # before its last day
-    # `place`, `time`, `start`, `end`, `p_value`, and `cost`: the rate at which it would be a lone discovery.
+    judged_days: list[int]  # the midnights of the days that were tested
+    days_known: float  # the covered days of history before the last day
+    # Rows of `place`, `time`, `start`, `end`, `p_value` and `cost`. The cost is the lowest false discovery
+    # rate at which the window would pass if no other did.
     candidates: pl.DataFrame
 
 
@@ -194,7 +195,7 @@ def _test_windows(
         )
 
         observed, expected = windows.over(tests.step + 1, length, tests.place)
-        # Nothing within three of Poisson's deviations can be a discovery.
+        # Nothing within three Poisson standard deviations can be a discovery.
         least = np.maximum(LEAST_RATIO * expected, expected + 3 * np.sqrt(expected))
         kept = (observed >= FEWEST_REPORTS) & (observed >= least)
         kept &= tests.days_known * steps >= FEWEST_WINDOWS * length

@@ -31,7 +31,6 @@ _TOP_LEVEL_FILES = (layout.MANIFEST, layout.BASELINES)
 _SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _TABLES = (layout.EVENTS, layout.BUCKETS)
 
-_INGESTED = "ingested_at_epoch_s"
 _MAX_SOURCES = 1000
 _OPTIONAL = ("admin1", "severity", "headline", *record.UNLISTED_FIELDS)
 _SPANNING = ("source", "ts_epoch_s")
@@ -42,8 +41,8 @@ class SnapshotFiles:
     """Access to the files of an export, a version or a published root, wherever they are kept."""
 
     name: str  # what errors call it
-    read: Callable[[str], bytes | None]  # by a path inside it
-    sizes: Callable[[str], dict[str, int]]  # of what is in a folder inside it
+    read: Callable[[str], bytes | None]  # reads a file, by its path inside the snapshot
+    sizes: Callable[[str], dict[str, int]]  # lists a folder's files with their sizes
 
 
 def find_snapshots(
@@ -57,7 +56,7 @@ def find_snapshots(
     folders, taken = _folders([path for path, _ in files], lambda path: Folder(path.parent).read(path.name))
     snapshots += [_in_storage(Folder(folder), folder) for folder in folders]
     for path, name in files:
-        # GDELT's files come by the thousand, and are not worth a look.
+        # GDELT's `.csv.zip` files come by the thousand, and opening each would be slow.
         if (
             name.lower().endswith(".zip")
             and not name.lower().endswith(".csv.zip")
@@ -82,7 +81,7 @@ def read_batches(
         for rows in _in_batches(reading.slices(size, on_progress), size):
             yield (batch := _normalise(rows))
             extremes = _extremes(pl.concat([extremes, batch.records.select(_SPANNING)]))
-        # Without the footer's word for what there should be, only LATEST tells that nothing was pruned.
+        # Without the footer's index, only an unchanged LATEST shows that nothing was pruned during the pass.
         if (reading.lost or not reading.contents) and reading.version != _latest(snapshot):
             continue  # a worker has moved on, and its newer version has the rest
         if reading.lost:
@@ -90,7 +89,7 @@ def read_batches(
                 f"the records of {len(reading.lost):,} of its dates are missing or damaged, from "
                 f"{to_datetime(min(reading.lost)):%F} on; copy it again, or load its `events` folder alone"
             )
-        # Last, so that time whose records are not all here never reads as calm.
+        # The coverage comes last, so that time whose records did not all load never reads as calm.
         contents = reading.contents
         yield Batch(coverage=layout.unpack_coverage(contents.coverage) if contents else _coverage(extremes))
         return
@@ -289,7 +288,7 @@ def _normalise(rows: pl.DataFrame) -> Batch:
         .then(pl.lit("empty field"))
         .when(~pl.col("severity").is_between(0, 1))
         .then(pl.lit("severity out of range"))
-        .when(~pl.col(_INGESTED).is_between(*record.TIMES))
+        .when(~pl.col(record.INGESTED).is_between(*record.TIMES))
         .then(pl.lit("bad time")),
     )
     batch = Batch.join(
@@ -297,7 +296,7 @@ def _normalise(rows: pl.DataFrame) -> Batch:
         for (source,), of_source in rows.partition_by("source", as_dict=True).items()
     )
     key = ("source", "source_event_id")
-    first_seen = rows.filter(pl.col("problem").is_null()).group_by(key).agg(pl.min(_INGESTED))
+    first_seen = rows.filter(pl.col("problem").is_null()).group_by(key).agg(pl.min(record.INGESTED))
     return replace(batch, records=batch.records.join(first_seen, on=key, maintain_order="left"))
 
 

@@ -97,7 +97,7 @@ class CoverageRun(msgspec.Struct, frozen=True, array_like=True):
     outcome: Outcome
     start: _Time
     end: _Time
-    spans: Annotated[int, msgspec.Meta(ge=1)]  # it was this many rows of equal length, or else 1
+    spans: Annotated[int, msgspec.Meta(ge=1)]  # how many rows of equal length it stands for
 
 
 def pack_coverage(coverage: pl.DataFrame) -> list[CoverageRun]:
@@ -151,7 +151,7 @@ class Part(msgspec.Struct, frozen=True, array_like=True):
 
     rows: int
     size: int
-    digest: str  # of its bytes, so a reader's copy serves for every version that has the same
+    digest: str  # of its bytes, so a cached copy serves every version that has this file
 
 
 class Contents(msgspec.Struct, frozen=True):

@@ -130,7 +130,7 @@ def _is_during(selection: Selection) -> pl.Expr:
 
 
 def _matches(selection: Selection) -> pl.Expr:
-    # In the column's own width, where 0.65 is a little less than it is as a double.
+    # Compare as 32-bit floats like the column, in which 0.65 is a little less than it is as a double.
     test = pl.col("location_confidence") >= pl.lit(selection.min_confidence, pl.Float32)
     if selection.kinds:
         test &= pl.col("kind").is_in(selection.kinds)

@@ -38,7 +38,7 @@ class DayFiles(NamedTuple):
     """The files of one table for one date."""
 
     rows: int
-    identity: str  # equal only where the bytes are
+    identity: str  # a cache key, which is equal only for equal bytes
     names: tuple[str, ...] = (layout.PART,)
 
 
@@ -263,7 +263,7 @@ def _listed(place: str, days: dict[int, dict[str, int]]) -> dict[int, DayFiles]:
 
 
 class _PrunedError(Exception):
-    """What was being read is gone, and the latest version does not have the same."""
+    """A file that a query needs is gone, and the latest version does not have an equal one."""
 
 
 class _Lookup(NamedTuple):

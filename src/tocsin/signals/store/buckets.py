@@ -28,7 +28,7 @@ def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
     """
     touched = pl.concat([touched.select(_KEY), _mark_repeats(db, touched)]).unique()
     touched = touched.with_columns(day=pl.col("bucket_start") // DAY * DAY)
-    # A cell stands in for a handful of records, which are not counted until they are read.
+    # The records are not counted yet, so the size of a run is estimated at four for each bucket.
     runs = list(totals.group_days(touched.group_by("day").agg(pl.len() * 4).sort("day")))
     for run in runs:
         totals.recount(db, run)

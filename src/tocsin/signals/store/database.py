@@ -19,7 +19,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_ACCESS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EISDIR, errno.EMFILE)
-# DuckDB tells its faults apart only in words. These are the ones that are no fault of the file.
+# DuckDB's errors differ only in their wording. These are the ones that do not mean that the file is damaged.
 _CURES = {
     **dict.fromkeys(map(os.strerror, _NO_ROOM), "free some disk space"),
     **dict.fromkeys(map(os.strerror, _NO_ACCESS), "check the file's permissions"),

@@ -8,10 +8,10 @@ import polars as pl
 
 from tocsin._core.clock import DAY
 from tocsin.signals import hazards, record
+from tocsin.signals.record import INGESTED
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 
-INGESTED = "ingested_at_epoch_s"
 ALL_FIELDS = (*record.SCHEMA, INGESTED)
 
 # SQL's integer division rounds times before 1970 the wrong way.

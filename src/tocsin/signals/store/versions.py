@@ -10,9 +10,9 @@ import polars as pl
 from tocsin.signals import record
 from tocsin.signals.chatter import rollup
 from tocsin.signals.chatter.rollup import Segment
+from tocsin.signals.record import INGESTED
 from tocsin.signals.store import events
 from tocsin.signals.store.database import Transaction
-from tocsin.signals.store.events import INGESTED
 
 _decode_stretches = msgspec.json.Decoder(list[Segment]).decode
 

@@ -27,7 +27,7 @@ def add(db: Transaction, messages: pl.DataFrame, listing: Listing | None) -> Non
 
 
 def during(db: Transaction, span: Span) -> pl.DataFrame:
-    """Read all messages of the warnings that have one which was sent, or applies, within the span."""
+    """Read all messages of each warning that had a message sent, or in force, within the span."""
     messages = db.frame(
         """FROM warning_messages WHERE id IN (
                SELECT id FROM warning_messages

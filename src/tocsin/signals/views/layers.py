@@ -17,8 +17,8 @@ from tocsin.geo.geojson import Geometry
 from tocsin.signals import record, scoring, warnings
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, events, totals
-from tocsin.signals.store import warnings as stored
 from tocsin.signals.store.database import Transaction
+from tocsin.signals.store.warnings import known_before, states
 from tocsin.signals.views.listings import as_time, cell_as_text, id_as_text
 from tocsin.signals.views.places import LOCATION, describe_area, describe_cell, with_area
 from tocsin.signals.warnings import Message, Part
@@ -195,7 +195,7 @@ def timeline(db: Transaction, selection: Selection, switched_on: Sequence[str], 
 def alert_areas(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
     """Return the `id` and the `area` for each state that one of these records' warnings names."""
     area = pl.col("state").replace_strict(weather_areas.region_ids(), default=None, return_dtype=pl.String)
-    return stored.states(db, records).select("id", area=area).drop_nulls()
+    return states(db, records).select("id", area=area).drop_nulls()
 
 
 @dataclass
@@ -227,7 +227,7 @@ def _alerts_by_area(db: Transaction, selection: Selection) -> tuple[dict[str, _A
     Cancellations after the end of the selection are ignored.
     """
     records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
-    chains = warnings.chains(stored.known_before(db, records, selection.span.end))
+    chains = warnings.chains(known_before(db, records, selection.span.end))
     issued, standing = defaultdict[str, _Alerts](_Alerts), defaultdict[str, _Alerts](_Alerts)
     for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
         chain = chains.get(id, [])

@@ -13,10 +13,9 @@ from tocsin.signals.selection import Selection
 from tocsin.signals.store import buckets, events, log, totals
 from tocsin.signals.store.database import Transaction
 
+POINT_GEOMETRY = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
 # A coarse record has no geometry: its coordinates are only the middle of an area.
-RECORD_GEOMETRY = pl.when(record.is_point).then(
-    pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
-)
+RECORD_GEOMETRY = pl.when(record.is_point).then(POINT_GEOMETRY)
 
 id_as_text = pl.col("id").reinterpret(signed=False).cast(pl.String)
 
@@ -134,7 +133,8 @@ def cell_geometry() -> pl.Expr:
 def _in_chunks(
     db: Transaction, selection: Selection, read: Callable[[Selection], pl.DataFrame], newest: int | None
 ) -> Iterator[pl.DataFrame]:
-    # With nothing stored in it, reading the span is quick and gives the columns.
+    """Read a selection in pieces that fit in memory or, for the `newest` rows, backwards until enough."""
+    # An empty span is still read once, which is quick and gives the columns.
     spans = totals.chunks(db, selection) or [selection.span]
     if newest is None:
         yield from (read(selection.during(*span)) for span in spans)

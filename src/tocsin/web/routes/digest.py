@@ -34,7 +34,7 @@ def read_digest(
 def write_digest(
     site: CurrentSite,
     day: Annotated[str | None, Body(description=_DAY)] = None,
-    regenerate: Annotated[bool, Body(description="Replace the kept digest.")] = False,
+    regenerate: Annotated[bool, Body(description="Replace the stored digest.")] = False,
     template: Annotated[bool, Body(description="Ask no model.")] = False,
 ) -> Json[dict[str, Any]]:
     """Write a day's digest, unless one is stored. If the model fails, `fault` names how."""
