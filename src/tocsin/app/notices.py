@@ -22,8 +22,8 @@ from tocsin.notices.incidents import Incident
 from tocsin.notices.intake import files
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Added, Notice
-from tocsin.notices.pipeline import follow_ups, links, steps, upgrade, versions
-from tocsin.notices.pipeline.runner import Pipeline
+from tocsin.notices.pipeline import follow_ups, links, steps, versions
+from tocsin.notices.pipeline.runner import Pipeline, settle_open_ends
 from tocsin.notices.shapes import in_degrees
 from tocsin.streets.city import Cities
 from tocsin.streets.places import Box
@@ -54,7 +54,7 @@ class Notices:
         self._is_offline = offline or self._config.offline
         with config.using(directory):
             self._database = store.connect(directory)
-        upgrade.settle_open_ends(self._database, self.cities)
+        settle_open_ends(self._database, self.cities)
 
     def __enter__(self) -> Self:
         return self
@@ -85,7 +85,6 @@ class Notices:
             return store.get_notice(db, id)
 
     def of_document(self, city: str, source: str, id: str) -> list[Notice]:
-        """Return the notices of the document that has this id in a city and a source."""
         with self._database.reading() as db:
             key = store.find_document(db, city, source, id)
             return [] if key is None else store.notices_of_document(db, key)
@@ -116,7 +115,6 @@ class Notices:
                     yield replace(incident, shapes=tuple(shapes))
 
     def count_to_review(self) -> dict[str, int]:
-        """Return how many notices each city has on its review list."""
         with self._database.reading() as db:
             return store.count_to_review(db)
 

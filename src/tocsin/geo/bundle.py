@@ -13,7 +13,6 @@ BBox = tuple[float, float, float, float]
 
 @cache
 def regions() -> pl.DataFrame:
-    """Return the first-level regions."""
     return pl.read_parquet(DATA / "regions.parquet")
 
 

@@ -98,7 +98,8 @@ def _names() -> pl.DataFrame:
     places = _places().with_columns(score=size + pl.col("type").replace_strict(_TYPE_BONUS))
     others = places.with_columns(pl.col("score") - _OTHER_NAME_PENALTY, name="other_names").explode("name")
     names = pl.concat([places, others]).drop_nulls("name")
-    names = names.select("place", "area", "country", "region", "score", key=_folded(names["name"]))
+    keys = pl.Series(map(fold, names["name"]), dtype=pl.String)
+    names = names.select("place", "area", "country", "region", "score", key=keys)
     saint = r"^(?:saint|st) "
     saints = names.filter(pl.col("key").str.contains(saint))
     either = [saints.with_columns(pl.col("key").str.replace(saint, word)) for word in ("saint ", "st ")]
@@ -117,10 +118,6 @@ def _wider_names() -> pl.DataFrame:
     )
     named = _names().select("area", "key")
     return pl.concat([named, codes.with_columns(pl.col("key").str.to_lowercase())]).drop_nulls()
-
-
-def _folded(names: pl.Series) -> pl.Series:
-    return pl.Series(map(fold, names), dtype=pl.String)
 
 
 @cache

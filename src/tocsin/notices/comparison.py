@@ -49,7 +49,7 @@ def has_taken_place(old: Notice, new: Notice) -> bool:
 def is_another_announcement(old: Notice, new: Notice, plane: Plane) -> bool:
     """Return whether a text that replaced an earlier one announces something else."""
     is_other_time = _are_at_other_times(old, new)
-    if _are_apart(old, new, plane):
+    if _has_place(old) and _has_place(new) and not share_a_place(new, old, plane):
         return is_other_time or not share_a_subject(old, new)
     if new.status_detail != "active":
         return False
@@ -78,10 +78,6 @@ def _are_at_other_times(old: Notice, new: Notice) -> bool:
     return bool(old.periods and new.periods) and not coincide(
         (*old.periods, *old.extraction.periods), (*new.periods, *new.current.replaced_periods)
     )
-
-
-def _are_apart(old: Notice, new: Notice, plane: Plane) -> bool:
-    return _has_place(old) and _has_place(new) and not share_a_place(new, old, plane)
 
 
 def _has_place(notice: Notice) -> bool:

@@ -48,7 +48,6 @@ def in_metres(shapes: Iterable[Shape], plane: Plane) -> NDArray[np.object_]:
 
 
 def quality_of(shapes: Iterable[Shape]) -> int:
-    """Return the lowest quality among the shapes, or 0 if there are none."""
     return min((shape.quality for shape in shapes), default=0)
 
 

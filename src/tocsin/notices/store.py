@@ -260,7 +260,6 @@ def notices_near(
 
 
 def unfinished_documents(db: Connection) -> list[int]:
-    """Return the keys of the documents that have a notice with steps left."""
     return sorted({key for (key,) in db.execute("SELECT document FROM notices WHERE NOT is_through")})
 
 
@@ -283,7 +282,6 @@ def list_notices(db: Connection, city: str | None, span: Span, *, to_review: boo
 
 
 def count_to_review(db: Connection) -> dict[str, int]:
-    """Return how many notices each city has on its review list."""
     return dict(db.execute("SELECT city, count(*) FROM notices WHERE is_doubtful GROUP BY city"))
 
 

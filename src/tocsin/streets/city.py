@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin.language import Languages
 from tocsin.streets import store
-from tocsin.streets.geometry import Plane, as_geojson
+from tocsin.streets.geometry import Plane, as_geojson, point
 from tocsin.streets.graph import Network, Sites, Ways
 from tocsin.streets.names import DOUBTFUL, Names
 from tocsin.streets.parser.reader import find_places
@@ -85,10 +85,10 @@ class City:
                 return readings
         return []
 
-    def nearest_district(self, point: shapely.Point) -> str:
+    def nearest_district(self, at: shapely.Point) -> str:
         """Return the name of the district nearest to a point in WGS84, or "" if the city has none."""
         districts = (site for site in self._stored.sites if site.kind == "district")
-        nearest = min(districts, key=lambda site: shapely.from_wkb(site.shape).distance(point), default=None)
+        nearest = min(districts, key=lambda site: shapely.from_wkb(site.shape).distance(at), default=None)
         return nearest.name if nearest else ""
 
     def unknown_streets(self, place: Place) -> list[str]:
@@ -110,10 +110,9 @@ class City:
     def name_near(self, lat: float, lon: float) -> str:
         """Return the crossing, or else the street, that is nearest to a position, or "" if none is close."""
         at, network = self._plane.position(lon, lat), self._network
-        point = shapely.Point(at.real, at.imag)
         distances = {
             network.name_of(street): min(
-                point.distance(shapely.LineString([(each.real, each.imag) for each in path]))
+                point(at).distance(shapely.LineString([(each.real, each.imag) for each in path]))
                 for _, path in self._ways.of_street(street)
             )
             for street in self._ways.streets_near(at, _NEAR_STREET)

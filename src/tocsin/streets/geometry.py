@@ -1,7 +1,8 @@
 """Plane geometry for one city: its local projection, and helpers for Shapely and GeoJSON."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
@@ -30,7 +31,6 @@ class Plane:
         self._corners = self.position(*surroundings(bounds)[:2]), self.position(*surroundings(bounds)[2:])
 
     def covers(self, at: complex) -> bool:
-        """Return whether a position is in the city's surroundings."""
         low, high = self._corners
         return low.real <= at.real <= high.real and low.imag <= at.imag <= high.imag
 
@@ -72,6 +72,18 @@ def positions_of(shape: BaseGeometry) -> list[complex]:
 
 def point(at: complex) -> shapely.Point:
     return shapely.Point(at.real, at.imag)
+
+
+@lru_cache(maxsize=8)
+def to_wgs84(crs: str) -> Callable[[Pairs], Pairs] | None:
+    """Return the conversion of coordinates from a reference system, or None if that is unknown."""
+    import pyproj
+
+    try:
+        transformer = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    except pyproj.exceptions.ProjError:
+        return None
+    return lambda pairs: np.column_stack(transformer.transform(*pairs.T))
 
 
 def surroundings(box: Box) -> Box:

@@ -380,7 +380,6 @@ def mean(points: list[complex]) -> complex:
 
 
 def _circle_crossing(centre: complex, radius: float, inside: complex, outside: complex) -> complex:
-    """Return where a segment crosses a circle."""
     heading = (outside - inside) / abs(outside - inside)
     offset = (centre - inside) / heading
     return inside + heading * (offset.real + math.sqrt(max(radius**2 - offset.imag**2, 0)))

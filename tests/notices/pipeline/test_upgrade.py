@@ -11,7 +11,7 @@ from tocsin.notices.listings import Moment, NoticeFilter, notice_row
 
 
 def test_stored_open_ends_become_null_and_only_stated_ones_last(tmp_path):
-    with zipfile.ZipFile(Path(__file__).parents[1] / "released/format-1/data.zip") as packed:
+    with zipfile.ZipFile(Path(__file__).parents[2] / "released/format-1/data.zip") as packed:
         packed.extract("state.sqlite", tmp_path)
         packed.extractall(tmp_path, [name for name in packed.namelist() if name.startswith("cities/")])
     with Notices(tmp_path, lambda: to_epoch("2035-01-01")) as notices:

@@ -1,6 +1,5 @@
 """Checks of a publisher's geometry, with repairs where only one reading makes sense."""
 
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,7 +9,7 @@ from shapely.geometry import shape as to_shape
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.errors import InputError
-from tocsin.streets.geometry import as_geojson, is_tangled, surroundings
+from tocsin.streets.geometry import as_geojson, is_tangled, surroundings, to_wgs84
 from tocsin.streets.places import Box
 
 _Position = list[float]
@@ -33,7 +32,6 @@ def member(value: Any, name: str, default: Any = None) -> Any:
 
 
 def kind_of(value: Any) -> str:
-    """Return the GeoJSON type of a feature or a geometry, or an empty string."""
     kind = member(value, "type")
     return _KINDS.get(kind.strip().lower(), "") if isinstance(kind, str) else ""
 
@@ -80,22 +78,11 @@ def _flat(coordinates: list[Any]) -> list[Any]:
 
 def _in_degrees(shape: BaseGeometry, crs: Any) -> BaseGeometry:
     name = member(member(crs, "properties"), "name")
-    if isinstance(name, str) and max(map(abs, shape.bounds)) > 180:
-        transformer = _transformer(name)
-        return shapely.transform(
-            shape, lambda pairs: np.column_stack(transformer.transform(*pairs.T)).round(7)
-        )
-    return shape
-
-
-@lru_cache(maxsize=8)
-def _transformer(crs: str) -> Any:
-    import pyproj
-
-    try:
-        return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    except pyproj.exceptions.ProjError:
-        raise InputError("its reference system is unknown; export it in WGS84 (EPSG:4326)") from None
+    if not isinstance(name, str) or max(map(abs, shape.bounds)) <= 180:
+        return shape
+    if not (convert := to_wgs84(name)):
+        raise InputError("its reference system is unknown; export it in WGS84 (EPSG:4326)")
+    return shapely.transform(shape, lambda pairs: convert(pairs).round(7))
 
 
 def _placed(shape: BaseGeometry, city: Box) -> tuple[BaseGeometry, bool]:

@@ -7,14 +7,12 @@ from typing import Any
 
 from tocsin.errors import InputError
 from tocsin.notices.intake.geometry import GEOMETRIES, kind_of, member
-from tocsin.notices.intake.rows import File, Row, bare, fields_of
+from tocsin.notices.intake.rows import DECODER, File, Row, bare, embedded, fields_of
 
 _START = re.compile(r"""[\s\x1e]*+(?:\[\s*+)*+(?:\{\s*+["'\u201c}]|\]\s*+\Z)|\s*+\[{3}""")
 _OBJECT_LINE = re.compile(r'^[ \t\x1e\[]*+\{ ?"[^"\n]*+" ?:', re.MULTILINE)
 _BETWEEN = re.compile(r"[\s,\x1e\ufeff]*")
 _WRAPPERS = ("notices", "messages", "documents", "items", "data", "results", "records", "rows")
-# Unlike msgspec, this takes what Python and people write: NaN, and a tab inside a string.
-_DECODER = json.JSONDecoder(strict=False)
 
 
 def read(file: File) -> Iterator[Row] | None:
@@ -42,14 +40,6 @@ def rows(text: str) -> Iterator[Row]:
             yield from _rows(value, f"line {line}" if len(values) > 1 else "")
 
 
-def embedded(value: Any) -> Any:
-    """Decode a value that holds JSON as a string, as databases and spreadsheets store it."""
-    try:
-        return _DECODER.decode(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
-
-
 def of_fields(value: dict[str, Any], where: str) -> Row:
     """Make a row of a flat record, which may have its geometry in a `geojson` field."""
     fields = fields_of(value)
@@ -66,7 +56,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
     line, counted, end = 1, 0, 0
     while (gap := _BETWEEN.match(text, end)) and (start := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
-        value, end = _DECODER.raw_decode(text, start)
+        value, end = DECODER.raw_decode(text, start)
         yield line, value
 
 

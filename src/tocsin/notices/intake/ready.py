@@ -8,8 +8,18 @@ from typing import Any
 
 from tocsin.errors import InputError
 from tocsin.notices.document import Ready
-from tocsin.notices.intake import geometry, json_rows
-from tocsin.notices.intake.rows import VOCABULARY, Dates, Fields, Row, as_flag, as_text, bare, fields_of
+from tocsin.notices.intake import geometry
+from tocsin.notices.intake.rows import (
+    VOCABULARY,
+    Dates,
+    Fields,
+    Row,
+    as_flag,
+    as_text,
+    bare,
+    embedded,
+    fields_of,
+)
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Period
 from tocsin.streets.places import Box
 
@@ -52,7 +62,7 @@ def from_row(row: Row, dates: Dates, published: datetime | None, city: Box) -> t
 def spans(row: Row) -> Iterator[tuple[str, str]]:
     """Yield each start and end that the row states, as written."""
     for fields in _all_fields(row):
-        listed = json_rows.embedded(fields.get("periods"))
+        listed = embedded(fields.get("periods"))
         for span in map(fields_of, listed) if isinstance(listed, list) else [fields]:
             start, end = (_stated(span, name) for name in ("start", "end"))
             if end.startswith("9999"):  # how databases say "until further notice"

@@ -1,5 +1,6 @@
 """What every input format is given and what it returns, and the parsing of a row's fields and dates."""
 
+import json
 import math
 import re
 import tomllib
@@ -21,6 +22,8 @@ Fields = dict[str, Any]
 
 VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
 
+# Unlike msgspec, this takes what Python and people write: NaN, and a tab inside a string.
+DECODER = json.JSONDecoder(strict=False)
 SAVE_AS = "save the notice as text, markdown, HTML, PDF, JSON or GeoJSON"
 
 # What comes along with JSON that was copied from a chat or a program.
@@ -158,6 +161,14 @@ def as_text(value: Any, name: str) -> str:
     if isinstance(value, float) and value.is_integer():  # a column with gaps makes 7 into 7.0
         value = int(value)
     return "" if value is None else tidy(within_limit(str(value)))
+
+
+def embedded(value: Any) -> Any:
+    """Decode a value that holds JSON as a string, as databases and spreadsheets store it."""
+    try:
+        return DECODER.decode(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
 
 
 def within_limit(text: str) -> str:

@@ -1,7 +1,6 @@
 """Checks of the model's places, times and status against the notice. What it does not state is left out."""
 
 import re
-from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, get_args
 
@@ -65,10 +64,10 @@ class ExtractionBuilder:
         nowhere = [] if self._sites or is_city_wide else ["The model found no place that the notice affects."]
         planned = Extraction(
             sites=tuple(
-                Site(place, _in_order(periods or (() if place in self._mistimed else self._general)))
+                Site(place, ordered(periods or (() if place in self._mistimed else self._general)))
                 for place, periods in self._sites.items()
             ),
-            periods=_in_order(self._general.union(*self._sites.values())),
+            periods=ordered(self._general.union(*self._sites.values())),
             city_wide=is_city_wide,
             until_further_notice=self._is_open,
             marks=_without_overlaps(self._marks),
@@ -329,10 +328,6 @@ def _with_status(planned: Extraction, claims: _Claims, text: str, context: Conte
 
 def _with_problem(read: Extraction, problem: str) -> Extraction:
     return replace(read, problems=(*read.problems, problem))
-
-
-def _in_order(periods: Iterable[Period]) -> tuple[Period, ...]:
-    return tuple(sorted(periods, key=lambda period: (period.start, not period.end, period.end)))
 
 
 def _without_overlaps(marks: list[Mark]) -> tuple[Mark, ...]:

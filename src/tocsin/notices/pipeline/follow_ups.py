@@ -209,7 +209,6 @@ def _update(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[in
 
 
 def _has_other_text(earlier: Notice, follow_up: Notice) -> bool:
-    """Return whether the follow-up has been edited since it updated that notice."""
     return any(
         each.notice_id == follow_up.id and each.text != follow_up.part.text for each in earlier.updates
     )

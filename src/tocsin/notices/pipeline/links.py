@@ -55,7 +55,6 @@ def join(db: Connection, notice: Notice, id: str) -> None:
 
 
 def refresh(db: Connection, id: str) -> None:
-    """Rebuild an incident from its stored notices."""
     _rebuild(db, id, store.notices_of_incident(db, id))
 
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from tocsin._core.clock import DAY, Clock, to_datetime
 from tocsin._core.llm import Model
-from tocsin._core.sqlite import Connection
+from tocsin._core.sqlite import Connection, Database
 from tocsin.config import NoticeOptions
-from tocsin.errors import InputError, ModelError
+from tocsin.errors import InputError, ModelError, TocsinError
 from tocsin.notices import incidents, store
 from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Match
@@ -20,9 +20,10 @@ from tocsin.notices.notice import Added, Link, Notice, Outcome
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.tools import ModelSession, Tools
+from tocsin.notices.reader import Context, Period
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.store import ConflictError, Store
-from tocsin.streets.city import Cities
+from tocsin.streets.city import Cities, City
 from tocsin.streets.providers.fallbacks import Fallbacks
 
 
@@ -143,7 +144,6 @@ class Pipeline:
         return (self._process(key, session) for key in keys)
 
     def run(self) -> Iterator[list[Notice]]:
-        """Work on every unfinished document."""
         return self.work(self.unfinished())
 
     def unfinished(self) -> list[int]:
@@ -189,7 +189,6 @@ class Pipeline:
             return [versions.put(db, document, tools, now, is_pasted=is_pasted) for document in given]
 
     def _report(self, before: dict[str, Notice], found: list[Notice], outcome: Outcome) -> list[Added]:
-        """Compare a document's notices with their state before, and say what became of each."""
         if outcome in ("already_there", "outdated"):
             return [Added(each, outcome) for each in found]
         report = []
@@ -264,6 +263,21 @@ class Pipeline:
 
     def _now(self, tools: Tools) -> datetime:
         return local(to_datetime(self._clock()), tools.city.timezone)
+
+
+def settle_open_ends(database: Database, cities: Cities) -> None:
+    """Finish the migration from store format 1, in which notices that omit their end did not go stale.
+
+    This needs the reader, so it cannot be SQL. The notices of a missing city stay open.
+    """
+    with database.reading() as db:
+        waiting = db.execute("SELECT id, city FROM notices_to_upgrade").fetchall()
+    for id, name in waiting:
+        with suppress(TocsinError):
+            city = cities.get(name)
+            with database.writing() as db:
+                if db.execute("DELETE FROM notices_to_upgrade WHERE id = ?", [id]).rowcount:
+                    _settle_open_end(db, store.get_notice(db, id), city)
 
 
 def _with_distinct_ids(given: Iterable[SourceDocument]) -> Iterator[list[SourceDocument]]:
@@ -350,3 +364,17 @@ def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
 def _in_words(span: Timespan) -> str:
     end = f"to {span.end:%Y-%m-%d %H:%M}" if span.end else "with no end"
     return f"from {span.start:%Y-%m-%d %H:%M} {end}"
+
+
+def _settle_open_end(db: Connection, notice: Notice, city: City) -> None:
+    def timed(periods: tuple[Timespan, ...]) -> tuple[Timespan, ...]:
+        return notice.timed((Period(each.start, each.end) for each in periods), city.timezone)
+
+    read = BuiltinReader().extract(notice.part, Context(city, notice.published, notice.source))
+    notice.extraction = replace(notice.extraction, until_further_notice=read.until_further_notice)
+    notice.periods = timed(notice.periods)
+    notice.shapes = tuple(replace(shape, periods=timed(shape.periods)) for shape in notice.shapes)
+    store.save_notice(db, notice)
+    if notice.link and any(period.stale_at for period in notice.periods):
+        links.refresh(db, notice.link.incident_id)
+        store.save_incident(db, replace(store.get_incident(db, notice.link.incident_id), changed_at=None))

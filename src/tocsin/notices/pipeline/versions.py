@@ -222,7 +222,8 @@ def _earlier_version(
     fresh = [steps.preview(each, tools) for each in steps.split(document, 0, tools, to_datetime(now))]
 
     def is_continued(earlier: StoredDocument) -> bool:
-        hosts = [_host(each.url) for each in (earlier.content, document) if each.url]
+        urls = filter(None, (earlier.content.url, document.url))
+        hosts = [url.lower().split("/")[2].removeprefix("www.") for url in urls]
         if len(set(hosts)) > 1:
             return False
         is_same_origin = len(hosts) == 2 or document.file == earlier.content.file != ""
@@ -235,10 +236,6 @@ def _earlier_version(
 
     fitting = list(filter(is_continued, stored))
     return fitting[0] if len(fitting) == 1 else None
-
-
-def _host(url: str) -> str:
-    return url.lower().split("/")[2].removeprefix("www.")
 
 
 def _refuse_a_siblings_text(target: Notice, siblings: Sequence[Notice], said: Notice, tools: Tools) -> None:

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from tocsin.errors import InputError
-from tocsin.streets.geometry import surroundings
+from tocsin.streets.geometry import surroundings, to_wgs84
 from tocsin.streets.places import Box
 
 log = logging.getLogger(__name__)
@@ -22,15 +22,9 @@ def in_degrees(shapes: Shapes, stated: str, given: str) -> Shapes:
     if _are_degrees(shapes):
         return shapes
     if crs := given or stated:
-        import pyproj
-
-        try:
-            transformer = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-        except pyproj.exceptions.ProjError:
-            raise InputError(
-                f"{crs!r} is not a known reference system; give --crs such as EPSG:7801"
-            ) from None
-        shapes = shapely.transform(shapes, lambda pairs: np.column_stack(transformer.transform(*pairs.T)))
+        if not (convert := to_wgs84(crs)):
+            raise InputError(f"{crs!r} is not a known reference system; give --crs such as EPSG:7801")
+        shapes = shapely.transform(shapes, convert)
     if not _are_degrees(shapes):
         raise InputError("the coordinates are not degrees; name their system with --crs, such as EPSG:7801")
     return shapes

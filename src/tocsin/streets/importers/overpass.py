@@ -135,7 +135,6 @@ def run_query(
 
 
 def features(elements: Iterable[Element]) -> Iterator[Feature]:
-    """Yield the tags and shape of each element that has a shape."""
     return ((each.tags, shape) for each in elements if (shape := _shape(each)) and not shape.is_empty)
 
 

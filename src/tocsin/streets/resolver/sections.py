@@ -44,8 +44,6 @@ class _Anchor(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    """One candidate for a section."""
-
     cost: float  # of the street's name
     road: Road
     start: _Anchor
