@@ -1,10 +1,9 @@
-"""World signals: storing, listing and rescoring them, and what the map shows of them."""
+"""Storing, listing and rescoring world signals."""
 
 from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from tocsin.app.health import is_enabled
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
@@ -14,8 +13,7 @@ from tocsin.signals.store import ingest as ingest_store
 from tocsin.signals.store import totals
 from tocsin.signals.store.buckets import rescore_all, row_counts
 from tocsin.signals.store.ingest import Counts
-from tocsin.signals.views import inspector, layers, listings
-from tocsin.signals.views.inspector import PlaceReport, Target
+from tocsin.signals.views import listings
 
 
 @operation
@@ -51,52 +49,6 @@ def rescore(workspace: Workspace) -> pl.DataFrame:
     with workspace.database.writing() as db:
         rescore_all(db, workspace.clock())
         return row_counts(db)
-
-
-def event(workspace: Workspace, id: int, visible: Selection) -> pl.DataFrame:
-    """Return the one visible record with this id, or raise NotFoundError."""
-    with workspace.database.reading() as db:
-        return listings.one_event(db, id, visible)
-
-
-def heat(workspace: Workspace, selection: Selection, mode: layers.Mode, resolution: int) -> layers.Heat:
-    """Build the map's heat layer, with hexagons of this H3 resolution."""
-    with workspace.database.reading() as db:
-        return layers.heat(db, selection, mode, resolution)
-
-
-def markers(workspace: Workspace, selection: Selection) -> pl.DataFrame:
-    """Return the map's markers, as one row of `layers.MarkerColumns`."""
-    with workspace.database.reading() as db:
-        return layers.markers(db, selection)
-
-
-def timeline(workspace: Workspace, selection: Selection) -> layers.Timeline:
-    """Count the selected records over time, and find the time that was covered or missed."""
-    settings = workspace.settings.read()
-    switched_on = [feed.name for _, feed in workspace.feeds if is_enabled(feed, settings)]
-    with workspace.database.reading() as db:
-        return layers.timeline(db, selection, switched_on, workspace.clock())
-
-
-def inspect(workspace: Workspace, target: Target, selection: Selection) -> PlaceReport:
-    """Report the figures, scores and headlines of a cell or an area."""
-    with workspace.database.reading() as db:
-        return inspector.inspect(db, target, selection, workspace.clock())
-
-
-def events_at(
-    workspace: Workspace, target: Target, selection: Selection, offset: int, limit: int
-) -> tuple[int, pl.DataFrame]:
-    """Return how many events a cell or an area has, and a page of them, newest first."""
-    with workspace.database.reading() as db:
-        return inspector.event_page(db, target, selection, offset, limit)
-
-
-def records_at(workspace: Workspace, target: Target, selection: Selection) -> pl.DataFrame:
-    """Return all selected records of a cell or an area, oldest first."""
-    with workspace.database.reading() as db:
-        return inspector.records(db, target, selection)
 
 
 def shareable(workspace: Workspace, include_restricted: bool) -> Selection:

@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from functools import partial
 from typing import Annotated, Literal, Unpack
 
 import typer
@@ -49,9 +50,7 @@ def events(
         "headline": "Headline",
     }
     with access.connect(context.obj) as backend:
-        print_listing(
-            lambda newest: signals.events(backend, selection, newest), style, limit, headings, RECORD_GEOMETRY
-        )
+        print_listing(partial(signals.events, backend, selection), style, limit, headings, RECORD_GEOMETRY)
 
 
 @commands.command()
@@ -78,13 +77,7 @@ def buckets(
         "spike_cold_start": "Cold",
     }
     with access.connect(context.obj) as backend:
-        print_listing(
-            lambda newest: signals.buckets(backend, selection, newest),
-            style,
-            limit,
-            headings,
-            cell_geometry(),
-        )
+        print_listing(partial(signals.buckets, backend, selection), style, limit, headings, cell_geometry())
 
 
 @commands.command()
@@ -205,8 +198,6 @@ def digest(
     style: Format = Style.TABLE,
 ) -> None:
     """Describe one day in two texts: media attention, and event data. The digest is stored."""
-    from functools import partial
-
     import msgspec
     import polars as pl
 

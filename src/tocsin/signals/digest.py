@@ -62,6 +62,10 @@ _TEMPLATE_COUNTRIES = 6
 _TEMPLATE_LABELS = 4  # for each source
 
 _KINDS = {"other": "of another kind"}
+_GDELT_CAVEAT = (
+    "GDELT's records are machine-coded from news text. They are often misplaced, "
+    "and one incident can give many."
+)
 
 
 class Headline(Struct):
@@ -111,11 +115,12 @@ class Facts(Struct):
 
 def count_records(db: Transaction, day: date) -> tuple[int, int, int]:
     """Return a day's numbers of attention and event records, and when the last of them was stored."""
+    start = to_epoch(day.isoformat())
     return db.frame(
         """SELECT count(*) FILTER (kind = $1), count(*) FILTER (kind != $1),
                   coalesce(max(ingested_at_epoch_s), 0)
            FROM events WHERE ts_epoch_s >= $2 AND ts_epoch_s < $3 AND repeat_of IS NULL""",
-        [ATTENTION, *_span_of(day)],
+        [ATTENTION, start, start + DAY],
     ).row(0)
 
 
@@ -125,25 +130,27 @@ def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_se
     If `is_sent`, the facts will leave this machine, so only the `SENDABLE` sources are described in detail.
     Headlines and labels always come from those sources alone.
     """
-    attention = Selection(_span_of(day), kinds=(ATTENTION,))
-    events = Selection(_span_of(day), kinds=EVENT_KINDS)
+    start = to_epoch(day.isoformat())
+    attention, events = (Selection(Span(start, start + DAY), kinds) for kinds in ((ATTENTION,), EVENT_KINDS))
     # Chatter counts posts about a place, which do not add up with articles from it.
     scope: dict[str, Any] = {"sources": SENDABLE} if is_sent else {"hidden_sources": CHATTER_SOURCES}
     news, detailed = replace(attention, **scope), replace(events, **scope)
     ((articles, outlets),) = _rows(db, _NEWS, news)
+    headlines = [
+        Headline(_country_name(code), _without_links(domain.removeprefix("www.")), _without_links(title))
+        for code, domain, title in _rows(db, _HEADLINES, replace(attention, sources=SENDABLE))
+    ]
+    entries = [
+        Entry(_country_name(code), kind, titles[source], _without_links(label), *figures)
+        for code, kind, source, label, *figures in _rows(db, _ENTRIES, replace(events, sources=SENDABLE))
+    ]
+    by_kind = _counts(db, "kind", detailed)
     return Facts(
         day,
         Attention(
-            **_totals(db, attention, news, titles),
-            articles=articles,
-            outlets=outlets,
-            headlines=_headlines(db, replace(attention, sources=SENDABLE)),
+            **_totals(db, attention, news, titles), articles=articles, outlets=outlets, headlines=headlines
         ),
-        Events(
-            **_totals(db, events, detailed, titles),
-            records_by_kind=_counts(db, "kind", detailed),
-            entries=_entries(db, replace(events, sources=SENDABLE), titles),
-        ),
+        Events(**_totals(db, events, detailed, titles), records_by_kind=by_kind, entries=entries),
     )
 
 
@@ -190,7 +197,6 @@ class Digest(Struct, frozen=True):
 
 
 def load(db: Transaction, day: date) -> Digest | None:
-    """Return the stored digest of a day, or None."""
     rows = db.frame("FROM daily_digest WHERE day_utc = ?", [day]).to_dicts()
     return Digest(**rows[0]) if rows else None
 
@@ -202,13 +208,7 @@ def save(db: Transaction, digest: Digest) -> None:
 
 
 def saved_days(db: Transaction) -> list[date]:
-    """Return the days that have a stored digest."""
     return db.frame("SELECT day_utc FROM daily_digest")["day_utc"].to_list()
-
-
-def _span_of(day: date) -> Span:
-    start = to_epoch(day.isoformat())
-    return Span(start, start + DAY)
 
 
 def _totals(
@@ -228,21 +228,6 @@ def _totals(
         "last_time": last,
         "top_countries": dict(by_country[:TOP_COUNTRIES]),
     }
-
-
-def _headlines(db: Transaction, selection: Selection) -> list[Headline]:
-    rows = _rows(db, _HEADLINES, selection)
-    return [
-        Headline(_country_name(code), _without_links(domain.removeprefix("www.")), _without_links(title))
-        for code, domain, title in rows
-    ]
-
-
-def _entries(db: Transaction, selection: Selection, titles: Mapping[str, str]) -> list[Entry]:
-    return [
-        Entry(_country_name(code), kind, titles[source], _without_links(label), severity, times)
-        for code, kind, source, label, severity, times in _rows(db, _ENTRIES, selection)
-    ]
 
 
 def _counts(db: Transaction, column: str, selection: Selection) -> dict[str, int]:
@@ -295,38 +280,21 @@ def _events_text(facts: Events) -> str:
     return _paragraphs(
         [opening, _sources(facts.records_by_source), _countries(facts)],
         *([_labels(source, facts.entries)] for source in facts.records_by_source),
-        [
-            "GDELT's records are machine-coded from news text. They are often misplaced, "
-            "and one incident can give many."
-            if "GDELT" in facts.records_by_source
-            else ""
-        ],
+        [_GDELT_CAVEAT if "GDELT" in facts.records_by_source else ""],
     )
 
 
 def _hours(facts: Totals) -> str:
-    """Say which part of the day the records cover, unless they all have one time, as bare dates do."""
-    return (
-        ""
-        if facts.first_time == facts.last_time
-        else f", timed from {facts.first_time} to {facts.last_time} UTC"
-    )
-
-
-def _sources(counts: Mapping[str, int]) -> str:
-    if len(counts) == 1:
-        return f"The source is {next(iter(counts))}."
-    return f"The sources are {_with_counts(counts.items())}."
+    if facts.first_time == facts.last_time:  # as when a source gives only dates
+        return ""
+    return f", timed from {facts.first_time} to {facts.last_time} UTC"
 
 
 def _countries(facts: Totals) -> str:
     top = list(facts.top_countries.items())
-    if not top:
-        return ""
-    lead = (
-        "The countries with the most records are" if len(top) > _TEMPLATE_COUNTRIES else "Records by country:"
-    )
-    return f"{lead} {_with_counts(top[:_TEMPLATE_COUNTRIES])}."
+    if len(top) > _TEMPLATE_COUNTRIES:
+        return f"The countries with the most records are {_with_counts(top[:_TEMPLATE_COUNTRIES])}."
+    return f"Records by country: {_with_counts(top)}." if top else ""
 
 
 def _labels(source: str, entries: Iterable[Entry]) -> str:
@@ -334,15 +302,16 @@ def _labels(source: str, entries: Iterable[Entry]) -> str:
     for entry in entries:
         if entry.source == source:
             counts[_tidy(entry.label)] += entry.occurrences
-    labels = [
-        f"“{label}”{f' ({n:,} records)' if n > 1 else ''}"
-        for label, n in counts.most_common(_TEMPLATE_LABELS)
-    ]
-    return (
-        f"From {source}{', among others' if len(counts) > _TEMPLATE_LABELS else ''}: {'; '.join(labels)}."
-        if labels
-        else ""
-    )
+    commonest = counts.most_common(_TEMPLATE_LABELS)
+    labels = "; ".join(f"“{label}”{f' ({n:,} records)' if n > 1 else ''}" for label, n in commonest)
+    others = ", among others" if len(counts) > _TEMPLATE_LABELS else ""
+    return f"From {source}{others}: {labels}." if labels else ""
+
+
+def _sources(counts: Mapping[str, int]) -> str:
+    if len(counts) == 1:
+        return f"The source is {next(iter(counts))}."
+    return f"The sources are {_with_counts(counts.items())}."
 
 
 def _tidy(label: str) -> str:

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
@@ -98,8 +99,6 @@ class Query(NamedTuple):
 
 
 class Hit(Struct, frozen=True):
-    """One video that a provider found."""
-
     url: str
     title: str
     provider: str
@@ -109,19 +108,11 @@ class Hit(Struct, frozen=True):
 
     @classmethod
     def of(cls, provider: str, url: str, title: str, time: int, origin: str, *, is_social: bool) -> Self:
-        return cls(
-            url,
-            _one_line(title) or "Untitled video",
-            provider,
-            to_datetime(time),
-            _one_line(origin),
-            is_social,
-        )
+        title = _one_line(title) or "Untitled video"
+        return cls(url, title, provider, to_datetime(time), _one_line(origin), is_social)
 
 
 class Provider(Protocol):
-    """A service that can be searched for videos."""
-
     name: str
     title: str
 
@@ -133,8 +124,6 @@ class Provider(Protocol):
 
 
 class ProviderResult(Struct):
-    """How one provider's search ended."""
-
     provider: str
     title: str
     state: State
@@ -162,18 +151,8 @@ def search(providers: Sequence[Provider], query: Query) -> Results:
         thread.start()
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
-    reports = [thread.report() for thread in threads]
-    return Results(
-        merge_hits(hit for hits, _ in reports for hit in hits), [outcome for _, outcome in reports]
-    )
-
-
-def merge_hits(hits: Iterable[Hit]) -> list[Hit]:
-    """Sort hits newest first, keeping one for each link."""
-    by_url: dict[str, Hit] = {}
-    for hit in sorted(hits, key=lambda hit: hit.ts_utc, reverse=True):
-        by_url.setdefault(hit.url.casefold(), hit)
-    return list(by_url.values())
+    hits, results = zip(*(thread.report() for thread in threads), strict=True)
+    return Results(_merge_hits(chain(*hits)), list(results))
 
 
 class Gdelt:
@@ -188,16 +167,12 @@ class Gdelt:
         return None
 
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
-        words = [*(_long_words(query.place) or query.place), *_long_words(query.topic)]
+        words = [*(_long_words(query.place) or query.place), *_long_words(query.topic), _VIDEO_DOMAINS]
         self._wait_for_turn(deadline)
         try:
             with Http() as http:
                 found = doc_api.fetch(
-                    http,
-                    self._url,
-                    " ".join([*words, _VIDEO_DOMAINS]),
-                    query.span,
-                    deadline - time.monotonic(),
+                    http, self._url, " ".join(words), query.span, deadline - time.monotonic()
                 )
         except RejectedError as error:
             raise FeedError(str(error), cure="Try other words.") from None
@@ -259,11 +234,8 @@ class _Post(Struct):
 
     @property
     def label_names(self) -> set[str]:
-        return {
-            each.val
-            for each in (*self.labels, *self.author.labels, *self.content.labels.values)
-            if not each.neg
-        }
+        labels = (*self.labels, *self.author.labels, *self.content.labels.values)
+        return {each.val for each in labels if not each.neg}
 
 
 class Bluesky:
@@ -279,12 +251,10 @@ class Bluesky:
 
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
         posts, is_logged_in = self._search.latest(query.text, query.span, deadline)
+        hidden = _HIDDEN_LABELS if is_logged_in else _HIDDEN_LABELS | {MEMBERS_ONLY}
         for item in posts:
             with suppress(InputError):
-                yield from _hits(
-                    replies.validate(item, _Post),
-                    _HIDDEN_LABELS if is_logged_in else _HIDDEN_LABELS | {MEMBERS_ONLY},
-                )
+                yield from _hits(replies.validate(item, _Post), hidden)
 
 
 class Telegram:
@@ -312,9 +282,8 @@ class Telegram:
                 if time.monotonic() >= deadline:
                     raise FeedError("Not every channel answered in time")
                 try:
-                    for post in account.videos(
-                        self._peer(account, name), query.text, query.span, HITS_PER_CHANNEL
-                    ):
+                    peer = self._peer(account, name)
+                    for post in account.videos(peer, query.text, query.span, HITS_PER_CHANNEL):
                         url = f"https://t.me/{name}/{post.id}"
                         yield Hit.of(self.name, url, post.text, post.time, f"@{name}", is_social=True)
                 except (MissingError, PartialError) as error:
@@ -335,6 +304,14 @@ class Telegram:
         if (peer := self._peers[name]) is None:
             raise MissingError("no public channel has that name")
         return peer
+
+
+def _merge_hits(hits: Iterable[Hit]) -> list[Hit]:
+    """Sort hits newest first, keeping one for each link."""
+    by_url: dict[str, Hit] = {}
+    for hit in sorted(hits, key=lambda hit: hit.ts_utc, reverse=True):
+        by_url.setdefault(hit.url.casefold(), hit)
+    return list(by_url.values())
 
 
 def _plain_words(text: str) -> tuple[str, ...]:
@@ -368,22 +345,15 @@ class _SearchThread(threading.Thread):
             self._result = ("answered", "")
         except FeedError as error:
             state = _STATES.get(type(error), "failed")
-            self._result = (
-                state,
-                f"{str(error).rstrip('.')}. {error.cure or _ADVICE.get(state, '')}".strip(),
-            )
+            advice = error.cure or _ADVICE.get(state, "")
+            self._result = (state, f"{str(error).rstrip('.')}. {advice}".strip())
         except Exception as error:  # a traceback in the log could quote the search or a post
             self._result = ("failed", f"Unexpected {type(error).__name__}. Please report it.")
 
     def report(self) -> tuple[list[Hit], ProviderResult]:
-        (state, detail), hits = self._result, merge_hits(self._hits[:])[:HITS_PER_PROVIDER]
-        return hits, ProviderResult(
-            self._provider.name,
-            self._provider.title,
-            "partial" if hits and detail else state,
-            len(hits),
-            detail,
-        )
+        (state, detail), hits = self._result, _merge_hits(self._hits[:])[:HITS_PER_PROVIDER]
+        state = "partial" if hits and detail else state
+        return hits, ProviderResult(self._provider.name, self._provider.title, state, len(hits), detail)
 
 
 def _long_words(words: tuple[str, ...]) -> list[str]:

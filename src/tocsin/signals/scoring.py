@@ -44,6 +44,25 @@ FIELDS = (
     "outlet_domains",
 )
 
+# The columns of a scored bucket, as listings and snapshots have them.
+BUCKET_SCHEMA = pl.Schema(
+    {
+        "h3_cell": pl.Int64(),
+        "bucket_start": pl.Int64(),
+        "event_count": pl.Int64(),
+        "attention_count": pl.Int64(),
+        "article_count": pl.Int64(),
+        "source_count": pl.Int64(),
+        "distinct_outlets": pl.Int64(),
+        "attention_score": pl.Float32(),
+        "unrest_score": pl.Float32(),
+        "spike_score": pl.Float32(),
+        "combined_score": pl.Float32(),
+        "baseline": pl.Float32(),
+        "spike_cold_start": pl.Boolean(),
+    }
+)
+
 record_count = (pl.col("event_count") + pl.col("attention_count")).alias("records")
 
 

@@ -35,7 +35,6 @@ def is_video(url: str) -> bool:
 
 
 def is_file(url: str) -> bool:
-    """Return whether a link leads straight to a video file."""
     parts = _parts(url)
     return parts is not None and parts.path.lower().endswith(FILE_ENDINGS)
 

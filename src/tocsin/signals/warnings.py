@@ -33,23 +33,6 @@ _KINDS = {
 }
 _KIND_OF_NAME = {name: kind for kind, names in _KINDS.items() for name in names}
 
-MESSAGE_SCHEMA = pl.Schema(
-    {
-        "id": pl.Int64(),
-        "message": pl.String(),
-        "sent": pl.Int64(),
-        "begins": pl.Int64(),
-        "ends": pl.Int64(),
-        "action": pl.String(),
-        "follows": pl.List(pl.String),
-        "codes": pl.List(pl.String),
-        "polygon": pl.Binary(),
-        "checked_at": pl.Int64(),
-        "is_listed": pl.Boolean(),
-        "list_url": pl.String(),
-    }
-)
-
 
 class Message(NamedTuple):
     """A row of the `warning_messages` table."""
@@ -70,6 +53,9 @@ class Message(NamedTuple):
     @property
     def is_ending(self) -> bool:
         return self.action in (*CANCELLING, UPGRADING)
+
+
+MESSAGE_SCHEMA = pl.Schema(Message.__annotations__)
 
 
 class Listing(NamedTuple):

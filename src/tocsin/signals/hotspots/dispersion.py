@@ -148,7 +148,6 @@ class Dispersion:
 
 
 def _bin_of(count: Floats) -> Integers:
-    """Return the bin that each count falls in."""
     return np.minimum(_EDGES.searchsorted(count, "right") - 1, len(_EDGES) - 2)
 
 
@@ -159,7 +158,6 @@ def _step_of(mean: Floats) -> Integers:
 
 
 def _mean_at(step: Integers) -> Floats:
-    """Return the mean at each step of the grid."""
     return 2 ** (step / _STEPS_A_DOUBLING)
 
 
@@ -249,10 +247,9 @@ def _draw(weights: Floats) -> Integers:
 def _tiers(exceedances: Exceedances, rarity: Floats, days: int, places: int) -> Integers:
     surprise = -np.log(np.maximum(rarity, np.exp(-MOST_SURPRISE)))
     day, change = exceedances.changes(slice(None))
+    at = (day, np.tile(exceedances.place, 2))
     total, tries = (
-        sparse.coo_array(
-            (each, (day, np.tile(exceedances.place, 2))), (days + 1, places), np.float32
-        ).toarray()
+        sparse.coo_array((each, at), (days + 1, places), np.float32).toarray()
         for each in (change * np.tile(surprise, 2), change)
     )
     mean_surprise = (total.cumsum(axis=0) + _TIER_PRIOR_WEIGHT) / (tries.cumsum(axis=0) + _TIER_PRIOR_WEIGHT)

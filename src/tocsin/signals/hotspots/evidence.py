@@ -123,14 +123,8 @@ def location(places: list[str], lat: float, lon: float, country_iso: str) -> dic
         return {"level": area.precision, "area": area.id, **middle, **names}
     name, region = _place_name(lat, lon, is_wide=len(places) > 1)
     middle = {"lat": lat, "lon": lon, "bbox": _bounding_box(places, lon), "h3_cells": places}
-    return {
-        "level": "cells",
-        "area": None,
-        "place": name,
-        "country_iso": country_iso,
-        "admin1": region,
-        **middle,
-    }
+    names = {"place": name, "country_iso": country_iso, "admin1": region}
+    return {"level": "cells", "area": None, **middle, **names}
 
 
 def summary(

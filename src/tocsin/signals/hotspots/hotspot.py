@@ -8,7 +8,7 @@ hotspot as it is now. To act only once on a hotspot, keep those acted on and ask
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, get_origin
 
 import msgspec
 import polars as pl
@@ -27,35 +27,13 @@ Level = Literal["cells", "admin1", "country"]
 MAX_GAP = timedelta(days=1)
 MAX_GAP_SECONDS = int(MAX_GAP.total_seconds())
 
-_TIME, _WORDS = pl.Datetime("us", "UTC"), pl.List(pl.String)
-_LISTED = pl.Schema(
-    {
-        "id": pl.String(),
-        "place": pl.String(),
-        "country_iso": pl.String(),
-        "admin1": pl.String(),
-        "level": pl.String(),
-        "area": pl.String(),
-        "lat": pl.Float64(),
-        "lon": pl.Float64(),
-        "h3_cells": _WORDS,
-        "class": pl.String(),
-        "kind": pl.String(),
-        "kinds": _WORDS,
-        "themes": _WORDS,
-        "start": _TIME,
-        "end": _TIME,
-        "observed": pl.Int64(),
-        "expected": pl.Float64(),
-        "p_value": pl.Float64(),
-        "sources": _WORDS,
-        "data_sets": _WORDS,
-        "publishers": pl.Int64(),
-        "records": pl.Int64(),
-        "summary": pl.String(),
-    }
-)
-
+# Any other field is listed as text.
+_COLUMN_TYPES: dict[object, pl.DataType] = {
+    int: pl.Int64(),
+    float: pl.Float64(),
+    list: pl.List(pl.String),
+    datetime: pl.Datetime("us", "UTC"),
+}
 # An area has no geometry here: its coordinates are only its middle.
 GEOMETRY = pl.when(pl.col("level") == "cells").then(POINT_GEOMETRY)
 
@@ -124,7 +102,12 @@ class Scan(msgspec.Struct, frozen=True):
 
 def as_frame(hotspots: Iterable[Hotspot]) -> pl.DataFrame:
     """Return a row for each hotspot, without the fields that only a map needs."""
-    return pl.DataFrame([msgspec.to_builtins(each, builtin_types=[datetime]) for each in hotspots], _LISTED)
+    listed = (field for field in msgspec.structs.fields(Hotspot) if field.name not in ("bbox", "series"))
+    schema = {
+        each.encode_name: _COLUMN_TYPES.get(get_origin(each.type) or each.type, pl.String())
+        for each in listed
+    }
+    return pl.DataFrame([msgspec.to_builtins(each, builtin_types=[datetime]) for each in hotspots], schema)
 
 
 def hotspot_ids(origins: pl.DataFrame) -> pl.Series:

@@ -20,7 +20,7 @@ from tocsin._core.storage import Folder, Storage, open_storage
 from tocsin.errors import InputError, StoreError
 from tocsin.formats.tables.parquet import MAX_ROWS
 from tocsin.signals import record
-from tocsin.signals.batch import Batch, Covered
+from tocsin.signals.batch import Batch, Covered, first_fault
 from tocsin.signals.snapshots import layout
 from tocsin.signals.snapshots.layout import EVENT_SCHEMA, EVENTS
 
@@ -146,11 +146,9 @@ def _folders(paths: Sequence[P], read: Callable[[P], bytes | None]) -> tuple[lis
     def is_in_single(path: P) -> bool:
         if path.name.startswith("_"):  # such as Spark's _SUCCESS
             return not singles.isdisjoint(path.parents)
-        return (
-            path.parents[2] in singles
-            if is_part(path)
-            else path.name in _TOP_LEVEL_FILES and path.parent in singles
-        )
+        if is_part(path):
+            return path.parents[2] in singles
+        return path.name in _TOP_LEVEL_FILES and path.parent in singles
 
     return sorted(roots | singles), taken | set(filter(is_in_single, paths))
 
@@ -281,16 +279,12 @@ def _normalise(rows: pl.DataFrame) -> Batch:
         raise InputError(f"the file names over {_MAX_SOURCES:,} sources; export it again")
     with _reporting_damage():
         rows = rows.with_columns(pl.col(record.LIST_FIELDS).str.json_decode(pl.List(pl.String)))
-    is_incomplete = pl.any_horizontal(pl.exclude(_OPTIONAL).is_null())
-    rows = rows.with_columns(
-        pl.col("source").fill_null(""),
-        problem=pl.when(is_incomplete)
-        .then(pl.lit("empty field"))
-        .when(~pl.col("severity").is_between(0, 1))
-        .then(pl.lit("severity out of range"))
-        .when(~pl.col(record.INGESTED).is_between(*record.TIMES))
-        .then(pl.lit("bad time")),
-    )
+    faults = {
+        "empty field": pl.any_horizontal(pl.exclude(_OPTIONAL).is_null()),
+        "severity out of range": ~pl.col("severity").is_between(0, 1),
+        "bad time": ~pl.col(record.INGESTED).is_between(*record.TIMES),
+    }
+    rows = rows.with_columns(pl.col("source").fill_null(""), problem=first_fault(faults))
     batch = Batch.join(
         Batch.of(source, of_source, excerpt=pl.col("source_event_id"))
         for (source,), of_source in rows.partition_by("source", as_dict=True).items()

@@ -31,6 +31,7 @@ from tocsin._core.storage import Storage
 from tocsin.errors import InputError, StoreError
 from tocsin.signals import record
 from tocsin.signals.batch import Covered, Outcome
+from tocsin.signals.scoring import BUCKET_SCHEMA
 
 # Ten years of GDELT's two streams are 700,000 slots.
 _MAX_SPANS = 2_000_000
@@ -58,24 +59,7 @@ DATED = re.compile(r"date=([0-9]{4}-[0-9]{2}-[0-9]{2})/([^._/][^/]*\.parquet)")
 EVENT_SCHEMA = pl.Schema(
     (name, pl.String() if field in record.LIST_FIELDS else dtype)
     for field, dtype in record.SCHEMA.items()
-    for name in ((field, "ingested_at_epoch_s") if field == "ts_epoch_s" else (field,))
-)
-BUCKET_SCHEMA = pl.Schema(
-    {
-        "h3_cell": pl.Int64(),
-        "bucket_start": pl.Int64(),
-        "event_count": pl.Int64(),
-        "attention_count": pl.Int64(),
-        "article_count": pl.Int64(),
-        "source_count": pl.Int64(),
-        "distinct_outlets": pl.Int64(),
-        "attention_score": pl.Float32(),
-        "unrest_score": pl.Float32(),
-        "spike_score": pl.Float32(),
-        "combined_score": pl.Float32(),
-        "baseline": pl.Float32(),
-        "spike_cold_start": pl.Boolean(),
-    }
+    for name in ((field, record.INGESTED) if field == "ts_epoch_s" else (field,))
 )
 BASELINE_SCHEMA = pl.Schema(
     {

@@ -35,8 +35,6 @@ _FRAME_OVERHEAD = 2000
 
 
 class DayFiles(NamedTuple):
-    """The files of one table for one date."""
-
     rows: int
     identity: str  # a cache key, which is equal only for equal bytes
     names: tuple[str, ...] = (layout.PART,)

@@ -25,7 +25,6 @@ def listing(db: Transaction) -> pl.DataFrame:
 
 
 def records(db: Transaction, name: str) -> pl.DataFrame:
-    """Read all records of one data set."""
     return db.frame(f"SELECT {events.columns(record.SCHEMA)} FROM events WHERE {IN_DATA_SETS}", [[name]])
 
 

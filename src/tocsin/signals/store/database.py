@@ -119,7 +119,6 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        """Open a transaction for reading."""
         with self._transaction() as transaction:
             yield transaction
 

@@ -59,8 +59,6 @@ def find_expired(db: Transaction, retention_days: int, now: int) -> Expired | No
 
 @dataclass(frozen=True)
 class Counts:
-    """How many records an ingest inserted, updated, left alone or removed."""
-
     inserted: int = 0
     updated: int = 0
     duplicates: int = 0

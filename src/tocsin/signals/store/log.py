@@ -41,5 +41,4 @@ def save_poll(db: Transaction, feed: str, ending: Outcome, detail: str, now: int
 
 
 def last_polls(db: Transaction) -> dict[str, LastPoll]:
-    """Return the last poll of each feed, by the feed's name."""
     return {feed: LastPoll(*rest) for feed, *rest in db.frame("FROM polls").iter_rows()}

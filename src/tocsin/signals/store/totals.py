@@ -45,9 +45,7 @@ def by_day(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
 def by_source(db: Transaction, selection: Selection = _EVERYTHING) -> dict[str, int]:
     """Return each source's number of records, over all time."""
     where, parameters = selection.subject().where("day_epoch_s")
-    sql = (
-        f"SELECT source, sum(records)::BIGINT FROM daily_totals WHERE {where} GROUP BY source ORDER BY source"
-    )
+    sql = f"SELECT source, sum(records)::BIGINT FROM daily_totals WHERE {where} GROUP BY ALL ORDER BY source"
     return dict(db.frame(sql, parameters).iter_rows())
 
 
@@ -71,7 +69,6 @@ def first_day(db: Transaction, selection: Selection = _EVERYTHING) -> int | None
 
 
 def oldest_time(db: Transaction, selection: Selection = _EVERYTHING) -> int | None:
-    """Return the time of the oldest record, or None."""
     day = first_day(db, selection)
     return None if day is None else _extreme(db, "min", selection.subject().during(day, day + DAY))
 

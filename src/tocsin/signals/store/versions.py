@@ -68,14 +68,9 @@ def current(
             FROM withdrawals SEMI JOIN records USING (id)""",
         records=last.select("id"),
     )
-    outdated = pl.concat(
-        [
-            last.join(earlier, on="id").filter(~_is_current).select("id"),
-            last.join(_as_frame(withdrawn), on="id", suffix="_stored")
-            .filter(_version < _stored_version)
-            .select("id"),
-        ]
-    )
+    gone_before = last.join(earlier, on="id").filter(~_is_current)
+    gone_now = last.join(_as_frame(withdrawn), on="id", suffix="_stored").filter(_version < _stored_version)
+    outdated = pl.concat([gone_before.select("id"), gone_now.select("id")])
     return pl.concat([first, last.join(outdated, on="id", how="anti")])
 
 

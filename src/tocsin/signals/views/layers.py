@@ -140,6 +140,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
     parent = polars_h3.cell_to_parent(pl.col("h3_cell").cast(pl.UInt64), resolution)
     focus = pl.col("h3_cell").sort_by(weight, "h3_cell").last().alias("focus")
     hexagons = _with_values(by_cell.with_columns(cell=parent), "cell", mode, focus)
+    hexagons = hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus"))
     area_values = _with_values(by_area, "area", mode)
     shaded = [HeatArea(**_named(id), value=value) for id, value in area_values.iter_rows()]
     for area in shaded:
@@ -147,9 +148,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
             area["alerted"] = {"value": len(alerts.outlined), "geometry": ground}
 
     return Heat(
-        cells=cast(
-            list[HeatCell], hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus")).to_dicts()
-        ),
+        cells=cast(list[HeatCell], hexagons.to_dicts()),
         areas=shaded,
         alerts=[
             {**_named(id), "count": len(each.ids), "geometry": each.geometry()}

@@ -8,7 +8,7 @@ import polars as pl
 import polars_h3
 
 from tocsin.errors import NotFoundError
-from tocsin.signals import record
+from tocsin.signals import record, scoring
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import buckets, events, log, totals
 from tocsin.signals.store.database import Transaction
@@ -68,30 +68,15 @@ def list_buckets(db: Transaction, selection: Selection, newest: int | None = Non
     """Yield the selected buckets, oldest first, in one frame or more. `newest` keeps only that many."""
 
     def read(chunk: Selection) -> pl.DataFrame:
-        return buckets.read(db, chunk).select(
-            cell_as_text("h3_cell"),
-            as_time("bucket_start"),
-            "event_count",
-            "attention_count",
-            "article_count",
-            "source_count",
-            "distinct_outlets",
-            "attention_score",
-            "unrest_score",
-            "spike_score",
-            "combined_score",
-            "baseline",
-            "spike_cold_start",
-        )
+        rows = buckets.read(db, chunk).select(scoring.BUCKET_SCHEMA.names())
+        return rows.with_columns(cell_as_text("h3_cell"), as_time("bucket_start"))
 
     return _in_chunks(db, selection, read, newest)
 
 
 def list_log(db: Transaction, newest: int | None = None) -> pl.DataFrame:
     """Return the failed records, oldest first. `newest` keeps only that many."""
-    return log.failures(db, newest).select(
-        as_time("ts_epoch_s").alias("time"), "source", "reason", "raw_excerpt"
-    )
+    return log.failures(db, newest).select(as_time("ts_epoch_s").alias("time"), pl.exclude("ts_epoch_s"))
 
 
 def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
@@ -107,14 +92,9 @@ def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
 
 def format_records(records: pl.DataFrame) -> pl.DataFrame:
     """Convert stored records to the columns that `tocsin events` lists."""
-    times = ("ts_epoch_s", "ingested_at_epoch_s")
-    fields = [
-        name for field in record.LISTED_FIELDS for name in (times if field == "ts_epoch_s" else [field])
-    ]
-    return (
-        records.select(fields)
-        .with_columns(id_as_text, cell_as_text("h3_cell"), *map(as_time, times))
-        .rename({"ts_epoch_s": "ts_utc", "ingested_at_epoch_s": "ingested_at"})
+    times = {"ts_utc": as_time("ts_epoch_s"), "ingested_at": as_time(record.INGESTED)}
+    return records.with_columns(id_as_text, cell_as_text("h3_cell"), **times).select(
+        *EventRecord.__annotations__
     )
 
 

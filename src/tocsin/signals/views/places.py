@@ -16,8 +16,6 @@ LOCATION = ("location_precision", "country_iso", "admin1", "lat", "lon")
 
 @dataclass(frozen=True)
 class Place:
-    """The name and position of a cell or an area."""
-
     name: str
     precision: str
     country_iso: str

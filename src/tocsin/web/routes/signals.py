@@ -10,7 +10,7 @@ import polars as pl
 from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from tocsin.app import hotspots, retention, signals, snapshots
+from tocsin.app import hotspots, map, retention, signals, snapshots
 from tocsin.errors import StoreError
 from tocsin.formats import output
 from tocsin.formats.output import Format
@@ -73,7 +73,7 @@ def buckets(
 @router.get("/events/{id}", tags=["listings"])
 def event(site: CurrentSite, visible: Visible, id: Id) -> Json[EventRecord]:
     """Give one record."""
-    return Json(msgspec.Raw(signals.event(site.workspace, id, visible).write_ndjson()))
+    return Json(msgspec.Raw(map.event(site.workspace, id, visible).write_ndjson()))
 
 
 @router.get("/map/heat", tags=["map"])
@@ -84,19 +84,19 @@ def heat_layer(
     resolution: Annotated[int, Query(ge=1, le=RESOLUTION)] = RESOLUTION,
 ) -> Json[Heat]:
     """Give hexagons for records with a point, and areas for those known only by country or region."""
-    return Json(signals.heat(site.workspace, selection, mode, resolution))
+    return Json(map.heat(site.workspace, selection, mode, resolution))
 
 
 @router.get("/map/markers", tags=["map"])
 def marker_layer(site: CurrentSite, selection: Selected) -> Json[MarkerColumns]:
     """Give the newest 100,000 records that may be drawn as points, as a list for each field."""
-    return Json(msgspec.Raw(signals.markers(site.workspace, selection).write_ndjson()))
+    return Json(msgspec.Raw(map.markers(site.workspace, selection).write_ndjson()))
 
 
 @router.get("/map/timeline", tags=["map"])
 def timeline_bars(site: CurrentSite, selection: Selected) -> Json[Timeline]:
     """Count records by six hours and kind, and give the spans that were covered or that a feed missed."""
-    return Json(signals.timeline(site.workspace, selection))
+    return Json(map.timeline(site.workspace, selection))
 
 
 def _add_inspector(path: str, find: Callable[..., Target]) -> None:
@@ -107,7 +107,7 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
         site: CurrentSite, selection: Selected, target: Annotated[Target, Depends(find)]
     ) -> Json[PlaceReport]:
         """Give the place's figures, scores and most covered headlines."""
-        return Json(signals.inspect(site.workspace, target, selection))
+        return Json(map.inspect(site.workspace, target, selection))
 
     @router.get(f"{path}/ledger", tags=["map"])
     def ledger(
@@ -118,7 +118,7 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
         limit: PageSize = 20,
     ) -> Json[RecordPage]:
         """Give a page of the place's events, newest first."""
-        total, rows = signals.events_at(site.workspace, target, selection, offset, limit)
+        total, rows = map.events_at(site.workspace, target, selection, offset, limit)
         return _page(total, offset, limit, rows)
 
     @router.get(f"{path}/records", tags=["map"])
@@ -130,7 +130,7 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
     ) -> Response:
         """Download the place's events and attention records, oldest first."""
         return _download(
-            "records", [signals.records_at(site.workspace, target, selection)], format, RECORD_GEOMETRY
+            "records", [map.records_at(site.workspace, target, selection)], format, RECORD_GEOMETRY
         )
 
 

@@ -1,18 +1,23 @@
-"""The snapshot API's application, its error replies, and the function that serves it."""
+"""The snapshot API's application: its error replies, CORS headers, rate limit and metrics."""
 
 import ipaddress
 import logging
+import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from http import HTTPMethod
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tocsin._core.clock import Clock, now
 from tocsin._core.retry import RateLimit
@@ -22,7 +27,6 @@ from tocsin.signals.snapshots.reader import SnapshotReader, UnpublishedError
 from tocsin.web import listener
 from tocsin.web.guard import error
 from tocsin.web.snapshot_api import routes
-from tocsin.web.snapshot_api.middleware import Metrics, PublicApiMiddleware
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +35,24 @@ PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
 _LOGGED_FAULTS_A_MINUTE = 4
 _STARTUP_CHECK_SECONDS = 5
 _RETRY_SOON = {"Retry-After": "5"}
+
+_DURATION_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+# A load balancer that is refused its probe takes a healthy copy out of service.
+_UNLIMITED = ("/health", "/metrics")
+# Sent whether or not the request names an origin, so that a cache may give one reply to everybody.
+_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": "ETag, Retry-After",
+    "Cache-Control": "no-cache",
+    "X-Content-Type-Options": "nosniff",
+}
+_PREFLIGHT = {
+    "Allow": "GET, HEAD, OPTIONS",
+    "Access-Control-Allow-Methods": "GET, HEAD",
+    "Access-Control-Allow-Headers": "*",
+    "Access-Control-Max-Age": "86400",
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +95,7 @@ def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> Fa
     app.state.clock, app.state.timeout = clock, limits.timeout
     app.include_router(routes.router)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
+    app.add_middleware(_PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
 
     @app.exception_handler(InputError)
     async def bad_value(_: Request, fault: InputError) -> Response:
@@ -108,6 +130,39 @@ def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> Fa
     return app
 
 
+class Metrics:
+    """Counts and durations of requests, for Prometheus.
+
+    Callers choose the path and the method, so any but the known ones share the label `other`.
+    """
+
+    def __init__(self, paths: Collection[str]) -> None:
+        self._paths = paths
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._requests = Counter(
+            "http_requests", "Requests answered.", ["path", "method", "status"], registry=self._registry
+        )
+        self._durations = Histogram(
+            "http_request_duration_seconds",
+            "Time from a request to the last byte of its reply.",
+            ["path", "method"],
+            buckets=_DURATION_BUCKETS,
+            registry=self._registry,
+        )
+
+    def count(self, path: str, method: str, status: int, seconds: float) -> None:
+        labels = (
+            path if path in self._paths else "other",
+            method if method in HTTPMethod.__members__ else "other",
+        )
+        self._requests.labels(*labels, status).inc()
+        self._durations.labels(*labels).observe(seconds)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
 def _check_root(reader: SnapshotReader) -> None:
     """Warn if the root is empty or down, since that may come right. A wrong set-up raises."""
     try:
@@ -125,3 +180,38 @@ def _network(text: str) -> str:
         raise ConfigError(
             f"{text!r} is not an address or a network; write --trusted-proxy 127.0.0.1 or 10.0.0.0/8"
         ) from None
+
+
+class _PublicApiMiddleware:
+    """Middleware that opens the API to all origins, refuses writes, limits each address and counts."""
+
+    def __init__(self, app: ASGIApp, limit: RateLimit, metrics: Metrics) -> None:
+        self._app, self._limit, self._metrics = app, limit, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        status, began = 500, time.monotonic()
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            await (self._own_reply(scope, began) or self._app)(scope, receive, send_with_headers)
+        finally:
+            self._metrics.count(scope["path"], scope["method"], status, time.monotonic() - began)
+        return None
+
+    def _own_reply(self, scope: Scope, now: float) -> Response | None:
+        if scope["method"] == "OPTIONS":
+            return Response(status_code=204, headers=_PREFLIGHT)
+        if scope["method"] not in ("GET", "HEAD"):
+            return error(405, "this service is read-only; use GET", {"Allow": _PREFLIGHT["Allow"]})
+        address = scope["client"][0] if scope.get("client") else ""
+        if scope["path"] not in _UNLIMITED and (wait := math.ceil(self._limit.acquire(address, now))):
+            return error(429, f"too many requests; try again in {wait} s", {"Retry-After": str(wait)})
+        return None

@@ -22,7 +22,6 @@ from tocsin.signals.selection import Filter, Filters, Selection, with_filters
 from tocsin.signals.snapshots.queries import Page
 from tocsin.signals.views.places import parse_cell
 from tocsin.web.replies import Json
-from tocsin.web.snapshot_api import middleware
 
 MAX_ROWS = 100_000
 
@@ -34,6 +33,7 @@ Responses = dict[int | str, dict[str, Any]]
 T = TypeVar("T")
 
 STALE_AFTER = HOUR
+_METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _ROWS_AT_ONCE = 5000
 
 router = APIRouter()
@@ -213,7 +213,7 @@ async def events(request: Request, queries: Queries, selection: Selected, page: 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def prometheus(request: Request) -> Response:
     """Give this copy's request counts and durations, in Prometheus's text format."""
-    return Response(request.app.state.metrics.text(), media_type=middleware.METRICS_MEDIA_TYPE)
+    return Response(request.app.state.metrics.text(), media_type=_METRICS_MEDIA_TYPE)
 
 
 def _parse_time(name: str, text: str) -> int:
@@ -247,12 +247,9 @@ def _is_cached(request: Request, version: str) -> bool:
 
 
 def _summary(extent: Span | None, themes: dict[str, int]) -> Response:
-    return Json(
-        {
-            "time_extent": extent and {"start_epoch_s": extent.start, "end_epoch_s": extent.end},
-            "themes": [{"theme": theme, "count": count} for theme, count in themes.items()],
-        }
-    )
+    span = extent and {"start_epoch_s": extent.start, "end_epoch_s": extent.end}
+    counts = [{"theme": theme, "count": count} for theme, count in themes.items()]
+    return Json({"time_extent": span, "themes": counts})
 
 
 def _paged(page: Page, total: int, rows: pl.DataFrame) -> Response:
