@@ -10,6 +10,7 @@ import pytest
 from tests.support import town
 from tests.support.alerts import Hook
 from tests.support.gdelt import row, write_zip
+from tests.support.repository import Repository
 from tests.support.standin import Reply
 from tocsin import Tocsin, TocsinError
 
@@ -92,3 +93,27 @@ def test_the_how_to_page_runs_as_written(monkeypatch, tmp_path):
 def test_the_reference_names_every_method():
     named = set(re.findall(r"`(\w+)\(", (ROOT / "docs/reference/python.md").read_text("utf-8")))
     assert named - {"Tocsin", "help"} == {name for name in vars(Tocsin) if not name.startswith("_")}
+
+
+def test_a_repository_is_watched_and_matched_to_a_catalog(tmp_path):
+    tocsin, repository = Tocsin(tmp_path / "data"), Repository(tmp_path / "docs")
+    repository.commit({"anvil.md": "# Acme Anvil", "b.md": "# B", "c.md": "# C", "d.md": "# D"})
+    (catalog := tmp_path / "catalog.csv").write_text("name,maker\nAnvil,Acme")
+    assert tocsin.match(catalog, [{"title": "Acme Anvil"}])[0]["matched_program_id"] == "Anvil@Acme"
+    assert (tocsin.add_watch("docs", str(repository.folder)), tocsin.set_catalog(catalog)) == (["docs"], 1)
+    assert (tocsin.run_watch()["events_created"], tocsin.watch_sources()[0]["state"]) == (4, "live")
+    assert [each["source_path"] for each in tocsin.watch_documents("high_confidence")] == ["anvil.md"]
+
+    first = tocsin.watch_changes("pending")[0]["id"]
+    assert tocsin.watch_diff(first)["after"] == "# Acme Anvil"
+    with pytest.raises(TocsinError, match="choose from acknowledged"):
+        tocsin.mark_changes([first], "seen")
+    tocsin.mark_changes([first], "consumed")
+    assert len(tocsin.watch_changes("pending")) == 3
+
+    repository.commit(dict.fromkeys(["b.md", "c.md", "d.md"]))
+    assert "held until you answer" in tocsin.run_watch("docs")["errors"][0]
+    assert tocsin.confirm_held("docs", tocsin.held_documents()[0]["id"]) == 1
+    assert tocsin.dismiss_held("docs") == 2
+    tocsin.remove_watch("docs")
+    assert tocsin.watch_sources() == []

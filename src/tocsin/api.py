@@ -23,7 +23,9 @@ from tocsin.signals.selection import Filters, Selection
 
 if TYPE_CHECKING:
     from tocsin.app.notices import Notices
+    from tocsin.app.watch import ChangeDiff, Monitor
     from tocsin.app.zones import DeliveryState, Zones
+    from tocsin.watch.changes import ChangeStatus, Handled
 
 log = logging.getLogger(__name__)
 
@@ -258,6 +260,81 @@ class Tocsin:
         if error:
             raise error
         return sent
+
+    def add_watch(self, name: str | None = None, url: str | None = None, **fields: Any) -> list[str]:
+        """Watch a repository, page, list, feed or JSON list, and return the names of the sources added.
+
+        The fields are a source's JSON fields, such as `type`, `selector` and `city`, or a `preset`.
+        """
+        given = {key: value for key, value in {"name": name, "url": url}.items() if value}
+        with self._monitor() as monitor:
+            return [source.name for source in monitor.add(given | fields)]
+
+    def remove_watch(self, name: str, *, withdraw_notices: bool = False) -> None:
+        """Stop watching a source. Its changes stay in the log."""
+        with self._monitor() as monitor:
+            monitor.remove(name, withdraw_notices=withdraw_notices)
+
+    def watch_sources(self) -> list[dict[str, Any]]:
+        """List the watched sources, each with its `state` and its last `error`."""
+        with self._monitor() as monitor:
+            return _dicts(monitor.sources())
+
+    def run_watch(self, *names: str) -> dict[str, Any]:
+        """Read the catalog and the named sources, or all. Return the run's counters and its `errors`."""
+        with self._monitor() as monitor:
+            return msgspec.structs.asdict(monitor.run(names))
+
+    def watch_documents(self, status: str | None = None, source: str | None = None) -> list[dict[str, Any]]:
+        """List the watched documents with their matches. `status` is that of the match."""
+        with self._monitor() as monitor:
+            return _dicts(monitor.documents(status, source))
+
+    def watch_changes(self, status: "ChangeStatus | None" = None) -> list[dict[str, Any]]:
+        """List the changes of watched documents and of the catalog, oldest first."""
+        with self._monitor() as monitor:
+            return _dicts(monitor.changes(status))
+
+    def watch_diff(self, id: int) -> "ChangeDiff":
+        """Return the text `before` and `after` a change, and their unified `diff`."""
+        with self._monitor() as monitor:
+            return monitor.diff(id)
+
+    def mark_changes(self, ids: Iterable[int], status: "Handled") -> None:
+        """Mark changes as "acknowledged", "ignored" or "consumed"."""
+        with self._monitor() as monitor:
+            monitor.mark(ids, status)
+
+    def held_documents(self, source: str | None = None) -> list[dict[str, Any]]:
+        """List the documents that vanished or were replaced, and are kept until that is confirmed."""
+        with self._monitor() as monitor:
+            return _dicts(monitor.held(source))
+
+    def confirm_held(self, source: str, *ids: int) -> int:
+        """Accept a source's held removals and replacements, or those with these ids. Return their number."""
+        with self._monitor() as monitor:
+            return monitor.confirm(source, ids)
+
+    def dismiss_held(self, source: str, *ids: int) -> int:
+        """Keep a source's held documents, or those with these ids, as they are. Return their number."""
+        with self._monitor() as monitor:
+            return monitor.dismiss(source, ids)
+
+    def set_catalog(self, location: str | Path | None) -> int:
+        """Choose the catalog that watched documents are matched to, or none. Return its number of entries."""
+        with self._monitor() as monitor:
+            return monitor.set_catalog(str(location) if location else None)
+
+    def match(self, catalog: str | Path, documents: Iterable[Mapping[str, str]]) -> list[dict[str, Any]]:
+        """Match documents, each with any of `path`, `title` and `text`, to a catalog. Nothing is stored."""
+        from tocsin.app import watch
+
+        return _dicts(watch.match(self.directory, str(catalog), documents))
+
+    def _monitor(self) -> "Monitor":
+        from tocsin.app.watch import Monitor
+
+        return Monitor(self.directory)
 
     def _notices(self) -> "Notices":
         from tocsin.app.notices import Notices

@@ -26,8 +26,6 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ServerOptions(Options, frozen=True):
-    """The `[server]` table."""
-
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8000
     public_url: Annotated[str, msgspec.Meta(pattern=r"^$|^https?://[^/\s]+")] = ""
@@ -47,8 +45,6 @@ class ModelOptions(Options, frozen=True):
 
 
 class NoticeOptions(Options, frozen=True):
-    """The `[notices]` table."""
-
     minimum_date: date = date(2000, 1, 1)  # an earlier time in a notice is taken for a mistake
     max_age_days: Days = 90  # for crawled documents only
     trust: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1)]] = {}  # by source
@@ -58,8 +54,6 @@ class NoticeOptions(Options, frozen=True):
 
 
 class PublishOptions(Options, frozen=True):
-    """The `[publish]` table."""
-
     root: str = ""  # a folder, from the data directory unless absolute, or an s3:// URL
     keep_last: Annotated[int, msgspec.Meta(ge=1)] = 3
     grace_seconds: Annotated[int, msgspec.Meta(ge=0)] = 0  # a replaced version stays at least this long

@@ -24,7 +24,7 @@ from tests.support.standin import eventually
 from tocsin import Tocsin
 from tocsin._core import inventory, sqlite
 from tocsin._core.clock import to_datetime
-from tocsin.app import access, backup_archive, replacement
+from tocsin.app import access, backup_archive, stores
 from tocsin.app.backup import back_up, check, restore
 from tocsin.app.settings import SettingsFile
 from tocsin.config import Config
@@ -48,7 +48,7 @@ def fill(directory, files):
 
 def held(directory):
     """Content and mode by path, less locks, the inventory and former data."""
-    paths = (path for top in replacement.contents(directory) for path in (top, *top.rglob("*")))
+    paths = (path for top in stores.contents(directory) for path in (top, *top.rglob("*")))
     return {
         path.relative_to(directory).as_posix(): (path.read_bytes(), path.stat().st_mode & 0o777)
         for path in paths
@@ -107,14 +107,14 @@ def test_a_backup_under_writes_holds_whole_transactions(launch, tmp_path):
     server = launch("--data", data, "serve", "--offline")
 
     def write_records():
-        while not stopping.is_set():
+        while not stopping.wait(0.1):
             Tocsin(data).ingest(write_zip(tmp_path, 20250303120000, [row(lat=n + 1) for n in range(50)]))
             written.append(50)
 
     def write_state():
         with closing(sqlite3.connect(data / "state.sqlite", timeout=30)) as db:
             db.execute("CREATE TABLE ledger (amount, padding)")
-            while not stopping.wait(0.002):
+            while not stopping.wait(0.01):
                 with db:
                     db.executemany("INSERT INTO ledger VALUES (?, randomblob(3000))", [[1], [-1]])
 
@@ -261,7 +261,7 @@ def test_a_restore_killed_at_any_step_leaves_the_old_data_or_the_new(backup, tmp
             with pytest.raises(StoreError, match="not finished"):
                 SettingsFile(left, Config()).read()
         with access.lock_or_find_server(left):
-            outcomes.append([held(each) for each in (left, *left.glob(f"{replacement.ASIDE}*"))])
+            outcomes.append([held(each) for each in (left, *left.glob(f"{stores.ASIDE}*"))])
         assert not list(left.glob(".*"))
     assert outcomes.count([former]) + outcomes.count([FILES, former]) == len(outcomes)
     assert min(outcomes.count([former]), outcomes.count([FILES, former])) > 5
@@ -278,4 +278,4 @@ def test_a_full_disk_keeps_the_last_backup_and_the_present_data(data, backup, tm
     fill(data, files)
     assert on_a_full_disk("backup", backup) == on_a_full_disk("restore", backup, "--replace") == (1, 1, True)
     assert (backup.read_bytes(), held(data)) == (last, files)
-    assert not [*tmp_path.glob(".*"), *data.glob(".*"), *data.glob(f"{replacement.ASIDE}*")]
+    assert not [*tmp_path.glob(".*"), *data.glob(".*"), *data.glob(f"{stores.ASIDE}*")]

@@ -12,8 +12,7 @@ from tests.support.snapshots import fill
 from tests.support.standin import eventually
 from tocsin._core.retry import Backoff
 from tocsin._core.storage import Folder
-from tocsin.app.publisher import PublisherTiming, schedule
-from tocsin.app.scheduler import Scheduler
+from tocsin.app.scheduler import PublisherTiming, Scheduler
 from tocsin.app.snapshots import Destination
 from tocsin.signals.snapshots import layout
 
@@ -29,7 +28,7 @@ def workspace(open_workspace):
 def publishing(workspace, root, pace=QUICK):
     published = []
     scheduler = Scheduler(workspace)
-    schedule(scheduler, Destination(str(root)), lambda manifest: published.append(manifest.events), pace)
+    scheduler.add_publisher(Destination(str(root)), lambda manifest: published.append(manifest.events), pace)
     with scheduler.running():
         yield published
 

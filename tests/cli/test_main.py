@@ -135,4 +135,4 @@ def test_loading_a_gdelt_file_imports_nothing_that_only_other_work_needs(tmp_pat
     trace = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
     assert "duckdb" in imported
-    assert not imported & {"httpx", "fastapi", "shapely", "rich", "websockets", "chardet"}
+    assert sorted(imported & {"httpx", "fastapi", "shapely", "rich", "websockets", "chardet"}) == []

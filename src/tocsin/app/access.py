@@ -18,7 +18,7 @@ import msgspec
 
 from tocsin import config
 from tocsin._core.inventory import LOCK_FILE
-from tocsin.app import replacement, stores
+from tocsin.app import stores
 from tocsin.app.rpc import Backend, Remote
 from tocsin.app.workspace import Workspace
 from tocsin.errors import StoreError
@@ -124,7 +124,7 @@ def _wait_for_lock(directory: Path, held: ExitStack) -> Remote | None:
         if attempt == _POLLS_BEFORE_WARNING:
             log.warning("Waiting for another tocsin command to finish with %s", directory)
     (directory / SERVER_FILE).unlink(missing_ok=True)  # left by a server that was killed
-    replacement.finish(directory)
+    stores.finish_replacement(directory)
     return None
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tocsin._core import clock, inventory, sqlite
 from tocsin._core.inventory import SIGNALS, STATE, DamagedError
-from tocsin.app import access, backup_archive, replacement, stores
+from tocsin.app import access, backup_archive, stores
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
 from tocsin.config import SIGN_INS_FILE
@@ -42,7 +42,7 @@ def back_up(
     """
     created = clock.to_datetime(clock.now())
     if destination.is_dir():
-        destination /= f"tocsin-{created:{replacement.STAMP}}.zip"
+        destination /= f"tocsin-{created:{stores.STAMP}}.zip"
     try:
         _check_places(directory, destination)
         with (
@@ -69,7 +69,7 @@ def back_up(
                     f"the new backup of {directory} does not restore; check the disks"
                 ) from error
             (scratch / "draft").replace(destination)
-            replacement.sync_folder(destination.parent)
+            stores.sync_folder(destination.parent)
     except OSError as error:
         raise StoreError(
             f"cannot back up to {destination}: {error.strerror}; check the free space and permissions"
@@ -101,7 +101,7 @@ def restore(
             with access.lock(directory):
                 aside = _folder_for_former_data(directory, replace)
                 _check_unused(directory)
-                with replacement.replace_contents(directory, aside) as folder:
+                with stores.replace_contents(directory, aside) as folder:
                     _unpack(backup, folder, lambda done, _: on_progress(size + done, 2 * size), sync=True)
                     inventory.write(folder, dict.fromkeys(_verify_stores(backup, folder)))
                     _check_unused(directory)
@@ -132,9 +132,7 @@ def _may_be_backed_up(listed: str) -> bool:
     """Return whether a backup may hold this path. Those of the first release also hold the sign-ins."""
     top = listed.partition("/")[0]
     is_transient = (
-        top in (access.SERVER_FILE, _CACHE)
-        or top.startswith(inventory.FILE)
-        or replacement.is_housekeeping(top)
+        top in (access.SERVER_FILE, _CACHE) or top.startswith(inventory.FILE) or stores.is_housekeeping(top)
     )
     return not is_transient and not listed.endswith(_SQLITE_COMPANIONS)
 
@@ -305,16 +303,14 @@ def _check_room(directory: Path, size: int, otherwise: str) -> None:
 
 
 def _folder_for_former_data(directory: Path, replace: bool) -> Path | None:
-    former = [path.name for path in replacement.contents(directory)]
+    former = [path.name for path in stores.contents(directory)]
     if not set(former) - {_CACHE, inventory.FILE}:
         return None
     if not replace:
         raise InputError(
             f"{directory} is not empty; add --replace, which keeps its files aside, or choose another --data"
         )
-    names = (
-        f"{replacement.ASIDE}{clock.to_datetime(second):{replacement.STAMP}}" for second in count(clock.now())
-    )
+    names = (f"{stores.ASIDE}{clock.to_datetime(second):{stores.STAMP}}" for second in count(clock.now()))
     return next(directory / name for name in names if not (directory / name).exists())
 
 

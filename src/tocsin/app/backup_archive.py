@@ -59,8 +59,6 @@ class _Version(msgspec.Struct):
 
 
 class Writer:
-    """Adds files to an archive, and then its manifest."""
-
     def __init__(self, archive: zipfile.ZipFile, on_bytes: OnBytes) -> None:
         self._archive, self._on_bytes = archive, on_bytes
         self._entries: list[Entry] = []

@@ -245,7 +245,7 @@ def _check_feed(feed: Feed, options: object, covered: pl.DataFrame, directory: P
 
 def _watch_checks(monitor: Monitor, may_ask: bool) -> Iterator[Check]:
     for source in monitor.sources():
-        if source["enabled"]:
+        if source["state"] not in UNUSED:
             yield Check(f"watch {source['name']}", partial(_check_watched, monitor, source, may_ask))
     if may_ask and (location := monitor.catalog()):
         yield Check("catalog", lambda: f"It has {len(monitor.fetcher.catalog(location)):,} entries")
@@ -256,9 +256,9 @@ def _check_watched(monitor: Monitor, source: dict[str, Any], may_ask: bool) -> s
         raise ConfigError("git is not on the PATH; install it")
     if may_ask:
         return f"It answers. Documents: {monitor.preview(definition_of(source)).total:,}"
-    if source["error"]:
+    if source["state"] == "failing":
         raise FeedError(source["error"])
-    if not source["scanned_at"]:
+    if source["state"] == "waiting":
         return "It has not been read yet"
     return f"It is live. Documents: {source['documents']:,}"
 

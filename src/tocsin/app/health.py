@@ -20,22 +20,11 @@ from tocsin.signals.store.log import LastPoll, last_polls
 
 _STALE_AFTER_INTERVALS = 3
 
-_TIME = pl.Datetime("us", "UTC")
-_SCHEMA = pl.Schema(
-    {
-        "name": pl.String(),
-        "source": pl.String(),
-        "title": pl.String(),
-        "enabled": pl.Boolean(),
-        "state": pl.String(),
-        "detail": pl.String(),
-        "records": pl.Int64(),
-        "last_success": _TIME,
-        "last_attempt": _TIME,
-        "next_fetch": _TIME,
-        "progress": pl.Struct({"done": pl.Int64(), "total": pl.Int64}),
-    }
-)
+# The columns whose type cannot be told from a table in which they are all null.
+_NULLABLE = {
+    **dict.fromkeys(("last_success", "last_attempt", "next_fetch"), pl.Datetime("us", "UTC")),
+    "progress": pl.Struct({"done": pl.Int64, "total": pl.Int64}),
+}
 
 
 @dataclass(frozen=True)
@@ -98,7 +87,6 @@ class Meta(TypedDict):
 
 @operation
 def feeds(workspace: Workspace) -> list[FeedHealth]:
-    """Return the health of every feed."""
     with workspace.database.reading() as db:
         polls, records = last_polls(db), totals.by_source(db)
         articles = totals.by_source(db, Selection(kinds=(ATTENTION,))).get(gdelt.SOURCE.name, 0)
@@ -129,7 +117,7 @@ def feeds(workspace: Workspace) -> list[FeedHealth]:
 
 def table(backend: Backend) -> pl.DataFrame:
     """Return the health of every feed as the rows of `tocsin sources`."""
-    return pl.DataFrame(map(asdict, feeds(backend)), _SCHEMA)
+    return pl.DataFrame([*map(asdict, feeds(backend))], schema_overrides=_NULLABLE)
 
 
 def status(workspace: Workspace, visible: Selection, *, is_demo: bool = False) -> ServerStatus:
@@ -164,7 +152,6 @@ def meta(workspace: Workspace, visible: Selection) -> Meta:
 
 
 def is_enabled(feed: Feed, settings: Settings) -> bool:
-    """Return whether the feed's switch is on."""
     return settings.feeds.get(feed.name, feed.on_by_default)
 
 

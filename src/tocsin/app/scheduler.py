@@ -8,16 +8,21 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from tocsin._core.retry import Backoff
+from tocsin._core.storage import open_storage
 from tocsin.app import alerts, retention
 from tocsin.app.notices import Notices
 from tocsin.app.poller import Poller
+from tocsin.app.snapshots import Destination, publish_to
 from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones
-from tocsin.errors import TocsinError
+from tocsin.errors import StoreError, TocsinError
+from tocsin.signals.snapshots.layout import LATEST, Manifest
+from tocsin.signals.store import totals
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +34,16 @@ _SHORT_INTERVAL = 1
 _LONGEST_REST = 120
 _WAIT_AFTER_ERROR = 20
 _GRACE = 2  # a job that is still waiting for the network after this holds no transaction, and is left behind
+_PUBLISHER_GRACE = 10  # only a bucket that does not answer takes longer; the next start clears what is left
+
+
+@dataclass(frozen=True)
+class PublisherTiming:
+    """The publisher's waits, in seconds."""
+
+    quiet: float = 1  # it publishes when nothing has been written for this long
+    patience: float = 60  # or this often, while the writes go on
+    retry: Backoff = Backoff(2, 300)  # noqa: RUF009
 
 
 @dataclass
@@ -40,14 +55,14 @@ class _Entry:
 
 
 class Scheduler:
-    """Runs a workspace's jobs: feed polls, notices, watch runs, alerts, and any that are added."""
+    """Runs a workspace's jobs: feed polls, notices, watch runs, alerts, and the publisher if it is added."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.stopping = threading.Event()
-        self.workspace = workspace
+        self._stopping = threading.Event()
+        self._workspace = workspace
         self._entries: dict[str, _Entry] = {}
         self._is_running = False
-        self._pollers = [Poller(workspace, source, feed, self.stopping) for source, feed in workspace.feeds]
+        self._pollers = [Poller(workspace, source, feed, self._stopping) for source, feed in workspace.feeds]
 
         self.add("notices", partial(_finish_notices, workspace.notices))
         self.add("alert detection", partial(_detect_alerts, workspace.zones))
@@ -71,17 +86,26 @@ class Scheduler:
         if self._is_running:
             self._start(name)
 
+    def add_publisher(
+        self, to: Destination, on_published: Callable[[Manifest], None], timing: PublisherTiming | None = None
+    ) -> None:
+        """Add the job of `tocsin worker`, which keeps a published root up to date with the store."""
+        with suppress(StoreError):  # a root that is down may return, while missing keys are refused now
+            open_storage(to.location).read(LATEST)
+        arguments = self._workspace, to, on_published, self._stopping, timing or PublisherTiming()
+        self.add("publisher", partial(_keep_published, *arguments), _PUBLISHER_GRACE)
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run the jobs for the length of a `with` block."""
-        self.workspace.activity = {poller.name: poller.activity for poller in self._pollers}
+        self._workspace.activity = {poller.name: poller.activity for poller in self._pollers}
         self._is_running = True
         for name in list(self._entries):
             self._start(name)
         try:
             yield
         finally:
-            self.stopping.set()
+            self._stopping.set()
             stopped_at, entries = time.monotonic(), list(self._entries.values())
             for entry in entries:
                 entry.woken.set()
@@ -114,20 +138,20 @@ class Scheduler:
 
     def _run(self, name: str, entry: _Entry) -> None:
         def wait(seconds: float) -> None:
-            if seconds > 0 and not self.stopping.is_set():
+            if seconds > 0 and not self._stopping.is_set():
                 entry.woken.wait(seconds)
                 entry.woken.clear()
 
-        while not self.stopping.is_set():
+        while not self._stopping.is_set():
             try:
                 with closing(entry.make_job()) as job:
                     for seconds in job:
                         wait(seconds)
-                        if self.stopping.is_set():
+                        if self._stopping.is_set():
                             break
                 return
             except Exception as error:
-                if not self.stopping.is_set():  # else it is only that the store has closed
+                if not self._stopping.is_set():  # else it is only that the store has closed
                     log.warning("%s: %s", name, error, exc_info=not isinstance(error, TocsinError))
                 wait(_WAIT_AFTER_ERROR)
 
@@ -196,3 +220,54 @@ def _warn_of_held_deletion(workspace: Workspace) -> Job:
                 log.warning("%s", warning)
             is_held = bool(warning)
         yield _SHORT_INTERVAL
+
+
+class _StoppedError(Exception):
+    """The worker is stopping, so the publish that is under way must remove what it has written."""
+
+
+def _keep_published(
+    workspace: Workspace,
+    destination: Destination,
+    on_published: Callable[[Manifest], None],
+    stopping: threading.Event,
+    timing: PublisherTiming,
+) -> Job:
+    """Publish at once, and again after each change.
+
+    It watches the store and not the feeds, so what another command ingests is published too.
+    """
+
+    def stop_if_asked() -> None:
+        if stopping.is_set():
+            raise _StoppedError
+
+    published, failures = None, 0
+    while True:
+        revision = workspace.database.revision
+        try:
+            with workspace.database.reading() as db:
+                current = totals.stamps(db)
+            if current != published:
+                on_published(publish_to(workspace, destination, stop_if_asked))
+                published = current
+        except Exception as error:
+            if stopping.is_set():
+                return
+            failures += 1
+            retry, is_expected = timing.retry.delay(failures), isinstance(error, TocsinError)
+            log.warning("%s. Publishing again in %g s.", error, retry, exc_info=not is_expected)
+            yield retry
+        else:
+            failures = 0
+            yield from _wait_for_writes(workspace, revision, timing)
+
+
+def _wait_for_writes(workspace: Workspace, revision: int, timing: PublisherTiming) -> Job:
+    """Wait until the store has changed from `revision`, and then until the writes pause."""
+    while workspace.database.revision == revision:
+        yield timing.quiet
+    deadline = time.monotonic() + timing.patience
+    while workspace.database.revision != revision and time.monotonic() < deadline:
+        revision = workspace.database.revision
+        yield timing.quiet

@@ -1,22 +1,30 @@
-"""Checking the stores of a data directory for damage, and discarding a damaged one.
+"""The files of a data directory: checking the stores, discarding a damaged one, and replacing them all.
 
 `find_damage` runs after every command, so this module imports DuckDB and the cities only where it needs them.
 """
 
 import logging
+import os
+import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
 from tocsin._core import clock, inventory, sqlite
 from tocsin._core.inventory import DATABASES, SIGNALS, DamagedError
-from tocsin.app import replacement
+from tocsin._core.sqlite import RESTORING
 from tocsin.errors import InputError, StoreError, TocsinError
 
 log = logging.getLogger(__name__)
 
+ASIDE = "before-restore-"
+_DISCARDED = "discarded-"
+STAMP = "%Y%m%dT%H%M%SZ"
+
+_DRAFT = f"{RESTORING}.draft"
+_NEW = "new"
 # A larger signal store would delay each start, so it is read whole only if something else has changed it.
 _LARGEST_VERIFIED_AT_START = 128 * 2**20
 _COMPANION_SUFFIXES = ("-journal", "-shm", "-wal", ".wal")
@@ -96,7 +104,7 @@ def discard(directory: Path, name: str) -> Path | None:
         if inventory.exists(directory, name):
             verify_database(directory, name)
         raise InputError(f"{directory / name} is not damaged, so it stays; `tocsin doctor` checks the rest")
-    aside = directory / f"{replacement.DISCARDED}{clock.to_datetime(clock.now()):{replacement.STAMP}}"
+    aside = directory / f"{_DISCARDED}{clock.to_datetime(clock.now()):{STAMP}}"
     inventory.add(directory)
     for path in (directory / f"{name}{suffix}" for suffix in (*_COMPANION_SUFFIXES, "")):
         if path.exists():
@@ -106,6 +114,68 @@ def discard(directory: Path, name: str) -> Path | None:
     if name == SIGNALS:  # or the empty store would pass for the one that published the last snapshot
         (directory / "cache" / "published.json").unlink(missing_ok=True)
     return aside if aside.exists() else None
+
+
+def is_housekeeping(name: str) -> bool:
+    """Return whether an entry of the data directory is no part of its data, and so stays where it is."""
+    return name.endswith(".lock") or name.startswith((ASIDE, _DISCARDED, RESTORING)) or name == "lost+found"
+
+
+def contents(directory: Path) -> list[Path]:
+    """List the entries of the directory that are its data."""
+    return sorted(path for path in directory.iterdir() if not is_housekeeping(path.name))
+
+
+@contextmanager
+def replace_contents(directory: Path, aside: Path | None) -> Iterator[Path]:
+    """Give a folder to fill. If the block ends well, its files move in and the old ones move to `aside`.
+
+    A kill leaves either the old files or the new. The directory may be a mount point, so it cannot itself
+    be renamed. Instead one rename commits to the draft, and whoever next holds the lock finishes the moves.
+    """
+    draft = directory / _DRAFT
+    try:
+        draft.mkdir(mode=0o700)
+        (draft / _NEW).mkdir()
+        if aside:
+            (draft / aside.name).mkdir(mode=0o700)
+        yield draft / _NEW
+        for folder, _, _ in os.walk(draft):
+            sync_folder(Path(folder))
+        draft.rename(directory / RESTORING)
+    finally:
+        finish_replacement(directory)
+
+
+def finish_replacement(directory: Path) -> None:
+    """Delete a draft, and complete a committed replacement. Every step is safe to repeat."""
+    shutil.rmtree(directory / _DRAFT, ignore_errors=True)
+    committed = directory / RESTORING
+    if not committed.is_dir():
+        return
+    sync_folder(directory)
+    # While the old files' folder is still in here, no new file has moved.
+    for aside in list(committed.glob(f"{ASIDE}*")):
+        _move(contents(directory), aside)
+        _move([aside], directory)
+    _move(list(committed.glob(f"{_NEW}/*")), directory)
+    shutil.rmtree(committed)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's entries outlast a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _move(paths: list[Path], folder: Path) -> None:
+    for path in paths:
+        path.replace(folder / path.name)
+    sync_folder(folder)
 
 
 def _check_quickly(directory: Path, name: str) -> None:

@@ -125,7 +125,6 @@ class Workspace:
         return settings
 
     def switch_feed(self, name: str, enabled: bool) -> None:
-        """Store the position of a feed's switch."""
         if name not in [feed.name for _, feed in self.feeds]:
             raise NotFoundError(f"there is no feed named {name!r}")
         self.settings.switch_feed(name, enabled)

@@ -12,14 +12,13 @@ import typer
 from typer.core import TyperGroup
 
 from tocsin.cli import (
+    admin,
     backfill,
     chatter,
     cities,
     notices,
-    server,
     signals,
     snapshots,
-    stores,
     watch,
     zones,
 )
@@ -54,9 +53,9 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    result_callback=stores.warn_of_damage,
+    result_callback=admin.warn_of_damage,
 )
-for module in (server, signals, backfill, chatter, cities, notices, watch, zones, snapshots, stores):
+for module in (admin, signals, backfill, chatter, cities, notices, watch, zones, snapshots):
     app.add_typer(module.commands)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tocsin import config
-from tocsin.app import access, publisher, signals
+from tocsin.app import access, signals
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.snapshots import Destination
 from tocsin.signals.sources import fixtures
@@ -51,14 +51,11 @@ def demo(port: int | None, on_ready: Callable[[str], None]) -> None:
 
 def work(directory: Path, to: Destination, *, offline: bool, say: Callable[[str], None]) -> None:
     """Run the background jobs and a publisher, and serve only the commands on this machine."""
-    publisher.check_destination(to)
     policy = Policy(token=secrets.token_urlsafe())  # nobody is told this token, so no page can be opened
     with access.open_for_serving(directory) as workspace, listen(policy.host, 0) as listener:
         workspace.offline |= offline
         scheduler = Scheduler(workspace)
-        publisher.schedule(
-            scheduler, to, lambda new: say(f"Published {new.version} with {new.events:,} events.")
-        )
+        scheduler.add_publisher(to, lambda new: say(f"Published {new.version} with {new.events:,} events."))
         app = create_app(Site(workspace, scheduler, policy))
         with access.announce(directory, access.ServerAddress(url_of(listener), policy.local_key)):
             run(app, listener, lambda _: say(f"Publishing {directory} to {to.location}. Ctrl+C stops it."))

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
-import msgspec
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Query, Request
 
 from tocsin.app.notices import Notices
 from tocsin.app.scheduler import Scheduler
@@ -29,15 +28,6 @@ class Site:
     @cached_property
     def sign_ins(self) -> SignIns:
         return SignIns(self.workspace.directory, self.policy.token, self.workspace.clock)
-
-
-class Json(Response):
-    """Skips FastAPI's conversion, which is slow on thousands of cells."""
-
-    media_type = "application/json"
-
-    def render(self, content: Any) -> bytes:
-        return msgspec.json.encode(content)
 
 
 async def _site(request: Request) -> Site:

@@ -31,7 +31,6 @@ _SETBACK = 14  # metres from a street to its houses
 
 
 def add_all(directory: Path, notices: Notices) -> None:
-    """Add each town with its notices."""
     for name in TOWNS:
         town = tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
         _import(directory, town)

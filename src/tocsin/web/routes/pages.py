@@ -67,7 +67,7 @@ def sources_page(request: Request, site: CurrentSite, visible: Visible) -> Respo
         data_sets=data_sets.listing(workspace).to_dicts(),
         without_feeds=health.records_without_feeds(workspace),
         log=signals.log(workspace, _LOG_ROWS).reverse().to_dicts(),
-        failing_watched=[each for each in workspace.monitor.sources() if each["enabled"] and each["error"]],
+        failing_watched=[each for each in workspace.monitor.sources() if each["state"] == "failing"],
         is_anybody_told=any(target["health"] for target in workspace.zones.targets.rows()),
     )
 

@@ -1,6 +1,7 @@
-"""The commands that back up, restore and discard the stores."""
+"""The commands that run and look after an installation: serve, demo, doctor, backup, restore, discard."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,58 @@ if TYPE_CHECKING:
     from tocsin.app.backup_archive import Manifest
 
 commands = typer.Typer()
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65_535, metavar="N", help="Default: 8000. 0 takes a free one.")
+]
+
+
+@commands.command()
+def serve(
+    context: typer.Context,
+    host: Annotated[
+        str | None, typer.Option(help="Default: 127.0.0.1. Any other needs TOCSIN_TOKEN.")
+    ] = None,
+    port: Port = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Fetch nothing; show what is stored.")] = False,
+) -> None:
+    """Collect the feeds and serve the map."""
+    from tocsin.web import server
+
+    server.serve(context.obj, host, port, offline=offline, on_ready=_announcer(f"Data is in {context.obj}."))
+
+
+@commands.command()
+def demo(port: Port = None) -> None:
+    """Serve the same pages on a throwaway store of synthetic data."""
+    from tocsin.web import server
+
+    server.demo(port, on_ready=_announcer("All of its data is synthetic."))
+
+
+@commands.command()
+def doctor(
+    context: typer.Context,
+    offline: Annotated[bool, typer.Option("--offline", help="Ask no outside service.")] = False,
+    style: Format = Style.TABLE,
+) -> None:
+    """Check the configuration, the data directory and each service, and name the cure."""
+    import polars as pl
+
+    from tocsin.app.doctor import Finding, examine
+    from tocsin.web import readiness
+
+    found = list(examine(context.obj, readiness.checks(context.obj), offline=offline))
+    findings = pl.DataFrame(found, Finding._fields, orient="row").with_columns(
+        pl.col("detail").str.strip_suffix(".")
+    )
+    if style is Style.TABLE:
+        terminal.table(findings, {"verdict": "", "subject": "What", "detail": "Finding"})
+    else:
+        terminal.write([findings], style)
+    if faults := [each.subject for each in found if each.verdict == "fault"]:
+        terminal.complain(f"to mend: {', '.join(faults)}")
+        raise typer.Exit(1)
 
 
 @commands.command()
@@ -88,6 +141,10 @@ def warn_of_damage(status: object, data: Path | None = None, **_options: object)
     for error in stores.find_damage(data_directory(data)):
         terminal.complain(str(error))
     return status
+
+
+def _announcer(note: str) -> Callable[[str], None]:
+    return lambda url: terminal.say(f"Tocsin is at {url}  {note} Ctrl+C stops it.")
 
 
 def _path(given: str) -> Path:
