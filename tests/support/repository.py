@@ -12,8 +12,9 @@ class Repository:
     def __init__(self, folder):
         self.folder, self.files = folder, {}
         folder.mkdir(parents=True)
-        self.git("init", "--bare", "--initial-branch=main")
-        self.git("config", "uploadpack.allowFilter", "true")  # as GitHub does
+        self.git("init", "--bare", "--initial-branch=main", "--template=")
+        with (folder / "config").open("a") as config:
+            config.write("[uploadpack]\nallowFilter = true\n")  # as on GitHub
 
     def git(self, *words, given=b""):
         command = ["git", f"--git-dir={self.folder}", *words]
@@ -23,7 +24,7 @@ class Repository:
         """`changes` gives each path its text or bytes, or None to delete it."""
         files = {path: body for path, body in (self.files | changes).items() if body is not None}
         stream = [f"commit refs/heads/{branch}\ncommitter A <a@example.org> 0 +0000\ndata 0\n".encode()]
-        if self.git("branch", "--list", "main"):
+        if (self.folder / "refs/heads/main").exists():
             stream.append(b"from refs/heads/main^0\n")
         stream.append(b"deleteall\n")
         for path, body in files.items():

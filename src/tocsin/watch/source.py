@@ -13,8 +13,6 @@ from msgspec import Meta, Struct
 from tocsin.errors import InputError
 from tocsin.watch import presets
 
-UNCONFIRMED_LICENSE = "CHECK_SOURCE_LICENSE"
-
 SourceType = Literal["git", "page", "list", "feed", "json"]
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
@@ -57,7 +55,7 @@ class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ignore_lines: tuple[str, ...] = ()
     options: dict[str, Any] = {}  # see WebOptions
     city: str = ""  # its documents become this city's notices
-    license_label: str = UNCONFIRMED_LICENSE
+    license_label: str = "CHECK_SOURCE_LICENSE"  # which means not confirmed
     interval_minutes: Count = 0  # 0 is once a day
     max_downloads: Count = 0  # in one run; 0 sets no limit
     keep_revisions: bool | None = None  # by default, for all but git
@@ -74,9 +72,7 @@ class WebOptions(Struct, frozen=True, forbid_unknown_fields=True):
     delay: Annotated[float, Meta(ge=0, le=60)] = 1  # seconds between two requests to a site
     trust: Annotated[float, Meta(ge=0, le=1)] = 0.8  # given to its notices
     page_selector: str = ""  # the content of a list's pages
-    referer: Annotated[str, Meta(pattern=r"^(https?://[!-~]+)?\Z")] = (
-        ""  # for a service that answers only its own page
-    )
+    referer: Annotated[str, Meta(pattern=r"^(https?://[!-~]+)?\Z")] = ""
     items: str = ""  # where a JSON reply has its list, as a dotted path
     id: str = ""
     fields: dict[str, str] = {}  # a dotted path for each of `title`, `text`, `start` and so on
@@ -102,6 +98,7 @@ def define(fields: Mapping[str, Any]) -> Source:
 
 
 def web_options(source: Source) -> WebOptions:
+    """Return a web source's options, or raise InputError."""
     try:
         return msgspec.convert(source.options, WebOptions, strict=False)
     except msgspec.ValidationError as error:

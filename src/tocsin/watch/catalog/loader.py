@@ -55,11 +55,10 @@ def load(location: str) -> list[Program]:
     with Http() as http:
         if location == OPENSIST:
             return _checked(opensist.fetch(http))
-        return _checked(_read(documents.Document("catalog", http.get(location, limit=MAX_SIZE))))
+        return _checked(_read(Document("catalog", http.get(location, limit=MAX_SIZE))))
 
 
-def _read(document: documents.Document) -> list[Program]:
-
+def _read(document: Document) -> list[Program]:
     return [program for member in documents.unpack(document, MAX_SIZE) for program in _read_file(member)]
 
 

@@ -18,19 +18,19 @@ from urllib.parse import unquote
 
 import msgspec
 
-from tocsin.watch.catalog import lexicon
 from tocsin.watch.catalog.index import Index, Key, Name, degrees_in
-from tocsin.watch.catalog.lexicon import CODE_LENGTH, Degree, Lexicon, Term
+from tocsin.watch.catalog.lexicon import CODE_LENGTH, Degree, Lexicon, Term, load_vocabulary
 from tocsin.watch.catalog.records import Alternative, Match, Program, Status
 
 CERTAIN = 0.99
 # Three inferred factors still leave a match confident, and one doubtful factor never does.
 INFERRED = 0.92
 DOUBTFUL = 0.65
-MAX_ACRONYM = 6
+
+MAX_ACRONYM = 6  # words
 OPENING_LENGTH = 400  # characters
 LEAD_TERMS = 20  # within these, a text introduces its own subject and does not merely mention another
-MAX_HEADING = 200
+MAX_HEADING = 200  # characters
 MAX_FOLDERS = 6
 MAX_ALTERNATIVES = 4
 # A runner-up this close is as good as the best.
@@ -39,11 +39,14 @@ MARGIN = 0.05
 _YEAR = re.compile(r"(19|20)\d\d")
 _EXTENSION = re.compile(r"\.(mdx?|markdown|rst|txt|adoc|html?|php|aspx?|pdf|docx?)$", re.IGNORECASE)
 _SEASON = "(?:fall|spring|summer|autumn|winter)"
-_DATE = re.compile(
-    rf"(?<!\d)(?:(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d|\d\d?([-_.])\d\d?\2(?:19|20)\d\d|20\d\d[-_][01]\d"
-    rf"|(?:20)?\d\d[-_ ]?{_SEASON}|{_SEASON}[-_ ]?(?:20)?\d\d)(?!\d)",
-    re.IGNORECASE,
+_DATE_FORMS = (
+    r"(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d",  # 2024-09-01, 20240901
+    r"\d\d?([-_.])\d\d?\2(?:19|20)\d\d",  # 1.9.2024
+    r"20\d\d[-_][01]\d",  # 2024-09
+    rf"(?:20)?\d\d[-_ ]?{_SEASON}",  # 24fall
+    rf"{_SEASON}[-_ ]?(?:20)?\d\d",  # Fall 2024
 )
+_DATE = re.compile(rf"(?<!\d)(?:{'|'.join(_DATE_FORMS)})(?!\d)", re.IGNORECASE)
 
 Evidence = tuple[float, str]  # a factor for the confidence, and the reason for it
 
@@ -64,7 +67,7 @@ class Matcher:
 
     def __init__(self, programs: Iterable[Program], data_directory: Path | None = None) -> None:
         entries = sorted(programs, key=lambda program: program.id)
-        words = lexicon.load_vocabulary(entries, data_directory)
+        words = load_vocabulary(entries, data_directory)
         self._thresholds = Thresholds.from_environment()
         self._words, self._entries = words, entries
         names = [(e.id, e.name, e.owner, e.owner_name, e.degree, e.aliases) for e in entries]

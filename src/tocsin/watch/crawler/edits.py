@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from tocsin.formats import html
 from tocsin.formats.text import drop_lines
-from tocsin.watch.crawler import fingerprints
+from tocsin.watch.crawler.fingerprints import strip_layout, text_digest
 from tocsin.watch.listing import NoticeSummary, is_dated
 from tocsin.watch.moves import WORDS
 
 REWRITTEN = 0.35  # a passage that keeps a smaller share of its word pairs is another passage
-SHORT = 1000  # characters, of which an error page has fewer
+SHORT = 1000  # characters; an error page is shorter than this
 MAX_LINES = 200  # more changed lines are not weighed one by one
 
 Summarise = Callable[[str], NoticeSummary]  # reads a text as a notice of the source's city
@@ -79,7 +79,7 @@ def without_lines(text: str, lines: Collection[str]) -> str:
 
 def similarity_key(text: str, title: str) -> str:
     """Return a digest that the pages behind one wall share, whatever their titles and request numbers."""
-    return fingerprints.text_digest(re.sub(r"\S*[\d/]\S*", "", without_lines(text, [title])[:SHORT]))
+    return text_digest(re.sub(r"\S*[\d/]\S*", "", without_lines(text, [title])[:SHORT]))
 
 
 def is_loading_text(text: str) -> bool:
@@ -128,11 +128,7 @@ def site_lines(edit: Edit, suspects: set[str], summarise: Summarise | None, *, i
 
 def is_same_notice(edit: Edit, summarise: Summarise) -> bool:
     """Tell whether the lines that stayed hold the whole notice, and the added ones add nothing to it."""
-    before, after, stayed = (
-        summarise(edit.old),
-        summarise(edit.new),
-        summarise(without_lines(edit.new, edit.added)),
-    )
+    before, after, stayed = map(summarise, (edit.old, edit.new, without_lines(edit.new, edit.added)))
     if not stayed.places or not stayed.periods or before.statuses != after.statuses:
         return False
     return before.places == after.places and stayed.periods == after.periods == before.periods
@@ -143,9 +139,8 @@ def layout_lines(edit: Edit, summarise: Summarise | None) -> set[str]:
     if not summarise and share_kept(edit.old, edit.new) < 0.5:
         return set()
     reworded = {line for pair in edit.modified() for line in pair}
-    return {
-        line for line in edit.removed + edit.added if summarise or len(line) <= _LONGEST_LAYOUT_LINE
-    } - reworded
+    changed = set(edit.removed + edit.added) - reworded
+    return {line for line in changed if summarise or len(line) <= _LONGEST_LAYOUT_LINE}
 
 
 def margin_lines(edit: Edit, margins: Collection[str]) -> set[str]:
@@ -205,12 +200,9 @@ def site_footer(
 
 def _is_cut_short(edit: Edit, summarise: Summarise | None) -> bool:
     """Tell whether a line breaks off, as in a teaser or a cut reply, and the notice has lost its time."""
-    if (
-        not summarise
-        or len(edit.removed) > MAX_LINES
-        or not summarise(edit.old).periods
-        or summarise(edit.new).periods
-    ):
+    if not summarise or len(edit.removed) > MAX_LINES:
+        return False
+    if not summarise(edit.old).periods or summarise(edit.new).periods:
         return False
     endings = [
         line.rstrip("\u2026").removesuffix("...") for line in edit.new.split("\n")[-5:] if len(line) >= 20
@@ -292,14 +284,12 @@ def _keeps_its_notice(whole: NoticeSummary, rest: NoticeSummary) -> bool:
 
 
 def _lines_not_in(text: str, other: str) -> list[str]:
-    """A line that markup has split or joined is still there."""
-    lines, whole = set(map(fingerprints.strip_layout, other.split("\n"))), fingerprints.strip_layout(other)
-    missing = [
-        line for line in text.split("\n") if (key := fingerprints.strip_layout(line)) and key not in lines
-    ]
+    """Return the lines that the other text lacks. One that markup has split or joined is not lacking."""
+    lines, whole = set(map(strip_layout, other.split("\n"))), strip_layout(other)
+    missing = [line for line in text.split("\n") if (key := strip_layout(line)) and key not in lines]
     if len(missing) > MAX_LINES:
         return missing
-    return [line for line in missing if len(line) < 20 or fingerprints.strip_layout(line) not in whole]
+    return [line for line in missing if len(line) < 20 or strip_layout(line) not in whole]
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:
