@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.repository import prose
 from tocsin.errors import InputError, NotFoundError
-from tocsin.watch import markdown
+from tocsin.watch.document import digest
 from tocsin.watch.git import MAX_FILE
 
 A, B, C = prose("alpha"), prose("beta"), prose("gamma")
@@ -23,7 +23,7 @@ def test_a_repeat_is_a_change_and_a_rerun_is_none(monitor, tmp_path):
         repository.commit({"a.md": body})
         assert monitor.news() == [(f"source_{kind}", "a.md")]
     assert monitor.news() == []
-    assert monitor.changes()[4]["event_key"] == f"source_changed:docs:a.md:{markdown.digest(B)}:4"
+    assert monitor.changes()[4]["event_key"] == f"source_changed:docs:a.md:{digest(B)}:4"
     assert monitor.runs()[0]["documents_seen"] == 1
 
 
@@ -232,6 +232,4 @@ def test_the_changes_of_any_history_rebuild_its_last_state(monitor, tmp_path, se
         assert previous != change["current_hash"]
         if change["current_hash"]:
             state[id] = change["source_path"], change["current_hash"]
-    assert sorted(state.values()) == sorted(
-        (path, markdown.digest(text)) for path, text in repository.files.items()
-    )
+    assert sorted(state.values()) == sorted((path, digest(text)) for path, text in repository.files.items())

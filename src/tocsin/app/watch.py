@@ -93,7 +93,7 @@ class Monitor:
     def switch(self, name: str, enabled: bool) -> None:
         """Turn a source on or off."""
         with self.database.writing() as db:
-            sources.switch(db, name, enabled, self.clock())
+            sources.update(db, sources.named(db, name).id, enabled=enabled, updated_at=self.clock())
 
     def remove(self, name: str, *, withdraw_notices: bool = False) -> int:
         """Stop watching a source, and return the number of its current notices, withdrawn or kept.
@@ -104,7 +104,7 @@ class Monitor:
             notices = open_notices().notices
             with self.database.writing() as db:
                 if not (withdraw_notices and sources.is_removed(db, name)):
-                    sources.remove(db, name, self.clock())
+                    sources.update(db, sources.named(db, name).id, enabled=False, removed_at=self.clock())
                 if withdraw_notices:
                     sources.forward_again(db, name)
             return notices.withdraw_source(name) if withdraw_notices else len(notices.of_source(name))

@@ -89,9 +89,8 @@ def add(
         max_downloads=max_downloads,
         keep_revisions=keep_revisions,
     )
-    with _open(context) as monitor:
-        for source in monitor.add(given):
-            print(terminal.inert(f"Watching {source.name} ({source.type}): {source.url}"))
+    for source in _monitor(context).add(given):
+        print(terminal.inert(f"Watching {source.name} ({source.type}): {source.url}"))
     terminal.say("`tocsin watch run` reads it now; `tocsin serve` keeps reading it.")
 
 
@@ -105,8 +104,7 @@ def remove(
     ] = False,
 ) -> None:
     """Stop watching a source. Its changes stay in the log."""
-    with _open(context) as monitor:
-        count = monitor.remove(name, withdraw_notices=withdraw)
+    count = _monitor(context).remove(name, withdraw_notices=withdraw)
     print(f"Removed {name}" + f"; notices withdrawn: {count:,}" * withdraw)
     if count and not withdraw:
         command = f"tocsin watch remove {shlex.quote(name)} --withdraw-notices"
@@ -118,8 +116,7 @@ def rename(
     context: typer.Context, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]
 ) -> None:
     """Give a source another name. It keeps its documents, changes and notices."""
-    with _open(context) as monitor:
-        print(f"Renamed {name} to {monitor.rename(name, new_name)}")
+    print(f"Renamed {name} to {_monitor(context).rename(name, new_name)}")
 
 
 @watch.command()
@@ -129,31 +126,27 @@ def held(
     style: Format = Style.TABLE,
 ) -> None:
     """List the documents that vanished or were replaced, and are kept until you confirm it."""
-    with _open(context) as monitor:
-        _show(monitor.held(name), style, "id source status title reason replacement")
+    _show(_monitor(context).held(name), style, "id source status title reason replacement")
 
 
 @watch.command()
 def confirm(context: typer.Context, name: Name, ids: HeldIds = None) -> None:
     """Accept a source's held removals and replacements as the publisher's own."""
-    with _open(context) as monitor:
-        print(f"Documents confirmed: {monitor.confirm(name, ids or ()):,}")
+    print(f"Documents confirmed: {_monitor(context).confirm(name, ids or ()):,}")
 
 
 @watch.command()
 def dismiss(context: typer.Context, name: Name, ids: HeldIds = None) -> None:
     """Keep a source's held documents as they are, and ask no more about them."""
-    with _open(context) as monitor:
-        print(f"Documents kept: {monitor.dismiss(name, ids or ()):,}")
+    print(f"Documents kept: {_monitor(context).dismiss(name, ids or ()):,}")
 
 
 @watch.command()
 def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the sources, and how their last scan went."""
-    with _open(context) as monitor:
-        rows = monitor.sources()
-    # Options vary in shape, which a column cannot.
-    rows = [row | {"options": json.dumps(row["options"], ensure_ascii=False)} for row in rows]
+    rows = _monitor(context).sources()
+    for row in rows:  # options vary in shape, which a column cannot
+        row["options"] = json.dumps(row["options"], ensure_ascii=False)
     _show(rows, style, "name type state city documents held scanned_at url error")
 
 
@@ -165,10 +158,10 @@ def catalog(
     ] = None,
 ) -> None:
     """Choose the catalog that documents are matched to, or show which it is."""
-    with _open(context) as monitor:
-        if location and (entries := monitor.set_catalog(None if location == "none" else location)):
-            terminal.say(f"Entries: {entries:,}. The next run matches the documents to them.")
-        print(terminal.inert(monitor.catalog() or "none"))
+    monitor = _monitor(context)
+    if location and (entries := monitor.set_catalog(None if location == "none" else location)):
+        terminal.say(f"Entries: {entries:,}. The next run matches the documents to them.")
+    print(terminal.inert(monitor.catalog() or "none"))
 
 
 @watch.command()
@@ -187,13 +180,13 @@ def run(
 
     if (ref or no_catalog) and not dry_run:
         raise InputError("--ref and --no-catalog are for trying things out; add --dry-run")
-    with _open(context) as monitor:
-        if dry_run:
-            done, changes = monitor.dry_run(
-                names or (), _pairs(ref, "--ref NAME=REF"), with_catalog=not no_catalog
-            )
-        else:
-            done, changes = monitor.run(names or ()), []
+    monitor = _monitor(context)
+    if dry_run:
+        done, changes = monitor.dry_run(
+            names or (), _pairs(ref, "--ref NAME=REF"), with_catalog=not no_catalog
+        )
+    else:
+        done, changes = monitor.run(names or ()), []
     if style is not Style.TABLE:
         _show([msgspec.structs.asdict(done) | ({"changes": changes} if dry_run else {})], style, "")
     else:
@@ -212,8 +205,7 @@ def run(
 def runs(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the runs, newest first."""
     columns = "started_at trigger_type status sources_scanned documents_seen events_created error_message"
-    with _open(context) as monitor:
-        _show(monitor.runs(20 if style is Style.TABLE else -1), style, columns)
+    _show(_monitor(context).runs(20 if style is Style.TABLE else -1), style, columns)
 
 
 @watch.command()
@@ -225,8 +217,11 @@ def changes(
     style: Format = Style.TABLE,
 ) -> None:
     """List the changes, oldest first."""
-    with _open(context) as monitor:
-        _show(monitor.changes(status), style, "id created_at event_type status matched_program_id source_key")
+    _show(
+        _monitor(context).changes(status),
+        style,
+        "id created_at event_type status matched_program_id source_key",
+    )
 
 
 @watch.command()
@@ -242,8 +237,7 @@ def documents(
 ) -> None:
     """List the documents, with their matches."""
     columns = "source matched_program_id confidence status parse_status source_path"
-    with _open(context) as monitor:
-        _show(monitor.documents(status, source, everything=everything), style, columns)
+    _show(_monitor(context).documents(status, source, everything=everything), style, columns)
 
 
 @watch.command()
@@ -251,15 +245,13 @@ def diff(
     context: typer.Context, id: Annotated[int, typer.Argument(metavar="ID", help="From `watch changes`.")]
 ) -> None:
     """Show what a change changed."""
-    with _open(context) as monitor:
-        for line in monitor.diff(id)["diff"].splitlines():
-            print(terminal.inert(line))
+    for line in _monitor(context).diff(id)["diff"].splitlines():
+        print(terminal.inert(line))
 
 
 def _mark_command(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[..., None]:
     def mark(context: typer.Context, ids: Annotated[list[int], typer.Argument(metavar="ID...")]) -> None:
-        with _open(context) as monitor:
-            monitor.mark(ids, status)
+        _monitor(context).mark(ids, status)
 
     return mark
 
@@ -318,10 +310,10 @@ def _input_documents() -> Iterator[dict[str, str]]:
         yield document
 
 
-def _open(context: typer.Context) -> "Monitor":
+def _monitor(context: typer.Context) -> "Monitor":
     from tocsin.app.watch import Monitor
 
-    return Monitor(context.obj)
+    return context.with_resource(Monitor(context.obj))
 
 
 def _without_empty(**fields: object) -> dict[str, Any]:

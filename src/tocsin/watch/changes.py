@@ -1,11 +1,13 @@
-"""Decides what has changed, from the old state, the new state and the time. Nothing here is stored.
+"""Decides what has changed, moved or must be held, from the old state, the new state and the time.
 
 Each `on_...` function for a document returns its new row and the change to log, if there is one.
 """
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise, product
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +21,13 @@ from tocsin.watch.listing import Failed, Moved
 MAX_FLIPS_A_DAY = 4  # between the same two texts; a document with more is flapping
 FLAPPING_WAIT = 6 * HOUR  # without a flip, before a flapping document goes to its city
 VANISHED = "it vanished together with much of its source"  # a reason for a hold
+
+# A file has moved if it shares this much of its word pairs with one that left.
+MIN_SIMILARITY = 0.75
+MIN_SIMILARITY_UNDER_ONE_NAME = 0.5
+MAX_PAIRS = 100_000  # beyond this, an edited file is recognised only if it kept its name
+# Chinese and Japanese have no spaces, so there each character is a word.
+WORDS = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 Handled = Literal["acknowledged", "ignored", "consumed"]
 ChangeStatus = Literal["pending", Handled]
@@ -110,13 +119,6 @@ def on_removal(old: Document, now: int) -> Outcome:
     return _withdraw(replace(old, deleted_at=now))
 
 
-def _withdraw(old: Document) -> Outcome:
-    if not old.is_announced:
-        return old, None
-    change = Change("source_removed", f"{old.source_key}:{old.content_hash}", old.content_hash)
-    return replace(old, is_announced=False, revision=old.revision + 1), change
-
-
 def on_new_license(old: Document, label: str) -> Outcome:
     change = Change(
         "license_changed",
@@ -150,14 +152,35 @@ def program_changes(old: Program, new: Program) -> Iterator[Change]:
         yield Change("opensist_description_changed", key, *hashes)
 
 
-def _record(program: Program) -> dict[str, object]:
-    return {
-        "university": program.owner,
-        "programName": program.name,
-        "degree": program.degree,
-        "region": sorted(program.regions),
-        "targetApplicantMajor": sorted(program.target_majors),
-    }
+def exact_moves(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
+    """Return the old path of each new one, given content hashes by path. Among copies, the name decides."""
+    moves: dict[str, str] = {}
+    for name in (_file_name, lambda _: ""):
+        waiting = defaultdict(list)
+        for path in sorted(left.keys() - moves.values()):
+            waiting[left[path], name(path)].append(path)
+        for path, digest in arrived.items():
+            if path not in moves and (candidates := waiting[digest, name(path)]):
+                moves[path] = candidates.pop()
+    return moves
+
+
+def edited_moves(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
+    """Return the old path of each new one, given texts by path. The most similar are paired first."""
+    before, after = ({path: _word_pairs(text) for path, text in side.items()} for side in (left, arrived))
+    alike = []
+    for old, new in _candidate_pairs(
+        left, arrived, _file_name if len(left) * len(arrived) > MAX_PAIRS else lambda _: ""
+    ):
+        share = 2 * len(before[old] & after[new]) / (len(before[old]) + len(after[new]) or 1)
+        if share >= (MIN_SIMILARITY_UNDER_ONE_NAME if _file_name(old) == _file_name(new) else MIN_SIMILARITY):
+            alike.append((_file_name(old) == _file_name(new), share, old, new))
+    moves: dict[str, str] = {}
+    for *_, old, new in sorted(alike, reverse=True):
+        if new not in moves and old in before:
+            del before[old]
+            moves[new] = old
+    return moves
 
 
 def is_mass_removal(vanished: int, total: int) -> bool:
@@ -179,3 +202,40 @@ def held_message(source: str, count: int, path: str, reason: str) -> str:
 def without_held_message(error: str) -> str:
     """Return the rest of a source's error, for a page that asks about held documents itself."""
     return re.sub(r"(?s)(^|; )held until you answer: .*", "", error)
+
+
+def _withdraw(old: Document) -> Outcome:
+    if not old.is_announced:
+        return old, None
+    change = Change("source_removed", f"{old.source_key}:{old.content_hash}", old.content_hash)
+    return replace(old, is_announced=False, revision=old.revision + 1), change
+
+
+def _record(program: Program) -> dict[str, object]:
+    return {
+        "university": program.owner,
+        "programName": program.name,
+        "degree": program.degree,
+        "region": sorted(program.regions),
+        "targetApplicantMajor": sorted(program.target_majors),
+    }
+
+
+def _candidate_pairs(
+    left: Mapping[str, str], arrived: Mapping[str, str], group: Callable[[str], str]
+) -> Iterator[tuple[str, str]]:
+    groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, paths in enumerate((left, arrived)):
+        for path in paths:
+            groups[group(path)][side].append(path)
+    for olds, news in groups.values():
+        if len(olds) * len(news) <= MAX_PAIRS:
+            yield from product(olds, news)
+
+
+def _word_pairs(text: str) -> set[int]:
+    return set(map(hash, pairwise(WORDS.findall(text))))
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]

@@ -1,14 +1,33 @@
-"""A watched document as it is stored, and the content that is parsed from a fetched one."""
+"""A watched document as it is stored, and the content that is parsed from a fetched one.
 
+Content is normalised Markdown, so that the editor which saved a file makes no difference.
+"""
+
+import hashlib
+import re
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
 from msgspec import Struct
 
-from tocsin.watch import markdown
 from tocsin.watch.catalog.matcher import Matcher
 from tocsin.watch.catalog.records import Match
 from tocsin.watch.listing import Failed, Fetched
 from tocsin.watch.source import Source
+
+PREVIEW_LENGTH = 700
+
+_FRONT_MATTER = re.compile(r"\A---.*?\n---", re.DOTALL)
+_FENCED = re.compile(r"```.*?```|^~~~.*?^~~~", re.DOTALL | re.MULTILINE)
+# Brackets do not nest here, which keeps a text full of unclosed ones quick.
+_LINK = r"\[([^\[\]]*)\]\((?:[^()]|\([^()]*\))*+\)"
+_IMAGES, _LINKS = re.compile(f"!{_LINK}"), re.compile(_LINK)
+_INLINE_CODE = re.compile(r"`([^`]*)`")
+_MARKS = re.compile(r"[#>*_|~-]")
+_HEADING = re.compile(r"^#[ \t]+(.+)", re.MULTILINE)
+_TITLE_LINE = re.compile(r"^title:(.+)", re.MULTILINE | re.IGNORECASE)
+_ASIDES = re.compile(r"\{ *#[^{}]*\}|<!--.*?(-->|$)")
 
 
 class Document(Struct, frozen=True, kw_only=True):
@@ -54,16 +73,55 @@ class Content(NamedTuple):
 def parse_content(entry: Fetched, source: Source) -> Content | Failed:
     """Normalise a fetched document, or return why it cannot be read."""
     try:
-        raw = markdown.decode(entry.body)
+        raw = _decode(entry.body)
         # On the web, text between two lines of dashes is not front matter.
-        text = markdown.normalise(raw) if source.type == "git" else markdown.trim(raw)
-        digest = markdown.digest(f"{text}\n{entry.extra}" if entry.extra else text)
+        text = normalise(raw) if source.type == "git" else _trim(raw)
+        content_hash = digest(f"{text}\n{entry.extra}" if entry.extra else text)
     except UnicodeError:
         blob = entry.version if source.type == "git" else ""
         return Failed(entry.path, "it is not UTF-8 text", entry.url, blob)
     if source.type != "git" and not (text or entry.extra):
         return Failed(entry.path, "it is blank", entry.url)
-    plain = markdown.plain_text(text)
-    title = entry.title or markdown.title(raw, entry.path)
-    preview = plain[: markdown.PREVIEW_LENGTH]
-    return Content(entry, text, digest, title, preview, source.filter.accepts(entry.path, plain))
+    plain = plain_text(text)
+    title = entry.title or find_title(raw, entry.path)
+    preview = plain[:PREVIEW_LENGTH]
+    return Content(entry, text, content_hash, title, preview, source.filter.accepts(entry.path, plain))
+
+
+def normalise(body: bytes | str) -> str:
+    """Return the text without front matter and trailing spaces. Other bytes than UTF-8 raise UnicodeError."""
+    return _trim(_FRONT_MATTER.sub("", _decode(body)))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def plain_text(normalised: str) -> str:
+    """Return the words of a normalised text on one line, without markup, images and code blocks."""
+    text = _IMAGES.sub(" ", _FENCED.sub(" ", normalised))
+    text = _LINKS.sub(r"\1", _INLINE_CODE.sub(r"\1", text))
+    return " ".join(_MARKS.sub(" ", text).split())
+
+
+def find_title(text: str, path: str) -> str:
+    """Return the first heading, or else a `title:` line as in front matter, or else the file's name."""
+    heading = _HEADING.search(_FENCED.sub("", _FRONT_MATTER.sub("", text)))
+    if heading and (found := _ASIDES.sub("", heading[1]).strip()):
+        return found
+    if (line := _TITLE_LINE.search(text)) and (
+        found := _ASIDES.sub("", line[1]).strip().strip("\"'").strip()
+    ):
+        return found
+    return re.sub(r"[-_]+", " ", unquote(PurePosixPath(path).stem)).strip()
+
+
+def _decode(body: bytes | str) -> str:
+    """Decode UTF-8, dropping a byte order mark and converting old Macintosh line ends."""
+    text = (body.decode() if isinstance(body, bytes) else body).removeprefix("\ufeff")
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def _trim(text: str) -> str:
+    """Remove the white space around a text and at the ends of its lines."""
+    return "\n".join(line.rstrip(" \t") for line in text.replace("\r\n", "\n").split("\n")).strip()

@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.errors import FeedError
-from tocsin.watch import git, markdown
+from tocsin.watch import git
 from tocsin.watch.catalog.records import Program
-from tocsin.watch.document import Content, parse_content
+from tocsin.watch.document import Content, normalise, parse_content
 from tocsin.watch.listing import Failed, Fetched, Known, Listing, Reader
 from tocsin.watch.source import Source, check_address
 from tocsin.watch.store.documents import Body
@@ -84,7 +84,7 @@ class Fetcher:
             bodies = git.Repository(self.cache, source.url, offline=self.offline).bodies(blobs)
             for blob, body in zip(blobs, bodies, strict=True):
                 if body is not None:
-                    cached[blob] = Body(markdown.normalise(body))
+                    cached[blob] = Body(normalise(body))
         return [body or cached.get(blob) for blob, body in revisions]
 
     def _check(self, location: str) -> None:

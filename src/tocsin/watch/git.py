@@ -14,7 +14,7 @@ from typing import IO
 from urllib.parse import quote
 
 from tocsin.errors import ConfigError, FeedError
-from tocsin.watch import markdown
+from tocsin.watch.document import digest
 from tocsin.watch.listing import Deferred, Entry, Failed, Fetched, Known, Listing, Unchanged
 from tocsin.watch.source import Source
 
@@ -42,7 +42,7 @@ class Repository:
     """A partial clone in the cache. It has the history, and only the files that were needed."""
 
     def __init__(self, cache: Path, url: str, *, offline: bool = False) -> None:
-        self._folder = cache / markdown.digest(url)[:16]
+        self._folder = cache / digest(url)[:16]
         self._url, self._is_offline = url, offline
 
     def update(self, branch: str) -> str:

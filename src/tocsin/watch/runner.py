@@ -75,7 +75,7 @@ class Runner:
         elif scan.warning:
             logger.warning("%s: %s", name, scan.warning)
         with self.database.writing() as db:
-            sources.end_scan(db, watched.id, fault or scan.warning, self.clock())
+            sources.update(db, watched.id, scanned_at=self.clock(), error=fault or scan.warning)
 
     def _matcher(self, use: CatalogUse) -> Matcher | None:
         with self.database.reading() as db:

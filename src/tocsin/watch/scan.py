@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tocsin._core.clock import DAY
 from tocsin._core.sqlite import Connection, Database
-from tocsin.watch import changes, moves
+from tocsin.watch import changes
 from tocsin.watch.catalog.matcher import Matcher
 from tocsin.watch.catalog.records import Match
 from tocsin.watch.document import Content, Document, parse_content
@@ -76,15 +76,9 @@ class Scan:
     def run(self) -> None:
         """Read the source, and store what has changed. Raise a TocsinError if it cannot be read at all."""
         with self._database.writing() as db:
-            version = sources.begin_scan(db, self._id, self._source)
-            known = Known(
-                documents.known(db, self._id),
-                version,
-                sources.list_signature(db, self._id),
-                self._stored_text,
-                self._summarise if self._source.city else None,
-                self._is_over,
-            )
+            version, signature = sources.begin_scan(db, self._id, self._source)
+            stored, summarise = documents.known(db, self._id), self._summarise if self._source.city else None
+            known = Known(stored, version, signature, self._stored_text, summarise, self._is_over)
             for document in documents.with_other_license(db, self._id, self._source.license_label):
                 outcome = changes.on_new_license(document, self._source.license_label)
                 self._store(db, _Update(*outcome, keeps_hold=True))
@@ -95,9 +89,12 @@ class Scan:
         finally:
             self._flush()
         with self._database.writing() as db:
-            sources.set_listing_version(db, self._id, listing.version if self._is_whole else "")
-            sources.save_listing(
-                db, self._id, listing.list_signature or known.list_signature, self._needs_recheck
+            sources.update(
+                db,
+                self._id,
+                listing_version=listing.version if self._is_whole else "",
+                listing_look=listing.list_signature or signature,
+                needs_second_look=self._needs_recheck,
             )
         faults = listing.fault, *self._faults, self._held_message() or self.fault
         self.fault = "; ".join(filter(None, faults))
@@ -123,7 +120,7 @@ class Scan:
             ]
         error = self._held_message() or (_failure_message(unreadable) if unreadable else None)
         with self._database.writing() as db:
-            sources.set_error(db, self._id, error)
+            sources.update(db, self._id, error=error)
 
     def _apply(self, listing: Listing, known: Known) -> None:
         """Store each entry as it comes, and then the moves and removals that the whole listing shows."""
@@ -288,7 +285,7 @@ class Scan:
         """Return the old path of each new document that is one of those which left."""
         accepted = {each.entry.path: each for each in arrived if each.is_accepted}
         hashes = {path: content.hash for path, content in accepted.items()}
-        origins = moves.exact_moves({each.source_path: each.content_hash for each in left}, hashes)
+        origins = changes.exact_moves({each.source_path: each.content_hash for each in left}, hashes)
         texts = {path: content.text for path, content in accepted.items() if path not in origins}
         if not texts or self._source.type != "git":  # two similar notices are still two notices
             return origins
@@ -297,7 +294,7 @@ class Scan:
         with self._database.reading() as db:
             stored = [documents.get_revision(db, each.id or 0, each.content_hash) for each in left]
         bodies = zip(left, self._fetcher.bodies(self._source, stored), strict=True)
-        return origins | moves.edited_moves(
+        return origins | changes.edited_moves(
             {each.source_path: body.text for each, body in bodies if body}, texts
         )
 
@@ -347,7 +344,7 @@ class Scan:
         with self._database.writing() as db:
             # If the scan ended early, the last listing's version would describe what is no longer stored.
             if updates:
-                sources.set_listing_version(db, self._id, "")
+                sources.update(db, self._id, listing_version="")
             for update in updates:
                 self._store(db, update)
 

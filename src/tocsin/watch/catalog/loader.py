@@ -1,22 +1,26 @@
-"""Loads a catalog from a table, from JSON, or from the OpenSIST backend."""
+"""Loads a catalog from a table, from JSON, or from the OpenSIST backend, which is only ever read."""
 
+import hashlib
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import msgspec
 
 from tocsin import documents
-from tocsin._core.http import Http
-from tocsin.documents import Document
-from tocsin.errors import InputError
+from tocsin._core.http import OVERALL_TIMEOUT, Http
+from tocsin.documents import JSON_ERRORS, Document
+from tocsin.errors import ConfigError, FeedError, InputError, StatusError
 from tocsin.formats.tables import detection
 from tocsin.formats.tables.delimited import header_key
 from tocsin.formats.tables.table import Table
-from tocsin.watch.catalog import opensist
-from tocsin.watch.catalog.records import OPENSIST, Program, default_id, hash_of
+from tocsin.watch.catalog.records import OPENSIST, Program
 from tocsin.watch.source import check_address
 
+OPENSIST_ROOT = "https://alpha.opensist.tech/"
+_DESCRIPTIONS_AT_ONCE = 50
 MAX_SIZE = 64 * 2**20
 MAX_NAME = 2_000  # characters
 
@@ -38,9 +42,29 @@ HEADERS = {
 }
 
 
+T = TypeVar("T")
+
+
+class _OpensistEntry(msgspec.Struct, rename="pascal"):
+    program_id: str | None = msgspec.field(default=None, name="ProgramID")
+    university: str | None = None
+    program: str | None = None
+    degree: str | None = None
+    region: tuple[str, ...] | None = None
+    target_applicant_major: tuple[str, ...] | None = None
+
+
+class _Reply(msgspec.Struct, Generic[T]):
+    data: T
+
+
+_OpensistListing = _Reply[dict[str, list[_OpensistEntry]]]
+_OpensistDescriptions = _Reply[dict[str, str | None]]
+
+
 def address_of(location: str) -> str:
     """Return the file or the web address that `load` would read."""
-    return opensist.api_root() if location == OPENSIST else location
+    return _opensist_root() if location == OPENSIST else location
 
 
 def load(location: str) -> list[Program]:
@@ -54,7 +78,7 @@ def load(location: str) -> list[Program]:
     check_address(location)
     with Http() as http:
         if location == OPENSIST:
-            return _checked(opensist.fetch(http))
+            return _checked(_fetch_opensist(http))
         return _checked(_read(Document("catalog", http.get(location, limit=MAX_SIZE))))
 
 
@@ -78,7 +102,7 @@ def _checked(programs: list[Program]) -> list[Program]:
 
 def _read_file(document: Document) -> list[Program]:
     with suppress(msgspec.DecodeError, RecursionError):
-        return opensist.programs_in(msgspec.json.decode(document.text, type=opensist.Listing))
+        return _opensist_programs(msgspec.json.decode(document.text, type=_OpensistListing))
     with suppress(msgspec.DecodeError):
         return [
             _program({"name": name}) for name in msgspec.json.decode(document.text, type=list[str]) if name
@@ -127,7 +151,7 @@ def _program(row: dict[str, str | None]) -> Program:
 
     owner = cell("owner") or cell("owner_name")
     return Program(
-        id=cell("id") or default_id(cell("name"), owner),
+        id=cell("id") or _default_id(cell("name"), owner),
         name=cell("name"),
         owner=owner,
         owner_name=cell("owner_name"),
@@ -135,7 +159,7 @@ def _program(row: dict[str, str | None]) -> Program:
         regions=_split_list(cell("regions")),
         target_majors=_split_list(cell("target_majors")),
         aliases=_split_list(cell("aliases")),
-        description_hash=hash_of(row.get("description")),
+        description_hash=_hash_of(row.get("description")),
     )
 
 
@@ -147,3 +171,65 @@ def _split_list(cell: str) -> tuple[str, ...]:
         return msgspec.json.decode(cell, type=tuple[str, ...])
     parts = re.split(r"[;|]" if re.search(r"[;|]", cell) else ",", cell)
     return tuple(filter(None, (part.strip(" []'\"") for part in parts)))
+
+
+def _opensist_root() -> str:
+    return os.environ.get("OPENSIST_API_ROOT", "").strip() or OPENSIST_ROOT
+
+
+def _fetch_opensist(http: Http) -> list[Program]:
+    """Return every program, with the hash of its description."""
+    programs = _opensist_programs(_post(http, "api/list/programs", {}, _OpensistListing))
+    ids = list(dict.fromkeys(program.id for program in programs))
+    texts: dict[str, str | None] = {}
+    for start in range(0, len(ids), _DESCRIPTIONS_AT_ONCE):
+        body = {"ProgramIDs": ids[start : start + _DESCRIPTIONS_AT_ONCE]}
+        texts |= _post(http, "api/query/program_description_batch", body, _OpensistDescriptions).data
+    return [msgspec.structs.replace(each, description_hash=_hash_of(texts.get(each.id))) for each in programs]
+
+
+def _opensist_programs(listing: _OpensistListing) -> list[Program]:
+    """Return the programs in a reply, whether it was just fetched or saved earlier."""
+    return [
+        Program(
+            id=entry.program_id or _default_id(entry.program, entry.university or group),
+            name=entry.program,
+            owner=entry.university or group,
+            degree=entry.degree or None,
+            regions=entry.region or (),
+            target_majors=entry.target_applicant_major or (),
+        )
+        for group, entries in listing.data.items()
+        for entry in entries
+        if entry.program
+    ]
+
+
+def _post(http: Http, path: str, body: object, shape: type[T]) -> T:
+    root = _opensist_root()
+    cookie = os.environ.get("OPENSIST_COOKIE", "").strip()
+    if not root.startswith(("http://", "https://")):
+        raise ConfigError(f"OPENSIST_API_ROOT is not a web address; write it like {OPENSIST_ROOT}")
+    # The HTTP library would quote a bad header in its error.
+    if not (cookie.isascii() and cookie.isprintable()):
+        raise ConfigError("OPENSIST_COOKIE holds a line break or a foreign character; copy it again")
+    url, headers = f"{root.rstrip('/')}/{path}", {"Cookie": cookie} if cookie else {}
+    try:
+        return msgspec.json.decode(
+            http.post_json(url, body, headers=headers, timeout=OVERALL_TIMEOUT), type=shape
+        )
+    except StatusError as error:
+        cure = "set OPENSIST_COOKIE to a fresh login" if error.status in (401, 403) else "try again later"
+        raise FeedError(f"{error}; {cure}") from None
+    except JSON_ERRORS as error:
+        raise FeedError(
+            f"the reply to {path} holds no usable data ({error}); check OPENSIST_API_ROOT and OPENSIST_COOKIE"
+        ) from None
+
+
+def _default_id(name: str, owner: str) -> str:
+    return f"{name}@{owner}" if owner else name
+
+
+def _hash_of(description: str | None) -> str | None:
+    return None if description is None else hashlib.sha256(description.encode()).hexdigest()

@@ -1,6 +1,5 @@
 """An entry of a catalog, and a document's match to one."""
 
-import hashlib
 from enum import StrEnum
 
 import msgspec
@@ -44,11 +43,3 @@ class Match(msgspec.Struct, frozen=True):
     status: Status
     reasons: tuple[str, ...]
     alternatives: tuple[Alternative, ...] = ()
-
-
-def default_id(name: str, owner: str) -> str:
-    return f"{name}@{owner}" if owner else name
-
-
-def hash_of(description: str | None) -> str | None:
-    return None if description is None else hashlib.sha256(description.encode()).hexdigest()

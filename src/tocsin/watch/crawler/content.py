@@ -105,13 +105,15 @@ def pages_between(url: str, other: str) -> int:
 
 def resolve_url(base: str, href: str) -> str:
     """Return a link as an absolute address without tracking or fragment, or "" if it is not http(s)."""
+    if not href:
+        return ""
     try:
         url = urlsplit(str(httpx.URL(urljoin(base, href))))
     except (ValueError, httpx.InvalidURL):
         return ""
     query = "&".join(pair for pair in url.query.split("&") if not _TRACKING.match(pair))
     path = re.sub(r"(?i);jsessionid=.*", "", url.path)
-    is_web = href and url.scheme in ("http", "https")
+    is_web = url.scheme in ("http", "https")
     return url._replace(path=path, query=query, fragment="").geturl() if is_web else ""
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from tocsin.formats import html
 from tocsin.formats.text import drop_lines
+from tocsin.watch.changes import WORDS
 from tocsin.watch.crawler.fingerprints import strip_layout, text_digest
 from tocsin.watch.listing import NoticeSummary, is_dated
-from tocsin.watch.moves import WORDS
 
 REWRITTEN = 0.35  # a passage that keeps a smaller share of its word pairs is another passage
 SHORT = 1000  # characters; an error page is shorter than this

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tocsin._core.http import Reply
 from tocsin.formats.text import drop_lines
+from tocsin.watch.document import digest
 from tocsin.watch.listing import Known
-from tocsin.watch.markdown import digest
 
 MAX_SITE_LINES = 500
 

@@ -15,10 +15,11 @@ from tocsin._core.clock import to_datetime
 from tocsin._core.http import Reply
 from tocsin.errors import FeedError, InputError
 from tocsin.formats.text import tidy
-from tocsin.watch import markdown, presets
+from tocsin.watch import presets
 from tocsin.watch.crawler import content, edits, fingerprints
 from tocsin.watch.crawler.fingerprints import Fingerprint, text_digest
 from tocsin.watch.crawler.session import Session
+from tocsin.watch.document import digest
 from tocsin.watch.listing import Entry, Fetched, Gone, Held, Known, Listing, Moved, StoredText, Unchanged
 from tocsin.watch.presets import Item, ItemList
 from tocsin.watch.source import Source, WebOptions, ignored_lines, web_options
@@ -193,7 +194,7 @@ def _document(item: Item, options: WebOptions, ignored: list[re.Pattern[str]], u
         raise InputError(f"an item has no {options.id!r}; name another field with the option `id`")
     link = _first(fields, ("url", "link"))
     return Fetched(
-        path=markdown.digest(extra)[:16] if id is None else _as_text(id),
+        path=digest(extra)[:16] if id is None else _as_text(id),
         body="\n".join(lines[name] for name in fields),
         url=(content.resolve_url(url, link) if isinstance(link, str) else "") or url,
         title=" ".join(_as_text(_first(fields, _TITLE_KEYS) or "").split()),

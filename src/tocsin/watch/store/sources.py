@@ -79,14 +79,10 @@ def of_document(db: Connection, document_id: int) -> Source:
     return msgspec.json.decode(db.execute(sql, [document_id]).fetchone()[0], type=Source)
 
 
-def switch(db: Connection, name: str, enabled: bool, now: int) -> None:
-    db.execute(
-        "UPDATE sources SET enabled = ?, updated_at = ? WHERE id = ?", [enabled, now, named(db, name).id]
-    )
-
-
-def remove(db: Connection, name: str, now: int) -> None:
-    db.execute("UPDATE sources SET enabled = 0, removed_at = ? WHERE id = ?", [now, named(db, name).id])
+def update(db: Connection, id: int, **columns: object) -> None:
+    """Set some columns of a source's row."""
+    assignments = ", ".join(f"{name} = :{name}" for name in columns)
+    db.execute(f"UPDATE sources SET {assignments} WHERE id = :id", columns | {"id": id})
 
 
 def is_removed(db: Connection, name: str) -> bool:
@@ -116,41 +112,21 @@ def rename(db: Connection, old: str, new: str, now: int) -> None:
     )
 
 
-def list_signature(db: Connection, id: int) -> str:
-    return str(db.execute("SELECT listing_look FROM sources WHERE id = ?", [id]).fetchone()[0])
-
-
-def save_listing(db: Connection, id: int, list_signature: str, needs_second_look: bool) -> None:
-    sql = "UPDATE sources SET listing_look = ?, needs_second_look = ? WHERE id = ?"
-    db.execute(sql, [list_signature, needs_second_look, id])
-
-
-def set_error(db: Connection, id: int, error: str | None) -> None:
-    db.execute("UPDATE sources SET error = ? WHERE id = ?", [error, id])
-
-
-def begin_scan(db: Connection, id: int, source: Source) -> str:
-    """Return the last listing's version. If the source is now read differently, drop all versions."""
+def begin_scan(db: Connection, id: int, source: Source) -> tuple[str, str]:
+    """Return the last listing's version and list signature. A new selector or filter drops both."""
     reading = replace(source, license_label="", interval_minutes=0, max_downloads=0, branch="")
-    sql = "UPDATE sources SET read_as = :new, listing_version = '' WHERE id = :id AND read_as != :new"
+    sql = """UPDATE sources SET read_as = :new, listing_version = '', listing_look = ''
+             WHERE id = :id AND read_as != :new"""
     if db.execute(sql, {"id": id, "new": msgspec.json.encode(reading).decode()}).rowcount:
         db.execute("UPDATE source_documents SET blob_sha = NULL WHERE source_id = ?", [id])
-        db.execute("UPDATE sources SET listing_look = '' WHERE id = ?", [id])
-    return str(db.execute("SELECT listing_version FROM sources WHERE id = ?", [id]).fetchone()[0])
-
-
-def set_listing_version(db: Connection, id: int, version: str) -> None:
-    db.execute("UPDATE sources SET listing_version = ? WHERE id = ?", [version, id])
-
-
-def end_scan(db: Connection, id: int, error: str | None, now: int) -> None:
-    db.execute("UPDATE sources SET scanned_at = ?, error = ? WHERE id = ?", [now, error, id])
+    return tuple(
+        db.execute("SELECT listing_version, listing_look FROM sources WHERE id = ?", [id]).fetchone()
+    )
 
 
 def catalog(db: Connection) -> Catalog | None:
-    return next(
-        map(Catalog._make, db.execute("SELECT location, programs, tried_at FROM watched_catalog")), None
-    )
+    row = db.execute("SELECT location, programs, tried_at FROM watched_catalog").fetchone()
+    return Catalog(*row) if row else None
 
 
 def set_catalog(db: Connection, location: str | None, now: int) -> None:

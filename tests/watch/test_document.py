@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from tocsin.watch import markdown
+from tocsin.watch import document
 
 
 @pytest.mark.parametrize(
@@ -16,16 +16,16 @@ from tocsin.watch import markdown
     ],
 )
 def test_how_a_file_was_saved_is_no_part_of_it(saved):
-    assert markdown.digest(markdown.normalise(saved)) == hashlib.sha256(b"# A\n\nb").hexdigest()
+    assert document.digest(document.normalise(saved)) == hashlib.sha256(b"# A\n\nb").hexdigest()
 
 
 def test_front_matter_that_never_closes_is_text():
-    assert markdown.normalise("---\na: b --- c") == "---\na: b --- c"
+    assert document.normalise("---\na: b --- c") == "---\na: b --- c"
 
 
 def test_plain_text_keeps_only_the_words():
     text = "# A-b\n```\ncode\n```\n> *c* `d` ![no](e.png) [f](http://x/(y)) | ~g~"
-    assert markdown.plain_text(text) == "A b c d f g"
+    assert document.plain_text(text) == "A b c d f g"
 
 
 @pytest.mark.parametrize(
@@ -38,4 +38,4 @@ def test_plain_text_keeps_only_the_words():
     ],
 )
 def test_titles(text, title):
-    assert markdown.title(text, "docs/CMU%20MS-_CS.md") == title
+    assert document.find_title(text, "docs/CMU%20MS-_CS.md") == title
