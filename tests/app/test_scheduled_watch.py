@@ -13,8 +13,8 @@ from tocsin.app.scheduler import Scheduler
 
 @pytest.fixture
 def workspace(open_workspace, monkeypatch):
-    monkeypatch.setattr(scheduler, "_INTERVAL", 0.02)
-    monkeypatch.setattr(scheduler, "_ALERT_INTERVAL", 0.02)
+    monkeypatch.setattr(scheduler, "_LONG_INTERVAL", 0.02)
+    monkeypatch.setattr(scheduler, "_SHORT_INTERVAL", 0.02)
     feeds = [feed.name for _, feed in open_workspace().feeds]
     workspace = open_workspace("[feeds]\n" + "".join(f"{name} = false\n" for name in feeds))
     town.add(workspace.directory)

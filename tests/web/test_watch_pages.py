@@ -1,14 +1,20 @@
 import socket
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
 from tests.support.council import Council
 from tests.support.repository import Repository
-from tests.web.test_notice_pages import OPERATOR, TOKEN, page
 
+TOKEN = "a-long-enough-token-for-the-tests"
+OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
 PAGES = ["/watch", "/watch/sources", "/watch/matches", "/watch/runs"]
 MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def page(client, path, **options):
+    return LexborHTMLParser(client.get(path, **options).raise_for_status().text)
 
 
 def texts(html, selector):

@@ -5,27 +5,22 @@ import logging
 import re
 import subprocess
 import sys
-from itertools import pairwise
 
-import pyproj
 import pytest
 
 from tests.support import town
+from tests.support.geocoders import Services, where
 from tests.support.program import run
 from tests.support.standin import Reply
 from tocsin._core.clock import DAY
 from tocsin.errors import ConfigError, FeedError
-from tocsin.streets.city import City
-from tocsin.streets.importers.city import CitySpec, add_city
 from tocsin.streets.places import (
     Address,
     Block,
     Crossing,
     End,
     Landmark,
-    Parcel,
     Result,
-    School,
     Section,
     Street,
 )
@@ -35,50 +30,10 @@ KEY = "AIza-secret_key"
 HOUSE = Address("Quarry Road", "12")
 
 
-class Services:
-    """Fallbacks with every endpoint at the stand-in, and a clock that only sleeping moves."""
-
-    def __init__(self, data, stand_in):
-        self.data, self.stand_in, self.routes = data, stand_in, stand_in.routes
-        self.now, self.moments = 1e9, []
-        self.city = town.city("en")
-        answer = stand_in.reply_to
-        stand_in.reply_to = lambda request: self.moments.append(self.now) or answer(request)
-
-    def use(self, *names, **options):
-        url = self.stand_in.url
-        urls = {
-            f"{n}_url": f"{url}/{n}" for n in ("google", "nominatim", "cadastre", "schools", "kindergartens")
-        }
-        chosen = {"use": names, "overpass_urls": [f"{url}/first", f"{url}/mirror"], **urls, **options}
-        self.fallbacks = Fallbacks(self.data, {"Town": chosen}, lambda: self.now, self.sleep)
-
-    def sleep(self, seconds):
-        self.now += seconds
-
-    def all(self, *places):
-        return self.fallbacks.complete(self.city, places, self.city.resolve(places))
-
-    def one(self, place):
-        return self.all(place)[0]
-
-    @property
-    def paths(self):
-        return [request.path for request in self.stand_in.requests]
-
-    @property
-    def gaps(self):
-        return [round(later - earlier, 2) for earlier, later in pairwise(self.moments)]
-
-
 @pytest.fixture
 def services(tmp_path, stand_in, monkeypatch):
     monkeypatch.setenv("TOCSIN_GOOGLE_KEY", KEY)
     return Services(tmp_path, stand_in)
-
-
-def where(result):
-    return town.metres(result.geometry["coordinates"])
 
 
 def google(x, y, kind="ROOFTOP", types=("street_address",), **more):
@@ -341,98 +296,6 @@ def test_overpass_is_retried_and_then_its_mirror(services):
     assert (services.paths, services.gaps[:2]) == (["/first", "/mirror"] * 3, [7, 5])
     services.routes["/mirror"] = overpass
     assert services.one(Street("Quarry Road")).properties["street"] == "Quarry Road"
-
-
-class Cadastre:
-    """Keeps a search's hits under its cookie, and takes a form only with its token."""
-
-    def __init__(self, services, rings, cadnum="68134.1.2"):
-        page = '<form><input value="t0ken" type="hidden" name="__RequestVerificationToken"></form>'
-        outline = {
-            "Geometry": {"rings": rings},
-            "SpatialReferenceCode": "7801",
-            "Attributes": {"cadnum": cadnum},
-        }
-        self.hits = []
-        services.routes |= {
-            "/cadastre/Index": Reply(page, headers={"Set-Cookie": "session=1; Path=/"}),
-            "/cadastre/FastSearch": self.search,
-            "/cadastre/ReadFoundObjects": self.guarded(lambda _: {"Data": self.hits}),
-            "/cadastre/GetGeometry/": self.guarded(
-                lambda request: [outline] if request.form["Id"] == "2" else []
-            ),
-        }
-
-    def search(self, request):
-        if request.headers.get("Cookie") == "session=1" and request.query["KeyWords"] == "68134.1.2":
-            self.hits = [{"Id": 1, "Number": "68134.1.2.1"}, {"Id": 2, "Number": "68134.1.2", "Title": None}]
-        return "{}"
-
-    def guarded(self, route):
-        needed = {"Cookie": "session=1", "X-CSRF-TOKEN": "t0ken", "X-Requested-With": "XMLHttpRequest"}
-        return lambda request: (
-            route(request) if needed.items() <= request.headers.items() else Reply(status=400)
-        )
-
-
-def square(size, x=500_000, y=4_725_824.3591):
-    """From the origin of EPSG:7801, which is at 25.5 E, 42.6678756833 N."""
-    return [[x, y], [x, y + size], [x + size, y + size], [x + size, y], [x, y]]
-
-
-@pytest.fixture
-def in_bulgaria(services):
-    street = town.line([(0, 0), (1, 1)], name="Бор")
-    street["geometry"]["coordinates"] = [[25.49, 42.66], [25.51, 42.68]]
-    streets = town.save(services.data / "streets.geojson", [street])
-    add_city(services.data, "town", CitySpec("Europe/Sofia", "bg", streets))
-    services.city = City.open(services.data, "town")
-    services.use("cadastre")
-    return services
-
-
-def test_a_parcel_is_reprojected_with_its_hole(in_bulgaria):
-    Cadastre(in_bulgaria, [square(100), square(10, 500_040, 4_725_860)])
-    result = in_bulgaria.one(Parcel("68134.1.2"))
-    outer, hole = result.geometry["coordinates"]
-    assert [25.5, 42.6678757] in outer
-    sides = pyproj.Geod(ellps="WGS84").line_lengths(*zip(*outer, strict=True))
-    assert sides == pytest.approx([100] * 4, abs=0.05)
-    assert (len(hole), result.quality, result.properties["provider"]) == (5, 3, "cadastre")
-    assert in_bulgaria.gaps == [2, 2, 2]
-    assert in_bulgaria.one(Parcel("68134.1.2")) == result
-    assert len(in_bulgaria.paths) == 4
-
-
-@pytest.mark.parametrize(
-    ("identifier", "rings", "cadnum", "reason"),
-    [
-        ("68134.9.9", [square(100)], "68134.9.9", "did not find it"),
-        ("68134.1.2", [square(100)], "68134.1.20", "did not find it"),
-        ("68134.1.2", [square(100, x=320_000)], "68134.1.2", "outside the city"),
-        ("68134.1.2", [[[1, 2]]], "68134.1.2", "cannot be read"),
-    ],
-)
-def test_a_wrong_parcel_is_never_drawn(in_bulgaria, identifier, rings, cadnum, reason):
-    Cadastre(in_bulgaria, rings, cadnum)
-    result = in_bulgaria.one(Parcel(identifier))
-    assert (result.geometry, result.reason.endswith(reason)) == (None, True)
-
-
-def test_each_list_of_schools_is_fetched_once_a_month(services):
-    services.use("schools")
-    several = town.spot(0, 0, object_nom=None, object_nam="120 ОУ")
-    several["geometry"] = {"type": "MultiPoint", "coordinates": [town.at(500, 300)]}
-    schools = [town.spot(100, 300, object_nom=21, object_nam="СУ Ботев"), several, {"geometry": None}]
-    services.routes["/schools"] = {"features": schools}
-    services.routes["/kindergartens"] = {"features": [town.spot(900, 300, object_nom="021")]}
-    results = services.all(School("21"), School("120"), School("21", "kindergarten"), School("7"))
-    assert [where(result) for result in results[:3]] == [(100, 300), (500, 300), (900, 300)]
-    assert (results[0].quality, results[0].properties["facility_name"]) == (3, "СУ Ботев")
-    assert results[3].geometry is None
-    services.sleep(31 * DAY)
-    services.one(School("21"))
-    assert services.paths == ["/schools", "/kindergartens", "/schools"]
 
 
 @pytest.mark.parametrize(
