@@ -6,7 +6,7 @@ from tocsin._core.clock import to_datetime
 from tocsin.app.rpc import Backend, operation
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError
-from tocsin.signals.store import ingest
+from tocsin.signals.store.ingest import find_expired, prune
 
 
 class DueDeletion(msgspec.Struct):
@@ -23,7 +23,7 @@ def due(workspace: Workspace) -> DueDeletion | None:
     """Return what retention would delete now, or None if that is nothing."""
     days = workspace.settings.read().retention_days
     with workspace.database.reading() as db:
-        expired = ingest.find_expired(db, days, workspace.clock())
+        expired = find_expired(db, days, workspace.clock())
     if not (expired and expired.records):
         return None
     description = (
@@ -39,11 +39,11 @@ def confirm(workspace: Workspace, shown: int) -> int:
     """Delete what is due and return its number, unless that has grown past the `shown` number of records."""
     days, now = workspace.settings.read().retention_days, workspace.clock()
     with workspace.database.writing() as db:
-        expired = ingest.find_expired(db, days, now)
+        expired = find_expired(db, days, now)
         # A few more expire with each poll.
         if expired and expired.records > shown * 1.01:
             raise InputError(f"{expired.records:,} records would now be deleted; look again, then confirm")
-        return ingest.prune(db, expired.cutoff, now) if expired else 0
+        return prune(db, expired.cutoff, now) if expired else 0
 
 
 def notice(backend: Backend) -> str | None:

@@ -103,7 +103,7 @@ def read_single_file(data: bytes) -> Batch | None:
         columns = set(pl.read_parquet_schema(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         return None
-    if columns >= set(layout.BUCKET_SCHEMA) or columns >= set(layout.BASELINE_SCHEMA):
+    if columns >= set(layout.SCHEMAS[layout.BUCKETS]) or columns >= set(layout.BASELINE_SCHEMA):
         return Batch(skipped=_length(data))
     if not columns >= set(EVENT_SCHEMA) - set(record.UNLISTED_FIELDS):
         return None

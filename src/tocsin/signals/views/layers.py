@@ -142,7 +142,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
     hexagons = _with_values(by_cell.with_columns(cell=parent), "cell", mode, focus)
     hexagons = hexagons.with_columns(cell_as_text("cell"), cell_as_text("focus"))
     area_values = _with_values(by_area, "area", mode)
-    shaded = [HeatArea(**_named(id), value=value) for id, value in area_values.iter_rows()]
+    shaded = [cast(HeatArea, {**_named(id), "value": value}) for id, value in area_values.iter_rows()]
     for area in shaded:
         if mode is Mode.EVENTS and (alerts := issued.get(area["id"])) and (ground := alerts.geometry()):
             area["alerted"] = {"value": len(alerts.outlined), "geometry": ground}
