@@ -7,11 +7,13 @@ import polars as pl
 from tocsin._core.clock import to_epoch
 from tocsin._core.http import Http
 from tocsin.app import health, signals
-from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.ingest import Report, choose_readers
 from tocsin.app.poller import Poller
+from tocsin.signals import loading
 from tocsin.signals.loading import File
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage
+from tocsin.signals.store.ingest import Counts
 
 
 class Clock:
@@ -39,6 +41,13 @@ class Polled:
 
 def stored(workspace, **filters):
     return pl.concat(signals.events(workspace, Selection.parse(**filters)))
+
+
+def import_files(files, readers, store):
+    """Pass each batch of the files to `store` just as it was read, and return the counts and the errors."""
+    errors = []
+    batches = loading.load(files, readers, lambda name, error: errors.append(f"{name}: {error}"))
+    return Report(sum(map(store, batches), Counts()), errors, None)
 
 
 def ingested(workspace, content):

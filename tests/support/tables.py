@@ -9,7 +9,8 @@ from datetime import date, time
 import polars as pl
 import xlsxwriter
 
-from tocsin.app.ingest import choose_readers, import_files, ingest_files
+from tests.support.feeds import import_files
+from tocsin.app.ingest import choose_readers, ingest_files
 from tocsin.errors import InputError
 from tocsin.signals.batch import Batch
 from tocsin.signals.loading import File

@@ -7,7 +7,7 @@ hours each, and this process stores the results in order of time.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -23,21 +23,15 @@ from tocsin._core.clock import DAY, Span, to_datetime
 from tocsin._core.http import Http
 from tocsin.app import access, health, signals
 from tocsin.app.rpc import operation
-from tocsin.app.settings import Settings, SettingsFile
+from tocsin.app.settings import SettingsFile
 from tocsin.app.workspace import Workspace, source_options
 from tocsin.errors import ConfigError, FeedError, InputError
 from tocsin.signals.batch import Batch, Outcome
 from tocsin.signals.loading import RECORDS_PER_BATCH
 from tocsin.signals.sources import gdelt
 from tocsin.signals.sources.gdelt import client
-from tocsin.signals.sources.gdelt.client import (
-    DOWNLOADS_AT_ONCE,
-    MAX_DELAY,
-    Fetched,
-    FileServer,
-    SlotFile,
-)
-from tocsin.signals.sources.gdelt.streams import ENGLISH, FIRST_SLOT, SLOT, TRANSLATED, Stream
+from tocsin.signals.sources.gdelt.client import DOWNLOADS_AT_ONCE, MAX_DELAY, Fetched, FileServer, SlotFile
+from tocsin.signals.sources.gdelt.streams import ENGLISH, FIRST_SLOT, SLOT, TRANSLATED
 from tocsin.signals.store import coverage, totals
 from tocsin.signals.store.ingest import Counts
 
@@ -109,17 +103,21 @@ def run(
     beforehand of any part of the span that is left out.
     """
     with access.job_lock(directory, "backfill") as name, Http() as http:
-        plan = _make_plan(directory, job, on_note)
-        summary = Summary(plan.settled, plan.files.height)
-        if plan.files.height:
-            server = FileServer(http, source_options(directory)[gdelt.SOURCE.name].events_url)
-            with _open_fetcher(job, server, directory, name, stopping) as fetcher:
-                try:
-                    is_confirmed = client.has_listing(server, plan.streams[0])
-                except FeedError as error:
-                    raise FeedError(f"{error}; {_CHECK_ADDRESS}") from None
-                writer = _Writer(directory, summary, is_confirmed, on_progress)
-                writer.write(fetch_in_order(fetcher, plan.tasks(FILES_PER_TASK)))
+        due, settled = _files_due(directory, job, on_note)
+        summary = Summary(settled, due.height)
+        if due.is_empty():
+            return summary
+        server = FileServer(http, source_options(directory)[gdelt.SOURCE.name].events_url)
+        tasks = (
+            [SlotFile(_STREAMS[feed], slot) for slot, feed in rows.iter_rows()]
+            for rows in due.iter_slices(FILES_PER_TASK)
+        )
+        with _open_fetcher(job, server, directory, name, stopping) as fetcher:
+            try:
+                is_confirmed = client.has_listing(server, _STREAMS[min(due["feed"].unique())])
+            except FeedError as error:
+                raise FeedError(f"{error}; {_CHECK_ADDRESS}") from None
+            _Writer(directory, summary, is_confirmed, on_progress).write(fetch_in_order(fetcher, tasks))
         return summary
 
 
@@ -176,18 +174,8 @@ def stored_history(workspace: Workspace) -> tuple[pl.DataFrame, int | None]:
         return covered, totals.newest_time(db, workspace.clock())
 
 
-@dataclass(frozen=True)
-class _Plan:
-    streams: Sequence[Stream]
-    files: pl.DataFrame  # `slot` and `feed` of each one to fetch, oldest first
-    settled: int  # how many others are stored, or known to be missing
-
-    def tasks(self, length: int) -> Iterator[list[SlotFile]]:
-        for rows in self.files.iter_slices(length):
-            yield [SlotFile(_STREAMS[feed], slot) for slot, feed in rows.iter_rows()]
-
-
-def _make_plan(directory: Path, job: Job, on_note: Callable[[str], None]) -> _Plan:
+def _files_due(directory: Path, job: Job, on_note: Callable[[str], None]) -> tuple[pl.DataFrame, int]:
+    """Return the `slot` and `feed` of each file to fetch, oldest first, and how many others are settled."""
     with access.connect(directory) as backend:
         given = config.load(directory)
         if given.offline:
@@ -201,17 +189,12 @@ def _make_plan(directory: Path, job: Job, on_note: Callable[[str], None]) -> _Pl
     outcome, slot = pl.col("outcome"), pl.col("start_epoch_s")
     is_gap = (outcome == Outcome.MISSING) & (pl.col("checked_at_epoch_s") >= slot + MAX_DELAY)
     settled = known.filter((outcome == Outcome.FETCHED) | (is_gap & (not job.retry_missing)))
-    streams = _enabled_streams(settings)
-    feeds = pl.DataFrame({"feed": [stream.feed for stream in streams]})
+    enabled = [feed.name for feed in gdelt.SOURCE.feeds if health.is_enabled(feed, settings)]
+    # To ask for history with both streams switched off is to ask for the usual one.
+    feeds = pl.DataFrame({"feed": [name for name in enabled if name in _STREAMS] or [ENGLISH.feed]})
     files = pl.select(slot=pl.int_range(*span, SLOT)).join(feeds, how="cross")
     due = files.join(settled.select("feed", slot=slot), on=("slot", "feed"), how="anti")
-    return _Plan(streams, due.sort("slot", "feed"), files.height - due.height)
-
-
-def _enabled_streams(settings: Settings) -> list[Stream]:
-    """Return the streams that are switched on or, if both are off, the English one."""
-    feeds = [feed for feed in gdelt.SOURCE.feeds if feed.name in _STREAMS]
-    return [_STREAMS[feed.name] for feed in feeds if health.is_enabled(feed, settings)] or [ENGLISH]
+    return due.sort("slot", "feed"), files.height - due.height
 
 
 def _format_time(time: int) -> str:
@@ -255,7 +238,7 @@ class _Threads:
 
 
 class _Writer:
-    """Stores results in transactions. Between those the store is free for `serve` or any command."""
+    """The writer of results, in transactions. Between those the store is free for any other command."""
 
     def __init__(
         self, directory: Path, summary: Summary, is_confirmed: bool, on_progress: Callable[[int, int], None]
@@ -278,7 +261,7 @@ class _Writer:
                 first_error = first_error or next(iter(result.errors), None)
                 if stop := self._reason_to_stop(result, done, total):
                     break
-                if len(result.batch.coverage) < len(task):
+                if len(result.batch.coverage) < len(task):  # it was told to stop
                     break
         finally:
             self._store()

@@ -10,10 +10,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import count
+from typing import Any
 
 import polars as pl
 from distributed import Client, Future, KilledWorker
@@ -21,7 +22,7 @@ from distributed import Client, Future, KilledWorker
 from tocsin._core.http import Http
 from tocsin._core.storage import open_storage
 from tocsin.errors import ConfigError, StoreError, TocsinError
-from tocsin.signals.batch import Batch, Covered
+from tocsin.signals.batch import Batch
 from tocsin.signals.sources.gdelt.client import Fetched, FileServer, SlotFile, fetch_history
 
 SECONDS_TO_CONNECT = 10
@@ -37,22 +38,8 @@ _POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """A worker's result without its rows, which are in `folder`."""
-
-    folder: str
-    skipped: int
-    coverage: tuple[Covered, ...]
-    errors: tuple[str, ...]
-    outage: str | None
-
-
-@dataclass(frozen=True)
 class StagingArea:
-    """One backfill's folder in the shared storage.
-
-    It is sent to the workers, so it holds no connection and no key.
-    """
+    """One backfill's folder in the shared storage. It goes to the workers, so it holds no key."""
 
     root: str
     folder: str
@@ -71,32 +58,30 @@ class StagingArea:
                 f"it does not see {self.root}; give --storage a folder or s3:// URL that all workers share"
             )
 
-    def fetch(self, url: str, task: list[SlotFile]) -> Receipt:
-        """On a worker, fetch a task into the folder. It may run twice, so each attempt has its own files."""
+    def fetch(self, url: str, task: list[SlotFile]) -> tuple[str, Fetched]:
+        """On a worker, fetch a task. Return the folder that has its rows, and the result without them."""
         self.check()
         with Http() as http:
             result = fetch_history(FileServer(http, url), task, self._rest)
         self.check()
+        # A task may run twice, so each attempt has a folder of its own.
         storage, folder = open_storage(self.root), f"{self.folder}/{secrets.token_hex(8)}"
         for name in _FRAMES:
             buffer = io.BytesIO()
             getattr(result.batch, name).write_parquet(buffer)
             storage.write(f"{folder}/{name}.parquet", buffer.getvalue())
-        return Receipt(folder, result.batch.skipped, result.batch.coverage, result.errors, result.outage)
+        without_rows = Batch(skipped=result.batch.skipped, coverage=result.batch.coverage)
+        return folder, replace(result, batch=without_rows)
 
-    def collect(self, receipt: Receipt) -> Fetched:
-        """On the writer, read a worker's result and delete its files."""
-        storage = open_storage(self.root)
-        frames = []
+    def collect(self, folder: str, result: Fetched) -> Fetched:
+        """On the writer, put a worker's rows back into its result, and delete their files."""
+        storage, frames = open_storage(self.root), dict[str, Any]()
         for name in _FRAMES:
-            if (content := storage.read(f"{receipt.folder}/{name}.parquet")) is None:
+            if (content := storage.read(f"{folder}/{name}.parquet")) is None:
                 raise StoreError(f"a worker's file is not in {self.root}; check that the storage is shared")
-            frames.append(pl.read_parquet(content))
-        storage.remove(receipt.folder)
-        records, failures = frames
-        return Fetched(
-            Batch(records, failures, receipt.skipped, receipt.coverage), receipt.errors, receipt.outage
-        )
+            frames[name] = pl.read_parquet(content)
+        storage.remove(folder)
+        return replace(result, batch=replace(result.batch, **frames))
 
     def _rest(self, seconds: float) -> bool:
         if seconds:
@@ -129,7 +114,7 @@ class Workers:
             )
         return partial(self._wait, future)
 
-    def _wait(self, future: "Future[Receipt]") -> Fetched:
+    def _wait(self, future: "Future[tuple[str, Fetched]]") -> Fetched:
         had_workers_at = time.monotonic()
         with _dask_errors(self._address):
             while not future.done():
@@ -143,8 +128,8 @@ class Workers:
                     raise _no_workers_error(self._address)
             if future.status == "error":
                 raise _worker_error("a worker", future.exception())
-            receipt = future.result()
-        return self._staging.collect(receipt)
+            folder, result = future.result()
+        return self._staging.collect(folder, result)
 
     def _threads(self) -> int:
         return sum(self._client.nthreads().values())

@@ -60,7 +60,7 @@ def load(
     files: Sequence[File],
     readers: Sequence[Reader],
     on_error: Callable[[str, str], None],
-    on_progress: Callable[[int, int], None],
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Batch]:
     """Yield the batches of any snapshots, and then of the other files in their order.
 

@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from tests.support.bluesky import frame
-from tests.support.feeds import stored
+from tests.support.feeds import import_files, stored
 from tocsin._core.clock import to_epoch
 from tocsin.app import signals
-from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.ingest import choose_readers
 from tocsin.signals.loading import File
 from tocsin.signals.store.ingest import Counts
 

@@ -8,11 +8,11 @@ import duckdb
 import pytest
 
 from tests.support.bluesky import frame
-from tests.support.feeds import Polled, stored
+from tests.support.feeds import Polled, import_files, stored
 from tests.support.standin import eventually
 from tocsin._core.clock import to_epoch
 from tocsin.app import health, signals
-from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.ingest import choose_readers
 from tocsin.signals.chatter.rollup import Rollup
 from tocsin.signals.loading import File
 

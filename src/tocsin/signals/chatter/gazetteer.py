@@ -150,22 +150,17 @@ def _spellings(names: Iterable[str]) -> Iterator[str]:
                 yield from (f"{short} {rest}", f"{long} {rest}")
 
 
-class _Entry(NamedTuple):
-    place: Place
-    names: tuple[str, ...]
-    other_names: Sequence[str]
-
-
 @cache
-def _entries() -> list[_Entry]:
+def _entries() -> list[tuple[Place, set[str], list[str]]]:
+    """Return each bundled place with its own names and its other names."""
     columns = ("label", "precision", "country", "region", "lat", "lon", "population")
     rows = _add_labels(_place_table()).select(*columns, "name", "short_name", "other_names").iter_rows()
-    return [_Entry(Place(*place), tuple({name, short}), others) for *place, name, short, others in rows]
+    return [(Place(*place), {name, short}, others) for *place, name, short, others in rows]
 
 
 @cache
 def _by_area() -> dict[str, Place]:
-    return {entry.place.area: entry.place for entry in _entries() if entry.place.area}
+    return {place.area: place for place, _, _ in _entries() if place.area}
 
 
 def _region_codes() -> dict[str, str]:

@@ -42,7 +42,7 @@ _TEXT_COLUMNS = (
 
 
 def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
-    """Read a table of UCDP's events, or give None if the file is something else."""
+    """Read a table of UCDP's events, or return None if the file is something else."""
     codebook = Codebook.from_file(Path(__file__).with_name("ucdp.toml"))
     batch = codebook.load(document, lambda table: normalise(codebook.read(table), date_order))
     return batch and _with_coverage(batch)
@@ -107,7 +107,7 @@ def _with_coverage(batch: Batch) -> Batch:
 
 
 def _where_prec() -> pl.Expr:
-    """Give `where_prec`. Without it no row is a point: it is in its region if it names one."""
+    """Return `where_prec`. Without it no row is a point: it is in its region if it names one."""
     unstated = pl.when(pl.col("adm_1").is_null()).then(_IN_THE_COUNTRY).otherwise(_IN_A_REGION)
     return (
         pl.when(pl.col("where_prec").is_null()).then(unstated).otherwise(values.count(pl.col("where_prec")))
@@ -136,7 +136,7 @@ def _themes() -> pl.Expr:
 
 
 def _headline() -> pl.Expr:
-    """Give the title of the first report or, for the older events that have none, a label."""
+    """Return the title of the first report or, for the older events that have none, a label."""
     what = pl.concat_str("violence", "dyad_name", separator=": ", ignore_nulls=True)
     label = pl.concat_str(what, "where_coordinates", separator=" — ", ignore_nulls=True)
     first, last = (pl.from_epoch(name).dt.date() for name in ("first_day", "last_day"))

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, UploadFile
 
-from tocsin.app import data_sets, uploads
-from tocsin.app.ingest import DateOrder, choose_readers, parse_columns
+from tocsin.app import data_sets, ingest
 from tocsin.errors import InputError, NotFoundError
 from tocsin.signals.loading import File, Reader
 from tocsin.signals.sources import fixtures
@@ -28,11 +27,11 @@ def _readers(
     site: CurrentSite,
     name: Name = None,
     column: Columns = None,
-    date_order: Annotated[DateOrder | None, Form()] = None,
+    date_order: Annotated[ingest.DateOrder | None, Form()] = None,
     timezone: Annotated[str | None, Form(description="The zone of times that state none.")] = None,
 ) -> list[Reader]:
-    columns = parse_columns(column or [])
-    readers = choose_readers(site.workspace.directory, name, columns, date_order, timezone)
+    columns = ingest.parse_columns(column or [])
+    readers = ingest.choose_readers(site.workspace.directory, name, columns, date_order, timezone)
     return readers if site.is_demo else [Reader(fixtures.REFUSAL, None), *readers]
 
 
@@ -48,14 +47,14 @@ def upload(
     update: Update = False,
     replace: Replace = False,
     ask: Annotated[bool, Form(description="Return unnamed or unclear tables as `questions`.")] = False,
-) -> Json[uploads.IngestResult]:
+) -> Json[ingest.IngestResult]:
     """Load files as `tocsin ingest` does.
 
     `errors` has a line for each file that cannot be read, and `notes` says what was assumed or left out.
     """
     with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
         saved = [_save(file, Path(scratch, str(number))) for number, file in enumerate(files)]
-        result = uploads.ingest_uploads(
+        result = ingest.ingest_uploads(
             site.workspace, saved, readers, is_named=name is not None, ask=ask, update=update, replace=replace
         )
     return Json(result)
@@ -69,11 +68,11 @@ def preview_upload(
     column: Columns = None,
     update: Update = False,
     replace: Replace = False,
-) -> Json[uploads.TablePreview]:
+) -> Json[ingest.TablePreview]:
     """Show the first records that one file would give, and where they would go. Nothing is stored."""
     with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
-        saved, columns = _save(files, Path(scratch, "upload")), parse_columns(column or [])
-        return Json(uploads.preview(site.workspace, saved, readers, columns, update=update or replace))
+        saved, columns = _save(files, Path(scratch, "upload")), ingest.parse_columns(column or [])
+        return Json(ingest.preview(site.workspace, saved, readers, columns, update=update or replace))
 
 
 @router.get("/data-sets")

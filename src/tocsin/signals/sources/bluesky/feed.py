@@ -13,6 +13,7 @@ from tocsin.signals.chatter import rollup
 from tocsin.signals.chatter.rollup import Accumulator
 from tocsin.signals.source import Poll
 from tocsin.signals.sources.bluesky.frames import NAME, BlueskyOptions, FrameCounter
+from tocsin.signals.sources.bluesky.jetstream import read_jetstream
 
 # Seconds that a window waits for frames out of order.
 GRACE = 15
@@ -83,8 +84,6 @@ class Windows:
 
 def poll(context: Poll) -> Iterator[Batch]:
     """Read from the next host until the connection ends, which raises FeedError."""
-    from tocsin.signals.sources.bluesky import jetstream
-
     options: BlueskyOptions = context.options
     attempt = context.memory["attempt"] = context.memory.get("attempt", -1) + 1
     oldest, began = context.now - options.catch_up_hours * HOUR, time.monotonic()
@@ -97,7 +96,7 @@ def poll(context: Poll) -> Iterator[Batch]:
     counter, accumulator = windows.counter, windows.counter.accumulator
     url = options.urls[attempt % len(options.urls)]
     try:
-        with closing(jetstream.chunks(url, windows.resume_from())) as chunks:
+        with closing(read_jetstream(url, windows.resume_from())) as chunks:
             for frames in chunks:
                 batch = windows.take(frames, context.now + int(time.monotonic() - began))
                 if accumulator.scanned and frames:

@@ -7,11 +7,6 @@ from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import urlencode, urlsplit
 
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
-from websockets.sync.client import ClientConnection, connect
-from websockets.typing import Subprotocol
-
-from tocsin._core.http import CONNECT_TIMEOUT
 from tocsin._core.retry import parse_retry_after
 from tocsin.errors import FeedError, RateLimitError
 from tocsin.signals.sources.bluesky.frames import MICROSECONDS, POSTS
@@ -25,8 +20,14 @@ MAX_FRAME = 2**17
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
-def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
+def read_jetstream(url: str, since: int | None) -> Generator[list[bytes], None, None]:
     """Yield frames as they arrive, about a second's worth at a time. It ends only by raising FeedError."""
+    # These are slow to import, and only a running feed needs them.
+    from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
+    from websockets.sync.client import connect
+
+    from tocsin._core.http import CONNECT_TIMEOUT
+
     host, is_xrpc = urlsplit(url).hostname, "/xrpc/" in url
     query: dict[str, object] = (
         {"kinds": "commit", "collections": POSTS} if is_xrpc else {"wantedCollections": POSTS}
@@ -35,6 +36,7 @@ def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
     if since:
         # Always a time, because sequence numbers differ from host to host.
         query["cursor"] = since * MICROSECONDS
+    frames, silence = list[bytes](), 0.0
     try:
         with connect(
             f"{url}?{urlencode(query)}",
@@ -44,7 +46,13 @@ def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
             max_size=8 * MAX_FRAME,
             logger=_SILENT,
         ) as socket:
-            yield from _until_silent(socket)
+            while silence < LONGEST_SILENCE:
+                frames, deadline = [], time.monotonic() + SECONDS_PER_CHUNK
+                with suppress(TimeoutError):
+                    while len(frames) < FRAMES_PER_CHUNK and (left := deadline - time.monotonic()) > 0:
+                        frames.append(socket.recv(left, decode=False))
+                silence = 0 if frames else silence + SECONDS_PER_CHUNK
+                yield frames
     except InvalidStatus as refusal:
         status = refusal.response.status_code
         wait = "".join(refusal.response.headers.get_all("Retry-After")[:1])
@@ -52,23 +60,9 @@ def chunks(url: str, since: int | None) -> Generator[list[bytes], None, None]:
             raise RateLimitError(f"{host} answered {status}", parse_retry_after(wait)) from None
         raise FeedError(f"{host} answered {status}") from None
     except ConnectionClosed:
+        if frames:
+            yield frames
         raise FeedError(f"{host} closed the stream", cure="Tocsin replays it from the next host.") from None
     except (WebSocketException, OSError) as error:
         raise FeedError(f"cannot reach {host} ({type(error).__name__})") from None
     raise FeedError(f"{host} sent nothing for {LONGEST_SILENCE} seconds")
-
-
-def _until_silent(socket: ClientConnection) -> Generator[list[bytes], None, None]:
-    silence = 0.0
-    while silence < LONGEST_SILENCE:
-        frames, deadline = list[bytes](), time.monotonic() + SECONDS_PER_CHUNK
-        try:
-            with suppress(TimeoutError):
-                while len(frames) < FRAMES_PER_CHUNK and (left := deadline - time.monotonic()) > 0:
-                    frames.append(socket.recv(left, decode=False))
-        except ConnectionClosed:
-            if frames:
-                yield frames
-            raise
-        silence = 0 if frames else silence + SECONDS_PER_CHUNK
-        yield frames

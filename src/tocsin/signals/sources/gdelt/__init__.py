@@ -36,7 +36,7 @@ _ARTICLES = Feed(
 
 
 def read(document: Document, options: object, date_order: DateOrder | None = None) -> Batch | None:
-    """Read a saved reply of the DOC API or a file of Events, or give None for any other file."""
+    """Read a saved reply of the DOC API or a file of Events, or return None for any other file."""
     if files.raw_layout(document):  # first, since looking for a table would decode the whole file
         return files.read(document)
     return articles.read(document, date_order) or files.read(document, options, date_order)

@@ -50,7 +50,7 @@ class Article(msgspec.Struct):
 
 
 def read(document: Document, date_order: dates.DateOrder | None = None) -> Batch | None:
-    """Read saved replies, or their articles saved as a table. Give None for any other file."""
+    """Read saved replies, or their articles saved as a table. Return None for any other file."""
     try:
         articles = REPLY.read_file(document)
     except InputError as error:
@@ -72,7 +72,7 @@ def normalise(articles: list[Any], themes: Sequence[str] = ()) -> Batch:
 
 
 def times(articles: list[Any]) -> list[int]:
-    """Give the time of each article that has one, in the reply's order, even if it is skipped."""
+    """Return the time of each article that has one, in the reply's order, even if it is skipped."""
     found = []
     for item in articles:
         with suppress(InputError):
@@ -103,7 +103,7 @@ def _is_extract(table: Table) -> bool:
 
 
 def _table_articles(table: Table, date_order: dates.DateOrder | None) -> list[dict[str, Any]]:
-    """Give a table's rows as the API would send them."""
+    """Return a table's rows as the API would send them."""
     rows = _codebook().read(table).select(values.text(pl.col(*_codebook().columns)))
     seen = pl.from_epoch(dates.to_epochs(rows["seendate"], date_order)).dt.to_string("%Y%m%dT%H%M%SZ")
     return rows.with_columns(seendate=seen.fill_null(rows["seendate"])).to_dicts()

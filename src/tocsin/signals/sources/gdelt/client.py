@@ -22,7 +22,6 @@ from tocsin.signals.batch import Batch, Covered, Outcome
 from tocsin.signals.source import Poll
 from tocsin.signals.sources.gdelt import files
 from tocsin.signals.sources.gdelt.events import NAME
-from tocsin.signals.sources.gdelt.files import drop_skipped_rows
 from tocsin.signals.sources.gdelt.streams import FIRST_SLOT, SLOT, STAMP, Stream
 
 if TYPE_CHECKING:
@@ -42,7 +41,6 @@ STALE_AFTER = 2 * HOUR
 ATTEMPTS = 3
 BACKOFF = Backoff(0.5, 5 * MINUTE)
 MAX_OUTAGE = 2 * MINUTE
-
 
 _MAX_LISTING = 2**16
 
@@ -84,18 +82,14 @@ class FileServer:
         name = file.stream.file_name(file.slot)
         try:
             members = _verify(Document(name, self.http.get(self._url(name))), file)
+        except MissingError:
+            return Download(file, Outcome.MISSING)
         except FeedError as error:
-            if isinstance(error, MissingError):
-                return Download(file, Outcome.MISSING)
             return Download(file, Outcome.FAILED, error=error)
         except InputError as error:
             return Download(file, Outcome.FAILED, error=FeedError(f"{name}: {str(error).partition(';')[0]}"))
-        filtered = [
-            drop_skipped_rows(member) if files.raw_layout(member) else (member, 0) for member in members
-        ]
-        return Download(
-            file, Outcome.FETCHED, [kept for kept, _ in filtered], sum(out for _, out in filtered)
-        )
+        parts = [files.drop_skipped_rows(each) if files.raw_layout(each) else (each, 0) for each in members]
+        return Download(file, Outcome.FETCHED, [kept for kept, _ in parts], sum(rows for _, rows in parts))
 
     def _url(self, name: str) -> str:
         return f"{self.url.rstrip('/')}/{name}"
@@ -115,11 +109,12 @@ def normalise(downloads: Sequence[Download], *, polled: bool) -> Batch:
     members = (member for download in downloads for member in download.members)
     alike = groupby(members, lambda member: files.raw_layout(member) or object())
     batch = Batch.join(files.read(documents.concatenate(group)) or Batch() for _, group in alike)
-    return replace(
-        batch,
-        skipped=batch.skipped + sum(download.skipped for download in downloads),
-        coverage=tuple(_covered(download.file, download.outcome, polled) for download in downloads),
+    skipped = batch.skipped + sum(download.skipped for download in downloads)
+    coverage = tuple(
+        Covered(NAME, each.file.stream.feed, each.file.slot, each.file.slot + SLOT, each.outcome, polled)
+        for each in downloads
     )
+    return replace(batch, skipped=skipped, coverage=coverage)
 
 
 def poll(stream: Stream, context: Poll) -> Iterator[Batch]:
@@ -196,10 +191,6 @@ def has_listing(server: FileServer, stream: Stream) -> bool:
     except MissingError:
         return False
     return True
-
-
-def _covered(file: SlotFile, outcome: Outcome, polled: bool) -> Covered:
-    return Covered(NAME, file.stream.feed, file.slot, file.slot + SLOT, outcome, polled)
 
 
 def _verify(archive: Document, file: SlotFile) -> list[Document]:

@@ -63,7 +63,7 @@ class Search:
     is_stuck: bool = False
 
     def window(self) -> Span:
-        """Give the span to ask for next."""
+        """Return the span to ask for next."""
         if self.is_oldest_first:
             return Span(self.start, max(self.end, self.start + WINDOW))
         return Span(min(self.start, self.end - WINDOW), self.end)
@@ -126,16 +126,13 @@ def poll(context: Poll) -> Iterator[Batch]:
     wanted = [recent, *context.gaps(before=recent.start, max_age=MAX_CATCH_UP)]
     for batch in islice((batch for span in wanted for batch in _read_span(context, span)), REQUESTS_PER_POLL):
         yield batch
-        indexed = context.memory["indexed_until"] = min(
-            max([indexed, *batch.records["ts_epoch_s"]]), context.now
-        )
+        newest = max([indexed, *batch.records["ts_epoch_s"]])
+        indexed = context.memory["indexed_until"] = min(newest, context.now)
 
 
 def missing_setup(options: GdeltOptions, _directory: object) -> str | None:
     """Say what to set if there is no query."""
-    if _queries(options):
-        return None
-    return "Set doc_query or doc_themes under [sources.gdelt] in tocsin.toml."
+    return None if _queries(options) else "Set doc_query or doc_themes under [sources.gdelt] in tocsin.toml."
 
 
 def _parse_reply(body: bytes, query: str) -> list[Any]:
@@ -144,11 +141,11 @@ def _parse_reply(body: bytes, query: str) -> list[Any]:
         raise _refusal(text, query)
     try:
         reply = next(replies.json_values(text))
-    except InputError as fault:
+    except InputError as error:
         try:
-            return articles.read_broken_json(text, fault)
+            return articles.read_broken_json(text, error)
         except InputError:
-            raise replies.bad_reply_error("GDELT", fault) from None
+            raise replies.bad_reply_error("GDELT", error) from None
     return articles.REPLY.read_reply(body) if reply else []
 
 
@@ -165,7 +162,7 @@ def _refusal(text: str, query: str) -> FeedError:
 
 
 def _queries(options: GdeltOptions) -> list[tuple[str, tuple[str, ...]]]:
-    """Give each query with its tags. Themes come first, since an article keeps its first tags."""
+    """Return each query with its tags. Themes come first, since an article keeps its first tags."""
     terms = [f"theme:{theme.upper()}" for theme in options.doc_themes]
     # Brackets are required around alternatives, and refused around anything else.
     by_theme = f"({' OR '.join(terms)})" if len(terms) > 1 else "".join(terms)

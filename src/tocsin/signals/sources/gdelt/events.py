@@ -93,7 +93,7 @@ def normalise_saved(rows: pl.DataFrame, date_order: dates.DateOrder | None = Non
 
 
 def added_at() -> pl.Expr:
-    """Give the time in `added`, if it is written as GDELT 2.0 writes it."""
+    """Return the time in `added`, if it is written as GDELT 2.0 writes it."""
     return _epoch("added", STAMP)
 
 
@@ -204,7 +204,7 @@ def _version(rows: pl.DataFrame) -> pl.Expr:
 
 
 def _root() -> pl.Expr:
-    """Give the CAMEO root, or null if the row has no code that can be read."""
+    """Return the CAMEO root, or null if the row has no code that can be read."""
     code = pl.coalesce(pl.col(name).str.extract(r"^\d{2,4}$", 0) for name in ("code", "base"))
     named = values.slug(pl.col("root")).replace_strict(_ROOTS, default=None)
     # Every code has three or four digits, so a "14" here is 014 without its zero, and no protest.
@@ -314,7 +314,7 @@ def _is_known_city(rows: pl.DataFrame) -> pl.Expr:
 
 
 def _distances(rows: pl.DataFrame, places: pl.DataFrame) -> pl.Series:
-    """Give the kilometres from each row to the nearest of the places."""
+    """Return the kilometres from each row to the nearest of the places."""
     from scipy.spatial import KDTree  # slow to import, and few files need it
 
     distances, _ = KDTree(_to_cartesian(places)).query(_to_cartesian(rows))

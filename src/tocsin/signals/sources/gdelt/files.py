@@ -54,7 +54,7 @@ class RawLayout(NamedTuple):
 
 
 def read(document: Document, _options: object = None, date_order: DateOrder | None = None) -> Batch | None:
-    """Read a file of Events in any form, or give None if it is something else."""
+    """Read a file of Events in any form, or return None if it is something else."""
     if layout := raw_layout(document):
         return _read_raw(document, layout)
     if _MENTIONS_OR_GKG.search(document.name):
@@ -67,7 +67,7 @@ def read(document: Document, _options: object = None, date_order: DateOrder | No
 
 
 def raw_layout(document: Document) -> RawLayout | None:
-    """Give the layout of a file just as GDELT publishes it, which needs no tidying."""
+    """Return the layout of a file just as GDELT publishes it, which needs no tidying."""
     row = _RAW_ROW.match(document.data)
     if not row or b'\t"' in row[0]:
         return None
@@ -194,7 +194,7 @@ def _read_unnamed_tables(document: Document, date_order: DateOrder | None) -> Ba
 
 
 def _layout_of(cells: list[str]) -> _SavedLayout | None:
-    """Give the layout of cells that are one row of Events, and None for any others."""
+    """Return the layout of cells that are one row of Events, and None for any others."""
     for offset in (0, 1):
         row = cells[offset:]
         if not _DAY_AND_MONTH.fullmatch(" ".join(row[1:3])):
@@ -211,7 +211,7 @@ def _layout_of(cells: list[str]) -> _SavedLayout | None:
 
 
 def _covered_slots(rows: pl.DataFrame, feed: str) -> tuple[Covered, ...]:
-    """Give the slots that whole files of version 2.0 cover."""
+    """Return the slots that whole files of version 2.0 cover."""
     # A file that was cut off ends in a short row, which takes its slot from the row above.
     slots = (
         rows.select("added", "is_short")

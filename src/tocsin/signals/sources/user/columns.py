@@ -302,7 +302,7 @@ def _example(table: Table, column: int) -> str:
 
 
 def _header_words(header: str) -> list[str]:
-    """Give the words of a header in lower case, also those of `camelCase` and of `EVENTDT`."""
+    """Return the words of a header in lower case, also those of `camelCase` and of `EVENTDT`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header[:200]).casefold()
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=(?:dt|tm)\b)", " ", spaced))
 

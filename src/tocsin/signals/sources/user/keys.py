@@ -102,7 +102,7 @@ def match(
 
 
 def without_older(rows: pl.DataFrame, stored: pl.DataFrame, *, is_forced: bool) -> pl.DataFrame:
-    """Give the records to store: all the rows but those that are older than the stored record with their id.
+    """Return the rows as records, without those that are older than the stored record with their id.
 
     A row is older if it was last edited before the record or, where the two do not tell, if the record
     has already replaced a row just like it. With `is_forced`, no row is older.
