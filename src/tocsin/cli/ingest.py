@@ -1,5 +1,12 @@
-"""Commands that load files, and list or remove the data sets of the user's own tables."""
+"""The commands that bring in world signals: `ingest`, `backfill`, `tables`, `chatter` and `telegram`."""
 
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, astuple
 from typing import Annotated, Literal
 
@@ -8,10 +15,18 @@ import typer
 from tocsin.cli import terminal
 from tocsin.cli.options import Format, print_listing
 from tocsin.cli.terminal import Style
+from tocsin.errors import InputError
 
 commands = typer.Typer()
 tables = typer.Typer(help="List and remove the data sets that your own tables made.")
+chatter = typer.Typer(help="Social posts, counted by place and topic.", no_args_is_help=True)
+telegram = typer.Typer(help="Set up the Telegram source.", no_args_is_help=True)
 commands.add_typer(tables, name="tables")
+commands.add_typer(chatter, name="chatter")
+commands.add_typer(telegram, name="telegram")
+
+_INTERRUPTED = 130
+_SECONDS_BETWEEN_LINES = 30
 
 
 @commands.command()
@@ -49,8 +64,6 @@ def ingest(
     style: Format = Style.TABLE,
 ) -> None:
     """Load files or folders. The format is recognised, and a second load adds nothing."""
-    import polars as pl
-
     from tocsin.app import access, retention
     from tocsin.app.ingest import choose_readers, ingest_files, parse_columns
     from tocsin.signals.loading import find_files
@@ -64,13 +77,7 @@ def ingest(
         terminal.say(note)
     for error in report.errors:
         terminal.complain(error)
-    counts = asdict(report.counts)
-    if style is Style.TABLE:
-        print(", ".join(f"{count:,} {name}" for name, count in counts.items()))
-    else:
-        terminal.write([pl.DataFrame([counts])], style)
-    if report.counts.failed:
-        terminal.say("`tocsin log` says why rows failed.")
+    _print_counts(asdict(report.counts), style)
     raise typer.Exit(1 if report.errors else 0)
 
 
@@ -85,13 +92,8 @@ def list_tables(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the data sets. `tocsin ingest FILE --as NAME --replace` replaces one."""
     from tocsin.app import access, data_sets
 
-    headings = {
-        "name": "Name",
-        "records": "Records",
-        "first": "First (UTC)",
-        "last": "Last (UTC)",
-        "file": "File",
-    }
+    times = {"first": "First (UTC)", "last": "Last (UTC)"}
+    headings = {"name": "Name", "records": "Records", **times, "file": "File"}
     with access.connect(context.obj) as backend:
         listed = data_sets.listing(backend)
     print_listing(lambda _: [listed], style, listed.height, headings)
@@ -105,3 +107,142 @@ def remove_table(context: typer.Context, name: Annotated[str, typer.Argument(met
     with access.connect(context.obj) as backend:
         name, removed = astuple(data_sets.remove(backend, name))
     print(f"Removed {name}, with {removed:,} {'record' if removed == 1 else 'records'}.")
+
+
+@commands.command("backfill")
+def run_backfill(
+    context: typer.Context,
+    start: Annotated[
+        str, typer.Option(metavar="TIME", help="From this ISO 8601 date or time; UTC unless it says.")
+    ],
+    end: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Up to, and not including, this. Default: now.")
+    ] = None,
+    retry_missing: Annotated[
+        bool, typer.Option("--retry-missing", help="Ask again for files that GDELT did not have.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fetch on this Dask cluster, not on local threads.")
+    ] = None,
+    storage: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROOT", help="A folder or s3:// URL that its workers share. Default: DIR/cache."
+        ),
+    ] = None,
+    style: Format = Style.TABLE,
+) -> None:
+    """Fetch GDELT's history. Run it again to go on where it stopped."""
+    from tocsin._core.clock import to_span
+    from tocsin.app import backfill
+
+    if not start.strip():
+        raise InputError("--start is empty; give a date such as 2025-01-31")
+    if scheduler is not None and not scheduler.strip():
+        raise InputError("--scheduler is empty; give an address such as tcp://scheduler.example:8786")
+    if storage and not scheduler:
+        raise InputError("--storage is for a cluster's workers; add --scheduler, or leave it out")
+    job = backfill.Job(to_span(start, end), retry_missing, scheduler, storage)
+    with _stoppable() as stopping, _progress("Fetching") as on_progress:
+        summary = backfill.run(context.obj, job, stopping, terminal.say, on_progress)
+
+    names = ("fetched", "missing", "failed", "known", "left")
+    _print_counts(asdict(summary.counts), style, {name: getattr(summary, f"files_{name}") for name in names})
+    if summary.fault:
+        terminal.complain(summary.fault)
+        raise typer.Exit(1)
+    if summary.files_left:
+        terminal.complain("stopped before the end; run the same command to go on")
+        raise typer.Exit(_INTERRUPTED)
+
+
+@chatter.command()
+def explain(context: typer.Context, style: Format = Style.TABLE) -> None:
+    """Say how each line of standard input would be counted. Nothing is stored."""
+    from tocsin import documents
+    from tocsin.app.chatter import explain_posts
+
+    if sys.stdin.isatty():
+        terminal.say("Type one post a line, then Ctrl+D.")
+    posts = (line.decode(errors="replace") for line in documents.read_lines(sys.stdin.buffer))
+    rows = explain_posts(context.obj, posts)
+    if style is Style.TABLE:
+        terminal.table(rows, {name: name.removesuffix("_iso").title() for name in rows.columns})
+    else:
+        terminal.write([rows], style)
+
+
+@telegram.command()
+def login(
+    context: typer.Context,
+    api_id: Annotated[
+        int,
+        typer.Option(
+            envvar="TOCSIN_TELEGRAM_API_ID", prompt="API id (from my.telegram.org)", min=1, max=2**31 - 1
+        ),
+    ],
+) -> None:
+    """Log in once with your phone. The API hash is asked for, or read from TOCSIN_TELEGRAM_API_HASH."""
+    from tocsin.app.chatter import log_in_to_telegram
+
+    def ask(question: str, is_secret: bool) -> str:
+        return str(typer.prompt(question, hide_input=is_secret, err=True))
+
+    path = log_in_to_telegram(context.obj, api_id, os.environ.get("TOCSIN_TELEGRAM_API_HASH"), ask)
+    terminal.say(
+        f"Logged in. {path} gives access to your account: keep it private, and use it on one machine."
+    )
+
+
+def _print_counts(counts: dict[str, int], style: Style, files: dict[str, int] | None = None) -> None:
+    """Print the counts of records and, for a backfill, those of files."""
+    import polars as pl
+
+    def in_words(numbers: dict[str, int]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in numbers.items())
+
+    if style is not Style.TABLE:
+        row = {f"files_{name}": count for name, count in (files or {}).items()} | counts
+        terminal.write([pl.DataFrame([row])], style)
+    elif files:
+        print(f"Files: {in_words(files)}\nRecords: {in_words(counts)}")
+    else:
+        print(in_words(counts))
+    if counts["failed"]:
+        terminal.say("`tocsin log` says why rows failed.")
+
+
+@contextmanager
+def _stoppable() -> Iterator[threading.Event]:
+    """Give an event that the first Ctrl+C sets, so that the work ends in order. A second ends the process."""
+    stopping = threading.Event()
+
+    def stop(*_: object) -> None:
+        for number in previous:
+            signal.signal(number, signal.SIG_DFL)
+        stopping.set()
+        os.write(2, b"Stopping after the downloads under way. Ctrl+C again stops at once.\n")
+
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in previous:
+        signal.signal(number, stop)
+    try:
+        yield stopping
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar on a terminal, and otherwise a line now and then, since a long run often goes to a log."""
+    said_at = time.monotonic()
+
+    def say(done: int, total: int) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at >= _SECONDS_BETWEEN_LINES:
+            said_at = time.monotonic()
+            terminal.say(f"{description}: {done:,} of {total:,} files")
+
+    with terminal.progress(description) as draw:
+        yield draw if sys.stderr.isatty() else say

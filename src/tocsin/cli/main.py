@@ -13,8 +13,6 @@ from typer.core import TyperGroup
 
 from tocsin.cli import (
     admin,
-    backfill,
-    chatter,
     cities,
     notices,
     signals,
@@ -55,7 +53,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     result_callback=admin.warn_of_damage,
 )
-for module in (admin, signals, backfill, chatter, cities, notices, watch, zones, snapshots):
+for module in (admin, signals, cities, notices, watch, zones, snapshots):
     app.add_typer(module.commands)
 
 
