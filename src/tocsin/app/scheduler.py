@@ -72,7 +72,7 @@ class Scheduler:
         if not workspace.offline:
             self.add("watch", partial(_run_watch, workspace))
             for poller in self._pollers:
-                self.add(poller.name, poller.run)
+                self.add(f"feed {poller.name}", poller.run)  # a plugin's feed may be named like a job
 
     def add(self, name: str, make_job: Callable[[], Job], grace: float = _GRACE) -> None:
         """Add a job, unless one of that name is still running.
@@ -121,7 +121,7 @@ class Scheduler:
     def wake_feeds(self) -> None:
         """Make each feed look again whether it is due, as after a change of the settings."""
         for poller in self._pollers:
-            self.wake(poller.name)
+            self.wake(f"feed {poller.name}")
 
     def fetch_now(self) -> None:
         """Poll every feed that is switched on, even while collection is paused."""
