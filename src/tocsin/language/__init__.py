@@ -4,8 +4,7 @@
 of a `Pack`. docs/how-to/add-a-language.md says how to write one.
 """
 
-from tocsin.language.alert_wording import AlertWording
 from tocsin.language.loader import Languages
-from tocsin.language.pack import Pack
+from tocsin.language.pack import AlertWording, Pack
 
 __all__ = ["AlertWording", "Languages", "Pack"]

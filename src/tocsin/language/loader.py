@@ -13,8 +13,7 @@ import msgspec
 
 from tocsin._core.calendar import month_names, weekday_names
 from tocsin.errors import ConfigError, InputError
-from tocsin.language.alert_wording import AlertWording
-from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, WEEKDAYS, Pack
+from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, WEEKDAYS, AlertWording, Pack
 from tocsin.language.phrases import spell_out
 
 Document = dict[str, Any]  # a pack as parsed TOML
@@ -52,10 +51,8 @@ class Languages:
         """Return a language's pack. Raise InputError if it has none, and ConfigError if it is faulty."""
         if code not in self._packs:
             if code not in (codes := self.codes()):
-                raise InputError(
-                    f"there is no language pack {code!r}; choose from {', '.join(codes)}, "
-                    f"or write one ({_GUIDE})"
-                )
+                cure = f"choose from {', '.join(codes)}, or write one ({_GUIDE})"
+                raise InputError(f"there is no language pack {code!r}; {cure}")
             paths = [folder / f"{code}.toml" for folder in self._folders]
             own = tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
             self._packs[code] = _load(code, own)

@@ -1,11 +1,14 @@
-"""A matcher for the phrases of a language pack, and the views of a text that it searches."""
+"""A matcher for the phrases of a language pack, and the forms of a text that it searches."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
 from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
+
+Span = tuple[int, int]  # offsets in a text
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _NOT_LETTER = re.compile(r"[^\w ]|[\d_]")
@@ -44,11 +47,13 @@ class Phrases:
 def spell_out(patterns: Iterable[str]) -> Iterator[str]:
     """Yield every phrase that the patterns stand for: "sep(t|)" is "sept" and "sep"."""
     for pattern in patterns:
-        if choice := _CHOICE.search(pattern):
-            before, after = pattern[: choice.start()], pattern[choice.end() :]
-            yield from spell_out(before + option + after for option in choice[1].split("|"))
-        elif phrase := " ".join(pattern.split()):
-            yield phrase
+        pieces = _CHOICE.split(pattern)  # plain text and innermost choices in turn
+        options = [piece.split("|") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+        for phrase in map("".join, product(*options)):
+            if _CHOICE.search(phrase):
+                yield from spell_out([phrase])
+            elif words := phrase.split():
+                yield " ".join(words)
 
 
 def lower(text: str) -> str:
@@ -61,7 +66,7 @@ def letters(text: str) -> str:
     return f" {_NOT_LETTER.sub(' ', lower(text))} "
 
 
-def overwrite(text: str, spans: Iterable[tuple[int, int]], filler: str) -> str:
+def overwrite(text: str, spans: Iterable[Span], filler: str) -> str:
     """Fill in spans of a text, so that what was read as one thing is not read again as another."""
     pieces: list[str] = []
     reached = 0

@@ -68,6 +68,9 @@ class Period(Struct, frozen=True):
     start: datetime
     end: datetime | None = None
 
+    def overlaps(self, other: "Period") -> bool:
+        return (not other.end or self.start < other.end) and (not self.end or other.start < self.end)
+
 
 Periods = tuple[Period, ...]
 
@@ -76,7 +79,7 @@ class Site(Struct, frozen=True):
     """An affected place, and when it is affected. It has no periods if the notice does not say."""
 
     place: Place
-    periods: tuple[Period, ...] = ()
+    periods: Periods = ()
 
 
 class Mark(Struct, frozen=True):
@@ -92,15 +95,15 @@ class Extraction(Struct, frozen=True, kw_only=True):
     """Where and when a notice applies. What was cancelled in part or moved is not in `sites` or `periods`."""
 
     sites: tuple[Site, ...] = ()
-    periods: tuple[Period, ...] = ()  # all that the notice states, the sites' included, earliest first
+    periods: Periods = ()  # all that the notice states, the sites' included, earliest first
     city_wide: bool = False
     until_further_notice: bool = False  # the periods with no end are said to be open, not merely unstated
     cancelled: bool = False  # as a whole; `sites` and `periods` are then what was planned
     postponed: bool = False  # with no new date, so there are no `periods`
     reopened: bool = False  # it is over, and no period runs past the time of reopening
     cancelled_sites: tuple[Site, ...] = ()  # places that lose some or all of their periods, with those
-    cancelled_periods: tuple[Period, ...] = ()  # periods that no longer hold for any place
-    replaced_periods: tuple[Period, ...] = ()  # the times from which it was postponed or moved
+    cancelled_periods: Periods = ()  # periods that no longer hold for any place
+    replaced_periods: Periods = ()  # the times from which it was postponed or moved
     rescheduled: bool = False  # `periods` are said to be new, whether or not the old ones are given
     marks: tuple[Mark, ...] = ()  # in order, never overlapping
     problems: tuple[str, ...] = ()  # sentences for whoever reviews the notice

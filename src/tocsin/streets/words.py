@@ -42,9 +42,8 @@ class StreetWords:
         self._keys = {_plain(word): _plain(group.split()[0]) for group in groups for word in group.split()}
         self._ordinals = {_plain(word): str(n) for n, word in enumerate(pack.ordinals.split(), 1)}
         self._word = lru_cache(2**16)(self._read_word)
-        self._pattern = _token_pattern(
-            " ".join([*groups, pack.calendar]).split(), pack.ordinal_endings.split()
-        )
+        spellings = " ".join([*groups, pack.calendar]).split()
+        self._pattern = _token_pattern(spellings, pack.ordinal_endings.split())
 
         self.first_types = self._set(*types.first)
         self.strong_types = self._set(*types.last)
@@ -66,19 +65,14 @@ class StreetWords:
 
         self.phrases: dict[str, dict[StreetRole, list[Keys]]] = defaultdict(dict)  # by their first word
         for role, phrases in pack.words.items():
-            for keys in sorted({self._phrase(phrase) for phrase in phrases} - {()}, key=len, reverse=True):
+            keyed = {tuple(token.key for token in self.tokens(phrase)) for phrase in phrases}
+            for keys in sorted(keyed - {()}, key=len, reverse=True):
                 self.phrases[keys[0]].setdefault(role, []).append(keys)
         self.openers = frozenset([*self.phrases, *self.first_types, *self.directions, *self.titles])
-        joining = (
-            phrase
-            for role in get_args(JoiningRole)
-            for phrase in pack.words.get(role, [])
-            if phrase.isalpha()
-        )
-        self.ordinary = self._set(pack.ordinary, *joining)
+        joining = (phrase for role in get_args(JoiningRole) for phrase in pack.words.get(role, []))
+        self.ordinary = self._set(pack.ordinary, *filter(str.isalpha, joining))
 
     def tokens(self, text: str) -> list[Token]:
-        """Cut a text into tokens."""
         tokens = []
         for match in self._pattern.finditer(text):
             kind, written, (start, end) = match.lastgroup or "", match[0], match.span()
@@ -94,9 +88,6 @@ class StreetWords:
     def keys(self, name: str) -> Keys:
         """Return a name's words in a form that is the same however the name is spelt."""
         return tuple([token.key for token in self.tokens(name) if token.kind != "mark"])
-
-    def _phrase(self, phrase: str) -> Keys:
-        return tuple(token.key for token in self.tokens(phrase))
 
     def _set(self, *words: str) -> frozenset[str]:
         return frozenset(self._word(word)[1] for word in " ".join(words).split())

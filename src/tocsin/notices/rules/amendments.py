@@ -7,17 +7,17 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tocsin.language.phrases import overwrite
-from tocsin.notices.reader import Context, Extraction, Mark, Periods, Site, ordered
+from tocsin.language.phrases import Span, overwrite
+from tocsin.notices.reader import Context, Extraction, Mark, Period, Periods, Site, ordered
 from tocsin.notices.rules.analysis import Analysis
 from tocsin.notices.rules.extraction import NO_PLACE, NO_TIME, extract_planned, without_overlaps
 from tocsin.notices.rules.rescheduler import Rescheduler
-from tocsin.notices.rules.scan import Scan
+from tocsin.notices.rules.scan import WORKS, Scan
 from tocsin.notices.rules.subjects import Announcement, is_same_place, street_name
-from tocsin.notices.rules.update import Span, Update
+from tocsin.notices.rules.update import Update
 from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.statements import Statement
-from tocsin.streets.places import Address, Crossing, District, Place, Section, Street
+from tocsin.streets.places import Address, Crossing, District, Section, Street
 
 _LONGEST_QUOTE = 120
 _MOST_WORK = 20_000  # periods of places, summed over the updates of one text
@@ -28,7 +28,7 @@ _MOVED_AWAY = "It moves something to another place, so a notice for the old plac
 def extract_current(analysis: Analysis) -> Extraction:
     """Read what was planned from the text without its updates, and then apply them."""
     updates, asides = analysis.updates.found, analysis.updates.asides
-    if asides and _is_dated(analysis) and not _is_dated(rest := _without(analysis, asides)):
+    if asides and analysis.is_dated and not (rest := _without(analysis, asides)).is_dated:
         hours = {timing.sentence for timing in rest.timings}  # they have no other day
         asides = [span for span in asides if analysis.layout.index(span[0]) not in hours]
     if not updates:
@@ -38,24 +38,22 @@ def extract_current(analysis: Analysis) -> Extraction:
     is_only_updates = not _is_complete_notice(planned, analysis)
     if is_only_updates:
         # The updates themselves say what was planned: "Monday's closure of Oak Street is cancelled".
-        if not _announces(planned):
-            updates = [_for_the_whole(update) if len(changing) == 1 else update for update in updates]
+        if len(changing) == 1 and not _announces(planned):
+            updates = [replace(update, places=[], days=[], names=frozenset()) for update in updates]
         if any(not said.length for u in updates if u.kind == "extended" for said in u.new_times):
             updates = [u for u in updates if u.kind != "extended"]  # the new end is already among the times
-        news = [
-            span
-            for u in updates
-            if u.kind in ("moved", "postponed", "extended", "reopened")
-            for span in u.change_spans
-        ]
+        redating = [u for u in updates if u.kind in ("moved", "postponed", "extended", "reopened")]
+        news = [span for update in redating for span in update.change_spans]
         planned = _without(analysis, [*asides, *news])
     plan = _Plan(extract_planned(planned), analysis, is_follow_up=False)
     read = _with_current_problems(plan.apply(_oldest_first(updates, planned)))
-    if not _is_dated(planned) and read.rescheduled:
+    if not planned.is_dated and read.rescheduled:
         read = replace(read, replaced_periods=())  # hours with no day were only lent today's
     if is_only_updates and any(update.new_places for update in updates):
         read = replace(read, problems=(*read.problems, _MOVED_AWAY))
-    return replace(read, marks=_with_marks(read.marks, updates))
+    new = [Mark(said.start, said.end, "time") for update in updates for said in update.new_times]
+    new += (Mark(*span, "place") for u in updates for mention in u.new_places for span in mention.spans)
+    return replace(read, marks=without_overlaps([*read.marks, *new]))
 
 
 def apply_follow_up(old: Extraction, text: str, context: Context, earlier: str = "") -> Extraction:
@@ -78,24 +76,19 @@ def is_follow_up(analysis: Analysis) -> bool:
     said = analysis.statements
     is_only_an_end = bool(said) and said[0].is_ending and all(each.role == "end" for each in said)
     is_marked = analysis.updates.opens_with("update", "correction") or bool(_former_days(analysis))
-    is_marked |= analysis.updates.says_it_goes_on()
-    return (
-        has_update
-        or is_marked
-        or (is_only_an_end and not analysis.effects and len(analysis.layout.starts) < 3)
-    )
+    is_short_note = is_only_an_end and not analysis.effects and len(analysis.layout.starts) < 3
+    return has_update or is_marked or is_short_note or analysis.updates.says_it_goes_on()
 
 
 def is_fragment(text: str, context: Context) -> bool:
     """Return whether a text that revises a notice only adds to it, and cannot take its place."""
     analysis = Analysis(text, context)
-    if not (analysis.affected or analysis.is_city_wide):
+    if not analysis.is_placed:
         return len(text) <= _LONGEST_FRAGMENT or is_follow_up(analysis)
-    rest = _without(analysis, [*analysis.updates.asides, *(update.span for update in analysis.updates.found)])
-    is_announced = _is_dated(rest) and _announces(rest)
     if analysis.updates.says_it_goes_on():
         return True
-    if is_announced and (rest.affected or rest.is_city_wide):
+    rest = _without(analysis, [*analysis.updates.asides, *(update.span for update in analysis.updates.found)])
+    if rest.is_dated and rest.is_placed and _announces(rest):
         is_partial = analysis.updates.has("also") or bool(_former_days(analysis))
         is_partial = is_partial or (is_follow_up(analysis) and not rest.effects)
         return is_partial and len(analysis.layout.sentences) == 1
@@ -129,22 +122,6 @@ class _Plan:
 
     def apply(self, updates: list[Update]) -> Extraction:
         """Apply the updates, which are ordered oldest first, and return the result."""
-        work = 0
-        for update in updates:
-            if work > _MOST_WORK:
-                self._add_problems("It has too many changes to follow, so the later ones were left out.")
-                break
-            work += len(self.current.periods) + sum(len(site.periods) for site in self.current.sites)
-            self._apply(update)
-        self._add_problems(*self._times.problems)
-        return self.current
-
-    def _add_problems(self, *problems: str) -> None:
-        self.current = replace(
-            self.current, problems=tuple(dict.fromkeys((*self.current.problems, *problems)))
-        )
-
-    def _apply(self, update: Update) -> None:
         steps: dict[str, Callable[[Update], None]] = {
             "cancelled": self._call_off,
             "postponed": self._call_off,
@@ -154,20 +131,30 @@ class _Plan:
             "reinstated": self._reinstate,
             "unclear": self._report_unclear,
         }
-        steps[update.kind](update)
+        work = 0
+        for update in updates:
+            if work > _MOST_WORK:
+                self._add_problems("It has too many changes to follow, so the later ones were left out.")
+                break
+            work += len(self.current.periods) + sum(len(site.periods) for site in self.current.sites)
+            steps[update.kind](update)
+        self._add_problems(*self._times.problems)
+        return self.current
+
+    def _add_problems(self, *problems: str) -> None:
+        self._set(problems=tuple(dict.fromkeys((*self.current.problems, *problems))))
+
+    def _set(self, **fields: object) -> None:
+        self.current = replace(self.current, **fields)
 
     def _call_off(self, update: Update) -> None:
         """Cancel or postpone the places and days that the update names, or else the whole notice."""
         old = self.current
         chosen, named = self._sites_meant(update), self._periods_meant(update)
-        if (
-            update.is_inconclusive
-            and old.periods
-            and not self._overlaps_plan(named)
-            and (named or not self._is_follow_up)
-        ):
+        is_outside = old.periods and not self._overlaps_plan(named)
+        if update.is_inconclusive and is_outside and (named or not self._is_follow_up):
             # "Postponed from February 3"
-            self.current = replace(old, rescheduled=True, replaced_periods=named)
+            self._set(rescheduled=True, replaced_periods=named)
             if not named:
                 self._report_unclear(update)  # the notice's dates may be the old ones or the new
             return
@@ -186,33 +173,27 @@ class _Plan:
         self._change(chosen, lambda periods: self._times.divided(periods, named)[1] if named else ())
         left = self.current
         if not (left.periods or left.sites) or (not old.periods and len(chosen) == len(old.sites)):
-            self.current = (
-                as_postponed(old, named) if update.kind == "postponed" else replace(old, cancelled=True)
-            )
+            is_postponed = update.kind == "postponed"
+            self.current = as_postponed(old, named) if is_postponed else replace(old, cancelled=True)
             return
         lost = [Site(site.place, self._within(site.periods or old.periods, named)) for site in chosen]
         gone = (period for period in self._within(old.periods, named) if period not in left.periods)
-        self.current = replace(
-            left,
-            cancelled_sites=(*old.cancelled_sites, *lost),
-            cancelled_periods=ordered((*old.cancelled_periods, *gone)),
-        )
+        self._add_cancelled(lost, gone)
 
     def _call_off_another(self, update: Update, named: Periods, is_known_place: bool) -> None:
         """Handle a cancellation or a postponement of a place or a day that is not in the plan."""
-        old = self.current
-        if self._is_follow_up or not (named or any(_is_exact(m.place) for m in update.places)):
+        is_exact = any(isinstance(mention.place, Section | Crossing | Address) for mention in update.places)
+        if self._is_follow_up or not (named or is_exact):
             self._report_unclear(update)
         elif update.kind == "postponed" and is_known_place:
-            self.current = replace(old, rescheduled=True, replaced_periods=named)
+            self._set(rescheduled=True, replaced_periods=named)
         else:
-            self.current = replace(
-                old,
-                cancelled_sites=(*old.cancelled_sites, *(Site(m.place, named) for m in update.places)),
-                cancelled_periods=ordered(
-                    (*old.cancelled_periods, *(p for p in named if not self._overlaps_plan((p,))))
-                ),
-            )
+            gone = [period for period in named if not self._overlaps_plan((period,))]
+            self._add_cancelled([Site(mention.place, named) for mention in update.places], gone)
+
+    def _add_cancelled(self, sites: list[Site], periods: Iterable[Period]) -> None:
+        self._set(cancelled_sites=(*self.current.cancelled_sites, *sites))
+        self._set(cancelled_periods=ordered((*self.current.cancelled_periods, *periods)))
 
     def _move(self, update: Update) -> None:
         self._reinstate(update)
@@ -223,14 +204,14 @@ class _Plan:
         if update.new_places:
             periods = ordered(period for site in chosen for period in site.periods)
             others = [site for site in old.sites if site not in chosen]
-            self.current = replace(old, sites=(*others, *(Site(m.place, periods) for m in update.new_places)))
+            self._set(sites=(*others, *(Site(m.place, periods) for m in update.new_places)))
             return
         direction = -1 if update.is_earlier else int(update.is_later)
-        planned = ordered(p for site in chosen for p in site.periods or old.periods) or old.periods
+        planned = self._periods_of(chosen)
         new = self._times.named(update.new_times, planned)
         if named and planned and not self._overlaps_plan(named, chosen):
             if self._overlaps_plan(new, chosen):  # the plan already has the new day
-                self.current = replace(old, rescheduled=True, replaced_periods=old.replaced_periods or named)
+                self._set(rescheduled=True, replaced_periods=old.replaced_periods or named)
             else:
                 self._report_unclear(update)
             return
@@ -247,12 +228,8 @@ class _Plan:
             return ordered((*staying, *self._times.moved(leaving, update.new_times, first, direction)))
 
         self._change(chosen, move)
-        replaced = tuple(
-            period for period in going if period not in self.current.periods or chosen != list(old.sites)
-        )
-        self.current = replace(
-            self.current, rescheduled=True, replaced_periods=replaced or old.replaced_periods
-        )
+        replaced = tuple(p for p in going if p not in self.current.periods or chosen != list(old.sites))
+        self._set(rescheduled=True, replaced_periods=replaced or old.replaced_periods)
 
     def _periods_to_move(self, planned: Periods, named: Periods, new: Periods) -> Periods:
         """Return the periods that a move is about."""
@@ -288,7 +265,7 @@ class _Plan:
         self._change(chosen, extend)
         is_open = any(not period.end for period in self.current.periods)
         is_said_open = self.current.until_further_notice or any(s.is_open_end for s in update.new_times)
-        self.current = replace(self.current, reopened=False, until_further_notice=is_open and is_said_open)
+        self._set(reopened=False, until_further_notice=is_open and is_said_open)
 
     def _reopen(self, update: Update) -> None:
         old, chosen = self.current, self._sites_meant(update)
@@ -297,43 +274,30 @@ class _Plan:
                 self._report_unclear(update)
             return
         moment = self._times.moment(update.new_times)
-        if (
-            update.is_inconclusive
-            and not self._is_follow_up
-            and old.periods
-            and moment < old.periods[0].start
-        ):
+        is_before_start = not self._is_follow_up and old.periods and moment < old.periods[0].start
+        if update.is_inconclusive and is_before_start:
             self._report_unclear(update)  # other work may be complete, and this still to come
             return
         named = self._periods_meant(update)
-        is_before = bool(update.new_times and old.periods) and moment < min(
-            old.periods[0].start, self._scan.published
-        )
-        if (is_before and not self._is_follow_up) or (
-            named and old.periods and not self._overlaps_plan(named)
-        ):
+        is_earlier = is_before_start and update.new_times and moment < self._scan.published
+        if is_earlier or (named and old.periods and not self._overlaps_plan(named)):
             return  # it tells of an earlier closure
         if named and (later := self._times.divided(old.periods, named)[1]) and later[-1].start > moment:
-            self._change(
-                chosen, lambda ps: ordered((*self._times.ended(ps, moment), *(p for p in ps if p in later)))
-            )
+            kept = set(later)
+            self._change(chosen, lambda own: ordered([*self._times.ended(own, moment), *kept & set(own)]))
             return
         self._change(chosen, lambda periods: self._times.ended(periods, moment))
         if len(chosen) == len(old.sites):
             sites = tuple(Site(s.place, self._times.ended(s.periods, moment)) for s in old.sites)
-            self.current = replace(self.current, sites=sites, reopened=True, until_further_notice=False)
+            self._set(sites=sites, reopened=True, until_further_notice=False)
 
     def _reinstate(self, update: Update) -> None:
         """Take back a cancellation or a postponement of the whole."""
-        old = self.current
-        is_scoped = update.kind == "reinstated" and (update.places or update.days)
-        if not self._is_follow_up and update.kind == "reinstated" and is_scoped:
+        if update.kind == "reinstated" and (update.places or update.days) and not self._is_follow_up:
             return
-        periods = old.replaced_periods if old.postponed else old.periods
-        replaced = () if old.postponed else old.replaced_periods
-        self.current = replace(
-            old, cancelled=False, postponed=False, periods=periods, replaced_periods=replaced
-        )
+        if self.current.postponed:
+            self._set(periods=self.current.replaced_periods, replaced_periods=())
+        self._set(cancelled=False, postponed=False)
 
     def _report_unclear(self, update: Update) -> None:
         words = " ".join(self._scan.text[slice(*update.span)].split())[:_LONGEST_QUOTE]
@@ -356,7 +320,7 @@ class _Plan:
         if loose and not sites:  # "Oak Street on Monday is cancelled. Tuesday goes ahead."
             sites = [Site(site.place, loose) for site in old.sites]
         periods = ordered([*loose, *(period for site in sites for period in site.periods)])
-        self.current = replace(old, sites=tuple(sites), periods=periods)
+        self._set(sites=tuple(sites), periods=periods)
 
     def _sites_meant(self, update: Update) -> list[Site] | None:
         """Return the sites that an update is about. None if it names only places that are not among them."""
@@ -366,9 +330,8 @@ class _Plan:
         for named in (finer, places):
             exact = [site for site in sites if site.place in named]
             rest = [place for place in named if all(place != site.place for site in exact)]
-            if found := [
-                s for s in sites if s in exact or any(is_same_place(p, s.place, language) for p in rest)
-            ]:
+            found = [s for s in sites if s in exact or any(is_same_place(p, s.place, language) for p in rest)]
+            if found:
                 districts = [s for s in sites if isinstance(s.place, District) and s not in found]
                 return list(sites) if len(found) + len(districts) == len(sites) and finer else found
         if sites and (finer or (places and all(isinstance(site.place, District) for site in sites))):
@@ -389,14 +352,11 @@ class _Plan:
         return self._times.divided(periods, named)[0] if named else periods
 
     def _overlaps_plan(self, named: Periods, sites: Iterable[Site] = ()) -> bool:
-        periods = (
-            ordered(p for site in sites for p in site.periods or self.current.periods) or self.current.periods
-        )
-        return bool(named and self._within(periods, named))
+        return bool(named and self._within(self._periods_of(sites), named))
 
-
-def _is_exact(place: Place) -> bool:
-    return isinstance(place, Section | Crossing | Address)
+    def _periods_of(self, sites: Iterable[Site]) -> Periods:
+        every = self.current.periods
+        return ordered(period for site in sites for period in site.periods or every) or every
 
 
 def _with_places(old: Extraction, analysis: Analysis, kept: tuple[Site, ...]) -> Extraction:
@@ -420,23 +380,17 @@ def _with_former_days(analysis: Analysis) -> Extraction:
     """Extract from a text with no updates. "On March 11, not March 10" makes it rescheduled."""
     read = extract_planned(analysis)
     times = Rescheduler(analysis.published)
-    former = tuple(
-        p for p in times.named(_former_days(analysis), ()) if not times.divided(read.periods, (p,))[0]
-    )
+    named = times.named(_former_days(analysis), ())
+    former = tuple(period for period in named if not times.divided(read.periods, (period,))[0])
     return replace(read, rescheduled=True, replaced_periods=former) if former and read.periods else read
-
-
-def _is_dated(analysis: Analysis) -> bool:
-    return any(timing.is_dated for timing in analysis.timings)
 
 
 def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
     """Return whether a text still says where and when, and as exactly, once its updates are taken out."""
     affected = {mention.start for mention in whole.affected}
     places = [mention.place for mention in rest.affected if mention.start in affected]
-    is_only_title = all(isinstance(place, Street) for place in places) and any(
-        not isinstance(mention.place, Street) for mention in whole.affected
-    )
+    was_exact = not all(isinstance(mention.place, Street) for mention in whole.affected)
+    is_only_title = was_exact and all(isinstance(place, Street) for place in places)
     is_placed = (bool(places) and not (is_only_title and not _announces(rest))) or rest.is_city_wide
     return is_placed and any(timing.is_dated or timing.is_open for timing in rest.timings)
 
@@ -444,15 +398,10 @@ def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
 def _announces(rest: Analysis) -> bool:
     """Return whether a place or a day is said to be affected, apart from in a title."""
     said = {mention.sentence for mention in rest.affected} | {t.sentence for t in rest.timings if t.is_dated}
-    effects = rest.effects | rest.topics.sentences("closure", "outage", "construction-and-repairs")
+    effects = rest.effects | rest.topics.sentences("closure", "outage", WORKS)
     is_title = len(rest.layout.sentences) > 1 and rest.layout.sentences[0].is_heading and not rest.timings
-    return bool(said & effects - ({0} if is_title else set())) or (
-        bool(said) and rest.updates.has("reinstated")
-    )
-
-
-def _for_the_whole(update: Update) -> Update:
-    return replace(update, places=[], days=[], names=frozenset())
+    in_body = effects - {0} if is_title else effects
+    return bool(said & in_body or (said and rest.updates.has("reinstated")))
 
 
 def _oldest_first(updates: list[Update], planned: Analysis) -> list[Update]:
@@ -469,9 +418,3 @@ def _with_current_problems(read: Extraction) -> Extraction:
     is_timed = bool(read.periods) or read.cancelled or read.postponed or read.reopened
     solved = {NO_TIME: is_timed, NO_PLACE: bool(read.sites)}
     return replace(read, problems=tuple(problem for problem in read.problems if not solved.get(problem)))
-
-
-def _with_marks(marks: tuple[Mark, ...], updates: list[Update]) -> tuple[Mark, ...]:
-    new = [Mark(said.start, said.end, "time") for update in updates for said in update.new_times]
-    new += (Mark(*span, "place") for u in updates for mention in u.new_places for span in mention.spans)
-    return without_overlaps([*marks, *new])

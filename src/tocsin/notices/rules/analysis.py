@@ -7,13 +7,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tocsin.language.phrases import Cue
+from tocsin.language.phrases import Cue, Span
 from tocsin.notices.reader import Context, Period
 from tocsin.notices.rules.roles import AFFECTED, Item, MaskedText, assign_roles
 from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS, Mention, Scan
 from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.periods import Timeline, Timing
-from tocsin.notices.times.schedules import Calendar, Schedule, Subjects, merge_schedules
+from tocsin.notices.times.schedules import Calendar, Schedule, SentencePlaces, merge_schedules
 from tocsin.notices.times.statements import Statement
 from tocsin.notices.times.symbols import Symbol
 from tocsin.streets.places import Address, Area, Crossing, District, Landmark, Place, Section, Stop, Street
@@ -33,12 +33,21 @@ class Analysis(Scan):
     def __init__(self, text: str, context: Context) -> None:
         super().__init__(text, context)
         time_roles = _assign_roles(self)
-        self.affected = [mention for mention in self.mentions if mention.role == AFFECTED]
-        self.timings, self.problems = _timings(self, time_roles, self.affected)
+        self.affected = _affected(self)
+        own = _own_statements(time_roles, has_places=bool(self.affected) or not self.mentions)
+        self.timings, self.problems = _timings(self, own, self.affected)
 
     @property
     def periods(self) -> set[Period]:
         return {period for timing in self.timings for period in timing.periods}
+
+    @property
+    def is_dated(self) -> bool:
+        return any(timing.is_dated for timing in self.timings)
+
+    @property
+    def is_placed(self) -> bool:
+        return bool(self.affected) or self.is_city_wide
 
     @property
     def is_city_wide(self) -> bool:
@@ -46,8 +55,8 @@ class Analysis(Scan):
         if self.affected:
             return False
         is_named = any(self.text[cue.end + 1 : cue.end + 2].isupper() for cue in self.signs.tagged("whole"))
-        return bool(
-            is_named or self.signs.sentences("city_wide") or self.topics.sentences("weather", "air-quality")
+        return is_named or bool(
+            self.signs.tagged("city_wide") or self.topics.tagged("weather", "air-quality")
         )
 
     @cached_property
@@ -55,36 +64,34 @@ class Analysis(Scan):
         return UpdateFinder(self)
 
 
-def _assign_roles(scan: Scan) -> list[str]:
-    """Set each mention's role, and return the roles of the statements of time."""
+def _assign_roles(scan: Scan) -> list[tuple[Statement, str]]:
+    """Set each mention's role, and return each statement of time with its role."""
     places = [
-        Item(*_head(mention, scan.roles.all), "place", is_stretch=isinstance(mention.place, _STRETCH))
+        Item(*_first_words(mention, scan.roles.all), "place", is_stretch=isinstance(mention.place, _STRETCH))
         for mention in scan.mentions
     ]
     times = [Item(s.start, s.end, "time", is_stretch=bool(s.days or s.clocks[1:])) for s in scan.statements]
     topics = [Cue(cue.start, cue.start, _TOPIC) for cue in scan.topics.all if cue.tags - _GETTING_AROUND]
-    assign_roles(
-        places + times, scan.roles.all + topics, MaskedText(scan.rest, scan.view, scan.language), scan.layout
-    )
-    _keep_the_stated(scan, places)
+    masked = MaskedText(scan.rest, scan.view, scan.language)
+    assign_roles(places + times, scan.roles.all + topics, masked, scan.layout)
+    _set_aside_unstated(scan, places)
     if len(_affected(scan)) > 1:
         _set_aside_signatures(scan)
         _set_aside_venues(scan)
         _set_aside_causes(scan)
-    _keep_something(scan)
+    _restore_if_none_left(scan)
     # A sentence about nothing but places that are set aside does not give the disruption's time.
     aside = {m.sentence for m in scan.mentions if m.role in ("unstated", "bearing")} - scan.effects
     aside -= {mention.sentence for mention in _affected(scan)}
-    return [
-        "background" if t.role == AFFECTED and scan.layout.index(t.start) in aside else t.role for t in times
-    ]
+    pairs = zip(scan.statements, times, strict=True)
+    return [(s, "background" if t.role == AFFECTED and s.sentence in aside else t.role) for s, t in pairs]
 
 
 def _affected(scan: Scan) -> list[Mention]:
     return [mention for mention in scan.mentions if mention.role == AFFECTED]
 
 
-def _head(mention: Mention, cues: list[Cue]) -> tuple[int, int]:
+def _first_words(mention: Mention, cues: list[Cue]) -> Span:
     """Return the span of a place's first words, up to any verb that stands inside it."""
     (start, end), *others = mention.spans
     for next_start, next_end in others:
@@ -95,7 +102,7 @@ def _head(mention: Mention, cues: list[Cue]) -> tuple[int, int]:
     return start, end
 
 
-def _keep_the_stated(scan: Scan, items: list[Item]) -> None:
+def _set_aside_unstated(scan: Scan, items: list[Item]) -> None:
     """Set aside a street that is merely named, if others are plainly said to be affected."""
     pairs = list(zip(scan.mentions, items, strict=True))
     stated = {_street(m.place) for m, item in pairs if item.is_stated and item.role == AFFECTED} - {""}
@@ -103,9 +110,8 @@ def _keep_the_stated(scan: Scan, items: list[Item]) -> None:
     for mention, item in pairs:
         is_in_passing = isinstance(mention.place, _IN_PASSING) and not item.is_stated
         is_other = not isinstance(mention.place, Street) or mention.place.name not in stated
-        mention.role = (
-            "unstated" if has_others and is_in_passing and is_other and item.role == AFFECTED else item.role
-        )
+        is_unstated = has_others and is_in_passing and is_other and item.role == AFFECTED
+        mention.role = "unstated" if is_unstated else item.role
 
 
 def _street(place: Place) -> str:
@@ -115,7 +121,7 @@ def _street(place: Place) -> str:
 def _set_aside_signatures(scan: Scan) -> None:
     """Set aside an address in a letterhead or under a signature."""
     affected = _affected(scan)
-    busy = scan.effects | {scan.layout.index(said.start) for said in scan.statements if said.days}
+    busy = scan.effects | {said.sentence for said in scan.statements if said.days}
     offices = (scan.signs.sentences("office") | scan.roles.sentences("contact")) - busy
     body = range(min(busy, default=0), max(busy, default=len(scan.text)) + 1)
     signed = [
@@ -141,9 +147,8 @@ def _set_aside_venues(scan: Scan) -> None:
     ends = {scan.layout.index(cue.start): cue.end for cue in reversed(events)}
     for mention in affected:
         sentence, end = sentences[mention.sentence], ends.get(mention.sentence, mention.start)
-        is_beside = 0 < mention.start - end < _NEAR and scan.language.small_words.issuperset(
-            scan.words(end, mention.start)
-        )
+        is_near = 0 < mention.start - end < _NEAR
+        is_beside = is_near and scan.language.small_words.issuperset(scan.words(end, mention.start))
         is_closed = mention.sentence in scan.effects or sentence.is_item or sentence.passage in lists
         if isinstance(mention.place, Landmark) and (is_beside or not is_closed):
             mention.role = "bearing"
@@ -160,58 +165,52 @@ def _set_aside_causes(scan: Scan) -> None:
                 mention.role = "cause"
 
 
-def _keep_something(scan: Scan) -> None:
+def _restore_if_none_left(scan: Scan) -> None:
     """Restore places if none is left: "Oak Street stays open during paving" is about Oak Street."""
-    is_race = not scan.roles.sentences("detour")
-    for role in ("bearing", "advice", "background", "open", *["directions"] * is_race):
+    has_no_detour = not scan.roles.sentences("detour")
+    for role in ("bearing", "advice", "background", "open", *["directions"] * has_no_detour):
         if any(role == "open" or not isinstance(mention.place, District) for mention in _affected(scan)):
             return
         for mention in scan.mentions:
             mention.role = AFFECTED if mention.role == role else mention.role
 
 
-def _timings(scan: Scan, roles: list[str], affected: list[Mention]) -> tuple[list[Timing], list[str]]:
-    """Return the disruption's timings and their problems. `roles` has one role for each statement."""
+def _timings(scan: Scan, own: list[Statement], affected: list[Mention]) -> tuple[list[Timing], list[str]]:
+    """Return the timings of the disruption's own statements, and any problems with them."""
     calendar = Calendar(scan.published.date())
-    subjects = _subjects(scan, affected) if len(scan.statements) > 1 else {}
-    schedules = merge_schedules(
-        _own_statements(scan, roles, bool(affected) or not scan.mentions),
-        scan.layout.index,
-        calendar,
-        subjects,
-    )
+    places = _places_by_sentence(scan, affected) if len(scan.statements) > 1 else {}
+    schedules = merge_schedules(own, calendar, places)
     if len(schedules) > 1:
         core = scan.effects | {mention.sentence for mention in affected}
-        placeless = scan.effects - subjects.keys()
+        placeless = scan.effects - places.keys()
         if any(s.days and s.has_clock and s.sentence in placeless for s in schedules):
             # The sentence that gives the effect its time names no place, so the others' bare days are asides.
             core &= scan.effects | {s.sentence for s in schedules if s.has_clock or s.is_range}
         schedules = _without_background(scan, _without_asides(scan, schedules, core))
-    timeline = Timeline(schedules, subjects, is_event=bool(scan.topics.sentences(*EVENTS, "health")))
+    timeline = Timeline(schedules, places, is_event=bool(scan.topics.sentences(*EVENTS, "health")))
     return timeline.timings(scan.published, calendar.problems), calendar.problems
 
 
-def _subjects(scan: Scan, affected: list[Mention]) -> Subjects:
+def _places_by_sentence(scan: Scan, affected: list[Mention]) -> SentencePlaces:
     """Return the names of each sentence's places. A street has the same name as a section of it."""
-    subjects: dict[int, set[object]] = defaultdict(set)
+    places: dict[int, set[object]] = defaultdict(set)
     for mention in affected:
         if not isinstance(mention.place, District):
             name = getattr(mention.place, "street", "") or getattr(mention.place, "name", "")
             words = frozenset(re.findall(r"\w+", name.lower())) - scan.language.common
-            subjects[mention.sentence].add(words or mention.place)
-    return {index: frozenset(names) for index, names in subjects.items()}
+            places[mention.sentence].add(words or mention.place)
+    return {index: frozenset(names) for index, names in places.items()}
 
 
-def _own_statements(scan: Scan, roles: list[str], has_places: bool) -> list[Statement]:
+def _own_statements(roles: list[tuple[Statement, str]], has_places: bool) -> list[Statement]:
     """Drop an office's hours, and those of a tanker or of advice unless the disruption has none."""
-    index = scan.layout.index
-    pairs = [pair for pair in zip(scan.statements, roles, strict=True) if pair[1] != "contact"]
+    pairs = [(said, role) for said, role in roles if role != "contact"]
     # "Will be open again at five" is no news of a street that stays open.
-    reopenings = {index(said.start) for said, _ in pairs if said.is_ending}
+    reopenings = {said.sentence for said, _ in pairs if said.is_ending}
     # Nor is "has been moved to Thursday" news of a substitute.
-    moves = {index(said.start) for said, _ in pairs if Symbol.MOVED in said.link}
+    moves = {said.sentence for said, _ in pairs if Symbol.MOVED in said.link}
     excused = {"open": reopenings, "relief": moves}
-    own = [s for s, role in pairs if role not in _SECONDARY or index(s.start) in excused.get(role, ())]
+    own = [s for s, role in pairs if role not in _SECONDARY or s.sentence in excused.get(role, ())]
     advised = [said for said, role in pairs if role == "advice"]
     has_clocks = any(said.clocks for said in own)
     if own and own[0].role == "end" and all(said.role == "end" or not said.link for said in own):
@@ -240,7 +239,7 @@ def _without_asides(scan: Scan, schedules: list[Schedule], core: set[int]) -> li
             return False
         if schedule.sentence in events or not schedule.has_start:
             return False
-        if sentence.is_item or (schedule.has_start and schedule.sentence in about):
+        if sentence.is_item or schedule.sentence in about:
             return True
         words = scan.words(sentence.start, min(sentence.end, sentence.start + 500))
         return sum(word not in scan.language.common for word in words) <= _FEW_WORDS

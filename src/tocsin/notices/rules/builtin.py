@@ -52,7 +52,7 @@ class BuiltinReader:
 
     def _part(self, text: str, markdown: str, context: Context, has_links: bool) -> Part:
         analysis = self._analyse(text, context)
-        informative = relevance.is_informative(analysis)
+        informative = analysis.is_placed or bool(analysis.timings)
         points_away = has_links or bool(analysis.signs.sentences("attachment"))
         is_relevant = informative and relevance.is_relevant(analysis)
         return Part(

@@ -5,13 +5,13 @@ Nothing here knows a language. The `status` table of a language pack says what e
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import dropwhile, takewhile
 
 from msgspec import Struct
 
-from tocsin.language.phrases import letters, overwrite
+from tocsin.language.phrases import Span, letters, overwrite
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import Mention, Scan
 from tocsin.notices.times.statements import Statement
@@ -20,12 +20,13 @@ from tocsin.notices.times.statements import Statement
 VERBS = frozenset({
     "cancelled", "postponed", "paused", "moved", "redated", "extended", "reopened", "completed", "reinstated"
 })  # fmt: skip
+# The tags of the verbs that can carry a clause, such as "is", "has", "will" and "may".
+FINITE = ("auxiliary", "perfect", "future", "modal")
 _GRAMMAR = VERBS | {
-    *("auxiliary", "perfect", "future", "modal", "negation", "condition", "filler", "determiner", "update"),
+    *(*FINITE, "negation", "condition", "filler", "determiner", "update"),
     *("preposition", "towards", "reason", "consequence", "relative", "break", "joint", "exception"),
     *("number", "mark", "place", "time"),
 }
-_FINITE = ("auxiliary", "perfect", "future", "modal")
 _MARKS = re.compile(r"[,;:()\[\]|!]|(?<!\w)-|-(?!\w)|[\u2013\u2014]")
 _WORD = re.compile(r"\w+")
 _NUMBER = re.compile(r"\b\d+\b( ?%)?")
@@ -53,18 +54,18 @@ class Word(Struct, eq=False):
         return self.tags.isdisjoint(_GRAMMAR)
 
     @property
-    def is_finite(self) -> bool:
-        """Whether it is a verb that can carry a clause, such as "is", "has", "will" or "may"."""
-        return self.has(*_FINITE)
-
-    @property
     def can_be_subject(self) -> bool:
         return self.is_content or self.has("place", "time")
 
 
-def any_has(words: Sequence[Word], *tags: str) -> bool:
+def any_has(words: Iterable[Word], *tags: str) -> bool:
     """Return whether any of the words has any of the tags."""
-    return any(word.has(*tags) for word in words)
+    return any(not word.tags.isdisjoint(tags) for word in words)
+
+
+def up_to(words: Iterable[Word], *tags: str) -> list[Word]:
+    """Return the words before the first that has any of the tags."""
+    return list(takewhile(lambda word: not word.has(*tags), words))
 
 
 class Words:
@@ -72,14 +73,14 @@ class Words:
 
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
-        self._cut: dict[tuple[int, int], list[Word]] = {}
+        self._cut: dict[Span, list[Word]] = {}
         known = [Word(s.start, s.end, "", frozenset(["time"]), statement=s) for s in scan.statements]
         known += (Word(*span, "", frozenset(["place"]), mention=m) for m in scan.mentions for span in m.spans)
         self._rest = overwrite(scan.text, ((word.start, word.end) for word in known), "\0")
         view = letters(self._rest)
         self.phrases = [
             Word(cue.start, cue.end, view[cue.start + 1 : cue.end + 1], cue.tags)
-            for cue in scan.language.status.find(view)
+            for cue in scan.language.find("status", view)
         ]
         self._known = sorted(known + self.phrases, key=lambda word: word.start)
         self._view = overwrite(view[1:-1], ((word.start, word.end) for word in self.phrases), " ")
@@ -107,7 +108,7 @@ class Words:
         words.sort(key=lambda word: word.start)
         # An unknown word within "has not actually been" or "could well be" is an adverb, and no subject.
         for before, word, after in zip(words, words[1:], words[2:], strict=False):
-            is_within = before.has(*_FINITE, "negation") and after.has(*_FINITE, *VERBS)
+            is_within = before.has(*FINITE, "negation") and after.has(*FINITE, *VERBS)
             if is_within and not (word.tags or word.topics):
                 word.tags = frozenset(["filler"])
         return words
@@ -138,6 +139,7 @@ class Clause:
         self.after = later if is_titled else later[: _ending(later)]
         self.preceding = earlier[: len(earlier) - len(self.before)]
         self.following = later[len(self.after) :]
+        self.words = [*self.before, self.verb, *self.after]
 
     @cached_property
     def auxiliaries(self) -> list[Word]:
@@ -147,6 +149,10 @@ class Clause:
             words = words[:-2]  # "may be cancelled or postponed"
         ends = ("mark", "joint", "break")
         return list(takewhile(lambda w: not (w.can_be_subject or w.has(*ends)), reversed(words)))[::-1]
+
+    @property
+    def before_auxiliaries(self) -> list[Word]:
+        return self.before[: len(self.before) - len(self.auxiliaries)]
 
     @property
     def is_bracketed(self) -> bool:
@@ -159,7 +165,7 @@ class Clause:
         """The nouns that the verb is said of, the main one last. None in a bare "Cancelled"."""
         at = self.core.index(self.verb)
         before, after = _first_nouns(self.core[:at]), _first_nouns(self.core[at + 1 :], is_object=True)
-        last = self.before[: len(self.before) - len(self.auxiliaries)][-2:]
+        last = self.before_auxiliaries[-2:]
         if any_has(last[:1], "joint") and any_has(last[1:], "itself"):
             return last[1:]  # "the detour and closure"
         # In "the city has cancelled the work", the work is what is cancelled.
@@ -175,15 +181,9 @@ class Clause:
         return self.verb.has("no_date") and self.verb.has("postponed")
 
     @property
-    def is_about_a_number(self) -> bool:
-        """Whether the subject is a bare number, as that of a bus is in "the 15 is cancelled"."""
-        return any_has(self.before, "number") and not any_has(self.before, "place", "time")
-
-    @property
     def shares_subject(self) -> bool:
         """Whether its subject has another verb first: "Oak Street will be closed, but may be moved"."""
-        main = self.before[: len(self.before) - len(self.auxiliaries)]
-        return any(word.is_finite for word in takewhile(lambda word: not word.has("relative"), main))
+        return any_has(up_to(self.before_auxiliaries, "relative"), *FINITE)
 
     @property
     def is_ending(self) -> bool:
@@ -201,7 +201,7 @@ class Clause:
 
     @property
     def is_negated(self) -> bool:
-        return any_has(self.auxiliaries, "negation") or any_has(self.before[:1], "negation")
+        return any_has([*self.before[:1], *self.auxiliaries], "negation")
 
     @property
     def is_future(self) -> bool:
@@ -210,12 +210,8 @@ class Clause:
     @property
     def _is_compelled(self) -> bool:
         """Whether an infinitive states a fact, as in "snow has forced the city to postpone it"."""
-        is_infinitive = any_has(self.auxiliaries, "towards")
-        return (
-            is_infinitive
-            and any_has(self.before, "compelled")
-            and not any_has(self.before, "modal", "future")
-        )
+        is_forced = any_has(self.auxiliaries, "towards") and any_has(self.before, "compelled")
+        return is_forced and not any_has(self.before, "modal", "future")
 
     @property
     def is_past(self) -> bool:
@@ -226,10 +222,8 @@ class Clause:
         """Whether it is only possible, wished for, or tied to a condition."""
         if self._is_wish or self._is_general_rule or any_has(self.auxiliaries, "modal"):
             return True
-        nearest = list(takewhile(lambda word: not word.has("joint"), reversed(self.before)))
-        if any_has(nearest, "condition") or (
-            self.verb.has("noun") and any_has(self.before + self.after, "modal")
-        ):
+        is_possible_noun = self.verb.has("noun") and any_has(self.before + self.after, "modal")
+        if is_possible_noun or any_has(up_to(reversed(self.before), "joint"), "condition"):
             return True
         if self.is_past or self.is_label:
             return False
@@ -241,11 +235,9 @@ class Clause:
     @property
     def _is_wish(self) -> bool:
         """Whether it is a request or an order: "asked for it to be moved", "that it be moved", "Cancel"."""
-        finite = [word for word in self.auxiliaries if word.is_finite]
-        is_whole_sentence = (
-            self.before == self.auxiliaries and not self.preceding and finite
-        )  # "To be rescheduled"
+        finite = [word for word in self.auxiliaries if word.has(*FINITE)]
         if any_has(self.auxiliaries, "towards"):
+            is_whole_sentence = finite and not (self.preceding or self.before_auxiliaries)  # "To be moved"
             return not (any_has(self.auxiliaries, "decided") or self._is_compelled or is_whole_sentence)
         if not finite:
             return self.verb.has("infinitive")
@@ -256,8 +248,8 @@ class Clause:
         """Whether it says what always happens: "Rain cancels", "Work cancelled by rain will be moved"."""
         if self.verb.has("headline"):
             return any_has(self.before, "weather") or not any(word.can_be_subject for word in self.after)
-        subject = self.before[: len(self.before) - len(self.auxiliaries)]
-        is_one_phrase = not any(word.has("joint", "mark", "perfect", "place") for word in subject)
+        subject = self.before_auxiliaries
+        is_one_phrase = not any_has(subject, "joint", "mark", "perfect", "place")
         is_of_changed_work = self.is_future and is_one_phrase and any_has(subject, *VERBS)
         return is_of_changed_work or (any_has(subject[:1], "generic") and not self.is_past)
 
@@ -282,17 +274,14 @@ class Clause:
         is_governed = any_has(self.auxiliaries[-1:], "preposition") and not self.verb.has("noun")
         if is_governed and self.shares_subject:
             return True  # "is closed for deferred maintenance"
-        phrase = takewhile(lambda word: not word.has("relative", "joint", "mark", "conjunction"), self.after)
-        if self.before and not self.auxiliaries and any_has(list(phrase), "future"):
+        phrase = up_to(self.after, "relative", "joint", "mark", "conjunction")
+        if self.before and not self.auxiliaries and any_has(phrase, "future"):
             return True  # "work cancelled due to rain will be made up"
-        rest = takewhile(lambda word: not word.has("relative"), self.core[self.core.index(self.verb) + 1 :])
-        is_main = any(w.is_finite for w in [*self.auxiliaries, self.verb]) or any_has(
-            self.after[:1], "reflexive"
-        )
+        is_main = any_has([*self.auxiliaries, self.verb], *FINITE) or any_has(self.after[:1], "reflexive")
         is_subordinate = any_has(self.auxiliaries, "relative") or not is_main
-        goes_on = any(word.is_finite for word in rest) or (
-            any_has(self.following[:1], "joint") and any(word.is_finite for word in self.following[1:2])
-        )
+        rest = up_to(self.core[self.core.index(self.verb) + 1 :], "relative")
+        after_joint = self.following[1:2] if any_has(self.following[:1], "joint") else []
+        goes_on = any_has(rest + after_joint, *FINITE)
         return is_subordinate and goes_on and not self.verb.has("redated", "reinstated")
 
 
@@ -317,28 +306,28 @@ def _beginning(words: list[Word]) -> int:
 def _ending(words: list[Word]) -> int:
     """Return the index at which the clause of the verb before these words ends."""
     for index, word in enumerate(words):
-        if _is_stop(word) or (
-            word.text in (")", "]") and not any(w.text in "([" for w in words[:index] if w.text)
-        ):
+        is_unopened = word.text in (")", "]") and not any(w.text in ("(", "[") for w in words[:index])
+        if is_unopened or _is_stop(word):
             return index
         if word.has("mark", "joint"):
-            following = takewhile(lambda w: not w.has("mark", "joint", "relative"), words[index + 1 :])
-            if any(w.is_finite or (w.has("continuing", *VERBS) and not w.has("instead")) for w in following):
+            following = up_to(words[index + 1 :], "mark", "joint", "relative")
+            if any(
+                w.has(*FINITE) or (w.has("continuing", *VERBS) and not w.has("instead")) for w in following
+            ):
                 return index
     return len(words)
 
 
 def _is_clause(words: list[Word]) -> bool:
     """Return whether some words already say something, and are not just the beginning of a subject."""
-    main = list(takewhile(lambda word: not word.has("relative"), words))
-    return any(word.is_finite or word.has(*VERBS, "shut") for word in main)
+    return any_has(up_to(words, "relative"), *FINITE, *VERBS, "shut")
 
 
 def _is_in_list(words: list[Word], index: int) -> bool:
     """Return whether a comma or an "and" stands between two places or two times of a subject."""
     before, after = words[index - 1 : index], words[index + 1 : index + 2]
     is_between = any(any_has(before, tag) and any_has(after, tag) for tag in ("place", "time"))
-    return words[index].has("joint") and is_between and not any(w.is_finite for w in words[:index][-4:])
+    return words[index].has("joint") and is_between and not any_has(words[:index][-4:], *FINITE)
 
 
 def _first_nouns(words: list[Word], is_object: bool = False) -> list[Word]:

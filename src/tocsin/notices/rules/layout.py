@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Container, Iterator
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -55,9 +56,9 @@ class Layout:
         """Return the number of the sentence that holds a character."""
         return max(0, bisect_right(self.starts, offset) - 1)
 
-    def at(self, offset: int) -> Sentence:
-        """Return the sentence that holds a character."""
-        return self.sentences[self.index(offset)]
+    def same_line(self, one: int, other: int) -> bool:
+        """Return whether a sentence is on the same line as another, which need not exist."""
+        return 0 <= other < len(self.sentences) and self.sentences[one].line == self.sentences[other].line
 
 
 def tidy_markdown(text: str, language: NoticeWords) -> tuple[str, bool]:
@@ -83,9 +84,8 @@ def _sentences(text: str, language: NoticeWords, false_starts: Container[int]) -
         start, end = line.span()
         is_apart = text.count("\n", reached, start) > 1
         item, last = LIST_ITEM.match(text, start, end), line[0].rstrip()[-1]
-        is_introduced &= bool(item) or not (
-            was_item or (is_apart and last == "." and end - start > _LONGEST_HEADING)
-        )
+        is_prose = is_apart and last == "." and end - start > _LONGEST_HEADING
+        is_introduced &= bool(item) or not (was_item or is_prose)
         paragraph += is_apart
         passage += last == ":" or (is_apart and not is_introduced)
         is_introduced |= last == ":"
@@ -99,34 +99,28 @@ def _sentences(text: str, language: NoticeWords, false_starts: Container[int]) -
 
 
 def _ends_sentence(text: str, stop: re.Match[str], language: NoticeWords) -> bool:
-    following = stop[1]
     if stop[0][0] != ".":
         return True
-    if text[stop.start() - 1].isdigit() and following.lower() in language.time.months:
-        return False  # "12. March"
+    following, calendar_words = stop[1], language.time.calendar_words
     before = text[max(0, stop.start() - 12) : stop.start()]
     word = last[0] if (last := _LAST_WORD.search(before)) else ""
-    is_month_next = following.lower() in language.time.months
-    if is_month_next and word.lower() in language.time.calendar_words and _OPENING_WORD.search(before):
-        return False  # "Monday. Oct. 31" at the start of a line or after a label
+    is_day_or_month, is_whole_word = word.lower() in calendar_words, len(word) > 4
+    is_in_date = text[stop.start() - 1].isdigit() or (is_day_or_month and _OPENING_WORD.search(before))
+    if is_in_date and following.lower() in language.time.months:
+        return False  # "12. March", or "Monday. Oct. 31" at the start of a line or after a label
     if word.lower() in language.titles or (len(word) == 1 and word.isupper() and before[-2:-1] != "."):
         return False
-    if word.lower() in language.abbreviations or word.lower() in language.time.calendar_words:
-        is_whole_word = len(word) > 4
+    if word.lower() in language.abbreviations or is_day_or_month:
         if following[0].isdigit():  # "5 p.m. 4th Avenue" but "5 p.m. 4 March" and "Mar. 4th"
-            return is_whole_word or not (following.isdigit() or word.lower() in language.time.calendar_words)
-        return following[0].isupper() and (
-            is_whole_word or following.lower() not in language.time.calendar_words
-        )
-    return not following[0].islower() or len(word) > 4
+            return is_whole_word or not (following.isdigit() or is_day_or_month)
+        return following[0].isupper() and (is_whole_word or following.lower() not in calendar_words)
+    return is_whole_word or not following[0].islower()
 
 
 def _without_links(lines: list[str], language: NoticeWords) -> list[str]:
     def only_introduces(words: str) -> bool:
         is_short = len(words) < _LONGEST_LINK_INTRODUCTION and not any(map(str.isdigit, words))
-        return not any(map(str.isalnum, words)) or (
-            is_short and bool(language.link_words.find(letters(words)))
-        )
+        return not any(map(str.isalnum, words)) or (is_short and bool(language.find("links", letters(words))))
 
     kept: list[str] = []
     for line in lines:
@@ -137,9 +131,7 @@ def _without_links(lines: list[str], language: NoticeWords) -> list[str]:
         for sentence in _SENTENCE_END.split(line):
             bare = _LINK.sub("", sentence)
             if bare == sentence or not only_introduces(bare):
-                sentences.append(
-                    _LINK.sub(lambda link: link["words"] or "", sentence).replace("()", "").strip()
-                )
+                sentences.append(_LINK.sub(r"\g<words>", sentence).replace("()", "").strip())
         if sentences:
             kept.append(" ".join(sentences))
             continue
@@ -157,9 +149,7 @@ def _unwrap_lines(lines: list[str], language: NoticeWords) -> Iterator[str]:
         last = joined[-1] if joined else ""
         is_cut = len(last) in _WRAPPED and line and last[-1] not in ".:;!?|" and not LIST_ITEM.match(line)
         is_labelled = ": " in line[:20] or "|" in line
-        is_mid_sentence = (
-            line[:1].islower() or last.rpartition(" ")[2] in language.small_words if is_cut else False
-        )
+        is_mid_sentence = line[:1].islower() or last.rpartition(" ")[2] in language.small_words
         if is_cut and not is_labelled and not last.startswith("#") and (is_mid_sentence or len(joined) > 1):
             joined.append(line)
         else:
@@ -172,23 +162,17 @@ def _unwrap_lines(lines: list[str], language: NoticeWords) -> Iterator[str]:
 def _flatten_tables(lines: list[str]) -> Iterator[str]:
     """Write each row of a table as one line, with the header's names before its cells."""
     header: list[str] = []
-    for index, line in enumerate(lines):
-        cells = _cells(line)
+    for line, (cells, below) in zip(lines, pairwise(map(_cells, [*lines, ""])), strict=True):
+        may_be_header = len(line) <= _LONGEST_HEADER and not any(map(str.isdigit, line))
         if len(cells) < 2:
             header = []
             yield line
         elif _RULE.fullmatch(line):
             continue
         elif len(cells) == len(header):
-            yield "; ".join(
-                f"{name}: {cell}" if name else cell for name, cell in zip(header, cells, strict=True) if cell
-            )
-        elif (
-            len(cells) > 2
-            and len(line) <= _LONGEST_HEADER
-            and not any(map(str.isdigit, line))
-            and len(_cells("".join(lines[index + 1 : index + 2]))) == len(cells)
-        ):
+            named = zip(header, cells, strict=True)
+            yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+        elif may_be_header and len(cells) == len(below) > 2:
             header = cells
         elif len(cells) == 2 and not any(map(str.isdigit, cells[0])) and len(cells[0].split()) < 3:
             yield f"{cells[0].rstrip(':')}: {cells[1]}"

@@ -19,6 +19,7 @@ MAX_SECTIONS = 500
 _LONGEST_SHARED_TEXT = 1000  # characters that are repeated in each part
 _LONGEST_HEADING = 120  # characters
 _BOLD, _PLAIN = 7, 8  # the levels below those of markdown
+_BREAKS = ("\n\n", "\n", ". ", " ")  # where a long text is cut, the best first
 _LINE = re.compile(r"^.+$", re.MULTILINE)
 
 
@@ -45,9 +46,7 @@ def cut_to_length(markdown: str) -> Iterator[str]:
     while start < len(markdown):
         end = limit = start + MAX_PART - len(title)
         if limit < len(markdown):
-            ends = (
-                markdown.rfind(mark, start + MAX_PART // 2, limit - 1) for mark in ("\n\n", "\n", ". ", " ")
-            )
+            ends = (markdown.rfind(mark, start + MAX_PART // 2, limit - 1) for mark in _BREAKS)
             end = next((found + 1 for found in ends if found >= 0), limit)
         yield (title if start else "") + markdown[start:end].strip()
         start = end
@@ -57,92 +56,83 @@ def cut_by_disruption(analysis: Analysis) -> list[str]:
     """Return each disruption's text with what all of them share, or nothing if there is only one."""
     if len(analysis.affected) < 2 or len(analysis.timings) < 2:
         return []
-    jobs = _jobs(analysis)
-    firsts = [job.first for before, job in pairwise(jobs) if _are_independent(before, job)]
+    blocks = _blocks(analysis)
+    firsts = [block.first for before, block in pairwise(blocks) if _are_independent(before, block)]
     if not firsts:
         return []
     sentences, text = analysis.layout.sentences, analysis.text
     footer = _footer(analysis)
-    bounds = [sentences[index].start for index in (jobs[0].first, *firsts)] + [footer]
+    bounds = [sentences[index].start for index in (blocks[0].first, *firsts)] + [footer]
     if bounds[0] + len(text) - footer > _LONGEST_SHARED_TEXT:
         return []
     head, foot = text[: bounds[0]], text[footer:]
     return [f"{head}{text[start:end].strip()}\n\n{foot}".strip() for start, end in pairwise(bounds)]
 
 
-class _Job(Struct):
-    """A run of sentences that begins with places."""
+class _Block(Struct):
+    """A run of sentences that begins with places, and may be a disruption of its own."""
 
     first: int
     is_announced: bool  # by a number, or by "separately"
     days: set[date] = set()
-    subjects: set[str] = set()
+    topics: set[str] = set()
     streets: set[str] = set()
 
 
-def _jobs(analysis: Analysis) -> list[_Job]:
+def _blocks(analysis: Analysis) -> list[_Block]:
     layout, sentences = analysis.layout, analysis.layout.sentences
     apart = analysis.signs.sentences("separately")
     days: dict[int, set[date]] = defaultdict(set)
-    subjects: dict[int, set[str]] = defaultdict(set)
+    topics: dict[int, set[str]] = defaultdict(set)
     for timing in analysis.timings:
         if timing.is_dated:
             days[timing.sentence].update(period.start.date() for period in timing.periods)
     for cue in analysis.topics.all:
-        subjects[layout.index(cue.start)] |= cue.tags
+        topics[layout.index(cue.start)] |= cue.tags
     placed = defaultdict(set)
     for mention in analysis.affected:
         placed[mention.sentence].add(getattr(mention.place, "street", mention.place.label))
-    jobs: list[_Job] = []
+    blocks: list[_Block] = []
     opening, has_places, is_announced = 0, False, False
     for index, sentence in enumerate(sentences):
         before = sentences[index - 1]
-        item = (
-            LIST_ITEM.match(analysis.text, sentence.start)
-            if before.line != sentence.line or not index
-            else None
-        )
+        item = not layout.same_line(index, index - 1) and LIST_ITEM.match(analysis.text, sentence.start)
         announces = index in apart or bool(item and item["number"])
-        has_subject = bool(subjects[index]) and index in placed
-        is_new_block = before.paragraph != sentence.paragraph and not sentence.is_item
-        if announces or is_new_block or (has_subject and has_places) or (has_subject and sentence.is_item):
-            is_continued = (
-                before.is_heading
-                and not has_places
-                and opening > 0
-                and not announces
-                and not sentence.is_item
-            )
-            opening, has_places, is_announced = opening if is_continued else index, False, announces
+        has_topic = bool(topics[index]) and index in placed
+        is_new_paragraph = before.paragraph != sentence.paragraph and not sentence.is_item
+        if announces or is_new_paragraph or (has_topic and (has_places or sentence.is_item)):
+            is_under_heading = before.is_heading and opening and not has_places
+            if announces or sentence.is_item or not is_under_heading:
+                opening = index
+            has_places, is_announced = False, announces
         if index in placed and not has_places:
-            jobs.append(_Job(opening, is_announced))
+            blocks.append(_Block(opening, is_announced))
             has_places = True
-    for job, end in zip(jobs, [*(job.first for job in jobs[1:]), len(sentences)], strict=True):
-        for index in range(job.first, end):
-            job.days |= days[index]
-            job.subjects |= subjects[index]
-            job.streets |= placed[index]
-    return jobs
+    for block, end in zip(blocks, [*(block.first for block in blocks[1:]), len(sentences)], strict=True):
+        for index in range(block.first, end):
+            block.days |= days[index]
+            block.topics |= topics[index]
+            block.streets |= placed[index]
+    return blocks
 
 
-def _are_independent(first: _Job, second: _Job) -> bool:
-    if not (first.days and second.days and first.subjects and second.subjects):
+def _are_independent(first: _Block, second: _Block) -> bool:
+    if not (first.days and second.days and first.topics and second.topics):
         return False
-    supplies, others = (job.subjects.intersection(UTILITIES) for job in (first, second))
+    supplies, others = (block.topics.intersection(UTILITIES) for block in (first, second))
     if second.is_announced or (supplies and others and supplies.isdisjoint(others)):
         return True
     causes = (WORKS, *EVENTS, *UTILITIES)
-    why, why_else = (job.subjects.intersection(causes) for job in (first, second))
-    is_other_work = bool(supplies) != bool(others) or bool(why and why_else and why.isdisjoint(why_else))
+    own, other = (block.topics.intersection(causes) for block in (first, second))
+    is_other_work = bool(supplies) != bool(others) or bool(own and other and own.isdisjoint(other))
     return is_other_work and first.days.isdisjoint(second.days) and first.streets.isdisjoint(second.streets)
 
 
 def _footer(analysis: Analysis) -> int:
     """Return where the closing paragraphs begin that name no place or time, such as whom to call."""
     sentences = analysis.layout.sentences
-    last = max(
-        analysis.affected[-1].sentence, *(analysis.layout.index(t.spans[-1][0]) for t in analysis.timings)
-    )
+    timed = (analysis.layout.index(timing.spans[-1][0]) for timing in analysis.timings)
+    last = max(analysis.affected[-1].sentence, *timed)
     closing = (s.start for s in sentences[last:] if s.paragraph > sentences[last].paragraph)
     return next(closing, len(analysis.text))
 
@@ -180,26 +170,18 @@ def _cut_sections(markdown: str, starts: list[int], analyse: Callable[[str], Ana
     shared = analyse(layout.plain_text(introduction))
     if shared.affected and (shared.effects or shared.timings):
         return []  # the headings are those of one notice's parts
-    return [
-        f"{introduction}{markdown[start:end]}".strip() for start, end in pairwise([*firsts, len(markdown)])
-    ]
+    return [(introduction + markdown[start:end]).strip() for start, end in pairwise([*firsts, len(markdown)])]
 
 
 def _is_notice(section: Analysis, is_first: bool) -> bool:
     """Return whether a section says what, where and when, under more than a "Phase 2" or a day."""
     heading, _, body = section.text.partition("\n")
-    words = section.words(0, len(heading))
-    is_named = any(word not in section.language.time.calendar_words for word in words) or any(
-        mention.start < len(heading) for mention in section.mentions
-    )
-    is_continuation = any(cue.start < len(heading) for cue in section.signs.tagged("continuation"))
-    is_continuation |= any(
-        said.start < len(heading) and said.follows_start_verb for said in section.statements
-    )
-    is_placed = bool(section.affected) or section.is_city_wide
-    is_timed = any(t.is_dated or t.is_open for t in section.timings) or bool(
-        section.signs.sentences("hazard")
-    )
-    if not (body.strip() and is_named and is_placed and (is_timed or section.updates.found)):
+    end, calendar_words = len(heading), section.language.time.calendar_words
+    has_place = any(mention.start < end for mention in section.mentions)
+    is_named = has_place or not calendar_words.issuperset(section.words(0, end))
+    is_continuation = any(cue.start < end for cue in section.signs.tagged("continuation"))
+    is_continuation |= any(said.start < end and said.follows_start_verb for said in section.statements)
+    is_timed = any(t.is_dated or t.is_open for t in section.timings) or section.signs.tagged("hazard")
+    if not (body.strip() and is_named and section.is_placed and (is_timed or section.updates.found)):
         return False
     return (is_first or not is_continuation) and relevance.is_relevant(section)

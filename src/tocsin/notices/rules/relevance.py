@@ -23,7 +23,7 @@ _MOST_SPECIFIC_FIRST: tuple[Category, ...] = (
 )
 _ISSUER_REACH = 400  # characters from either end
 _WORD = re.compile(r"[^\W\d_]+")
-_DEBRIS = re.compile(r"[?\ufffd\u25a1]{2,}|[\ufffd\ue000-\uf8ff]|\(cid:\d+\)|[^\w\s.=*#|\0-]{4,}")
+_GARBLE = re.compile(r"[?\ufffd\u25a1]{2,}|[\ufffd\ue000-\uf8ff]|\(cid:\d+\)|[^\w\s.=*#|\0-]{4,}")
 _LONGEST_SAMPLE = 4000  # characters
 _FEWEST_WORDS = 8  # of a paragraph that is judged by itself
 
@@ -33,16 +33,11 @@ def categories(analysis: Analysis) -> list[Category]:
     contacts = analysis.roles.sentences("contact") - analysis.effects
     cues = [cue for cue in analysis.topics.all if analysis.layout.index(cue.start) not in contacts]
     tags = {tag for cue in cues or analysis.topics.all for tag in cue.tags}
-    tags |= _of_the_street(analysis, tags)
+    tags |= _street_categories(analysis, tags)
     if tags.isdisjoint(UTILITIES):
         tags |= _unnamed_utility(analysis, tags)
     named = [category for category in _MOST_SPECIFIC_FIRST if category in tags]
     return named[:MAX_CATEGORIES] or _by_place_alone(analysis)
-
-
-def is_informative(analysis: Analysis) -> bool:
-    """Return whether a text says where or when."""
-    return bool(analysis.affected or analysis.timings or analysis.is_city_wide)
 
 
 def is_relevant(analysis: Analysis) -> bool:
@@ -51,20 +46,18 @@ def is_relevant(analysis: Analysis) -> bool:
         return False
     if _is_update(analysis):
         return True
-    if _is_business(analysis) or _is_story(analysis):
+    if _is_business(analysis) or _is_old_news(analysis):
         return False
-    is_dated = any(timing.is_dated for timing in analysis.timings)
     is_disruption = bool(analysis.effects or analysis.topics.sentences("outage", "closure"))
     if analysis.affected:
         is_works = bool(analysis.topics.sentences(WORKS))
         is_from_utility = not analysis.topics.all and about[0] in UTILITIES
         is_hazard = bool(analysis.signs.sentences("hazard"))
-        return is_dated or is_disruption or is_works or is_from_utility or is_hazard
+        return analysis.is_dated or is_disruption or is_works or is_from_utility or is_hazard
     if analysis.is_city_wide:
         return bool(analysis.timings or is_disruption or analysis.signs.sentences("warning"))
-    return is_dated and (
-        is_disruption or bool(analysis.mentions) or not {*UTILITIES, *EVENTS}.isdisjoint(about)
-    )
+    is_utility_or_event = not {*UTILITIES, *EVENTS}.isdisjoint(about)
+    return analysis.is_dated and (is_disruption or is_utility_or_event or bool(analysis.mentions))
 
 
 def issuer(analysis: Analysis) -> str:
@@ -81,40 +74,33 @@ def legibility_doubt(scan: Scan, is_relevant: bool) -> str:
     Such a text is never called irrelevant. One that was understood gets the benefit of the doubt.
     """
     text = scan.rest[:_LONGEST_SAMPLE]
-    debris = sum(len(found) for found in _DEBRIS.findall(text))
-    if debris and 2 * debris > sum(map(len, _WORD.findall(text))):
+    garbled = sum(len(found) for found in _GARBLE.findall(text))
+    if garbled and 2 * garbled > sum(map(len, _WORD.findall(text))):
         return GARBLED
     if is_relevant:
-        return (
-            ""
-            if _is_written_in(scan.language, _WORD.findall(lower(text)), known=0.4, odds=0.001)
-            else FOREIGN
-        )
+        is_legible = _is_written_in(scan.language, _WORD.findall(lower(text)), known=0.4, odds=0.001)
+        return "" if is_legible else FOREIGN
     own = city_language(scan.context.city) or scan.language
     passages = _passages(text)
     unread = [words for words in passages if not _is_written_in(own, words, known=0.8, odds=0.5)]
     return FOREIGN if unread and 3 * sum(map(_length, unread)) >= sum(map(_length, passages)) else ""
 
 
-def _of_the_street(analysis: Analysis, tags: set[str]) -> set[str]:
+def _street_categories(analysis: Analysis, tags: set[str]) -> set[str]:
     """Return the categories that follow from a closed street, a stop or a numbered route."""
     named = [mention.place for mention in analysis.affected]
     places = [place for place in named if not isinstance(place, District)] or named
     is_closure = "closure" in tags or ("shut" in tags and tags.isdisjoint(UTILITIES))
-    is_blocked = "road-block" in tags or (
-        is_closure and not all(isinstance(p, Stop | School) for p in places)
-    )
-    has_route = any(
-        analysis.text[cue.end + 1 : cue.end + 2].isdigit() for cue in analysis.topics.tagged("route")
-    )
-    found = {"road-block", "traffic"} if is_blocked else set()
+    has_street = not all(isinstance(place, Stop | School) for place in places)
+    has_route = any(analysis.text[c.end + 1 : c.end + 2].isdigit() for c in analysis.topics.tagged("route"))
+    found = {"road-block", "traffic"} if "road-block" in tags or (is_closure and has_street) else set()
     return found | {"public-transport"} if has_route or any(isinstance(p, Stop) for p in places) else found
 
 
 def _unnamed_utility(analysis: Analysis, tags: set[str]) -> set[str]:
     """Guess the utility from the publisher's name, since a utility seldom says what it supplies."""
     if analysis.context.publisher and ("outage" in tags or tags.isdisjoint(("traffic", "parking"))):
-        cues = analysis.language.topics.find(letters(analysis.context.publisher))
+        cues = analysis.language.find("topics", letters(analysis.context.publisher))
         if supplied := {tag for cue in cues for tag in cue.tags}.intersection(UTILITIES):
             return supplied
     return {name for name in UTILITIES if f"likely_{name}" in tags}
@@ -124,9 +110,8 @@ def _by_place_alone(analysis: Analysis) -> list[Category]:
     """Take a timed stretch of street for traffic, and hours in a park for an event."""
     kinds = {type(mention.place) for mention in analysis.affected}
     is_reopened = any(update.kind == "reopened" for update in analysis.updates.found)
-    if (analysis.timings and kinds & {Section, Crossing}) or (
-        is_reopened and kinds & {Section, Crossing, Street}
-    ):
+    has_stretch = kinds & {Section, Crossing}
+    if (has_stretch and analysis.timings) or (is_reopened and (has_stretch or Street in kinds)):
         return ["traffic"]
     return ["culture"] if Landmark in kinds and any(timing.has_hours for timing in analysis.timings) else []
 
@@ -136,7 +121,7 @@ def _is_update(analysis: Analysis) -> bool:
     spans = [update.span for update in analysis.updates.found if update.kind != "unclear"]
     signs = analysis.signs.tagged("business")
     is_plain = all(any(start <= cue.start < end for start, end in spans) for cue in signs)
-    return bool(spans and (analysis.affected or analysis.is_city_wide)) and is_plain
+    return bool(spans) and analysis.is_placed and is_plain
 
 
 def _is_business(analysis: Analysis) -> bool:
@@ -156,9 +141,8 @@ def _is_business(analysis: Analysis) -> bool:
     hours = {timing.sentence for timing in upcoming if timing.has_hours}
     stretches = {m.sentence for m in analysis.affected if isinstance(m.place, Section | Crossing)}
     announced = (analysis.effects & placed) | (stretches & hours)
-    if dated and (
-        announced & (hours | dated.difference(signs)) or (len(signs) == 1 and announced - set(signs))
-    ):
+    is_apart_from_sign = len(signs) == 1 and announced - set(signs)
+    if dated and (is_apart_from_sign or announced & (hours | dated.difference(signs))):
         return False
     # What follows a whole announcement is its small print.
     timed = [timing.sentence for timing in analysis.timings if timing.is_dated]
@@ -166,7 +150,7 @@ def _is_business(analysis: Analysis) -> bool:
     return not (is_placed_first and timed and timed[0] < signs[0] and (dated or analysis.effects))
 
 
-def _is_story(analysis: Analysis) -> bool:
+def _is_old_news(analysis: Analysis) -> bool:
     """Return whether a text only tells of what is over."""
     if not analysis.signs.sentences("past") or analysis.signs.sentences("future"):
         return False

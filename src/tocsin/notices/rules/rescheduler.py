@@ -1,6 +1,6 @@
 """The arithmetic of moved and extended periods. It goes by the city's clock, so nine stays nine in summer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 
@@ -13,18 +13,14 @@ from tocsin.notices.times.periods import (
     add_length,
     closing_minute,
     instant,
+    local,
     opening_minute,
-    overlap,
     periods_of,
-    with_fixed_offset,
 )
 from tocsin.notices.times.schedules import Calendar, Schedule, merge_schedules
 from tocsin.notices.times.statements import Statement
 from tocsin.notices.times.symbols import Symbol
-from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS
-
-_DAY = timedelta(1)
-_WEEK = timedelta(7)
+from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, ONE_DAY, ONE_WEEK, WORKING_DAYS, Length
 
 
 class Rescheduler:
@@ -50,19 +46,18 @@ class Rescheduler:
         for cut in named:
             rest, outside = outside, []
             for period in rest:
-                end = cut.end
-                if period.end and period.end - period.start <= _DAY:
-                    is_night_before = self._day(period.start) < self._day(cut.start)
-                    (inside if overlap(period, cut) and not is_night_before else outside).append(period)
-                elif not overlap(period, cut):
+                if not period.overlaps(cut):
                     outside.append(period)
+                elif period.end and period.end - period.start <= ONE_DAY:
+                    is_night_before = self._day(period.start) < self._day(cut.start)
+                    (outside if is_night_before else inside).append(period)
                 else:
-                    ends = [moment for moment in (period.end, end) if moment]
-                    inside.append(Period(max(period.start, cut.start), min(ends, default=None)))
-                    outside += [Period(period.start, cut.start)] * (period.start < cut.start)
-                    outside += (
-                        [Period(end, period.end)] if end and (not period.end or end < period.end) else []
-                    )
+                    end = min(filter(None, (period.end, cut.end)), default=None)
+                    inside.append(Period(max(period.start, cut.start), end))
+                    if period.start < cut.start:
+                        outside.append(Period(period.start, cut.start))
+                    if end and end != period.end:
+                        outside.append(Period(end, period.end))
         return ordered(inside), ordered(outside)
 
     def moved(self, old: Periods, said: list[Statement], first: date | None, direction: int) -> Periods:
@@ -71,11 +66,10 @@ class Rescheduler:
         `first` is the day that moves. `direction` is -1 if it is said to be earlier, 1 if later, and
         otherwise 0.
         """
-        week = first and {1: first + _DAY, 0: first - 3 * _DAY, -1: first - _WEEK}[direction]
+        week = first and {1: first + ONE_DAY, 0: first - 3 * ONE_DAY, -1: first - ONE_WEEK}[direction]
         is_start = said[0].follows_start_verb and not said[0].days  # "now starts at ten" keeps its end
-        opener = replace(
-            said[0], role="start" if is_start else "", link=Symbol.STARTS * is_start, is_revision=False
-        )
+        role, link = ("start", Symbol.STARTS) if is_start else ("", "")
+        opener = replace(said[0], role=role, link=link, is_revision=False)
         schedules = self._schedules([opener, *said[1:]], week)
         new = ordered(p for schedule in schedules for p in self._moved(old, schedule, first, direction))
         return self._valid_or_old(new, old)
@@ -85,7 +79,7 @@ class Rescheduler:
         return self._valid_or_old(self._extended(old, said, is_shortened), old)
 
     def _extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
-        old = old or (Period(self._fixed(self._published)),)
+        old = old or (Period(local(self._published, self._zone)),)
         last = old[-1]
         last_day = self._last_day(last)
         week = self._day(old[0].start) if is_shortened else last_day
@@ -94,27 +88,23 @@ class Rescheduler:
             return ()
         new = schedules[0]
         day, closes = new.last_day, closing_minute(new, None)
-        if new.has_hours:
-            return (
-                self.moved(old, said, self._day(old[0].start), 0)
-                if not day
-                else self._until(old, day, closes)
-            )
+        if new.has_hours and not day:
+            return self.moved(old, said, self._day(old[0].start), 0)
         if new.is_open and not (day or new.closes):
             return (*old[:-1], Period(last.start))
         if new.length and not (day or new.closes):
             length = replace(new.length, count=-new.length.count) if is_shortened else new.length
-            end = add_length((last.end or self._published).astimezone(self._zone), length, self._zone)
-            if new.length.unit in ("hours", "minutes") or len(old) == 1:
+            end = self._later(last.end or self._published, length)
+            if not length.is_in_days or len(old) == 1:
                 return self.ended((*old[:-1], Period(last.start)), end)
             day = self._last_day(Period(last.start, end))
         if day:
             return self._until(old, day, closes)
         if closes is None:
             return ()
-        if said[0].is_ending and last.start <= self._published and not _is_short(last):
+        if said[0].is_ending and last.start <= self._published and not _is_within_a_day(last):
             day = self._published.date()  # "back by six", of what is under way
-            day += _DAY * (instant(day, closes, self._zone) <= self._published)
+            day += ONE_DAY * (instant(day, closes, self._zone) <= self._published)
             return self._until(old, day, closes)
         # A new hour alone is for the day on which it is said, or else for each day.
         today = [p for p in old if self._day(p.start) == self._published.date() and not new.weekdays]
@@ -124,7 +114,7 @@ class Rescheduler:
 
     def ended(self, old: Periods, end: datetime) -> Periods:
         """Return the `old` periods cut off at a moment."""
-        end = self._fixed(end)
+        end = local(end, self._zone)
         return tuple(Period(p.start, min(p.end or end, end)) for p in old if p.start < end)
 
     def moment(self, said: list[Statement]) -> datetime:
@@ -148,37 +138,35 @@ class Rescheduler:
         calendar = Calendar(self._published.date())
         if week:
             start = max(week, calendar.today)
-            calendar.remember(start, start + _WEEK - _DAY)
-        found = merge_schedules(
-            [replace(each, is_superseded=False) for each in said], lambda _: 0, calendar, {}
-        )
+            calendar.remember(start, start + ONE_WEEK - ONE_DAY)
+        as_one_sentence = [replace(each, sentence=0, is_superseded=False) for each in said]
+        found = merge_schedules(as_one_sentence, calendar, {})
         self.problems += calendar.problems
         return found
 
     def _periods(self, schedule: Schedule) -> list[Period]:
-        return periods_of(schedule, self._published, MAX_REPEATS, self.problems)
+        return periods_of(schedule, self._published, self.problems, MAX_REPEATS)
 
     def _moved(self, old: Periods, new: Schedule, first: date | None, direction: int) -> Iterable[Period]:
         if not old or not first or (new.days and new.opens and new.closes and new.is_range):
             return self._periods(new)
         if new.length and not new.days and not new.has_clock:
             length = replace(new.length, count=new.length.count * (direction or 1))
-            return [
-                self._shifted(p, lambda at: add_length(at.astimezone(self._zone), length, self._zone))
-                for p in old
-            ]
+            return [self._shifted(period, length) for period in old]
         if new.is_vague:
             self.problems.append("The new time is only a week or a weekend, so its first day was taken.")
         elif new.is_range:
             return self._over_days(old, new)
-        if new.days and new.has_clock and new.closes and len(old) == 1 and not _is_short(old[0]):
+        if new.days and new.has_clock and new.closes and len(old) == 1 and not _is_within_a_day(old[0]):
             return self._periods(new)
-        delay = new.days[0][0] - first if new.days else timedelta()
-        shifted = [self._shifted(p, lambda at: self._fixed(at.astimezone(self._zone) + delay)) for p in old]
-        return [self._at_hours(period, new) for period in shifted]
+        delay = Length((new.days[0][0] - first).days if new.days else 0, "days")
+        return [self._at_hours(self._shifted(period, delay), new) for period in old]
 
-    def _shifted(self, period: Period, shift: Callable[[datetime], datetime]) -> Period:
-        return Period(shift(period.start), period.end and shift(period.end))
+    def _shifted(self, period: Period, length: Length) -> Period:
+        return Period(self._later(period.start, length), period.end and self._later(period.end, length))
+
+    def _later(self, moment: datetime, length: Length) -> datetime:
+        return add_length(moment.astimezone(self._zone), length, self._zone)
 
     def _at_hours(self, period: Period, new: Schedule) -> Period:
         opens = opening_minute(new)
@@ -188,11 +176,11 @@ class Rescheduler:
             start = instant(self._day(start), opens, self._zone)
             is_to_midnight = end and end.astimezone(self._zone).time() == time()
             if (end and not (new.is_onward or is_to_midnight)) or (end and end <= start):
-                end = self._fixed(end + (start - period.start))  # it lasts as long as before
+                end = local(end + (start - period.start), self._zone)  # it lasts as long as before
         if closes is not None:
-            day = self._day(start) if _is_short(period) or not end else self._last_day(period)
+            day = self._day(start) if _is_within_a_day(period) or not end else self._last_day(period)
             end = instant(day, closes, self._zone)
-            end = end if end > start else instant(day + _DAY, closes, self._zone)
+            end = end if end > start else instant(day + ONE_DAY, closes, self._zone)
         return Period(start, end)
 
     def _over_days(self, old: Periods, new: Schedule) -> Iterator[Period]:
@@ -203,14 +191,12 @@ class Rescheduler:
         opens, closes = self._hours(old[0])[0], self._hours(old[-1])[1]
         ranges = [(new.days[0][0], new.last)] if new.last else new.days
         for first, last in ranges:
-            if _is_short(old[0]) and closes - opens < DAY_MINUTES:
+            if _is_within_a_day(old[0]) and closes - opens < DAY_MINUTES:
                 yield from self._daily(first, last, opens, closes, new.weekdays or self._weekdays(old))
             else:
                 end = (closes - 1) % DAY_MINUTES + 1
-                yield Period(
-                    instant(first, opens, self._zone),
-                    instant(last, max(end, opens + 1) if first == last else end, self._zone),
-                )
+                end = max(end, opens + 1) if first == last else end
+                yield Period(instant(first, opens, self._zone), instant(last, end, self._zone))
 
     def _until(self, old: Periods, day: date, closes: int | None) -> Periods:
         """Return the periods up to a new last day. Daily hours repeat; anything else runs through."""
@@ -218,9 +204,9 @@ class Rescheduler:
         last = old[-1]
         if end <= old[0].start:
             return ()
-        is_daily = len(old) > 1 and _is_short(last) and self._hours(last) == self._hours(old[-2])
+        is_daily = len(old) > 1 and _is_within_a_day(last) and self._hours(last) == self._hours(old[-2])
         if is_daily:
-            more = self._daily(self._day(last.start) + _DAY, day, *self._hours(last), self._weekdays(old))
+            more = self._daily(self._day(last.start) + ONE_DAY, day, *self._hours(last), self._weekdays(old))
             old = tuple(period for period in (*old, *more) if self._day(period.start) <= day)
             if closes is None:
                 return old
@@ -233,17 +219,17 @@ class Rescheduler:
             closes += NOON  # "until 9", of work that was to end at five
         end = instant(day, closes, self._zone)
         is_past_midnight = end <= period.start or (not period.end and end <= self._published)
-        if period.end and not _is_short(period) and closes < SMALL_HOURS and end < period.end:
+        if period.end and not _is_within_a_day(period) and closes < SMALL_HOURS and end < period.end:
             is_past_midnight = True
-        if period.end and _is_short(period) and day > self._day(period.start) and closes > NOON:
-            earlier = instant(day - _DAY, closes, self._zone)  # a night that now ends before midnight
+        if period.end and _is_within_a_day(period) and day > self._day(period.start) and closes > NOON:
+            earlier = instant(day - ONE_DAY, closes, self._zone)  # a night that now ends before midnight
             end = earlier if earlier > period.start else end
-        return Period(period.start, instant(day + _DAY, closes, self._zone) if is_past_midnight else end)
+        return Period(period.start, instant(day + ONE_DAY, closes, self._zone) if is_past_midnight else end)
 
     def _daily(
         self, first: date, last: date, opens: int, closes: int, weekdays: frozenset[int]
     ) -> list[Period]:
-        days = (first + _DAY * step for step in range(min((last - first).days + 1, MAX_REPEATS)))
+        days = (first + ONE_DAY * step for step in range(min((last - first).days + 1, MAX_REPEATS)))
         chosen = [day for day in days if day.weekday() in weekdays or day == last]
         return [Period(instant(day, opens, self._zone), instant(day, closes, self._zone)) for day in chosen]
 
@@ -251,7 +237,7 @@ class Rescheduler:
         """Return the days on which hours repeat, as far as the old periods show."""
         days = [self._day(period.start) for period in old]
         seen = frozenset(day.weekday() for day in days)
-        if days[-1] - days[0] >= _WEEK:
+        if days[-1] - days[0] >= ONE_WEEK:
             return seen
         skips_weekend = seen <= WORKING_DAYS and any(b.weekday() < a.weekday() for a, b in pairwise(days))
         return WORKING_DAYS if seen == WORKING_DAYS or skips_weekend else EVERY_DAY
@@ -266,14 +252,10 @@ class Rescheduler:
         return moment.astimezone(self._zone).date()
 
     def _last_day(self, period: Period) -> date:
-        return self._day(
-            period.end - timedelta(seconds=1) if period.end else max(period.start, self._published)
-        )
-
-    def _fixed(self, moment: datetime) -> datetime:
-        return with_fixed_offset(moment.astimezone(self._zone))
+        last = period.end - timedelta(seconds=1) if period.end else max(period.start, self._published)
+        return self._day(last)
 
 
-def _is_short(period: Period) -> bool:
+def _is_within_a_day(period: Period) -> bool:
     """Return whether it is some hours of one day or night. A day on which the clocks go back has 25."""
-    return period.end is not None and period.end - period.start <= _DAY + timedelta(hours=1)
+    return period.end is not None and period.end - period.start <= ONE_DAY + timedelta(hours=1)

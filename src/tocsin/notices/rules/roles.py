@@ -58,21 +58,21 @@ class MaskedText:
     def __init__(self, text: str, view: str, language: NoticeWords) -> None:
         self.text, self._view, self._language = text, view, language
 
-    def own_words(self, start: int, end: int) -> int:
+    def content_words(self, start: int, end: int) -> int:
         """Count the words of a span that do more than join others."""
         words = self._view[start + 1 : min(end, start + _FARTHEST) + 1].split()
         return len([word for word in words if word not in self._language.small_words])
 
     def are_close(self, first: Item, second: Item) -> bool:
         """Return whether only small words stand between two items."""
-        return not self.own_words(first.end, second.start)
+        return not self.content_words(first.end, second.start)
 
     def is_entry(self, sentence: Sentence) -> bool:
         """Return whether a sentence is hardly more than a place, as on a sign or in a bare list."""
         is_fragment = sentence.is_heading and ":" not in self.text[sentence.start : sentence.end]
-        return self.own_words(sentence.start, sentence.end) < (4 if is_fragment else 1)
+        return self.content_words(sentence.start, sentence.end) < (4 if is_fragment else 1)
 
-    def marks(self, cues: list[Cue]) -> Iterator[Item]:
+    def items(self, cues: list[Cue]) -> Iterator[Item]:
         """Yield an item for each punctuation mark, joining word and cue."""
         for mark in _PUNCTUATION.finditer(self.text):
             yield Item(*mark.span(), {"(": "(", ")": ")", ";": "break"}.get(mark[0], "joint"))
@@ -84,7 +84,7 @@ class MaskedText:
 
 def assign_roles(items: Sequence[Item], cues: list[Cue], masked: MaskedText, layout: Layout) -> None:
     """Set the role of each place and time."""
-    everything = sorted([*items, *masked.marks(cues)], key=lambda item: item.start)
+    everything = sorted([*items, *masked.items(cues)], key=lambda item: item.start)
     by_sentence = {key: list(group) for key, group in groupby(everything, lambda i: layout.index(i.start))}
     heading, carried, previous = "", "", None
     for index, sentence in enumerate(layout.sentences):
@@ -95,6 +95,7 @@ def assign_roles(items: Sequence[Item], cues: list[Cue], masked: MaskedText, lay
         elif carried not in ("detour", "directions") or "time" in kinds:
             carried = heading
         carried = _read_sentence(own, carried, masked)
+        _find_bearings(own, masked)
         if "place" in kinds:
             is_listed = sentence.is_item or bool(previous and masked.text[previous.end - 1] == ":")
             _find_stated(own, masked, is_listed or masked.is_entry(sentence))
@@ -122,7 +123,6 @@ def _read_sentence(items: list[Item], inherited: str, masked: MaskedText) -> str
     """Set the roles in a sentence, and return the one that holds at its end."""
     _settle_by_neighbours(items, masked)
     if not inherited and all({item.lead, item.trail} <= {"", AFFECTED} for item in items):
-        _find_bearings(items, masked)
         return ""
     leads = {role for item in items for role in (item.lead, item.trail)}
     if "directions" in leads and AFFECTED not in leads:  # a route begins before its first turn
@@ -137,18 +137,14 @@ def _read_sentence(items: list[Item], inherited: str, masked: MaskedText) -> str
         _read_clause(bracket, before[-1].role if before else inherited, masked)
         if any(item.lead == "conditional" for item in bracket):
             _make_conditional(bracket if _has(bracket, "place") else bracket + before)
-    _find_bearings(items, masked)
     return carried
 
 
 def _settle_by_neighbours(items: list[Item], masked: MaskedText) -> None:
     """Give a role to the cues whose meaning depends on what stands beside them."""
     for item, after in pairwise(items):
-        if (
-            "detour_close" in item.tags
-            and after.kind == "place"
-            and masked.own_words(item.end, after.start) < 4
-        ):
+        is_before_place = "detour_close" in item.tags and after.kind == "place"
+        if is_before_place and masked.content_words(item.end, after.start) < 4:
             item.lead = "detour"
     for before, item in pairwise(items):
         # Where buses will not run, or one may not park, is what is affected.
@@ -248,6 +244,7 @@ def _make_conditional(items: list[Item]) -> None:
 
 
 def _find_bearings(items: list[Item], masked: MaskedText) -> None:
+    """Mark the places that only say where something is, as "near Oak Park" does."""
     for before, item in pairwise(items):
         if "bearing" in before.tags and item.kind == "place" and masked.are_close(before, item):
             item.role = "bearing"
@@ -262,7 +259,7 @@ def _find_stated(items: list[Item], masked: MaskedText, is_entry: bool) -> None:
         is_governed = item.lead == AFFECTED or (is_governed and not item.lead and "break" not in item.tags)
         if item.kind == "place":
             before = words[index - 1] if index else item
-            is_worked = "topic" in before.tags and masked.own_words(before.start, item.start) < 3
+            is_worked = "topic" in before.tags and masked.content_words(before.start, item.start) < 3
             item.is_stated = is_entry or has_own_time or is_governed or is_worked or item.is_stretch
             item.is_stated |= _is_added(item, words[max(0, index - 2) : index + 3], masked)
             item.is_stated |= _is_subject(words[index : index + 5], masked)
@@ -275,7 +272,7 @@ def _find_stated(items: list[Item], masked: MaskedText, is_entry: bool) -> None:
 def _is_added(place: Item, around: list[Item], masked: MaskedText) -> bool:
     """Return whether a word such as "also" or "residents" stands near a place."""
     cues = (item for item in around if "subject" in item.tags)
-    return any(masked.own_words(min(cue.end, place.end), max(cue.start, place.start)) < 3 for cue in cues)
+    return any(masked.content_words(min(cue.end, place.end), max(cue.start, place.start)) < 3 for cue in cues)
 
 
 def _is_subject(ahead: list[Item], masked: MaskedText) -> bool:

@@ -1,11 +1,10 @@
 """The first pass over a text, which finds its places, times and phrases without judging them."""
 
-from collections import defaultdict
 from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from tocsin.language.phrases import Cue, letters, overwrite
+from tocsin.language.phrases import Cue, Span, letters, overwrite
 from tocsin.notices.reader import Category, Context
 from tocsin.notices.rules.layout import Layout
 from tocsin.notices.rules.roles import AFFECTED
@@ -28,7 +27,7 @@ class Mention(Struct, eq=False):
     """A place that a text names. Its `role` is `AFFECTED`, or else a key of `roles.REASONS`."""
 
     place: Place
-    spans: tuple[tuple[int, int], ...]
+    spans: tuple[Span, ...]
     sentence: int
     role: str = AFFECTED
 
@@ -41,12 +40,7 @@ class Cues:
     """The phrases of one table of the language pack that occur in a text."""
 
     def __init__(self, found: list[Cue], layout: Layout) -> None:
-        self.all = found
-        self._sentences: dict[str, set[int]] = defaultdict(set)
-        for cue in found:
-            index = layout.index(cue.start)
-            for tag in cue.tags:
-                self._sentences[tag].add(index)
+        self.all, self._layout = found, layout
 
     def tagged(self, *tags: str) -> list[Cue]:
         """Return the cues that have any of the tags."""
@@ -54,10 +48,7 @@ class Cues:
 
     def sentences(self, *tags: str) -> set[int]:
         """Return the numbers of the sentences that have a cue with any of the tags."""
-        found: set[int] = set()
-        for tag in self._sentences.keys() & tags:
-            found |= self._sentences[tag]
-        return found
+        return {self._layout.index(cue.start) for cue in self.tagged(*tags)}
 
 
 class Scan:
@@ -87,19 +78,18 @@ class Scan:
             for found, own in zip(places, spans, strict=True)
         ]
         for token in tokens:
-            if (
-                rest.startswith(_TAKEN, token.start)
-                and token.symbol != Symbol.STOP
-                and not self._is_sure(token)
-            ):
+            is_in_place = rest.startswith(_TAKEN, token.start) and token.symbol != Symbol.STOP
+            if is_in_place and not self._is_sure(token):
                 token.symbol = Symbol.WORD
         self.statements = find_statements(tokens, rest)
+        for said in self.statements:
+            said.sentence = layout.index(said.start)
         self.published = self._written_long_ago() or self.published
         self.rest = overwrite(rest, sure, _TAKEN)
         self.view = letters(self.rest)
-        self.roles = Cues(language.roles.find(self.view), layout)
-        self.topics = Cues(language.topics.find(self.view), layout)
-        self.signs = Cues(language.signs.find(self.view), layout)
+        self.roles = Cues(language.find("roles", self.view), layout)
+        self.topics = Cues(language.find("topics", self.view), layout)
+        self.signs = Cues(language.find("signs", self.view), layout)
         # The sentences that say that something is closed, cut or changed.
         self.effects = self.roles.sentences(AFFECTED, "effect_after")
 
@@ -123,4 +113,5 @@ class Scan:
         return written if self.published - written > _LONG_AGO else None
 
     def _is_sure(self, token: Token) -> bool:
+        """Return whether a token is a day or a clock with figures in it, which cannot be a name."""
         return token.symbol in (Symbol.DAY, Symbol.CLOCK) and not self.text[token.start : token.end].isalpha()

@@ -1,13 +1,12 @@
 """The subject of a clause: the notice's own disruption and places, or a bus, a class or another street."""
 
 import re
-from itertools import dropwhile
 from typing import Literal
 
 from msgspec import Struct
 
 from tocsin.notices.reader import Context
-from tocsin.notices.rules.clauses import Clause, Word, Words, any_has
+from tocsin.notices.rules.clauses import Clause, Word, Words, any_has, up_to
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS, Scan
 from tocsin.notices.rules.words import NoticeWords
@@ -39,6 +38,9 @@ class Announcement(Struct, frozen=True):
         places = tuple(w.mention.place for w in words if w.mention and w.mention.role == AFFECTED)
         return cls(stems, topics, places, any_has(words, "part_of_street"))
 
+    def is_about(self, *topics: str) -> bool:
+        return not self.topics.isdisjoint(topics)
+
     def names(self, word: Word) -> bool:
         """Return whether the announcement has some form of this word."""
         return word.text[:_STEM] in self.stems
@@ -53,11 +55,10 @@ def subject_of(clause: Clause, announced: Announcement | None) -> Subject:
     """Return what a clause is about. If nothing else is announced, that is the disruption itself."""
     nouns = clause.subject
     if not nouns:
-        return "other" if announced and clause.is_about_a_number else "itself"
+        is_number = any_has(clause.before, "number") and not any_has(clause.before, "place", "time")
+        return "other" if announced and is_number else "itself"  # "the 15 is cancelled" is about a bus
     head = nouns[-1]
-    if head.has("pronoun"):
-        return "itself"
-    if head.has("intention") and clause.verb.has("cancelled", "postponed"):
+    if head.has("pronoun") or (head.has("intention") and clause.verb.has("cancelled", "postponed")):
         return "itself"
     if clause.verb.has("of_work") and not head.has("itself"):  # "the pavement has dropped"
         return "unknown" if WORKS in head.topics else "other"
@@ -78,19 +79,17 @@ def subject_of(clause: Clause, announced: Announcement | None) -> Subject:
 def is_partial(clause: Clause, announced: Announcement | None) -> bool:
     """Return whether a clause is about "some of the work", or "the night work" among other work."""
     for index, word in enumerate(clause.core):
-        is_part = word.has("partial") or (
-            word.has("variant") and announced is not None and not announced.names(word)
-        )
+        is_part = word.has("partial") or (word.has("variant") and announced and not announced.names(word))
         if is_part and not any_has(clause.core[:index][-1:], "place"):  # "the Oak Street part" says which
             return True
     return False
 
 
-def is_title_of_something_else(clause: Clause, announced: Announcement | None) -> bool:
+def is_side_effect(clause: Clause, announced: Announcement | None) -> bool:
     """Return whether a banner names only a side effect: "Cancelled: garbage pickup"."""
     if announced is None or any(word.has("place") or _is_disruption(word) for word in clause.after):
         return False
-    is_event_beside_works = WORKS in announced.topics and announced.topics.isdisjoint(EVENTS)
+    is_event_beside_works = announced.is_about(WORKS) and not announced.is_about(*EVENTS)
     has_event = any(not word.topics.isdisjoint(EVENTS) for word in clause.after)
     return any_has(clause.after, "other") or (has_event and is_event_beside_works)
 
@@ -100,10 +99,8 @@ def denies(clause: Clause, announced: Announcement) -> bool:
     if not announced.stems:
         return True
     if clause.verb.has("of_supply"):
-        return "closure" not in announced.topics and not announced.topics.isdisjoint(
-            ["outage", "shut", AFFECTED]
-        )
-    return not announced.topics.isdisjoint(["closure", "road-block"])
+        return announced.is_about("outage", "shut", AFFECTED) and not announced.is_about("closure")
+    return announced.is_about("closure", "road-block")
 
 
 def _compare_with_announcement(clause: Clause, announced: Announcement) -> Subject:
@@ -111,40 +108,35 @@ def _compare_with_announcement(clause: Clause, announced: Announcement) -> Subje
     head = nouns[-1]
     is_named = all(announced.names(noun) for noun in nouns if noun is head or noun.has("other"))
     if any_has(nouns, "other"):
-        has_effect = not announced.topics.isdisjoint([AFFECTED, *_DISRUPTIONS])
+        has_effect = announced.is_about(AFFECTED, *_DISRUPTIONS)
         return "itself" if is_named and (_is_disruption(head) or not has_effect) else "other"
     if _is_disruption(head):
         services = _services(nouns)
-        is_other_service = announced.stems and services and services.isdisjoint(announced.topics)
+        is_other_service = announced.stems and services and not announced.is_about(*services)
         is_the_work = head.has("itself") and all(noun.tags or noun.topics for noun in nouns)
         is_other_step = verb.has("completed") and not (is_named or is_the_work)
-        qualifier = dropwhile(
-            lambda word: not word.has("preposition"), clause.before
-        )  # "work on the library"
+        qualifier = clause.before[len(up_to(clause.before, "preposition")) :]  # "work on the library"
         is_other_work = any(w.has("other") and w in clause.core and not announced.names(w) for w in qualifier)
         return "unknown" if is_other_service or is_other_step or is_other_work else "itself"
     if head.has("supply", "road"):
         return "itself" if verb.has("redated", "extended", "denial") else "other"
     if not announced.stems or any_has(clause.before[-1:], "place"):
         return "itself"
-    is_the_event = head.has("event") and not announced.topics.isdisjoint(EVENTS)
+    is_the_event = head.has("event") and announced.is_about(*EVENTS)
     # Road works may well put off a market that the notice mentions.
     return "itself" if is_the_event or (is_named and WORKS not in announced.topics) else "unknown"
 
 
 def _subject_of_reopening(nouns: list[Word], announced: Announcement) -> Subject:
     """Decide whether the street or the supply that is back is what the notice closed or cut."""
-    is_closed, is_cut = "closure" in announced.topics, not announced.topics.isdisjoint(UTILITIES)
+    is_closed, is_cut = announced.is_about("closure"), announced.is_about(*UTILITIES)
     if nouns[-1].has("road"):
         return "other" if is_cut and not is_closed else "itself"
     if not nouns[-1].has("supply"):
         return "other"
     services = _services(nouns)
-    return (
-        "unknown"
-        if is_closed or (services and is_cut and services.isdisjoint(announced.topics))
-        else "itself"
-    )
+    is_other_service = services and is_cut and not announced.is_about(*services)
+    return "unknown" if is_closed or is_other_service else "itself"
 
 
 def _is_disruption(noun: Word) -> bool:

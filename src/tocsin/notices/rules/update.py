@@ -1,17 +1,16 @@
 """Updates. Each is what one clause changes: its kind, the places and days it is about, and the new ones."""
 
-from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.notices.rules.clauses import Clause, Word, any_has
+from tocsin.language.phrases import Span
+from tocsin.notices.rules.clauses import FINITE, Clause, Word, any_has, up_to
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import WORKS, Mention
 from tocsin.notices.times.statements import Statement
 
-Span = tuple[int, int]
 Kind = Literal["cancelled", "postponed", "moved", "extended", "reopened", "reinstated", "unclear"]
 
 _ORDINALS = {"first": 0, "second": 1, "third": 2, "final": -1}
@@ -64,7 +63,7 @@ def update_of(clause: Clause, is_banner: bool) -> Update | None:
     is_unsure_end = (verb.has("completed") or is_timeless) and not is_earlier
     return Update(
         kind=kind,
-        span=_span([*_update_label(clause.preceding), *clause.before, verb, *clause.after, *new]),
+        span=_span([*_update_label(clause.preceding), *clause.words, *new]),
         change_spans=[_span([word]) for word in news],
         places=_mentions(old),
         names=frozenset(word.text for word in old if word.is_content and not word.tags),
@@ -75,8 +74,7 @@ def update_of(clause: Clause, is_banner: bool) -> Update | None:
         is_earlier=is_earlier,
         is_later=verb.has("postponed", "later", "resumed") or any_has(core, "after_all"),
         is_inconclusive=is_unsure_end or is_undated or any_has(after[:1], "origin"),
-        is_said_undated=any(said.is_open_end for said in _statements(core))
-        or any_has(after, "no_date", "again"),
+        is_said_undated=any(s.is_open_end for s in _statements(core)) or any_has(after, "no_date", "again"),
     )
 
 
@@ -110,9 +108,7 @@ def implied_update(words: list[Word]) -> Update | None:
 def gives_only_a_last_day(words: list[Word]) -> bool:
     """Return whether the words say until which day something lasts, and not when it begins."""
     times = [said for said in _statements(words) if not said.length]
-    return (
-        any(said.days for said in times) and times[0].role == "end" and all(s.role != "start" for s in times)
-    )
+    return any(s.days for s in times) and times[0].role == "end" and all(s.role != "start" for s in times)
 
 
 def _kind(clause: Clause, new: list[Word]) -> Kind | None:
@@ -127,11 +123,8 @@ def _kind(clause: Clause, new: list[Word]) -> Kind | None:
         return "unclear" if clause.is_past and any_has(clause.subject[-1:], "itself") else None
     if not times:
         is_undated = verb.has("undated") and not clause.is_label
-        if (
-            verb.has("postponed", "paused")
-            or is_undated
-            or (verb.has("moved") and any_has(clause.core, "no_date"))
-        ):
+        is_moved_to_no_date = verb.has("moved") and any_has(clause.core, "no_date")
+        if verb.has("postponed", "paused") or is_undated or is_moved_to_no_date:
             return "postponed"
         is_stated = clause.is_past or verb.has("later")
         is_vague = verb.has("moved", "extended") and is_stated and any_has(clause.subject[-1:], "itself")
@@ -150,11 +143,11 @@ def _new_times(clause: Clause, before: list[Word], after: list[Word]) -> list[Wo
     """Return the times that a verb leads to, with the word that introduces them."""
     verb = clause.verb
     if verb.has("cancelled"):  # "will not take place on Monday but on Friday"
-        is_corrected = any_has(clause.following[:1], "break") and not any(
-            w.is_content for w in clause.following
+        rest = clause.following
+        says_more = any(word.is_content or word.has(*FINITE, "place", "negation") for word in rest)
+        return (
+            [word for word in rest if word.statement] if any_has(rest[:1], "break") and not says_more else []
         )
-        is_corrected &= not any(word.is_finite or word.has("place", "negation") for word in clause.following)
-        return [word for word in clause.following if word.statement] if is_corrected else []
     if verb.has("instead"):
         return [] if any_has(after, "time") else [word for word in before if word.statement]
     timed = [word for word in after if word.statement]
@@ -193,7 +186,7 @@ def _gives_working_hours(verb: Word, after: list[Word]) -> bool:
 
 def _bracketed_update(kind: Kind, verb: Word, before: list[Word]) -> Update:
     """Read "(cancelled)", which is about the last place before it and any day after that."""
-    nearer = _statements(list(takewhile(lambda word: not word.mention, reversed(before))))
+    nearer = _statements(up_to(reversed(before), "place"))
     days = [replace(said, days=said.days[-1:]) for said in nearer if said.days]
     span = _span([verb])
     return Update(kind=kind, span=span, change_spans=[span], places=_mentions(before)[-1:], days=days[:1])

@@ -2,21 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
-from tocsin.notices.rules.clauses import VERBS, Clause, Word, Words, any_has
+from tocsin.language.phrases import Span
+from tocsin.notices.rules import subjects
+from tocsin.notices.rules.clauses import FINITE, VERBS, Clause, Word, Words, any_has, up_to
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import Scan
-from tocsin.notices.rules.subjects import (
-    Announcement,
-    Subject,
-    denies,
-    is_partial,
-    is_same_place,
-    is_title_of_something_else,
-    subject_of,
-)
-from tocsin.notices.rules.update import Span, Update, gives_only_a_last_day, implied_update, update_of
+from tocsin.notices.rules.subjects import Announcement, Subject, is_same_place
+from tocsin.notices.rules.update import Update, gives_only_a_last_day, implied_update, update_of
+from tocsin.notices.times.symbols import Symbol
 
 MAX_VERBS = 200  # of one text, since each update is applied to all of its places and times
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
@@ -36,7 +31,8 @@ class UpdateFinder:
         self._scan, self._layout, self._words = scan, scan.layout, Words(scan)
         self._is_follow_up = earlier is not None
         self._placed = {mention.sentence for mention in scan.mentions}
-        self._dated = {self._layout.index(said.start) for said in scan.statements if said.days}
+        self._timed = {said.sentence for said in scan.statements}
+        self._dated = {said.sentence for said in scan.statements if said.days}
         self.found: list[Update] = []
         self.asides: list[Span] = []
         verbs = [word for word in self._words.phrases if word.has(*VERBS)]
@@ -57,7 +53,7 @@ class UpdateFinder:
         for index in self._sentences_with_new_times() - with_verbs:
             self._read_implied(self._sentence(index))
         understood = with_verbs | {self._layout.index(update.span[0]) for update in self.found}
-        timed = {self._layout.index(said.start) for said in scan.statements if said.days or said.clocks}
+        timed = {said.sentence for said in scan.statements if said.days or said.clocks}
         is_added_to = self._is_follow_up or (self.has("update") and len(timed) > 1)
         unused_times = timed if is_added_to and not self.found else set()
         for index in sorted((self._sentences_with("hint") | unused_times) - understood)[:MAX_VERBS]:
@@ -70,24 +66,20 @@ class UpdateFinder:
 
     def opens_with(self, *tags: str) -> bool:
         """Return whether the text begins with such a phrase."""
-        return any(
-            word.has(*tags) and not self._scan.words(0, word.start) for word in self._words.phrases[:1]
-        )
+        first = self._words.phrases[:1]
+        return any_has(first, *tags) and not self._scan.words(0, first[0].start)
 
     def says_it_goes_on(self) -> bool:
         """Return whether the text's only time is one like "remains closed through March 20"."""
-        timed = {self._layout.index(said.start) for said in self._scan.statements}
-        is_said = len(timed) == 1 and timed <= self._sentences_with("continuing", "prolonging")
-        return is_said and gives_only_a_last_day(self._sentence(*timed))
+        is_said = len(self._timed) == 1 and self._timed <= self._sentences_with("continuing", "prolonging")
+        return is_said and gives_only_a_last_day(self._sentence(*self._timed))
 
     def announcement(self) -> Announcement | None:
         """Return what the title and the sentences with affected places announce, apart from their updates."""
         scan = self._scan
-        updating = {
-            w.start for c in self._clauses if not c.shares_subject for w in (*c.before, c.verb, *c.after)
-        }
+        updating = {w.start for clause in self._clauses if not clause.shares_subject for w in clause.words}
         placed = {m.sentence for m in scan.mentions if m.role == AFFECTED and m.start not in updating}
-        timed = {self._layout.index(said.start) for said in scan.statements if said.start not in updating}
+        timed = {said.sentence for said in scan.statements if said.start not in updating}
         topical = {self._layout.index(cue.start) for cue in scan.topics.all if cue.start not in updating}
         if not placed and not any(m.role == AFFECTED for m in scan.mentions):
             placed = timed & topical or (topical if timed else set())  # it is city-wide, or its place unknown
@@ -95,9 +87,7 @@ class UpdateFinder:
             return None
         words = (word for index in sorted(placed | {0})[:MAX_VERBS] for word in self._sentence(index))
         announced = Announcement.of([word for word in words if word.start not in updating])
-        return (
-            announced if announced.topics or timed else None
-        )  # "Residents of Oak Street:" announces nothing
+        return announced if announced.topics or timed else None  # "Residents of Oak Street:" is not enough
 
     def _sentence(self, index: int) -> list[Word]:
         """Return a sentence's words, with those of the list under "These closures are cancelled:"."""
@@ -118,20 +108,12 @@ class UpdateFinder:
         """Return whether a sentence is in a follow-up, or on a line that opens with "Update"."""
         if self._is_follow_up or any_has(self._sentence(index)[:2], "update"):
             return True
-        sentences = self._layout.sentences
-        earlier = [
-            n
-            for n in range(max(0, index - _UPDATE_REACH), index)
-            if sentences[n].line == sentences[index].line
-        ]
+        earlier = [n for n in range(index - _UPDATE_REACH, index) if self._layout.same_line(index, n)]
         is_the_notice = not self._placed.isdisjoint([*earlier, index])
         return not is_the_notice and any(any_has(self._sentence(n)[:2], "update") for n in earlier)
 
     def _is_whole_line(self, index: int) -> bool:
-        sentences = self._layout.sentences
-        return (
-            sum(each.line == sentences[index].line for each in sentences[max(0, index - 1) : index + 2]) == 1
-        )
+        return not (self._layout.same_line(index, index - 1) or self._layout.same_line(index, index + 1))
 
     def _is_of_own_places(self, words: list[Word]) -> bool:
         """Return whether the words name no place, or one that the notice announces."""
@@ -148,20 +130,23 @@ class UpdateFinder:
         is_harmless = is_conditional or is_the_notice or any_has(words, "other", "continuing", "also")
         is_short_line = len(words) <= _FEW_WORDS and self._is_whole_line(index)
         is_label = is_short_line and all(word.has("hint", "road", "itself") for word in words)  # "Road open"
-        if (
-            (is_label or self._is_later_news(index))
-            and is_of_it
-            and not is_harmless
-            and self._is_of_own_places(words)
-        ):
+        is_news = is_label or self._is_later_news(index)
+        if is_news and is_of_it and not is_harmless and self._is_of_own_places(words):
             self.found.append(Update(kind="unclear", span=(words[0].start, words[-1].end)))
 
     def _clause(self, verb: Word) -> Clause:
         sentence = self._sentence(self._layout.index(verb.start))
         return Clause(sentence, sentence.index(verb))
 
+    def _index(self, clause: Clause) -> int:
+        return self._layout.index(clause.verb.start)
+
+    def _last_index(self, update: Update) -> int:
+        return self._layout.index(update.span[1] - 1)
+
     def _read(self, clause: Clause) -> None:
-        verb, sentence = clause.verb, self._layout.at(clause.verb.start)
+        index = self._index(clause)
+        sentence = self._layout.sentences[index]
         is_question = self._scan.text[sentence.start : sentence.end].rstrip().endswith("?")
         # Neither "postponed from May 3" nor "work postponed for rain is done the next day" dates the notice.
         is_rule = self._announced and any_has(clause.after, "modal", "weather")
@@ -170,13 +155,14 @@ class UpdateFinder:
         if clause.is_negated or clause.is_descriptive:
             return
         if clause.is_ending and (is_question or not self._is_over(clause)):
-            if self._may_give_new_end(clause) and not is_question:  # "it will be back on by six"
-                self._read_implied([*clause.before, verb, *clause.after])
+            is_later = self._is_follow_up or (self._dated - {index} and self._is_later_news(index))
+            if is_later and not is_question:  # "it will be back on by six" gives a new end
+                self._read_implied(clause.words)
         elif not (update := update_of(clause, self._is_banner(clause))):
             return
         elif self._is_banner(clause):
             self.found.append(update)
-        elif self._is_past_edition(clause):
+        elif self._is_past_occasion(clause):
             self._set_aside(clause, with_subject=True)
         elif is_question or clause.is_hypothetical or self._continues_condition(clause, update):
             self._set_aside(clause, with_subject=False)
@@ -187,13 +173,9 @@ class UpdateFinder:
         else:
             self._accept_or_doubt(clause, update)
 
-    def _may_give_new_end(self, clause: Clause) -> bool:
-        index = self._layout.index(clause.verb.start)
-        return self._is_follow_up or (bool(self._dated - {index}) and self._is_later_news(index))
-
     def _read_promise(self, clause: Clause, update: Update) -> None:
         """Read "a new date will be announced", which is said of whatever was called off just before."""
-        index = self._layout.index(clause.verb.start)
+        index = self._index(clause)
         earlier = [*(self._sentence(index - 1) if index else []), *clause.preceding, *clause.before]
         verbs = [word for word in earlier if word.has(*VERBS)]
         accepted = [each.span for each in self.found if each.kind != "unclear" or each.is_later]
@@ -205,21 +187,20 @@ class UpdateFinder:
 
     def _read_denial(self, clause: Clause, update: Update) -> None:
         """Read "is open" or "will not be closed", which mostly tell what a notice spares."""
-        announced, index = self._announced, self._layout.index(clause.verb.start)
+        announced, index = self._announced, self._index(clause)
         if announced is None:
             if update.days or not clause.verb.has("reassurance"):
                 self._accept_or_doubt(clause, update)
             return
-        if not (denies(clause, announced) and self._is_of_own_places(clause.core)):
+        if not (subjects.denies(clause, announced) and self._is_of_own_places(clause.core)):
             return
         content = [*clause.subject, *(w for w in clause.core if w.is_content and w.start > clause.verb.start)]
         is_qualified = not all(word.has("itself", "road", "supply", "pronoun", "now") for word in content)
         if self._is_later_news(index):
             self._accept_or_doubt(clause, update, is_qualified)
         elif not is_qualified:
-            is_one_day = update.days and not (
-                update.places or clause.is_ending or clause.verb.has("reassurance")
-            )
+            is_reassurance = clause.is_ending or clause.verb.has("reassurance")
+            is_one_day = update.days and not (update.places or is_reassurance)
             is_apart = update.days or clause.is_ending or self._is_whole_line(index)
             if is_one_day or (is_apart and not announced.is_of_part_of_street):
                 self._accept_or_doubt(clause, update)
@@ -234,14 +215,11 @@ class UpdateFinder:
     def _accept_or_doubt(self, clause: Clause, update: Update, is_qualified: bool = False) -> None:
         """Keep an update of the disruption itself, set aside one of something else, and doubt the rest."""
         subject = self._subject(clause)
-        is_placed_in_time = (
-            sum(bool(said.days) for said in update.days) == 1
-            or update.new_times
-            or update.ordinal is not None
-        )
-        is_vague = is_partial(clause, self._announced) and not is_placed_in_time
+        has_one_day = sum(bool(said.days) for said in update.days) == 1
+        is_placed_in_time = has_one_day or update.new_times or update.ordinal is not None
+        is_vague = subjects.is_partial(clause, self._announced) and not is_placed_in_time
         is_in_doubt = subject == "unknown" or is_vague or is_qualified or any_has(clause.core, "exception")
-        is_later_news = self._is_later_news(self._layout.index(clause.verb.start))
+        is_later_news = self._is_later_news(self._index(clause))
         if subject == "other" or (is_in_doubt and clause.is_ending and not is_later_news):
             if self._announced is None and any_has(clause.core, "place"):
                 return  # a bus that is cancelled on Oak Street is itself the disruption
@@ -259,43 +237,38 @@ class UpdateFinder:
     def _subject(self, clause: Clause) -> Subject:
         if self._announced and any_has(clause.subject[-1:], "pronoun"):
             # An "it" stands for the subject of the clause or the sentence before.
-            words = (
-                clause.preceding
-                if any(word.is_finite for word in clause.preceding)
-                else self._neighbouring_sentence(clause, -1)
-            )
-            at = next((index for index, word in enumerate(words) if word.is_finite), None)
-            if at is not None and any_has(Clause(words, at).subject, "other"):
+            is_second = any_has(clause.preceding, *FINITE)
+            words = clause.preceding if is_second else self._neighbouring_sentence(clause, -1)
+            at = len(up_to(words, *FINITE))
+            if at < len(words) and any_has(Clause(words, at).subject, "other"):
                 return "other"
-        return subject_of(clause, self._announced)
+        return subjects.subject_of(clause, self._announced)
 
     def _neighbouring_sentence(self, clause: Clause, step: int) -> list[Word]:
         """Return the sentence before or after, if it is on the same line."""
-        sentences, own = self._layout.sentences, self._layout.index(clause.verb.start)
-        is_there = 0 <= own + step < len(sentences) and sentences[own + step].line == sentences[own].line
-        return self._sentence(own + step) if is_there else []
+        index = self._index(clause)
+        return self._sentence(index + step) if self._layout.same_line(index, index + step) else []
 
     def _is_banner(self, clause: Clause) -> bool:
         """Return whether it is a label for the whole notice, such as "Cancelled:" in front of the title."""
         if not clause.is_label or self.has("reinstated"):
             return False
-        index = self._layout.index(clause.verb.start)
+        index = self._index(clause)
         sentence = self._layout.sentences[index]
         is_above = min(self._scan.effects & self._placed, default=index) >= index
         is_title = is_above and sentence.is_heading and not any_has(clause.after, "place", "time")
         is_list = any(word.end > sentence.end for word in clause.after)
-        is_consequence = any_has(clause.core, "consequence") and not any(w.is_finite for w in clause.core)
-        is_of_other = self._is_whole_line(index) and is_title_of_something_else(clause, self._announced)
+        is_consequence = any_has(clause.core, "consequence") and not any_has(clause.core, *FINITE)
+        is_of_other = self._is_whole_line(index) and subjects.is_side_effect(clause, self._announced)
         return (is_title or index == 0) and not (is_list or is_consequence or is_of_other)
 
-    def _is_past_edition(self, clause: Clause) -> bool:
+    def _is_past_occasion(self, clause: Clause) -> bool:
         """Return whether it tells of last year's event, or of an earlier attempt."""
-        words = [*clause.before, clause.verb, *clause.after]
-        years = map(int, _YEAR.findall(self._scan.rest, words[0].start, words[-1].end))
+        years = map(int, _YEAR.findall(self._scan.rest, clause.words[0].start, clause.words[-1].end))
         # "Had been" tells of the past only on this verb, and not in "which had been set for Monday".
-        dating = [word for word in clause.core if not word.is_finite or word in clause.auxiliaries]
+        dating = [word for word in clause.core if not word.has(*FINITE) or word in clause.auxiliaries]
         is_old = any(year < self._scan.published.year for year in years) or any_has(dating, "long_ago")
-        is_past = clause.is_past or not any(word.is_finite for word in clause.auxiliaries)
+        is_past = clause.is_past or not any_has(clause.auxiliaries, *FINITE)
         return self._announced is not None and is_past and (is_old or any_has(clause.before, "earlier_one"))
 
     def _is_over(self, clause: Clause) -> bool:
@@ -312,7 +285,7 @@ class UpdateFinder:
             return True
         if any_has(clause.core, "now"):
             return not times or times[0].role == "start"  # and not "back to normal at two"
-        is_present = any(word.is_finite for word in [*clause.auxiliaries, clause.verb])
+        is_present = any_has([*clause.auxiliaries, clause.verb], *FINITE)
         return not (is_present and (times or any_has(clause.after, "preposition")))
 
     def _is_contradicted(self, clause: Clause, update: Update) -> bool:
@@ -320,9 +293,9 @@ class UpdateFinder:
         if update.kind not in ("cancelled", "postponed", "reopened") or update.days:
             return False
         for words in (clause.following, self._neighbouring_sentence(clause, 1)):
-            at = next((index for index, word in enumerate(words) if word.has("continuing")), None)
+            lead = up_to(words, "continuing")
             is_elsewhere = update.places and any_has(words, "place", "variant", "partial")
-            if at is not None and not (is_elsewhere or any_has(words[:at][-2:], "other")):
+            if len(lead) < len(words) and not (is_elsewhere or any_has(lead[-2:], "other")):
                 return True
         return False
 
@@ -339,16 +312,15 @@ class UpdateFinder:
 
     def _sentences_with_new_times(self) -> set[int]:
         """Return the sentences in which a time with no verb of change may be a new one."""
-        layout, statements = self._layout, self._scan.statements
-        timed = {layout.index(said.start) for said in statements}
+        timed, statements = self._timed, self._scan.statements
         if self._is_follow_up:
             return set(sorted(timed)[:MAX_VERBS])
         # "It is postponed. The work will take place on March 17", under the old date.
-        put_off = [layout.index(update.span[1] - 1) for update in self.found if update.kind == "postponed"]
+        put_off = [self._last_index(update) for update in self.found if update.kind == "postponed"]
         following = {index + 1 for index in put_off if timed and min(timed) <= index} & timed
-        on_the_line = {n for n in following if layout.sentences[n - 1].line == layout.sentences[n].line}
+        on_the_line = {index for index in following if self._layout.same_line(index, index - 1)}
         # "Work begins on March 17, not March 10", beside the notice itself.
-        correcting = {layout.index(said.start) for said in statements if said.follows_correction}
+        correcting = {said.sentence for said in statements if Symbol.FORMERLY in said.link}
         if len(timed) < 2:
             return on_the_line - self._placed
         labelled = {n + step for n in self._sentences_with("update") for step in range(_UPDATE_REACH + 1)}
@@ -364,12 +336,12 @@ class UpdateFinder:
         if not (self._dated - {index} and self._placed - {index}):
             return False  # it is the notice itself
         if self._is_later_news(index):
-            return any(word.is_finite for word in words)
+            return any_has(words, *FINITE)
         return self._is_whole_line(index) and any_has(words, "continuing") and gives_only_a_last_day(words)
 
     def _joined(self, updates: list[Update]) -> Iterator[Update]:
         """Make one move of "cancelled, and rescheduled for Friday"."""
-        for update, following in zip(updates, [*updates[1:], None], strict=False):
+        for update, following in zip_longest(updates, updates[1:]):
             if following and self._is_completed_by(update, following):
                 following.span = min(update.span[0], following.span[0]), following.span[1]
                 following.change_spans += update.change_spans
@@ -381,9 +353,10 @@ class UpdateFinder:
 
     def _is_settled_by(self, update: Update, following: Update) -> bool:
         """Return whether a doubt is moot, as in "crews finished and the road has reopened"."""
-        here, there = (self._layout.index(each.span[1] - 1) for each in (update, following))
         is_over = following.kind in ("cancelled", "reopened") and not (following.places or following.days)
-        return update.kind == "unclear" and here == there and is_over
+        return (
+            update.kind == "unclear" and is_over and self._last_index(update) == self._last_index(following)
+        )
 
     def _is_completed_by(self, update: Update, following: Update) -> bool:
         is_open_question = update.kind == "unclear" and update.is_later  # "The work is delayed."
@@ -391,9 +364,8 @@ class UpdateFinder:
             return False
         if following.kind not in ("moved", "postponed"):
             return False
-        here, there = (self._layout.index(each.span[1] - 1) for each in (update, following))
-        is_same_line = self._layout.sentences[here].line == self._layout.sentences[there].line
-        is_near = there - here <= 1 and (is_same_line or update.kind == "postponed")
+        here, there = self._last_index(update), self._last_index(following)
+        is_near = there - here <= 1 and (self._layout.same_line(here, there) or update.kind == "postponed")
         # A title or a first paragraph says "postponed", and the new date comes further down.
         is_near |= (update.kind, following.kind) == ("postponed", "moved") and not update.is_said_undated
         has_own_places = following.places and update.places and following.places != update.places

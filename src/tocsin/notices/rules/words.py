@@ -2,13 +2,16 @@
 
 import re
 from functools import cached_property, lru_cache
+from typing import Literal
 
 from tocsin.language import Languages, Pack
 from tocsin.language.loader import ENGLISH
 from tocsin.language.pack import NO_MATCH
-from tocsin.language.phrases import Phrases, letters, spell_out
+from tocsin.language.phrases import Cue, Phrases, letters, spell_out
 from tocsin.notices.times.tokens import TimeWords
 from tocsin.streets.city import City
+
+Table = Literal["roles", "topics", "signs", "status", "links"]
 
 _SHORTEST_STEM = 4  # a shorter one begins words of other languages too
 _SAMPLE = 600  # characters that are enough to tell languages apart
@@ -27,26 +30,14 @@ class NoticeWords:
         self.street_words = self.common | self.abbreviations | frozenset(words.streets.split())
         self.issuers = [re.compile(pattern, re.MULTILINE) for pattern in words.issuers]
         self.time = TimeWords(pack.time)
+        self._phrases: dict[Table, Phrases] = {}
 
-    @cached_property
-    def roles(self) -> Phrases:
-        return Phrases(self._pack.roles)
-
-    @cached_property
-    def topics(self) -> Phrases:
-        return Phrases(self._pack.topics)
-
-    @cached_property
-    def signs(self) -> Phrases:
-        return Phrases(self._pack.signs)
-
-    @cached_property
-    def status(self) -> Phrases:
-        return Phrases(self._pack.status)
-
-    @cached_property
-    def link_words(self) -> Phrases:
-        return Phrases({"link": self._pack.words.links})
+    def find(self, table: Table, view: str) -> list[Cue]:
+        """Find the phrases of one of the pack's tables in the `letters` of a text."""
+        if table not in self._phrases:
+            patterns = {"link": self._pack.words.links} if table == "links" else getattr(self._pack, table)
+            self._phrases[table] = Phrases(patterns)
+        return self._phrases[table].find(view)
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:

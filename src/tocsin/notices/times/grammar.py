@@ -185,8 +185,8 @@ def _dotted_pairs(tokens: list[Token]) -> list[Token]:
 
 
 def _as_clock(token: Token) -> Clock | None:
-    if token.symbol == Symbol.CLOCK:
-        return Clock(token.value.minutes, token.value.half, token.value.utc_offset)
+    if isinstance(token.value, Clock):
+        return token.value
     if token.symbol == Symbol.DOTTED:
         return clock_of(token.value[0], int(token.value[1])) if len(token.value[1]) == 2 else None
     if token.symbol == Symbol.NUMBER_WORD:
@@ -271,10 +271,8 @@ def _with_shared_month(tokens: list[Token], anchor: Day) -> list[Token] | None:
     if not anchor.day or not is_list or numbers[-1] > 31 or any(a >= b for a, b in pairwise([0, *numbers])):
         return None
     return [
-        _retag(Symbol.DAY, token, replace(anchor, day=int(token.value)))
-        if _is(token, "DAY_NUMBER")
-        else token
-        for token in tokens
+        _retag(Symbol.DAY, each, replace(anchor, day=int(each.value))) if _is(each, "DAY_NUMBER") else each
+        for each in tokens
     ]
 
 

@@ -8,8 +8,9 @@ from math import ceil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.notices.reader import Period
-from tocsin.notices.times.schedules import DayRange, Schedule, Subjects, have_other_places, weekdays_in
+from tocsin.language.phrases import Span
+from tocsin.notices.reader import Period, Periods
+from tocsin.notices.times.schedules import DayRange, Schedule, SentencePlaces, have_other_places, weekdays_in
 from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, WORKING_DAYS, Clock, Length
 
 MAX_REPEATS = 400  # periods of one schedule
@@ -17,10 +18,8 @@ MAX_PERIODS = 4000  # of one text; beyond it each schedule is allowed fewer repe
 SMALL_HOURS = 5 * 60  # until this minute, the morning still belongs to the night before
 
 _UNSURE = ("", "likely")  # the values of `Clock.half` that leave am or pm open
-_DAY = timedelta(1)
 _DAYS_IN = {"days": 1, "nights": 1, "working_days": 1, "weeks": 7, "months": 30}
 _NEIGHBOURS = 12  # schedules, either way, that one may be completed from
-_WEEK = timedelta(7)
 _SAME_OCCASION = timedelta(hours=36)
 
 
@@ -28,8 +27,8 @@ class Timing(Struct, frozen=True):
     """The periods of one schedule, with where the text gives them."""
 
     sentence: int
-    spans: list[tuple[int, int]]
-    periods: tuple[Period, ...]
+    spans: list[Span]
+    periods: Periods
     is_dated: bool  # its own words give its day
     has_hours: bool
     is_open: bool  # it is said to have no end yet
@@ -41,25 +40,28 @@ class Timeline:
     An event that has a start and no end is over with its day. Anything else is left open.
     """
 
-    def __init__(self, schedules: list[Schedule], subjects: Subjects, is_event: bool) -> None:
+    def __init__(self, schedules: list[Schedule], places: SentencePlaces, is_event: bool) -> None:
         self._schedules = [s for s in schedules if s.has_start or s.has_end or s.is_open]
-        self._subjects, self._is_event = subjects, is_event
+        self._places, self._is_event = places, is_event
         self._periods: dict[Schedule, list[Period]] = {}
 
     def timings(self, published: datetime, problems: list[str]) -> list[Timing]:
         """Return a timing for each schedule, and append any doubts to `problems`."""
         timings = self._timings(published, problems)
-        dated = [schedule for schedule in self._schedules if schedule.days or schedule.last]
+        dated = [schedule for schedule in self._schedules if schedule.is_dated]
         today = published.date()
         is_todays_weekday = all(
-            s.has_named_days and not s.is_past and len(s.days) == 1 and s.days[0][0] == today for s in dated
+            s.has_bare_weekdays and not s.is_past and len(s.days) == 1 and s.days[0][0] == today
+            for s in dated
         )
         is_over = all(p.end and p.end <= published for timing in timings for p in timing.periods)
         if not (dated and is_todays_weekday and is_over):
             return timings
         # "Tuesday 9 to 5", published on a Tuesday evening, is next Tuesday.
         for schedule in dated:
-            schedule.days = [(first + _WEEK, last + _WEEK) for first, last in schedule.days]
+            schedule.days = [
+                (first + timedelta(weeks=1), last + timedelta(weeks=1)) for first, last in schedule.days
+            ]
         return self._timings(published, problems)
 
     def _timings(self, published: datetime, problems: list[str]) -> list[Timing]:
@@ -73,20 +75,11 @@ class Timeline:
         }
         for own in schedules:
             wholes = self._completed(own, neighbours[own])
-            self._periods[own] = [
-                p for whole in wholes for p in periods_of(whole, published, limit, problems)
-            ]
+            self._periods[own] = [p for each in wholes for p in periods_of(each, published, problems, limit)]
         for refine in (self._with_end, self._with_hours):
             self._periods = {own: refine(own, neighbours[own]) for own in schedules}
         return [
-            Timing(
-                own.sentence,
-                own.spans,
-                tuple(periods),
-                bool(own.days or own.last),
-                own.has_clock,
-                own.is_open,
-            )
+            Timing(own.sentence, own.spans, tuple(periods), own.is_dated, own.has_clock, own.is_open)
             for own, periods in self._periods.items()
         ]
 
@@ -94,16 +87,18 @@ class Timeline:
         """Return the schedule with the days or hours that it leaves to the others."""
         if own.days and not own.has_clock:
             return [_at_the_same_hours(own, others)]
-        if own.has_named_days and own.has_hours and own.is_range:  # Monday to Friday, within a longer range
+        if (
+            own.has_bare_weekdays and own.has_hours and own.is_range
+        ):  # Monday to Friday, within a longer range
             for outer in others:
-                if not (outer.has_named_days or outer.has_clock) and (outer.has_end or outer.is_onward):
+                if not (outer.has_bare_weekdays or outer.has_clock) and (outer.has_end or outer.is_onward):
                     return [_on_days_of(outer, replace(own, weekdays=weekdays_in(own.days)))]
-        if own.days or own.last or not (own.has_clock or own.length):
+        if own.is_dated or not (own.has_clock or own.length):
             return [own]
-        dated = [other for other in others if other.days or other.last]
+        dated = [other for other in others if other.is_dated]
         beside = [other for other in dated if other.sentence == own.sentence]
         bare = [other for other in dated if not other.has_clock]
-        is_for_all = own.sentence not in self._subjects and not beside  # as working hours are
+        is_for_all = own.sentence not in self._places and not beside  # as working hours are
         sources = bare if is_for_all and bare else (beside or dated)[:1]
         return [_on_days_of(source, own) for source in sources] or [own]
 
@@ -111,13 +106,11 @@ class Timeline:
         """Replace a bare day, as in a title, with the hours that the text gives on that day."""
         if own.has_clock or (own.is_continuous and own.is_range):
             return self._periods[own]
-        is_title = own.sentence == 0
-        timed = [
-            s for s in others if s.has_clock and (is_title or not have_other_places(own, s, self._subjects))
-        ]
+        related = (s for s in others if own.sentence == 0 or not have_other_places(own, s, self._places))
+        timed = [period for other in related if other.has_clock for period in self._periods[other]]
         refined: list[Period] = []
         for whole in self._periods[own]:
-            inside = [period for other in timed for period in self._periods[other] if overlap(period, whole)]
+            inside = [period for period in timed if period.overlaps(whole)]
             refined += inside if inside and _fills(inside, whole) else [whole]
         return refined
 
@@ -128,7 +121,7 @@ class Timeline:
             return found
         ended = [period for other in others if other.has_end for period in self._periods[other]]
         if not own.has_start and ended:  # "until further notice", beside times that are given
-            return [Period(min(p.start for p in ended))] if own.sentence in self._subjects else ended
+            return [Period(min(p.start for p in ended))] if own.sentence in self._places else ended
         start = found[0].start
         near = [p.end for p in ended if p.end and p.end > start and p.start < start + _SAME_OCCASION]
         if near and not own.is_open:
@@ -136,7 +129,7 @@ class Timeline:
         return found if self._is_event or own.ends_with_event else [Period(start)]
 
 
-def periods_of(schedule: Schedule, published: datetime, limit: int, problems: list[str]) -> list[Period]:
+def periods_of(schedule: Schedule, published: datetime, problems: list[str], limit: int) -> list[Period]:
     """Return one schedule's periods. `published` must be in the city's zone.
 
     Repeats past the `limit` are run together into the last period.
@@ -193,29 +186,23 @@ def closing_minute(schedule: Schedule, start: int | None) -> int | None:
     return end + DAY_MINUTES * ((start or 0) >= DAY_MINUTES > end and not schedule.last)
 
 
-def overlap(first: Period, second: Period) -> bool:
-    """Return whether two periods share any time."""
-    return (not second.end or first.start < second.end) and (not first.end or second.start < first.end)
-
-
 def add_length(start: datetime, length: Length, zone: tzinfo | None) -> datetime:
     """Return the moment a length of time later. Hours are elapsed time, and days go by the clock."""
-    if length.unit in ("hours", "minutes"):
-        return with_fixed_offset((start + timedelta(**{length.unit: length.count})).astimezone(zone))
-    return with_fixed_offset(start.replace(tzinfo=zone) + timedelta(length.count * _DAYS_IN[length.unit]))
+    if not length.is_in_days:
+        return local(start + timedelta(**{length.unit: length.count}), zone)
+    return local(start.replace(tzinfo=zone) + timedelta(length.count * _DAYS_IN[length.unit]), zone)
 
 
 def instant(day: date, minutes: int, zone: tzinfo | None, clock: Clock | None = None) -> datetime:
     """Return the moment so many minutes into a day, in the zone or at the offset that the clock states."""
     if clock and clock.utc_offset is not None:
-        return with_fixed_offset(
-            instant(day, minutes, timezone(timedelta(minutes=clock.utc_offset))).astimezone(zone)
-        )
-    return with_fixed_offset(datetime.combine(day, time(), zone) + timedelta(minutes=minutes))
+        return local(instant(day, minutes, timezone(timedelta(minutes=clock.utc_offset))), zone)
+    return local(datetime.combine(day, time(), zone) + timedelta(minutes=minutes), zone)
 
 
-def with_fixed_offset(moment: datetime) -> datetime:
-    """Replace a moment's zone with its offset, so that it subtracts rightly over a clock change."""
+def local(moment: datetime, zone: tzinfo | None) -> datetime:
+    """Return a moment on a zone's clock, at a fixed offset so that it subtracts rightly over a change."""
+    moment = moment.astimezone(zone)
     return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
 
 
@@ -237,7 +224,7 @@ def _repeat(
     schedule: Schedule, days: DayRange, opens: int, closes: int | None, zone: tzinfo | None
 ) -> Period:
     start, length = instant(days[0], opens, zone), schedule.length
-    if closes is None and length and length.unit not in _DAYS_IN:
+    if closes is None and length and not length.is_in_days:
         return Period(start, add_length(instant(days[1], opens, zone), length, zone))
     end = DAY_MINUTES if closes is None else closes + DAY_MINUTES * (closes <= opens)
     return Period(start, instant(days[1], end, zone))
@@ -250,53 +237,44 @@ def _once(
     start = _start(schedule, first, opens, published)
     if closes is not None:
         is_overnight = first == last and opens is not None and closes <= opens
-        end = instant(last, closes + DAY_MINUTES * is_overnight, zone, schedule.closes)
-        return Period(start, end)
-    if length and not schedule.last and (length.unit in ("hours", "minutes") or opens is not None):
+        return Period(start, instant(last, closes + DAY_MINUTES * is_overnight, zone, schedule.closes))
+    if length and not schedule.last and (not length.is_in_days or opens is not None):
         is_sure = opens is not None or not schedule.days
-        if is_sure and (last == first or length.unit in _DAYS_IN) and length.unit != "working_days":
+        if is_sure and (last == first or length.is_in_days) and length.unit != "working_days":
             return Period(start, add_length(start, length, zone))
-    if (
-        first == last
-        and not schedule.last
-        and not (length and length.unit in _DAYS_IN)
-        and schedule.is_onward
-    ):
-        return Period(start, instant(last, DAY_MINUTES, zone) if schedule.ends_with_event else None)
-    return Period(start, instant(last, DAY_MINUTES, zone))
+    has_last_day = first != last or schedule.last or (length and length.is_in_days)
+    is_open = schedule.is_onward and not (has_last_day or schedule.ends_with_event)
+    return Period(start, None if is_open else instant(last, DAY_MINUTES, zone))
 
 
 def _start(schedule: Schedule, day: date, opens: int | None, published: datetime) -> datetime:
     is_under_way = not schedule.days or (day == published.date() and (schedule.closes or schedule.is_open))
     if opens is None and is_under_way:
-        return with_fixed_offset(published)
+        return local(published, published.tzinfo)
     return instant(day, opens or 0, published.tzinfo, schedule.opens)
 
 
 def _days(schedule: Schedule, published: datetime, opens: int | None, closes: int | None) -> list[DayRange]:
     today = published.date()
-    if not schedule.days and not schedule.last and closes is not None and not schedule.is_past:
-        is_over = closes <= published.hour * 60 + published.minute and (opens is None or opens < closes)
-        today += _DAY * (is_over and opens is None)
+    if not schedule.is_dated and closes is not None and not schedule.is_past:
+        is_over = opens is None and closes <= published.hour * 60 + published.minute
+        today += timedelta(days=is_over)  # "until five", said at six
     days = list(schedule.days) or [(min(today, schedule.last or today),) * 2]
-    first, last = days[-1]
+    first = days[-1][0]
+    is_nightly = schedule.has_hours and opens is not None and closes is not None and closes <= opens
     if schedule.last:
-        is_eve = schedule.ends_in_morning and _is_nightly(schedule, opens, closes) and schedule.last > first
-        days[-1] = first, schedule.last - _DAY * is_eve
-    elif (length := schedule.length) and length.unit in _DAYS_IN and days == [(first, first)]:
+        is_eve = schedule.ends_in_morning and is_nightly and schedule.last > first
+        days[-1] = first, schedule.last - timedelta(days=is_eve)
+    elif (length := schedule.length) and length.is_in_days and days == [(first, first)]:
         days[-1] = first, _last_day(first, length, schedule)
-    elif last - first == _DAY and _is_one_night(schedule, opens, closes) and len(days) == 1:
-        days[-1] = first, first
+    elif (
+        is_nightly
+        and days == [(first, first + timedelta(days=1))]
+        and schedule.weekdays is None
+        and not length
+    ):
+        days[-1] = first, first  # "3-4 March, 22:00-05:00" is one night
     return days
-
-
-def _is_one_night(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
-    """Return whether two days are those of a single night, as in "3-4 March, 22:00-05:00"."""
-    return _is_nightly(schedule, opens, closes) and schedule.weekdays is None and not schedule.length
-
-
-def _is_nightly(schedule: Schedule, opens: int | None, closes: int | None) -> bool:
-    return schedule.has_hours and opens is not None and closes is not None and closes <= opens
 
 
 def _last_day(first: date, length: Length, schedule: Schedule) -> date:

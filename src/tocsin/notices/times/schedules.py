@@ -1,22 +1,22 @@
 """Schedules: the days and hours that belong together, however many statements it took to give them."""
 
 from calendar import day_name, monthrange
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tocsin.language.phrases import Span
 from tocsin.notices.times.grammar import weekdays_between
 from tocsin.notices.times.statements import Statement
 from tocsin.notices.times.symbols import Symbol
-from tocsin.notices.times.tokens import EVERY_DAY, Clock, Day, Length
+from tocsin.notices.times.tokens import EVERY_DAY, ONE_WEEK, Clock, Day, Length
 
 DayRange = tuple[date, date]
-Subjects = Mapping[int, frozenset[object]]  # for each sentence that has affected places, what they are
+SentencePlaces = Mapping[int, frozenset[object]]  # the affected places of each sentence that has any
 
-_WEEK = timedelta(7)
 _PAST_WEIGHT = 3  # notices look ahead: a day behind counts as three ahead when a year is chosen
 _MERGE_REACH = 3  # how many schedules back a sentence may add to
 
@@ -25,7 +25,7 @@ class Schedule(Struct, kw_only=True, eq=False):
     """Dated days with their hours. It grows as further statements add to it."""
 
     sentence: int
-    spans: list[tuple[int, int]] = []
+    spans: list[Span] = []
     days: list[DayRange] = []
     last: date | None = None  # an end given apart from the start
     opens: Clock | None = None
@@ -35,7 +35,7 @@ class Schedule(Struct, kw_only=True, eq=False):
     skipped: list[DayRange] = []
     part: str = ""
     has_hours: bool = False  # the two clocks came as a pair, so they hold for each day
-    has_named_days: bool = False  # its days are bare weekdays, which may turn out to select from a range
+    has_bare_weekdays: bool = False  # "Monday to Friday", which may turn out to select from a range
     is_vague: bool = False  # "next week"
     is_continuous: bool = False
     is_onward: bool = False  # "from Monday", not "on Monday"
@@ -48,6 +48,10 @@ class Schedule(Struct, kw_only=True, eq=False):
     @property
     def has_clock(self) -> bool:
         return bool(self.opens or self.closes)
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.days or self.last)
 
     @property
     def has_start(self) -> bool:
@@ -104,7 +108,7 @@ class Calendar:
 
     def remember(self, first: date, last: date) -> None:
         """Note a range of up to a week, so that a bare weekday after it lies within it."""
-        if self.today <= first < last < first + _WEEK:
+        if self.today <= first < last < first + ONE_WEEK:
             days = (first + timedelta(step) for step in range((last - first).days + 1))
             self._stated.update((day.weekday(), day) for day in days)
 
@@ -137,15 +141,14 @@ class Calendar:
             is_barred = bool(after) and ahead < -31
             return is_barred, max(ahead, -ahead * weight)
 
-        candidates = sorted(
-            filter(None, (_date(pivot.year + step, day) for step in (-1, 0, 1))), key=distance
-        )
+        in_each_year = (_date(pivot.year + step, day) for step in (-1, 0, 1))
+        candidates = sorted(filter(None, in_each_year), key=distance)
         agreeing = (c for c in candidates[:2] if c.weekday() == day.weekday and -183 < (c - pivot).days < 330)
         return next(agreeing, candidates[0] if candidates else None)
 
     def _by_number(self, number: int, after: date | None) -> date:
         """Return the next such day of a month, from a little before the text's own dates."""
-        start = after or max(self.today, min(self._stated.values(), default=self.today) - 2 * _WEEK)
+        start = after or max(self.today, min(self._stated.values(), default=self.today) - 2 * ONE_WEEK)
         return next(day for step in range(63) if (day := start + timedelta(step)).day == max(1, number))
 
     def _by_weekday(self, day: Day, after: date | None, past: bool) -> date:
@@ -154,9 +157,11 @@ class Calendar:
             return _next(after, weekday)
         coming = _next(today, weekday)
         if day.day:
-            return next((d for d in (coming + _WEEK * n for n in range(-1, 9)) if d.day == day.day), coming)
+            return next(
+                (d for d in (coming + ONE_WEEK * n for n in range(-1, 9)) if d.day == day.day), coming
+            )
         if past or day.weeks == -1:
-            return coming - _WEEK if coming > today or day.weeks == -1 else coming
+            return coming - ONE_WEEK if coming > today or day.weeks == -1 else coming
         if day.until_weekday is not None and day.weeks != 1 and today.weekday() > weekday:
             return today  # this weekend, said on its Sunday
         if day.weeks == 1:
@@ -165,30 +170,25 @@ class Calendar:
             return coming
         if weekday in self._stated:
             return self._stated[weekday]
-        return _next(self._latest, weekday) if self._latest > today + _WEEK else coming
+        return _next(self._latest, weekday) if self._latest > today + ONE_WEEK else coming
 
 
-def merge_schedules(
-    said: list[Statement], sentence_of: Callable[[int], int], calendar: Calendar, subjects: Subjects
-) -> list[Schedule]:
+def merge_schedules(said: list[Statement], calendar: Calendar, places: SentencePlaces) -> list[Schedule]:
     """Return a text's schedules. A later sentence may add to an earlier one, as with an end."""
     said = _without_superseded(said)
     calendar.expect(day for statement in said for pair in statement.days for day in pair)
     schedules: list[Schedule] = []
     dated = None
-    groups = [(key, list(group)) for key, group in groupby(said, lambda each: sentence_of(each.start))]
-    if groups and _is_new_end(groups[0][1]):  # an update on top of the old text amends what follows it
-        groups.append(groups.pop(0))
-    for sentence, statements in groups:
+    sentences = [list(group) for _, group in groupby(said, lambda each: each.sentence)]
+    if sentences and all(each.is_revision and each.role == "end" for each in sentences[0]):
+        sentences.append(sentences.pop(0))  # a new end on top of the old text amends what follows it
+    for statements in sentences:
         is_revision = any(statement.is_revision for statement in statements)
-        for new in _sentence_schedules(statements, sentence, calendar, dated):
+        for new in _of_sentence(statements, calendar, dated):
             reach = 1 if new.opens and not new.days else _MERGE_REACH
-            recent = (
-                s
-                for s in schedules[: -reach - 1 : -1]
-                if is_revision or not have_other_places(s, new, subjects)
-            )
-            if old := next((s for s in recent if _can_absorb(s, new, is_revision)), None):
+            recent = reversed(schedules[-reach:])
+            related = (s for s in recent if is_revision or not have_other_places(s, new, places))
+            if old := next((s for s in related if _can_absorb(s, new, is_revision)), None):
                 _absorb(old, new, is_revision)
             else:
                 schedules.append(new)
@@ -196,17 +196,15 @@ def merge_schedules(
     return schedules
 
 
-def have_other_places(first: Schedule, second: Schedule, subjects: Subjects) -> bool:
+def have_other_places(first: Schedule, second: Schedule, places: SentencePlaces) -> bool:
     """Return whether two schedules are each about places of their own."""
-    a, b = subjects.get(first.sentence), subjects.get(second.sentence)
+    a, b = places.get(first.sentence), places.get(second.sentence)
     return bool(a and b and not (a <= b or b <= a))
 
 
 def weekdays_in(days: list[DayRange]) -> frozenset[int]:
     """Return the days of the week that the ranges cover."""
-    return frozenset().union(
-        *(weekdays_between(Day(weekday=a.weekday()), Day(weekday=b.weekday())) for a, b in days)
-    )
+    return frozenset((a.weekday() + step) % 7 for a, b in days for step in range((b - a).days % 7 + 1))
 
 
 def _next(start: date, weekday: int) -> date:
@@ -221,16 +219,13 @@ def _date(year: int, day: Day) -> date | None:
     return date(year, day.month, number) if 1 <= number <= length else None
 
 
-def _sentence_schedules(
-    said: list[Statement], sentence: int, calendar: Calendar, before: Schedule | None
-) -> Iterator[Schedule]:
+def _of_sentence(said: list[Statement], calendar: Calendar, before: Schedule | None) -> Iterator[Schedule]:
     """Yield the schedules of one sentence. A statement joins the last unless it contradicts it."""
     years = (day for statement in said for pair in statement.days for day in pair if day.year)
     near = next((found for day in years if (found := Calendar(calendar.today).date_of(day))), None)
-    current = Schedule(sentence=sentence)
+    current = Schedule(sentence=said[0].sentence)
     previous = None
-    for index, statement in enumerate(said):
-        following = said[index + 1] if index + 1 < len(said) else None
+    for statement, following in zip_longest(said, said[1:]):
         is_end = _is_end(statement, previous, following, current)
         if is_end:
             statement.role = "end"
@@ -241,7 +236,7 @@ def _sentence_schedules(
             continue
         if not _add(current, statement, days):
             yield current
-            before, current = current, Schedule(sentence=sentence)
+            before, current = current, Schedule(sentence=statement.sentence)
             _add(current, statement, days)
         current.spans.append((statement.start, statement.end))
         previous = statement
@@ -254,32 +249,28 @@ def _is_end(
 ) -> bool:
     if statement.role or not previous:
         return statement.role == "end" or (not statement.role and statement.follows("TO"))
-    link, goes_on = statement.link, following is not None and following.follows("COMMA? FROM?")
+    link = statement.link
+    rest = following if following and following.follows("COMMA? FROM?") else None  # of the same moment
     if len(statement.clocks) == 2 or len(statement.days) > 1:
         return False
-    if statement.follows("COMMA* TO") or (
-        link.endswith(Symbol.TO) and current.is_onward and not current.closes
-    ):
+    awaits_end = current.is_onward and not current.closes
+    if statement.follows("COMMA* TO") or (awaits_end and link.endswith(Symbol.TO)):
         return True
     has_other_verb = Symbol.AND + Symbol.WORD in link
     if has_other_verb and current.opens and not current.closes and not statement.is_after_place:
-        return bool(statement.clocks or (goes_on and following and following.clocks))  # off at 9 and on at 5
+        return bool(statement.clocks or (rest and rest.clocks))  # off at 9 and on at 5
     if link == Symbol.DASH:  # between two moments, unless it only sets a clock apart from its day
-        return bool(current.days and current.opens and not current.closes) or (
-            bool(statement.clocks) and goes_on and bool(following and following.days)
-        )
+        is_started = current.days and current.opens and not current.closes
+        return bool(is_started or (statement.clocks and rest and rest.days))
     if previous.role == "end":  # the other half of the same moment
         is_missing = not (current.last if statement.days else current.closes)
         return is_missing and statement.follows("COMMA | DASH | WORD*")
     if statement.clocks and statement.is_adjacent and previous.days:
         return previous.days[-1][0] is not previous.days[-1][1] and not current.weekdays
-    if (
-        statement.days and len(previous.clocks) == 2 and statement.is_adjacent
-    ):  # Friday 10 pm to 5 am Saturday
-        is_single = (
-            len(current.days) == 1 and not current.is_range and statement.days[0][0] is statement.days[0][1]
-        )
-        return is_single and not (goes_on and following and len(following.clocks) == 2)
+    if statement.days and len(previous.clocks) == 2 and statement.is_adjacent:  # Fri 10 pm to 5 am Sat
+        first, last = statement.days[0]
+        is_single = len(current.days) == 1 and not current.is_range and first is last
+        return is_single and not (rest and len(rest.clocks) == 2)
     return False
 
 
@@ -299,11 +290,13 @@ def _dates(statement: Statement, calendar: Calendar, after: date | None, near: d
 
 def _add(schedule: Schedule, statement: Statement, days: list[DayRange]) -> bool:
     """Add a statement to a schedule. Return False, and change nothing, if the schedule says otherwise."""
-    is_within = bool(days and schedule.days) and schedule.days[0][0] < days[0][0] <= (
-        schedule.last_day or days[0][0]
-    )
+    last = schedule.last_day
+    is_within = days and schedule.days and last and schedule.days[0][0] < days[0][0] <= last
     if statement.role == "except" or (is_within and statement.link.endswith(Symbol.EXCEPT + Symbol.WORD)):
-        _exclude(schedule, statement, days)
+        if weekdays := statement.weekdays or _bare_weekdays(statement):
+            schedule.weekdays = (schedule.weekdays or EVERY_DAY) - weekdays
+        else:
+            schedule.skipped += days
     elif days:
         return _add_days(schedule, statement, days)
     elif statement.clocks:
@@ -322,47 +315,36 @@ def _add(schedule: Schedule, statement: Statement, days: list[DayRange]) -> bool
     return True
 
 
-def _exclude(schedule: Schedule, statement: Statement, days: list[DayRange]) -> None:
-    if weekdays := statement.weekdays or _named_days(statement):
-        schedule.weekdays = (schedule.weekdays or EVERY_DAY) - weekdays
-    else:
-        schedule.skipped += days
-
-
-def _named_days(statement: Statement) -> frozenset[int]:
-    sets = [
-        weekdays_between(first, last) if first.offset is None else frozenset()
-        for first, last in statement.days
-    ]
-    return frozenset().union(*sets) if all(sets) else frozenset()
+def _bare_weekdays(statement: Statement) -> frozenset[int]:
+    """Return the days of the week that a statement names, unless it also has dates or a "tomorrow"."""
+    sets = [weekdays_between(first, last) for first, last in statement.days]
+    is_bare = all(sets) and all(first.offset is None for first, _ in statement.days)
+    return frozenset().union(*sets) if is_bare else frozenset()
 
 
 def _add_days(schedule: Schedule, statement: Statement, days: list[DayRange]) -> bool:
-    named = _named_days(statement)
+    named = _bare_weekdays(statement)
     if statement.role == "end":
         if schedule.last not in (None, days[-1][1]) and not statement.is_revision:
             return False
-        if schedule.has_named_days and schedule.is_range and not named:  # Monday to Friday, until 30 June
+        if schedule.has_bare_weekdays and schedule.is_range and not named:  # Monday to Friday, until 30 June
             schedule.weekdays, schedule.days = weekdays_in(schedule.days), []
         schedule.last = days[-1][1]
         schedule.ends_in_morning = statement.days[-1][1].part == "morning"
         schedule.has_hours &= not (statement.is_adjacent and schedule.weekdays is None)
         return True
     is_long = schedule.is_range or schedule.is_onward or schedule.length or schedule.last
-    if named and len(named) > 1 and is_long and not schedule.has_named_days and not schedule.weekdays:
+    if named and len(named) > 1 and is_long and not schedule.has_bare_weekdays and not schedule.weekdays:
         schedule.weekdays = named
         return True
+    may_date_them = schedule.has_bare_weekdays and not named
     if schedule.is_vague and not schedule.has_hours:
         pass  # an exact day takes the place of "next week"
-    elif (
-        schedule.has_named_days
-        and not named
-        and (schedule.is_range or days[0][0].weekday() in weekdays_in(schedule.days))
-    ):
+    elif may_date_them and (schedule.is_range or days[0][0].weekday() in weekdays_in(schedule.days)):
         schedule.weekdays = weekdays_in(schedule.days) if schedule.is_range else schedule.weekdays
     elif (schedule.days and schedule.days != days) or (schedule.last and schedule.last < days[0][0]):
         return False
-    schedule.days, schedule.has_named_days = days, bool(named)
+    schedule.days, schedule.has_bare_weekdays = days, bool(named)
     schedule.is_vague = statement.days[0][0].until_weekday is not None
     schedule.part = statement.days[0][0].part or schedule.part
     schedule.is_onward |= statement.role == "start"
@@ -384,15 +366,10 @@ def _add_clocks(schedule: Schedule, statement: Statement) -> bool:
         return False
     else:
         schedule.opens = statement.clocks[0]
-        schedule.is_onward |= statement.role == "start" and (
-            not schedule.days or statement.follows_start_verb
-        )
+        if not schedule.days or statement.follows_start_verb:
+            schedule.is_onward |= statement.role == "start"
         schedule.is_past |= statement.is_past
     return True
-
-
-def _is_new_end(said: list[Statement]) -> bool:
-    return all(statement.is_revision and statement.role == "end" for statement in said)
 
 
 def _without_superseded(said: list[Statement]) -> list[Statement]:

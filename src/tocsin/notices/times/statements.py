@@ -48,6 +48,7 @@ class Statement(Struct, kw_only=True):
     start: int
     end: int
     symbol: Symbol  # of its first token
+    sentence: int = 0  # the number of the one that it stands in
     role: Role = ""
     link: str = ""  # the symbols since the statement before it, or since the sentence began
     days: tuple[tuple[Day, Day], ...] = ()
@@ -85,24 +86,17 @@ class Statement(Struct, kw_only=True):
         """Whether a verb such as "begins" stands before it."""
         return Symbol.STARTS in self.link
 
-    @property
-    def follows_correction(self) -> bool:
-        """Whether words such as "not" or "originally" mark it as a former time."""
-        return Symbol.FORMERLY in self.link
-
 
 def find_statements(tokens: list[Token], text: str) -> list[Statement]:
     """Group parsed tokens into statements. In `text`, places must be overwritten with NUL."""
-    row = _sure_row(tokens)
-    row = _without_references(row, tokens, text)
+    row = _without_references(_sure_row(tokens), tokens, text)
     superseded, row = _superseded(row, tokens, text)
     found: list[Statement] = []
     reached = 0
     for match in _STATEMENT.finditer(row):
-        own = tokens[match.start() : match.end()]
         link = row[reached : match.start()].rpartition(Symbol.STOP)[2]
         lead = tokens[match.start() - len(link) : match.start()]
-        statement = _statement(own, Symbol(match[0][0]), link)
+        statement = _statement(tokens[match.start() : match.end()], Symbol(match[0][0]), link)
         is_same_moment = found and statement.is_adjacent and match.start() - reached == len(link)
         statement.is_past = found[-1].is_past if is_same_moment else any(t.value == "past" for t in lead)
         statement.is_after_place = bool(found) and "\0" in text[found[-1].end : statement.start]

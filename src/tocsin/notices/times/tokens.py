@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from datetime import timedelta
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -10,6 +11,9 @@ from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, NO_MATCH, WEEKDAYS, Time
 from tocsin.language.phrases import lower, spell_out
 from tocsin.notices.times.symbols import Symbol
 
+Unit = Literal["minutes", "hours", "days", "working_days", "nights", "weeks", "months"]
+
+ONE_DAY, ONE_WEEK = timedelta(1), timedelta(7)
 DAY_MINUTES = 24 * 60
 NOON = 12 * 60
 EVERY_DAY = frozenset(range(7))
@@ -50,48 +54,34 @@ class Length(Struct, frozen=True):
     """A length of time, such as three working days."""
 
     count: float
-    unit: Literal["minutes", "hours", "days", "working_days", "nights", "weeks", "months"]
+    unit: Unit
+
+    @property
+    def is_in_days(self) -> bool:
+        """Whether it counts days, weeks or months, and not hours or minutes."""
+        return self.unit not in ("hours", "minutes")
 
 
 Meaning = tuple[Symbol, Any]  # a symbol and its value
-# What the words under each key of a pack's `[time.words]` mean. A "loose" verb counts only before a time.
+# The keys of a pack's `[time.words]` that stand for the symbol of the same name.
+_SYMBOL_KEYS = (
+    "filler", "from", "between", "to", "until", "and", "at", "into", "starts", "ends", "moved", "extended",
+    "formerly", "reference", "throughout", "open_end", "event_end", "continuous", "same_hours", "lasting",
+    "later", "every", "except", "street", "counted", "oclock", "day_end", "and_a_half",
+)  # fmt: skip
+# What the words under each key mean. A "loose" verb counts only before a time.
 _MEANINGS: dict[str, Meaning] = {
-    "filler": (Symbol.FILLER, None),
+    **{key: (Symbol[key.upper()], None) for key in _SYMBOL_KEYS},
     "other": (Symbol.WORD, None),
-    "from": (Symbol.FROM, None),
     "since": (Symbol.FROM, "past"),
-    "between": (Symbol.BETWEEN, None),
-    "to": (Symbol.TO, None),
-    "until": (Symbol.UNTIL, None),
-    "and": (Symbol.AND, None),
-    "at": (Symbol.AT, None),
-    "into": (Symbol.INTO, None),
-    "starts": (Symbol.STARTS, None),
     "starts_at": (Symbol.STARTS, "loose"),
     "started": (Symbol.STARTS, "past"),
-    "ends": (Symbol.ENDS, None),
-    "moved": (Symbol.MOVED, None),
     "changed": (Symbol.MOVED, "loose"),
-    "extended": (Symbol.EXTENDED, None),
-    "formerly": (Symbol.FORMERLY, None),
-    "reference": (Symbol.REFERENCE, None),
     "stamp": (Symbol.REFERENCE, "stamp"),
-    "throughout": (Symbol.THROUGHOUT, None),
-    "open_end": (Symbol.OPEN_END, None),
-    "event_end": (Symbol.EVENT_END, None),
-    "continuous": (Symbol.CONTINUOUS, None),
-    "same_hours": (Symbol.SAME_HOURS, None),
-    "lasting": (Symbol.LASTING, None),
-    "later": (Symbol.LATER, None),
-    "every": (Symbol.EVERY, None),
-    "except": (Symbol.EXCEPT, None),
     "daily": (Symbol.REPEAT, EVERY_DAY),
     "on_weekdays": (Symbol.REPEAT, WORKING_DAYS),
     "on_weekends": (Symbol.REPEAT, EVERY_DAY - WORKING_DAYS),
-    "street": (Symbol.STREET, None),
     "number": (Symbol.NUMBER_SIGN, None),
-    "counted": (Symbol.COUNTED, None),
-    "oclock": (Symbol.OCLOCK, None),
     "am": (Symbol.AM_PM, "am"),
     "pm": (Symbol.AM_PM, "pm"),
     "noon": (Symbol.CLOCK, Clock(NOON, "pm")),
@@ -108,33 +98,26 @@ _MEANINGS: dict[str, Meaning] = {
     "half_past": (Symbol.HALF_PAST, 30),
     "quarter_past": (Symbol.HALF_PAST, 15),
     "quarter_to": (Symbol.HALF_PAST, -15),
-    "day_end": (Symbol.DAY_END, None),
-    "and_a_half": (Symbol.AND_A_HALF, None),
     "this": (Symbol.THIS_OR_NEXT, 0),
     "next": (Symbol.THIS_OR_NEXT, 1),
     "last": (Symbol.THIS_OR_NEXT, -1),
     "week_of": (Symbol.WEEKDAY, Day(weekday=0, until_weekday=6)),
     "weekend": (Symbol.WEEKEND, Day(weekday=5, until_weekday=6)),
     **{part: (Symbol.DAY_PART, part) for part in ("morning", "afternoon", "night")},
-    **{unit: (Symbol.UNIT, unit) for unit in ("minutes", "hours", "days", "working_days", "weeks", "months")},
-    **{unit: (Symbol.UNIT, unit) for unit in ("nights", "fortnights")},
+    **{unit: (Symbol.UNIT, unit) for unit in (*get_args(Unit), "fortnights")},
     **{name: (Symbol.MONTH, number) for number, name in enumerate(MONTHS, 1)},
     **{name: (Symbol.WEEKDAY, Day(weekday=number)) for number, name in enumerate(WEEKDAYS)},
     **{name: (Symbol.REPEAT, frozenset([number])) for number, name in enumerate(EVERY_WEEKDAY)},
 }
 _PUNCTUATION = {
-    **dict.fromkeys("-\u2010\u2011\u2012\u2013\u2014\u2212", Symbol.DASH),
+    **dict.fromkeys("-\u2010\u2011\u2012\u2013\u2014\u2212÷", Symbol.DASH),
     **dict.fromkeys('"„\u201c\u201d«»', Symbol.QUOTE),
     **dict.fromkeys(".:()[]*~|/", Symbol.FILLER),
-    ",": Symbol.COMMA,
-    ";": Symbol.COMMA,
-    "&": Symbol.AND,
-    "+": Symbol.AND,
+    **dict.fromkeys(",;", Symbol.COMMA),
+    **dict.fromkeys("&+", Symbol.AND),
+    **dict.fromkeys("#№", Symbol.NUMBER_SIGN),
     "@": Symbol.AT,
     "→": Symbol.TO,
-    "÷": Symbol.DASH,
-    "#": Symbol.NUMBER_SIGN,
-    "№": Symbol.NUMBER_SIGN,
     "%": Symbol.COUNTED,
 }
 # Each way of writing figures. The words in capitals are filled in from the pack.
@@ -150,10 +133,9 @@ _NUMBERS = r"""
   | (?P<number>\d+)
 """
 # One date that can only be read one way settles the order of day and month for its whole text.
+_MONTH, _LATE_DAY = "(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
 _UNAMBIGUOUS = re.compile(
-    r"(?<![\d/])(?:(?P<month_first>MONTH/DAY)|DAY/MONTH)/(?:20)?\d\d(?![\d/])".replace(
-        "MONTH", "(?:0?[1-9]|1[0-2])"
-    ).replace("DAY", "(?:1[3-9]|2\\d|3[01])")
+    rf"(?<![\d/])(?:(?P<month_first>{_MONTH}/{_LATE_DAY})|{_LATE_DAY}/{_MONTH})/(?:20)?\d\d(?![\d/])"
 )
 
 

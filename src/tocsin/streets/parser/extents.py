@@ -24,8 +24,11 @@ class Limit(NamedTuple):
 
     @property
     def is_firm(self) -> bool:
-        """Whether its own form shows that it is a place."""
+        """Whether its wording alone shows that it is a place, as "Oak Street" does and "Oak" does not."""
         return not self.is_vague and (not self.mention or self.mention.is_marked or bool(self.end.metres))
+
+    def with_end(self, **changes: object) -> "Limit":
+        return self._replace(end=replace(self.end, **changes))
 
 
 class Extent(NamedTuple):
@@ -35,6 +38,10 @@ class Extent(NamedTuple):
     start: Limit | None
     end: Limit | None = None
     is_point: bool = False
+
+    @property
+    def is_pair(self) -> bool:
+        return bool(self.start and self.end)
 
     @property
     def limits(self) -> list[Limit]:
@@ -56,18 +63,14 @@ class Extents:
         if self._latest and (after := text.word(at, "same")):
             return self._latest._replace(after=after)
         if start := text.word(at, "between"):
-            return self._pair(text.past(start, ":"), is_between=True)
+            return self._pair(text.past_mark(start, ":"), is_between=True)
         if start := text.word(at, "from"):
-            start = text.past(start, ":")
+            start = text.past_mark(start, ":")
             return self._pair(start) or self._single(start)
         if start := text.word(at, "for"):
-            return self._run_on(start)
-        if (
-            is_adjacent
-            and (start := text.word(at, "to"))
-            and not text.word(at, "at")
-            and (end := self._limits.at(start))
-        ):
+            return self._length_from(start)
+        start = text.word(at, "to") if is_adjacent and not text.word(at, "at") else 0
+        if start and (end := self._limits.at(start)):
             return Extent(end.after, None, end)
         start = text.word(at, "at") or (text.word(at, "with") if is_adjacent else 0)
         if not start and not is_adjacent and not self._limits.offset(at):
@@ -83,50 +86,38 @@ class Extents:
         return Extent(limit.after, limit, is_point=True) if start or limit.end.metres else None
 
     def _pair(self, at: int, *, is_between: bool = False) -> Extent | None:
-        text = self._text
-        first = self._limits.at(at) or self._limits.house(at) or self._limits.vague(at, is_between)
-        if not first:
+        text, limits = self._text, self._limits
+        if not (first := limits.at(at) or limits.house(at) or limits.vague(at)):
             return None
         is_field = text.keys[first.after + 2] == ":"  # "From: A; To: B"
-        link = text.past(text.past(first.after, ",;" if is_field else ","), "\n")
+        link = text.past_mark(text.past_mark(first.after, ",;" if is_field else ","), "\n")
         second_at = text.word(link, "to") or (text.word(link, "and") if is_between else 0)
-        if not second_at and text.keys[first.after] == "-":
-            second_at = first.after + 1
-        if not second_at:
-            return Extent(first.after, first) if is_between and first.is_firm else None
-        second_at = text.past(second_at, ":")
-        second = (
-            self._limits.at(second_at)
-            or self._limits.house(second_at, first)
-            or self._limits.onwards(second_at, first)
-        )
-        second = second or (
-            self._limits.vague(second_at, is_between) if text.keys[first.after] != "-" else None
-        )
+        is_dashed = text.keys[first.after] == "-"
+        second = None
+        if second_at or is_dashed:
+            at = text.past_mark(second_at or first.after + 1, ":")
+            second = limits.at(at) or limits.house(at, first) or limits.onwards(at, first)
+            second = second or (None if is_dashed else limits.vague(at))
         if not second or (first.is_vague and second.is_vague and not is_between):
             return Extent(first.after, first) if is_between and first.is_firm else None
         if first.mention and second.mention:
-            first = first._replace(
-                end=replace(first.end, street=share_type(text, first.mention, second.mention))
-            )
-            second = second._replace(end=replace(second.end, street=_singular(text, second.mention)))
+            first = first.with_end(street=share_type(text, first.mention, second.mention))
+            second = second.with_end(street=_singular(text, second.mention))
         self._latest = Extent(second.after, first, second)
         return self._latest
 
     def _single(self, at: int) -> Extent | None:
         """Read "from A", which may go on "north for 200 m"."""
-        if not (first := self._limits.at(at)) or (
-            self._limits.is_bare_ordinal(first.mention) and self._text.word(first.after, "to")
-        ):
+        first = self._limits.at(at)
+        if not first or (self._limits.is_bare_ordinal(first.mention) and self._text.word(first.after, "to")):
             return None
-        if second := self._limits.onwards(self._text.past(first.after, ","), first):
+        if second := self._limits.onwards(self._text.past_mark(first.after, ","), first):
             return Extent(second.after, first, second)
-        direction = self._language.directions.get(self._text.keys[first.after], "")
-        if direction and not first.end.direction:
-            return Extent(first.after + 1, first._replace(end=replace(first.end, direction=direction)))
+        if (direction := self._text.direction(first.after)) and not first.end.direction:
+            return Extent(first.after + 1, first.with_end(direction=direction))
         return Extent(first.after, first)
 
-    def _run_on(self, at: int) -> Extent | None:
+    def _length_from(self, at: int) -> Extent | None:
         """Read "for 200 m north of A", which begins at A."""
         limit = self._limits.at(at)
         if not limit or not limit.end.metres or not limit.end.direction:
@@ -148,10 +139,9 @@ class _Limits:
         self._text, self._mentions, self._language = text, mentions, text.language
 
     def at(self, at: int) -> Limit | None:
-        text = self._text
-        metres, direction, at = self.offset(text.skip(at, "filler")) or (0, "", at)
+        metres, direction, at = self.offset(self._text.skip(at, "filler")) or (0, "", at)
         limit = self._origin(at) or self._origin(self._past_preamble(at))
-        return limit and limit._replace(end=replace(limit.end, metres=metres, direction=direction))
+        return limit and limit.with_end(metres=metres, direction=direction)
 
     def house(self, at: int, first: Limit | None = None) -> Limit | None:
         """Read a house number with no sign: after another one, or too large to be an hour or a day."""
@@ -163,38 +153,31 @@ class _Limits:
 
     def onwards(self, at: int, first: Limit) -> Limit | None:
         """Read "200 m north" or "north for 200 m", counted from the first end."""
-        text, directions = self._text, self._language.directions
-        direction = directions.get(text.keys[at], "")
+        text = self._text
+        direction = text.direction(at)
         metres, after = self._length(text.skip(at + bool(direction), "for", "filler"))
         if metres and not direction:
             after = text.skip(text.skip(after, "to"), "filler")
-            direction, after = directions.get(text.keys[after], ""), after + 1
+            direction, after = text.direction(after), after + 1
         if not metres or not direction or first.end.metres or first.is_vague:
             return None
         return Limit(End(first.end.street, first.end.number, metres, direction), after)
 
-    def vague(self, first: int, is_between: bool) -> Limit | None:
+    def vague(self, first: int) -> Limit | None:
         """Read words that name no street, up to the next connecting word. Dates and hours are not ends."""
         text, at = self._text, first
-        while at < first + _LONGEST_VAGUE_END and (
-            text.tokens[at].kind == "word" or text.keys[at] in ('"', "-")
-        ):
+        limit = first + _LONGEST_VAGUE_END
+        while at < limit and (text.tokens[at].kind == "word" or text.keys[at] in ('"', "-")):
             if text.keys[at] in self._language.calendar:
                 return None
-            is_joining = (
-                text.word(at, "and", "to", "from", "between", "on", "for")
-                or text.keys[at] in self._language.ordinary
-            )
+            is_joining = text.word(at, "and", "to", "from", "between", "on", "for") or text.is_everyday(at)
             if at > first and is_joining and not text.word(at, "filler", "of"):
                 break
             at += 1
-            if text.sentences[at] != text.sentences[first]:
+            if not text.same_sentence(at, first):
                 break
-        if not text.words(text.skip(first, "filler"), at) or text.tokens[at].kind in (
-            "number",
-            "ordinal",
-            "figure",
-        ):
+        is_before_number = text.tokens[at].kind in ("number", "ordinal", "figure")
+        if is_before_number or not text.words(text.skip(first, "filler"), at):
             return None
         return Limit(End(text.written(first, at)), at, is_vague=True)
 
@@ -202,10 +185,10 @@ class _Limits:
         """Read "20 m north of", and return the metres, the direction and the position after it."""
         text = self._text
         metres, at = self._length(at)
-        direction = self._language.directions.get(text.keys[at], "")
-        after = (
-            text.word(text.past(at + 1, "/"), "of") if direction else text.word(at, "past") if metres else 0
-        )
+        if direction := text.direction(at):
+            after = text.word(text.past_mark(at + 1, "/"), "of")
+        else:
+            after = text.word(at, "past") if metres else 0
         return (metres, direction, after) if after else None
 
     def is_bare_ordinal(self, mention: Mention | None) -> bool:
@@ -220,16 +203,13 @@ class _Limits:
 
     def _origin(self, at: int) -> Limit | None:
         text = self._text
-        if after := text.word(at, "dead_end"):
-            return (
-                None if text.word(after, "of") else Limit(End(is_dead_end=True), after)
-            )  # not "the end of May"
+        if after := text.word(at, "dead_end"):  # but not "the end of May"
+            return None if text.word(after, "of") else Limit(End(is_dead_end=True), after)
         if text.tokens[at].kind == "position":
             return Limit(End(position=identifiers.coordinates(text.tokens[at])), at + 1)
         mention = self._street(at)
-        if not mention or (
-            not mention.is_marked and text.word(at, "number", "block", "crossing", "filler") >= mention.after
-        ):
+        after_keyword = text.word(at, "number", "block", "crossing", "filler")
+        if not mention or (not mention.is_marked and after_keyword >= mention.after):
             return self._address(at)
         if self.is_bare_ordinal(mention) and text.follows(at, "article"):
             return None
@@ -266,7 +246,7 @@ class _Limits:
         """Take in all the capitalised words of an unknown name, so that no part passes for a street."""
         text, after = self._text, mention.after
         while after < mention.after + _LONGEST_VAGUE_END and text.tokens[after].is_capital:
-            if text.is_plain(after) or text.is_edge(after):
+            if text.is_everyday(after) or text.is_opening(after):
                 break
             after += 1
         return mention._replace(after=after, name=text.written(mention.first, after))

@@ -5,13 +5,13 @@ from itertools import combinations
 from tocsin.streets.graph import Network
 from tocsin.streets.names import DOUBTFUL
 from tocsin.streets.parser.extents import share_type
-from tocsin.streets.parser.identifiers import Read, numbers
+from tocsin.streets.parser.identifiers import numbers
 from tocsin.streets.parser.mentions import Mention, Mentions
-from tocsin.streets.parser.text import Text
+from tocsin.streets.parser.text import Read, Text
 from tocsin.streets.places import Address, Area, Crossing
 
 _LONGEST_LIST = 24
-_ASIDE = 6  # tokens between the sides of an area: "Oak Street to the north, and"
+_GAP = 6  # tokens between the sides of an area: "Oak Street to the north, and"
 _LOOKAHEAD = 25
 
 
@@ -28,9 +28,7 @@ class Lists:
         text, members = self._text, [first]
         while len(members) < _LONGEST_LIST and (member := self._next_member(members)):
             members.append(member)
-        is_plural = len(members) > 1 and (
-            text.is_plural(members[-1].after - 1) or text.is_plural(first.first)
-        )
+        is_plural = len(members) > 1 and any(map(text.is_plural, (first.first, members[-1].after - 1)))
         if not is_plural:  # a capital alone does not make a member
             belongs = [each.is_marked or each.is_known or text.keys[each.first] == '"' for each in members]
             members = members[: max(1, [*belongs, False].index(False))]
@@ -48,7 +46,7 @@ class Lists:
 
     def _opens_section(self, street: Mention, cross: Mention) -> bool:
         """Return whether a list item begins a section, as in "Oak Street, 2nd Avenue to 4th Avenue"."""
-        link = self._text.word(cross.after, "to") or self._text.past(cross.after, "-")
+        link = self._text.word(cross.after, "to") or self._text.past_mark(cross.after, "-")
         other = self._mentions.at(link) if link > cross.after else None
         return bool(other and all(self._network.meet(street.name, end.name) for end in (cross, other)))
 
@@ -59,7 +57,7 @@ class Lists:
             return True
         if start == 0 and members[-1].after >= text.length:
             return bool(self._network.entries(mention.name))
-        if not mention.is_known or text.keys[mention.after - 1] in text.language.directions:
+        if not mention.is_known or text.direction(mention.after - 1):
             return False
         if mention.family == "street":
             is_date = text.keys[mention.after] in text.language.calendar or text.word(mention.after, "of")
@@ -76,40 +74,27 @@ class Lists:
             is_block = self._is_heading(first, after) and text.keys[after] == ":" and self._enclose(members)
             return self._area(first, members) if is_block else None
         street, cross = members
-        if (
-            not text.word(street.after, "and")
-            or text.word(after, "between")
-            or not self._is_crossing(street, cross)
-        ):
+        is_joined = text.word(street.after, "and") and not text.word(after, "between")
+        if not (is_joined and self._is_crossing(street, cross)):
             return None
         self._after_crossing = text.next_in_list(after)
-        return [text.found(Crossing(street.name, cross.name), (first, after))], after
+        return text.read(Crossing(street.name, cross.name), first, after)
 
     def _is_crossing(self, street: Mention, cross: Mention) -> bool:
         """Return whether something says that "Oak Street and 3rd Avenue" is one place, not two."""
         text, ahead = self._text, range(cross.after, cross.after + _LOOKAHEAD)
-        is_beside = (
-            text.follows(street.first, "of") and text.keys[street.first - 2] in text.language.directions
-        )
-        is_said = (
-            is_beside
-            or text.follows(street.first, "at")
-            or any(text.word(at, "crossing") and not text.word(at + 1, "of", "with") for at in ahead)
-        )
-        has_sign = text.tokens[street.after].kind == "mark"
-        if (
-            street.is_marked
-            and cross.is_marked
-            and (is_said or has_sign)
-            and not (street.is_known and cross.is_known)
-        ):
+        is_beside = text.follows(street.first, "of") and text.direction(street.first - 2)
+        has_noun = any(text.word(at, "crossing") and not text.word(at + 1, "of", "with") for at in ahead)
+        has_sign = text.tokens[street.after].kind == "mark"  # "&" or "/"
+        is_said = bool(is_beside) or text.follows(street.first, "at") or has_noun or has_sign
+        if is_said and street.is_marked and cross.is_marked and not (street.is_known and cross.is_known):
             return True
         is_implied = street.first == self._after_crossing or self._is_heading(street.first, cross.after)
-        return (is_said or has_sign or is_implied) and self._network.meet(street.name, cross.name)
+        return (is_said or is_implied) and self._network.meet(street.name, cross.name)
 
     def _is_heading(self, first: int, after: int) -> bool:
         text = self._text
-        is_first = first == 0 or text.sentences[first] != text.sentences[first - 1]
+        is_first = first == 0 or not text.same_sentence(first, first - 1)
         return is_first and (after >= text.length or text.keys[after] in (":", "-", "("))
 
     def opens_crossing(self, mention: Mention | None) -> bool:
@@ -122,9 +107,9 @@ class Lists:
         if text.keys[at] not in text.language.phrases:
             return None
         if start := text.word(at, "crossing"):
-            return self._crossing(at, text.past(text.word(start, "of", "between", "at") or start, ":"))
+            return self._crossing(at, text.past_mark(text.word(start, "of", "between", "at") or start, ":"))
         if start := text.word(at, "area"):
-            sides = self._sides(start, _ASIDE)
+            sides = self._sides(start, _GAP)
             return self._area(at, sides) if len(sides) > 2 else None
         if start := text.word(at, "between"):
             sides = self._sides(start, 0)
@@ -136,11 +121,8 @@ class Lists:
         text = self._text
         if text.language.pack.number_follows or at < self._after_numbers or not (items := numbers(text, at)):
             return None
-        if (
-            text.is_glued(at)
-            or text.follows(at, "counted")
-            or (text.keys[at - 1] in text.language.months and text.is_date(at))
-        ):
+        is_day = text.keys[at - 1] in text.language.months and text.is_date(at)
+        if is_day or text.is_end_of_code(at) or text.follows(at, "counted"):
             return None
         end = items[-1][1] + 1
         hundred = text.word(end, "hundred")
@@ -155,15 +137,14 @@ class Lists:
             number, highest = text.keys[first], text.keys[last] if last > first else ""
             if hundred and text.keys[last].isdecimal():
                 highest = str(int(text.keys[last]) + 99)
-            found.append(
-                text.found(Address(street.name, number, highest), (first, last + 1), (end, street.after))
-            )
+            address = Address(street.name, number, highest)
+            found.append(text.found(address, (first, last + 1), (end, street.after)))
         return found, street.after
 
     def street_then_numbers(self, street: Mention) -> Read | None:
         """Read house numbers after their street, as in "ул. Рила № 5, 7-9"."""
         text = self._text
-        at = text.past(street.after, ",")
+        at = text.past_mark(street.after, ",")
         if text.word(beside := text.word(at, "at") or at, "number"):  # "outside numbers 20 to 36"
             at = beside
         is_expected = street.is_marked or street.first == 0 or text.follows(street.first, "on", "of")
@@ -185,39 +166,39 @@ class Lists:
         text = self._text
         if not (street := self._mentions.at(start)):
             return None
-        link = text.word(street.after, "and", "with", "at") or text.past(street.after, "-,")
+        link = text.word(street.after, "and", "with", "at") or text.past_mark(street.after, "-,")
         if link == street.after or not (cross := self._mentions.at(link)):
             return None
         if not any(each.is_marked or each.is_known for each in (street, cross)):
             return None
         place = Crossing(share_type(text, street, cross), share_type(text, cross, cross))
-        return [text.found(place, (at, cross.after))], cross.after
+        return text.read(place, at, cross.after)
 
-    def _sides(self, at: int, aside: int) -> list[Mention]:
-        """Read an area's streets up to the one after "and", each after at most `aside` other tokens."""
+    def _sides(self, at: int, gap: int) -> list[Mention]:
+        """Read an area's streets up to the one after "and", each after at most `gap` other tokens."""
         text, sides = self._text, list[Mention]()
-        while len(sides) < _LONGEST_LIST and (side := self._side(at, aside)):
+        while len(sides) < _LONGEST_LIST and (side := self._side(at, gap)):
             sides.append(side)
-            at = text.next_in_list(side.after) or (side.after if aside else 0)
+            at = text.next_in_list(side.after) or (side.after if gap else 0)
             if not at or (len(sides) > 2 and text.follows(side.first, "and")):
                 break
         return sides
 
-    def _side(self, start: int, aside: int) -> Mention | None:
+    def _side(self, start: int, gap: int) -> Mention | None:
         text = self._text
-        for at in range(start, start + aside + 1):
-            if text.sentences[at] != text.sentences[start - 1]:
+        for at in range(start, start + gap + 1):
+            if not text.same_sentence(at, start - 1):
                 break
             side = self._mentions.at(at)
             if side and side.family != "district":
-                is_bearing = text.keys[side.after - 1] in text.language.directions  # "to the North"
+                is_bearing = text.direction(side.after - 1)  # "to the North"
                 if side.is_marked or (not is_bearing and (side.is_known or at == start)):
                     return side
         return None
 
     def _area(self, at: int, sides: list[Mention]) -> Read:
         names = tuple(share_type(self._text, side, sides[-1]) for side in sides)
-        return [self._text.found(Area(names), (at, sides[-1].after))], sides[-1].after
+        return self._text.read(Area(names), at, sides[-1].after)
 
     def _enclose(self, sides: list[Mention]) -> bool:
         if len(sides) > 8:
@@ -229,12 +210,8 @@ class Lists:
         text, language, head = self._text, self._text.language, members[0]
         name = share_type(text, member, members[-1])
         opening = text.keys[head.first]
-        is_shared = opening in language.first_types or (
-            opening in language.directions and bool(language.last_types)
-        )
-        has_own = (
-            text.keys[member.first] in language.first_types or text.keys[member.first] in language.directions
-        )
+        is_shared = opening in language.first_types or (text.direction(head.first) and language.last_types)
+        has_own = text.keys[member.first] in language.first_types or text.direction(member.first)
         family, is_known = member.family, member.is_known
         if head.is_marked and is_shared and not has_own:
             fuller = f"{share_type(text, head, head).split()[0]} {name}"

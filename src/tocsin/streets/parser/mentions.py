@@ -6,7 +6,7 @@ from tocsin.streets.names import DOUBTFUL, FAR_FETCHED, Entry, Names
 from tocsin.streets.parser.text import Text
 from tocsin.streets.words import Family
 
-_LONGEST = 8  # tokens in a name
+_NAME_KINDS = ("word", "ordinal", "number")  # of the tokens in a name
 
 
 class Mention(NamedTuple):
@@ -26,7 +26,6 @@ class Mentions:
     def __init__(self, text: Text, names: Names) -> None:
         self._text, self._names, self._language = text, names, names.language
         self._tokens, self._keys = text.tokens, text.keys
-        self._shapes = _NameShapes(text, names)
         self._seen: dict[int, Mention | None] = {}
 
     def at(self, first: int) -> Mention | None:
@@ -37,39 +36,36 @@ class Mentions:
 
     def _after_type(self, first: int) -> Mention | None:
         """Read a name that follows its type, as in Bulgarian."""
-        if not self._shapes.is_first_type(first):
+        if not self._text.is_first_type(first):
             return None
         family = self._language.families.get(self._keys[first], "street")
-        start = self._text.past(first + 1, ":")
-        if self._shapes.is_first_type(start) and (start > first + 1 or self._tokens[start].is_dotted):
+        start = self._text.past_mark(first + 1, ":")
+        if self._text.is_first_type(start) and (start > first + 1 or self._tokens[start].is_dotted):
             return None  # a label, as in "Улица: ул. Рила"
-        if self._keys[start] == '"' and (end := self._shapes.closing_quote(start)):
-            after = self._text.past(end, '"')
+        if self._keys[start] == '"' and (end := self._text.closing_quote(start)):
+            after = self._text.past_mark(end, '"')
             after += family == "district" and self._is_known(first, after + 1) and self._text.is_number(after)
             return self._mention(first, after, family)
-        start = self._text.past(start, '"')
-        if self._keys[first] in self._language.venues and not self._is_known(
-            first, self._shapes.natural_end(start)
-        ):
+        start = self._text.past_mark(start, '"')
+        is_venue = self._keys[first] in self._language.venues
+        if is_venue and not self._is_known(first, self._text.natural_end(start)):
             return None
-        natural = self._shapes.natural_end(start, may_open_with_number=family != "district")
-        if natural == start and self._tokens[start].is_capital and not self._shapes.is_one_case(start):
-            natural = self._shapes.natural_end(start + 1)  # after a type, even an everyday word is a name
-        ends = range(max(natural + 1, self._shapes.extended_end(start, natural)), max(start, natural - 1), -1)
+        natural = self._text.natural_end(start, may_open_with_number=family != "district")
+        if natural == start and self._tokens[start].is_capital and not self._text.is_one_case(start):
+            natural = self._text.natural_end(start + 1)  # after a type, even an everyday word is a name
+        ends = range(max(natural + 1, self._text.extended_end(start, natural)), max(start, natural - 1), -1)
         for after in ends:
-            if self._tokens[after - 1].kind in ("word", "ordinal", "number") and (
-                self._is_known(first, after)
-                or (after == natural + 1 and self._is_likely_tail(first, natural))
-            ):
+            is_name = self._is_known(first, after) or (after == natural + 1 and self._goes_on(first, natural))
+            if is_name and self._tokens[after - 1].kind in _NAME_KINDS:
                 return self._mention(first, after, family)
         if natural == start:
             return None
-        if self._shapes.is_one_case(start):
+        if self._text.is_one_case(start):
             natural = next((n for n in range(natural, start, -1) if self._is_known(first, n)), natural)
         is_dashed = family == "district" and self._keys[natural] == "-" and self._is_known(first, natural + 2)
         return self._mention(first, natural + 2 * is_dashed, family)
 
-    def _is_likely_tail(self, first: int, at: int) -> bool:
+    def _goes_on(self, first: int, at: int) -> bool:
         """Return whether a lower-case word goes on a name, as in "ул. Рилска обител"."""
         token = self._tokens[at]
         if at == first + 1 or self._tokens[at - 1].is_dotted:
@@ -77,76 +73,62 @@ class Mentions:
         if self._language.families.get(self._keys[first]) == "district" and self._text.is_number(at):
             return len(token.key) < 3
         is_last = self._tokens[at + 1].kind != "word" or self._keys[at + 1] in self._language.ordinary
-        is_word = token.kind == "word" and len(token.key) > 1 and not self._text.is_plain(at)
+        is_word = token.kind == "word" and len(token.key) > 1 and not self._text.is_everyday(at)
         return is_word and (is_last or token.is_dotted) and not self._is_known(first, at)
 
     def _quoted(self, first: int) -> Mention | None:
-        if self._keys[first] != '"' or not (end := self._shapes.closing_quote(first)):
+        if self._keys[first] != '"' or not (end := self._text.closing_quote(first)):
             return None
-        if self._tokens[first + 1].start != self._tokens[first].end or self._shapes.is_first_type(first + 1):
+        if self._tokens[first + 1].start != self._tokens[first].end or self._text.is_first_type(first + 1):
             return None
         inner = self._unquoted(first + 1)
         if inner and inner.is_marked:
-            return inner._replace(first=first, after=self._text.past(inner.after, '"'))
-        return self._mention(first, self._text.past(end, '"'), is_marked=False)
+            return inner._replace(first=first, after=self._text.past_mark(inner.after, '"'))
+        return self._mention(first, self._text.past_mark(end, '"'), is_marked=False)
 
     def _unquoted(self, first: int) -> Mention | None:
         """Read a name such as NW Flanders Street, or a bare Flanders."""
         token = self._tokens[first]
-        if token.kind not in ("word", "ordinal", "number") or (
-            token.kind == "number" and self._shapes.is_count(first)
-        ):
+        if token.kind not in _NAME_KINDS or (token.kind == "number" and self._text.is_count(first)):
             return None
         if token.key in self._language.hints and token.is_capital and self._text.is_number(first + 1):
-            return self._mention(
-                first, first + 2, is_marked=token.key in self._language.strong_types
-            )  # Highway 7
-        natural = self._shapes.natural_end(first)
+            is_type = token.key in self._language.strong_types  # Highway 7
+            return self._mention(first, first + 2, is_marked=is_type)
+        natural = self._text.natural_end(first)
         if known := self._known(first, natural):
             return known
-        typed = [after for after in range(first + 2, natural + 2) if self._shapes.is_typed(first, after)]
-        if after := self._alike(first, natural, typed):
+        typed = [after for after in range(first + 2, natural + 2) if self._text.is_typed(first, after)]
+        if after := self._similar(first, natural, typed):
             return self._mention(first, self._with_direction(first, after))
         if typed and self._is_stray_word(first, typed):
             return None
         if after := self._unknown(first, typed):
             return self._mention(first, self._with_direction(first, after))
-        if (
-            natural == first
-            or token.kind == "number"
-            or (token.kind == "ordinal" and self._text.is_date(first))
-        ):
+        is_day = token.kind == "ordinal" and self._text.is_date(first)
+        if natural == first or token.kind == "number" or is_day:
             return None
-        if self._shapes.is_one_case(first):
+        if self._text.is_one_case(first):
             natural = next((n for n in range(natural, first, -1) if self._is_known(first, n)), first + 1)
         has_hint = self._keys[natural] in self._language.hints and not self._tokens[natural - 1].is_dotted
         return self._bare(first, natural + has_hint)
 
     def _known(self, first: int, natural: int) -> Mention | None:
         """Return the longest of the city's own names, where it has a type or holds small words."""
-        for after in range(self._shapes.extended_end(first, natural), first + 1, -1):
-            if self._tokens[after - 1].kind == "mark":
+        for after in range(self._text.extended_end(first, natural), first + 1, -1):
+            if self._tokens[after - 1].kind == "mark" or not self._is_known(first, after):
                 continue
-            if (
-                self._shapes.is_typed(first, after)
-                and self._is_known(first, after)
-                and self._shapes.looks_named(first, after)
-            ):
+            if self._text.is_typed(first, after) and self._text.looks_named(first, after):
                 return self._mention(first, self._with_direction(first, after))
-            may_hold_small_words = natural > first or self._tokens[first].is_capital
-            if after > natural and may_hold_small_words and self._is_known(first, after):
+            if after > natural and (natural > first or self._tokens[first].is_capital):
                 return self._bare(first, after)
         return None
 
-    def _alike(self, first: int, natural: int, typed: list[int]) -> int:
+    def _similar(self, first: int, natural: int, typed: list[int]) -> int:
         """Return the end of a name that the city has with other initials, or but for a typo."""
         for after in reversed(typed):
             is_typed = after <= natural or self._keys[after - 1] in self._language.strong_types
-            if (
-                is_typed
-                and self._shapes.looks_named(first, after)
-                and self._entries(first, after, DOUBTFUL + 0.5)
-            ):
+            is_name = is_typed and self._text.looks_named(first, after)
+            if is_name and self._entries(first, after, DOUBTFUL + 0.5):
                 return after
         return 0
 
@@ -155,20 +137,19 @@ class Mentions:
         strong = [after for after in typed if self._keys[after - 1] in self._language.strong_types]
         if not (after := next((n for n in strong if n + 1 not in strong), 0)):
             return 0
-        last = self._tokens[after - 1]
         is_expected = self._text.follows(first, "on", "between", "and", "from", "to", "at")
         if self._text.has_no_capitals:
             return after if after - first < 5 and (first == 0 or is_expected) else 0
+        last = self._tokens[after - 1]
         is_usual = last.key in self._language.pack.types.plurals and self._tokens[first].is_capital
-        return (
-            after if last.is_capital or self._text.is_plural(after - 1) or (is_usual and is_expected) else 0
-        )
+        is_street = last.is_capital or self._text.is_plural(after - 1) or (is_usual and is_expected)
+        return after if is_street else 0
 
     def _bare(self, first: int, after: int) -> Mention:
         keys, language = self._keys[first:after], self._language
         is_marked = len(keys) > 1 and self._is_known(first, after)
         if len(keys) > 1 and language.last_types and keys[0] in language.directions:
-            is_marked = is_marked or (self._shapes.is_quadrant(first) and self._tokens[first].text.isupper())
+            is_marked = is_marked or (self._text.is_quadrant(first) and self._tokens[first].text.isupper())
         elif language.hints.isdisjoint(keys):
             is_marked = False
         return self._mention(first, after, is_marked=is_marked)
@@ -188,18 +169,13 @@ class Mentions:
     def _with_direction(self, first: int, after: int) -> int:
         """Take in the W of "Queen St W", but not of "Queen St west of Bay" or "Oak St NW 5th to 6th"."""
         text, token = self._text, self._tokens[after]
-        if (
-            token.key not in self._language.directions
-            or self._names.parse(text.words(first, after)).direction
-        ):
+        if not text.direction(after) or self._names.parse(text.words(first, after)).direction:
             return after
-        is_short = len(token.text.rstrip(".")) < 3
-        if text.word(text.past(after + 1, "/"), "of") and not text.word(after + 1, "from"):
+        if text.word(text.past_mark(after + 1, "/"), "of") and not text.word(after + 1, "from"):
             return after
         opens_a_name = not token.is_dotted and self._tokens[after + 1].kind == "ordinal"
-        return after + (
-            self._is_known(first, after + 1) or ((token.is_capital or is_short) and not opens_a_name)
-        )
+        is_suffix = (token.is_capital or len(token.text.rstrip(".")) < 3) and not opens_a_name
+        return after + (is_suffix or self._is_known(first, after + 1))
 
     def _is_stray_word(self, first: int, typed: list[int]) -> bool:
         """Recognise the "Repaving" of "Repaving Main Street", but not the "Old" of "Old Main St"."""
@@ -207,10 +183,12 @@ class Mentions:
         if key in self._language.modifiers or key in self._language.directions:
             return False
         before = self._tokens[first - 1]
-        is_telling = not self._shapes.is_one_case(first)
-        if is_telling and (before.kind == "word" and before.text.islower() and not self._text.is_edge(first)):
+        has_cases = not self._text.is_one_case(first)
+        if has_cases and (
+            before.kind == "word" and before.text.islower() and not self._text.is_opening(first)
+        ):
             return False
-        if is_telling and key in self._names.vocabulary and key not in self._language.last_types:
+        if has_cases and key in self._names.vocabulary and key not in self._language.last_types:
             return False
         return any(self._is_known(start, after) for after in typed for start in range(first + 1, after - 1))
 
@@ -220,118 +198,3 @@ class Mentions:
 
     def _entries(self, first: int, after: int, limit: float) -> list[Entry]:
         return [entry for entry in self._names.match(self._text.words(first, after)) if entry.cost < limit]
-
-
-class _NameShapes:
-    """Tells from capitals, types and punctuation where a name begins and ends."""
-
-    def __init__(self, text: Text, names: Names) -> None:
-        self._text, self._pairs, self._language = text, names.pairs, names.language
-        self._tokens, self._keys = text.tokens, text.keys
-
-    def natural_end(self, first: int, *, may_open_with_number: bool = False) -> int:
-        """Return how far the words look like one name."""
-        at = first
-        if may_open_with_number and self._tokens[at].kind in ("number", "ordinal"):
-            at += 1 + (self._keys[at + 1] in self._language.months)
-        while at < first + _LONGEST and self._is_name_word(at, first):
-            at += 1
-            if self._ends_name(at - 1, first):
-                break
-            is_hyphen = self._keys[at] == "-" and self._tokens[at - 1].end + 1 == self._tokens[at + 1].start
-            is_joined = (self._keys[at - 1], self._keys[at + 1]) in self._pairs
-            if is_hyphen and is_joined and self._keys[at - 1] not in self._language.strong_types:
-                at += 1
-        return at - (at > first and self._keys[at - 1] == "-")
-
-    def extended_end(self, first: int, natural: int) -> int:
-        """Return how far they go on like a name of the city, such as Avenue of the Americas."""
-        last = after = max(natural, first + 1)
-        while after < first + _LONGEST:
-            following = self._text.past(last, ",-")
-            if (self._keys[last - 1], self._keys[following]) not in self._pairs:
-                break
-            last = after = following + 1
-        return after
-
-    def closing_quote(self, opening: int) -> int:
-        """Return where a quoted name ends, even if its closing mark was forgotten."""
-        for at in range(opening + 1, opening + _LONGEST + 2):
-            if self._keys[at] == '"':
-                return at if at > opening + 1 and self._text.words(opening, at) else 0
-            opens_another = at > opening + 1 and self.is_first_type(at) and self._tokens[at].is_dotted
-            if opens_another or self._keys[at] == "\n":
-                break
-        return 0
-
-    def looks_named(self, first: int, after: int) -> bool:
-        """Rule out "the main street", "second place" and half of "Oak Park Road"."""
-        text, token, last = self._text, self._tokens[first], self._tokens[after - 1]
-        is_weak = last.key not in self._language.strong_types
-        if is_weak and self._keys[after] in self._language.strong_types and self._tokens[after].is_capital:
-            return False
-        if last.is_capital and (token.is_capital or token.kind != "word"):
-            return True
-        if token.is_capital:
-            return not (text.is_edge(first) and (is_weak or self._text.is_plain(first)))
-        if text.follows(first, "article"):
-            return False
-        if self._text.has_no_capitals:
-            return not (is_weak and self._text.is_plain(first))
-        is_spelt_out = token.kind == "ordinal" and token.text.isalpha()
-        return not (is_weak or self._text.is_plain(first) or (is_spelt_out and not text.follows(first, "on")))
-
-    def is_count(self, at: int) -> bool:
-        """Return whether a number is no part of a name: "2 lane closures", but not "10 Ave"."""
-        following = self._tokens[at + 1]
-        is_type = following.key in self._language.strong_types and (
-            following.is_capital or self._text.has_no_capitals
-        )
-        return not is_type or self._is_name_word(at + 2, at + 2)
-
-    def is_one_case(self, at: int) -> bool:
-        """Return whether the text here is all in one case, so that capitals say nothing."""
-        start = self._tokens[at].start
-        return (
-            self._text.has_no_capitals or self._text.source[start : start + 20].partition("\n")[0].isupper()
-        )
-
-    def is_first_type(self, at: int) -> bool:
-        """Return whether a token is a type that stands before its name, such as "ул."."""
-        token = self._tokens[at]
-        is_ambiguous = len(token.text.rstrip(".")) == 1  # "с." is a village, "С." an initial, "с" a word
-        return token.key in self._language.first_types and (
-            not is_ambiguous or (token.is_dotted and not token.is_capital)
-        )
-
-    def is_typed(self, first: int, after: int) -> bool:
-        """Return whether a name ends in a type. The Park of "SW Park" is the name itself."""
-        is_name = after == first + 2 and self.is_quadrant(first)
-        return self._keys[after - 1] in self._language.last_types and not is_name
-
-    def is_quadrant(self, at: int) -> bool:
-        """Return whether a token is a direction between two others, such as NW."""
-        return len(self._language.directions.get(self._keys[at], "")) == 2
-
-    def _is_name_word(self, at: int, first: int) -> bool:
-        token, language = self._tokens[at], self._language
-        if token.kind == "ordinal":
-            return at == first or token.is_capital or self._keys[at - 1] in language.directions
-        if token.kind != "word" or self.is_first_type(at):
-            return False
-        if token.is_capital and token.is_dotted and len(token.text) == 2:  # an initial
-            return True
-        if at > first and token.key in language.directions and language.last_types and len(token.text) > 1:
-            return False
-        if token.key in language.calendar and self.is_typed(at, at + 2):  # May Street
-            return token.is_capital
-        is_title = at == first and token.is_dotted and token.key in language.titles
-        return (token.is_capital or self._text.has_no_capitals or is_title) and not self._text.is_plain(at)
-
-    def _ends_name(self, at: int, first: int) -> bool:
-        token = self._tokens[at]
-        if not token.is_dotted or token.key in self._language.directions:
-            return False
-        if token.key in self._language.last_types:
-            return at > first and self._keys[at - 1] not in self._language.directions
-        return len(token.text) > 4 and not self._text.is_short_title(token)

@@ -9,7 +9,7 @@ from tocsin.streets.parser import identifiers
 from tocsin.streets.parser.extents import Extent, Extents
 from tocsin.streets.parser.lists import Lists
 from tocsin.streets.parser.mentions import Mention, Mentions
-from tocsin.streets.parser.text import Text
+from tocsin.streets.parser.text import Read, Text
 from tocsin.streets.places import Block, Crossing, District, FoundPlace, Landmark, Place, Section, Street
 
 _REACH = 80  # tokens from a street to an extent of it
@@ -53,7 +53,9 @@ class _Reader:
                 at += 1
             else:
                 at = self._step(at) or at + 1
-        return _with_estates(sorted(filter(None, self._found), key=lambda found: found.start), text.source)
+        return _with_block_districts(
+            sorted(filter(None, self._found), key=lambda found: found.start), text.source
+        )
 
     def _step(self, at: int) -> int:
         text = self._text
@@ -68,7 +70,7 @@ class _Reader:
             return self._names(mention)
         return self._keep(read) if (read := self._lists.numbers_then_street(at)) else 0
 
-    def _keep(self, read: identifiers.Read) -> int:
+    def _keep(self, read: Read) -> int:
         self._found += read[0]
         return read[1]
 
@@ -83,29 +85,25 @@ class _Reader:
             is_place = self._lists.stands_alone(member, members)
             slots.append(len(self._found) if is_place else None)
             if is_place:
-                self._found.append(self._text.found(_whole(member), (member.first, member.after)))
+                self._found.append(self._text.found(_whole_place(member), (member.first, member.after)))
         last = members[-1]
-        is_named = (
-            last.is_marked or last.is_known or self._text.word(last.after, "between", "from", "with", "at")
-        )
-        if is_named and (last.family in ("street", "square") or not last.is_marked):
+        is_named = last.is_known or self._text.word(last.after, "between", "from", "with", "at")
+        if (last.family in ("street", "square")) if last.is_marked else is_named:
             self._subjects.add(_Subject(members, slots))
-            at = self._text.past(self._text.past(last.after, ",:-"), "(")
+            at = self._text.past_mark(self._text.past_mark(last.after, ",:-"), "(")
             return self._extent(at, is_adjacent=True) or last.after
         return last.after
 
     def _extent(self, at: int, *, is_adjacent: bool = False) -> int:
         if not (extent := self._extents.at(at, is_adjacent=is_adjacent)):
             return 0
-        is_pair = len(extent.limits) == 2
-        is_introduced = self._text.word(at, "between", "from", "at", "for")
-        if subject := self._subjects.of(at, extent, is_adjacent, bool(is_introduced)):
+        if subject := self._subjects.of(at, extent, is_adjacent):
             return self._narrow(subject, at, extent)
-        if is_pair:
-            return self._without_street(at, extent) if is_introduced else 0
+        if extent.is_pair:
+            return self._without_street(at, extent) if _is_introduced(self._text, at) else 0
         start = extent.limits[0]
         if start.end.metres and start.is_firm and not self._lists.opens_crossing(start.mention):
-            return self._keep(([self._text.found(_part("", extent), (at, extent.after))], extent.after))
+            return self._keep(self._text.read(_narrowed_place("", extent), at, extent.after))
         return 0
 
     def _bare_ends(self, at: int) -> int:
@@ -114,7 +112,7 @@ class _Reader:
         if not (subject and self._subjects.is_waiting(at) and self._mentions.at(at)):
             return 0
         extent = self._extents.at(at, is_adjacent=True)
-        if not extent or len(extent.limits) < 2 or not self._subjects.meets(subject.streets[-1], extent):
+        if not extent or not extent.is_pair or not self._subjects.meets(subject.streets[-1], extent):
             return 0
         is_route = self._network.meet(*(limit.end.street for limit in extent.limits))
         return 0 if is_route else self._narrow(subject, at, extent)
@@ -130,18 +128,18 @@ class _Reader:
         latest = self._subjects.latest
         if latest and latest.after == at and latest.after - latest.streets[-1].first > 1:
             return self._narrow(latest, at, extent)
-        self._found.append(
-            self._text.found(_part(end.street if start.number else "", extent), (at, extent.after))
-        )
-        return extent.after
+        street = end.street if start.number else ""
+        return self._keep(self._text.read(_narrowed_place(street, extent), at, extent.after))
 
     def _narrow(self, subject: _Subject, at: int, extent: Extent) -> int:
         text, last = self._text, subject.streets[-1]
-        is_own = subject.is_open and (last.first > at or text.sentences[at] == text.sentences[last.after - 1])
+        is_own = subject.is_open and (last.first > at or text.same_sentence(at, last.after - 1))
         for street, slot in zip(subject.streets, subject.slots, strict=True):
-            if street is last or (len(extent.limits) == 2 and self._subjects.meets(street, extent)):
+            if street is last or (extent.is_pair and self._subjects.meets(street, extent)):
                 ranges = [(street.first, street.after)] if is_own else []
-                self._found.append(text.found(_part(street.name, extent), *ranges, (at, extent.after)))
+                self._found.append(
+                    text.found(_narrowed_place(street.name, extent), *ranges, (at, extent.after))
+                )
                 if slot is not None and is_own:
                     self._found[slot] = None
         subject.is_open = False
@@ -149,18 +147,12 @@ class _Reader:
 
     def _more_crossings(self, street: Mention, extent: Extent) -> int:
         """Read the further crossings of "Oak Street at 1st, 2nd and 3rd"."""
-        after = max(extent.after, street.after)
-        while (at := self._text.next_in_list(after)) and (
-            cross := self._mentions.at(self._text.skip(at, "at"))
-        ):
-            if self._extents.at(cross.after, is_adjacent=True) or not self._network.meet(
-                street.name, cross.name
-            ):
+        text, after = self._text, max(extent.after, street.after)
+        while (at := text.next_in_list(after)) and (cross := self._mentions.at(text.skip(at, "at"))):
+            has_own_extent = self._extents.at(cross.after, is_adjacent=True)
+            if has_own_extent or not self._network.meet(street.name, cross.name):
                 break
-            self._found.append(
-                self._text.found(Crossing(street.name, cross.name), (cross.first, cross.after))
-            )
-            after = cross.after
+            after = self._keep(text.read(Crossing(street.name, cross.name), cross.first, cross.after))
         return after
 
 
@@ -181,19 +173,18 @@ class _Subjects:
     def add(self, subject: _Subject) -> None:
         self._recent = [*self._recent[-2:], subject]
 
-    def of(self, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool) -> _Subject | None:
+    def of(self, at: int, extent: Extent, is_adjacent: bool) -> _Subject | None:
         """Return the street that an extent is about: first by the map, then by the wording alone."""
-        is_pair = len(extent.limits) == 2
         following, is_explicit = self._street_after(extent)
         later = _Subject([following], [None]) if following else None
         if following and is_explicit:
-            is_plain = is_pair and following.is_marked and not self.is_waiting(at)
+            is_plain = extent.is_pair and following.is_marked and not self.is_waiting(at)
             if is_plain or self.meets(following, extent):
                 return later
         for subject in reversed(self._recent):
-            if self._fits(subject, at, extent, is_adjacent and subject is self.latest, is_introduced):
+            if self._fits(subject, at, extent, is_adjacent and subject is self.latest):
                 return subject
-        if not is_pair or not is_introduced:
+        if not extent.is_pair or not _is_introduced(self._text, at):
             return None
         if following and self.meets(following, extent):
             return later
@@ -209,15 +200,13 @@ class _Subjects:
         crosses = [limit.end.street for limit in extent.limits if limit.mention]
         return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
 
-    def _fits(
-        self, subject: _Subject, at: int, extent: Extent, is_adjacent: bool, is_introduced: bool
-    ) -> bool:
+    def _fits(self, subject: _Subject, at: int, extent: Extent, is_adjacent: bool) -> bool:
         """Return whether the map says that the street is the extent's, or nothing stands between them."""
         street, limits = subject.streets[-1], extent.limits
         if at - subject.after > _REACH:
             return False
-        if len(limits) == 2:
-            is_firm = is_introduced and all(limit.is_firm for limit in limits)
+        if extent.is_pair:
+            is_firm = _is_introduced(self._text, at) and all(limit.is_firm for limit in limits)
             is_plain = is_firm or any(limit.end.metres for limit in limits)
             return (is_plain and is_adjacent and street.is_marked) or self.meets(street, extent)
         if not subject.is_open or not (is_adjacent or self._is_close(subject, at)):
@@ -235,59 +224,60 @@ class _Subjects:
         is_next_line = subject.is_open and sentences == 1 and at - subject.after < _CLOSE
         if not street.is_marked or at - subject.after > _REACH or (sentences and not is_next_line):
             return False
-        named = [
-            limit for limit in extent.limits if limit.is_firm or (limit.mention and limit.mention.is_known)
-        ]
-        return bool(named) or (
-            subject.is_open and bool(text.word(at, "between")) and self._is_close(subject, at)
-        )
+        if any(limit.is_firm or (limit.mention and limit.mention.is_known) for limit in extent.limits):
+            return True
+        return subject.is_open and bool(text.word(at, "between")) and self._is_close(subject, at)
 
     def _is_close(self, subject: _Subject, at: int) -> bool:
         text = self._text
-        if at - subject.after > _CLOSE or text.sentences[at] != text.sentences[subject.after - 1]:
+        if at - subject.after > _CLOSE or not text.same_sentence(at, subject.after - 1):
             return False
         return not any(text.next_in_list(between) for between in range(subject.after, at))
 
     def _street_after(self, extent: Extent) -> tuple[Mention | None, bool]:
         """Find the street in "between A and B on Oak Street", and say whether it had the "on"."""
         text = self._text
-        start = text.word(text.past(extent.after, ","), "on")
+        start = text.word(text.past_mark(extent.after, ","), "on")
         for at in [start] if start else range(extent.after, extent.after + _CLOSE):
-            if text.sentences[at] != text.sentences[extent.after - 1]:
+            if not text.same_sentence(at, extent.after - 1):
                 break
             mention = self._mentions.at(at)
             if mention and mention.family == "street" and (mention.is_marked or mention.is_known):
                 own = self._extents.at(mention.after, is_adjacent=True)
-                return (None, False) if own and len(own.limits) == 2 else (mention, bool(start))
+                return (None, False) if own and own.is_pair else (mention, bool(start))
         return None, False
 
 
-def _whole(mention: Mention) -> Place:
+def _is_introduced(text: Text, at: int) -> bool:
+    return bool(text.word(at, "between", "from", "at", "for"))
+
+
+def _whole_place(mention: Mention) -> Place:
     if mention.family == "street":
         return Street(mention.name)
     return District(mention.name) if mention.family == "district" else Landmark(mention.name)
 
 
-def _part(street: str, extent: Extent) -> Place:
+def _narrowed_place(street: str, extent: Extent) -> Place:
     start, end = (limit.end if limit else None for limit in (extent.start, extent.end))
     if extent.is_point and start:
         return Crossing(street, start.street, start.metres, start.direction)
     return Section(street, start, end)
 
 
-def _with_estates(found: list[FoundPlace], source: str) -> list[FoundPlace]:
+def _with_block_districts(found: list[FoundPlace], source: str) -> list[FoundPlace]:
     """Put each block in the district named straight after it, or else in the last one before it."""
-    estate, blocks = "", dict[int, str]()
+    district, blocks = "", dict[int, str]()
     for position, each in enumerate(found):
         if isinstance(each.place, Block):
             blocks[position] = each.place.number
-            found[position] = replace(each, place=Block(each.place.number, estate))
+            found[position] = replace(each, place=Block(each.place.number, district))
             continue
         if isinstance(each.place, District):
             between = source[found[position - 1].end : each.start] if blocks else ""
-            is_theirs = blocks and len(between) < 12 and (not estate or set(between).isdisjoint(",;.\n"))
+            is_theirs = blocks and len(between) < 12 and (not district or set(between).isdisjoint(",;.\n"))
             for earlier, number in blocks.items() if is_theirs else ():
                 found[earlier] = replace(found[earlier], place=Block(number, each.place.name))
-            estate = "" if is_theirs else each.place.name
+            district = "" if is_theirs else each.place.name
         blocks = {}
     return found
