@@ -5,8 +5,7 @@ import httpx
 from tests.support.fuzzing import SEALED, TIMES, fuzz
 from tests.support.records import MONDAY, NAIROBI, PARIS_CELL, article, batch, event
 from tocsin._core.clock import DAY
-from tocsin.app.demo import towns
-from tocsin.app.demo.workspace import watch_sites
+from tocsin.app.demo.workspace import add_towns, now_in, watch_sites
 from tocsin.app.workspace import Workspace
 
 # These fetch from, send to or write at an address that a request gives them.
@@ -21,8 +20,8 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
         workspace.offline = True
         coarse = event(MONDAY + DAY, location_precision="country", **NAIROBI)
         workspace.ingest(batch(event(themes=["strike"]), article(), coarse))
-        towns.add_all(data, workspace.notices)
-        watch_sites(data, towns.now_in("exampleton", workspace.notices))
+        add_towns(data, workspace.notices)
+        watch_sites(data, now_in("exampleton", workspace.notices))
     server = launch("--data", data, "serve", "--offline", env=SEALED)
     with httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False) as api:
         ids = [row["id"] for path in ("notices", "incidents") for row in api.get(path).json()[:3]]
@@ -47,7 +46,7 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
 
 
 def test_bodies_and_paths_that_the_schema_does_not_describe(connect, workspace):
-    towns.add_all(workspace.directory, workspace.notices)
+    add_towns(workspace.directory, workspace.notices)
     client = connect()
     notice, incident = (
         f"/api/v1/{name}/{client.get(f'/api/v1/{name}').json()[0]['id']}" for name in ("notices", "incidents")

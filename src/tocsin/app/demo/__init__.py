@@ -1,7 +1,3 @@
-"""The demo: synthetic world records, two invented towns, and invented web sites to watch."""
+"""The synthetic data of `tocsin demo`."""
 
-from pathlib import Path
-
-DATA = Path(__file__).with_name("data")
-FIRST_TOWN = "exampleton"
-TOWNS = (FIRST_TOWN, "primerovo")
+FIRST_TOWN = "exampleton"  # the pages link to it, without importing the rest of the demo
