@@ -28,10 +28,7 @@ class StoreError(TocsinError):
 
 
 class FeedError(TocsinError):
-    """An outside service did not give what was asked for.
-
-    `cure` is a sentence of advice for the user, for cases where the usual advice would mislead.
-    """
+    """An outside service did not give what was asked for. `cure` replaces the usual advice."""
 
     status: int = 0  # the HTTP status, if that was the cause
 

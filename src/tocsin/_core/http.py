@@ -50,10 +50,7 @@ class Reply(NamedTuple):
 
 
 class Http:
-    """An HTTP client.
-
-    Every failure is a FeedError that names only the host, since a URL may hold a secret.
-    """
+    """An HTTP client. Every failure is a FeedError, which names only the host: a URL may hold a secret."""
 
     def __init__(self) -> None:
         agent = f"Tocsin/{version('tocsin')} (self-hosted map)"

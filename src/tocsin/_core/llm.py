@@ -81,10 +81,7 @@ class Model:
         return _decode(fenced[1] if (fenced := _CODE_FENCE.fullmatch(content)) else content, answer)
 
     def embed(self, text: str) -> list[float] | None:
-        """Return the text's vector, or None if the text is blank or embeddings are off.
-
-        A long text gets the mean of its pieces.
-        """
+        """Return the mean vector of the text's pieces, or None if it is blank or embeddings are off."""
         if not self._options.embedding_name:
             return None
         pieces = textwrap.wrap(text, EMBEDDING_INPUT)

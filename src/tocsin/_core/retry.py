@@ -1,9 +1,6 @@
-"""Retries, back-off, pacing and rate limits. All times are in seconds.
+"""Retries with tenacity, and pacing and rate limits with pyrate-limiter. All times are in seconds.
 
-- `retry` repeats a call that fails, with tenacity.
-- `Backoff` gives the delay after a failure, also to those who schedule the next attempt themselves.
-- `Pacer` keeps Tocsin's requests to a service apart.
-- `RateLimit` limits the requests that others make to Tocsin.
+`Pacer` spaces the requests that Tocsin makes, and `RateLimit` limits those that others make to it.
 """
 
 import ipaddress
@@ -23,6 +20,9 @@ LONGEST_RETRY_AFTER = DAY
 MAX_ADDRESSES = 100_000
 
 T = TypeVar("T")
+
+_Bucket = tuple[float, ...]  # the state of a token bucket, which only pyrate-limiter reads
+_FULL: _Bucket = (0,)
 
 # A sleep that must be interruptible raises an exception, which ends the retries.
 Sleep = Callable[[float], object]
@@ -102,8 +102,11 @@ class Pacer:
     def reserve(self, key: str, interval: float, longest: float = math.inf) -> float | None:
         """Book the next request and return the wait for it. If that is over `longest`, return None."""
         with self._lock:
-            now = self.clock()
-            seconds = max(0, self._latest.get(key, -math.inf) + interval - now)
+            now, seconds = self.clock(), 0.0
+            if interval and key in self._latest:
+                # The interval may differ from request to request, so the bucket is made anew for each.
+                bucket, _ = _take_token(_FULL, 1, interval, self._latest[key])
+                _, seconds = _take_token(bucket, 1, interval, now)
             if seconds > longest:
                 return None
             self._latest[key] = now + seconds
@@ -124,41 +127,46 @@ class Pacer:
 
 
 class RateLimit:
-    """A token bucket for each IP address, which holds a minute's allowance and refills steadily.
-
-    An allowance of 0 sets no limit. `now` is the time on a monotonic clock.
-    """
+    """A token bucket for each IP address, which holds a minute's allowance. 0 sets no limit."""
 
     def __init__(self, per_minute: int, max_addresses: int = MAX_ADDRESSES) -> None:
         self._allowance, self._max_addresses = per_minute, max_addresses
         self._lock = threading.Lock()
-        # The tokens that were left, and when. The address that has been quiet for longest comes first.
-        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        # Each with the time of its last use. The address that has been quiet for longest comes first.
+        self._buckets: OrderedDict[str, tuple[_Bucket, float]] = OrderedDict()
 
     def acquire(self, address: str, now: float) -> float:
-        """Spend a token and return 0, or return the wait until there is one."""
-        if not self._allowance:
-            return 0
+        """Spend a token and return 0, or return the wait until there is one. `now` is monotonic."""
         key = _subscriber(address)
         with self._lock:
-            tokens = self._tokens(key, now)
-            self._buckets[key] = (tokens - 1 if tokens >= 1 else tokens, now)
+            bucket, wait = self._try(key, now)
+            self._buckets[key] = bucket, now
             self._buckets.move_to_end(key)
             if len(self._buckets) > self._max_addresses:
                 self._buckets.popitem(last=False)
-        return max(0, (1 - tokens) * MINUTE / self._allowance)
+        return wait
 
     def is_spent(self, address: str, now: float) -> bool:
         """Tell whether the address has no token left, without spending one."""
         with self._lock:
-            return bool(self._allowance) and self._tokens(_subscriber(address), now) < 1
+            return self._try(_subscriber(address), now)[1] > 0
 
-    def _tokens(self, key: str, now: float) -> float:
+    def _try(self, key: str, now: float) -> tuple[_Bucket, float]:
         # After a quiet minute a bucket is full, so its address need not be remembered.
         while self._buckets and next(iter(self._buckets.values()))[1] <= now - MINUTE:
             self._buckets.popitem(last=False)
-        left, then = self._buckets.get(key, (self._allowance, now))
-        return min(self._allowance, left + (now - then) * self._allowance / MINUTE)
+        bucket, _ = self._buckets.get(key, (_FULL, now))
+        return _take_token(bucket, self._allowance, MINUTE, now) if self._allowance else (_FULL, 0)
+
+
+def _take_token(bucket: _Bucket, size: int, refill: float, now: float) -> tuple[_Bucket, float]:
+    """Return the bucket after taking a token, and the wait if it had none. It fills in `refill` seconds."""
+    from pyrate_limiter import Rate, TokenBucket
+
+    bucket, decision = TokenBucket().step(
+        [Rate(size, math.ceil(refill * 1000))], bucket, round(now * 1000), 1
+    )
+    return bucket, (decision.retry_after_ms or 0) / 1000
 
 
 def _subscriber(address: str) -> str:

@@ -39,10 +39,7 @@ __all__ = ["Bucket", "Folder", "Storage", "open_storage"]
 
 
 class Storage(Protocol):
-    """A place for files that threads may share. Every failure is a StoreError.
-
-    Its `str()` is the location that `open_storage` takes.
-    """
+    """A thread-safe place for files. `str()` gives its location, and every failure is a StoreError."""
 
     def read(self, key: str) -> bytes | None:
         """Return a file's content, or None if there is no such file."""

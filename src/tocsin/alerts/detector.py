@@ -47,10 +47,7 @@ class AlertDetector:
             return self._current_index(db)
 
     def detect(self) -> None:
-        """Raise alerts for the incidents and watched changes written since the last call.
-
-        A call costs next to nothing if nothing was written.
-        """
+        """Raise alerts for the incidents and watched changes written since the last call."""
         with self._lock:
             with self._database.reading() as db:
                 (version,) = db.execute("PRAGMA data_version").fetchone()

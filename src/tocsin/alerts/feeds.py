@@ -86,10 +86,7 @@ def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wor
 def incidents_in(
     db: Connection, zone: Zone, outline: BaseGeometry, since: int, now: int
 ) -> list[ZoneIncident]:
-    """Find the incidents that touch a zone, or once did, and last beyond `since`.
-
-    The zone need not be stored.
-    """
+    """Find the incidents that touch a zone (stored or not), or once did, and last beyond `since`."""
     found = list(store.current_subjects(db, "incident", since, search_box(zone, outline)))
     wanted = [version for each in found for version in (*each.versions, each.earlier or each.subject)]
     touches = (each.get(zone.id, ()) for each in ZoneIndex([zone], [outline]).touched(wanted))

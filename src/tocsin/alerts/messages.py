@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import to_datetime
 from tocsin.alerts.news import News, Reason
-from tocsin.alerts.subjects import Subject, Topic
+from tocsin.alerts.subjects import Subject
 from tocsin.alerts.wording import Wordings, first_few, timetable
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
@@ -23,37 +22,6 @@ _BAD_NEWS = ("new", "extended", "moved", "grown", "reinstated", "broken")
 
 # Neither XML, a calendar nor a header can carry these, and the last ones reorder a line.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-
-
-class AlertZone(TypedDict):
-    id: str
-    name: str
-
-
-class AlertFields(TypedDict):
-    """An alert as listings and webhooks give it."""
-
-    id: str
-    created_at: datetime
-    topic: Topic
-    subject_id: str  # the same in an alert and its follow-ups
-    reason: Reason
-    title: str
-    changes: tuple[str, ...]  # a sentence for each
-    text: str  # the publisher's words
-    path: str | None  # the subject's page on this server
-    url: str | None  # the publisher's page
-    city: str | None
-    places: list[str]
-    start: datetime | None
-    end: datetime | None
-    periods: tuple[Timespan, ...]
-    categories: tuple[str, ...]
-    kinds: tuple[str, ...]
-    sources: list[str]
-    severity: float | None
-    reports: int | None
-    zones: list[AlertZone]
 
 
 class Message(NamedTuple):
@@ -118,7 +86,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def message(self, root: str, wordings: Wordings) -> Message:
         body = self.body(root, wordings)
-        fields: dict[str, Any] = {**self.row(wordings), "message": body, "link": self.link(root) or None}
+        fields: dict[str, Any] = self.row(wordings) | {"message": body, "link": self.link(root) or None}
         if self.members:
             fields["alerts"] = [member.message(root, wordings).fields for member in self.members]
         return Message(self.id, fields["title"], body, self.reason not in _BAD_NEWS, fields)
@@ -126,7 +94,8 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def link(self, root: str) -> str:
         return root + self.subject.path if root and self.subject.path else ""
 
-    def row(self, wordings: Wordings) -> AlertFields:
+    def row(self, wordings: Wordings) -> dict[str, Any]:
+        """Return the fields that listings and webhooks share."""
         subject, periods = self.subject, self.subject.periods
         return {
             "id": self.id,
@@ -154,10 +123,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def heading(subject: Subject, wording: AlertWording, prefix: str = "") -> str:
-    """Return a subject's title on one line, with an incident's first place.
-
-    A `prefix` such as "cancelled" chooses the wording's `title_cancelled`.
-    """
+    """Return a subject's title, with an incident's first place and a `prefix` such as "cancelled"."""
     title = subject.title
     if subject.topic == "incident" and subject.labels:
         title += f" \u2013 {' '.join(first_few(subject.labels, wording, 1))}"

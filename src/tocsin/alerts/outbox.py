@@ -10,7 +10,7 @@ from tocsin.alerts.messages import Alert
 from tocsin.alerts.news import News
 from tocsin.alerts.store import Delivery
 from tocsin.alerts.subjects import Subject
-from tocsin.alerts.targets import Target
+from tocsin.alerts.zones import Target
 from tocsin.errors import FeedError, RateLimitError
 
 BACKOFF = Backoff(5, 30 * MINUTE, factor=3, longest_retry_after=6 * HOUR)

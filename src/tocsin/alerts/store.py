@@ -1,7 +1,4 @@
-"""The tables of zones, targets, followed subjects, alerts and deliveries in `state.sqlite`.
-
-Every function works inside its caller's transaction. Zones and targets are found by id or by name.
-"""
+"""The alerts' tables in `state.sqlite`. Every function works inside its caller's transaction."""
 
 import hashlib
 import uuid
@@ -9,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import msgspec
 import shapely
@@ -22,8 +19,7 @@ from tocsin._core.sqlite import Connection, Database
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.news import News, Reason
 from tocsin.alerts.subjects import Subject, Topic
-from tocsin.alerts.targets import Target
-from tocsin.alerts.zones import Zone
+from tocsin.alerts.zones import Target, Zone
 from tocsin.errors import InputError, NotFoundError
 from tocsin.notices.periods import FOREVER
 from tocsin.streets.places import Box
@@ -65,16 +61,6 @@ class FollowedSubject(Struct, frozen=True, kw_only=True):
 
 
 _followed = msgspec.json.Decoder(FollowedSubject).decode
-
-
-class DeliveryRow(TypedDict):
-    target_id: str
-    target: str
-    state: Literal["pending", "held", "sent", "failed", "superseded"]
-    attempts: int
-    next_attempt_at: datetime | None
-    sent_at: datetime | None
-    error: str | None
 
 
 class TargetStatus(TypedDict):
@@ -430,20 +416,13 @@ def retry_unsent(db: Connection, now: int) -> None:
     db.execute(sql, [now])
 
 
-def delivery_rows(db: Connection, alert: int) -> list[DeliveryRow]:
+def delivery_rows(db: Connection, alert: int) -> list[dict[str, Any]]:
     sql = """SELECT target, json_extract(CAST(t.body AS TEXT), '$.name'),
                     state, attempts, due_at, sent_at, error
              FROM deliveries JOIN alert_targets t ON t.id = target WHERE alert = ? ORDER BY t.rowid"""
     return [
-        {
-            "target_id": id,
-            "target": name,
-            "state": state,
-            "attempts": attempts,
-            "next_attempt_at": to_datetime(due_at),
-            "sent_at": to_datetime(sent_at),
-            "error": error,
-        }
+        {"target_id": id, "target": name, "state": state, "attempts": attempts}
+        | {"next_attempt_at": to_datetime(due_at), "sent_at": to_datetime(sent_at), "error": error}
         for id, name, state, attempts, due_at, sent_at, error in db.execute(sql, [alert])
     ]
 

@@ -40,10 +40,7 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def rank(self) -> tuple[int, float]:
-        """The key that orders an event's places.
-
-        The weather service rates a watch as severe as its warning.
-        """
+        """The key that orders an event's places, where a watch comes below an equally severe warning."""
         return stage(self.warning), self.size
 
     def has_lapsed(self, now: int) -> bool:

@@ -115,10 +115,7 @@ def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
 
 
 def change_subjects(changes: Sequence[tuple[str, Row]], wording: AlertWording) -> Iterator[Subject]:
-    """Yield a subject for each source with changes, given as pairs of a source's name and a change.
-
-    A page that keeps flipping between versions is not news.
-    """
+    """Yield a subject for each source, from pairs of its name and a change. Flapping is left out."""
     by_source: dict[str, list[Row]] = {}
     for source, change in changes:
         if not change["flapping"]:

@@ -19,9 +19,8 @@ from tocsin.alerts.matching import Touches, ZoneIndex, search_box
 from tocsin.alerts.news import News, Reason
 from tocsin.alerts.store import Delivery, FollowedSubject
 from tocsin.alerts.subjects import Subject, fingerprint
-from tocsin.alerts.targets import Target
 from tocsin.alerts.wording import Wordings
-from tocsin.alerts.zones import Zone, end_of_quiet_hours
+from tocsin.alerts.zones import Target, Zone, end_of_quiet_hours
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
 

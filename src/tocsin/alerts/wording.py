@@ -1,7 +1,4 @@
-"""Chooses the language of an alert, and puts periods and lists into its words.
-
-The sentences themselves are in the `[alerts]` table of each language pack.
-"""
+"""Chooses the language pack that words an alert, and puts periods and lists into its words."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Zones: their areas, filters and quiet hours, and the checking of what a user gives for one."""
+"""Zones and targets, and the checking of what a user gives for them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,7 +19,6 @@ from tocsin import documents
 from tocsin._core.clock import to_datetime
 from tocsin.alerts import shapes
 from tocsin.alerts.messages import plain
-from tocsin.alerts.targets import Name, Target
 from tocsin.errors import InputError, TocsinError
 from tocsin.geo import countries
 from tocsin.geo.geojson import Geometry
@@ -38,6 +37,7 @@ MAX_FILE_SIZE = 32 * 2**20
 Topic = Literal["incidents", "hotspots", "events"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
+Name = Annotated[str, Meta(max_length=100)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_NAMES)]
 
 _TIME_OF_DAY = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*"
@@ -78,10 +78,7 @@ Area = Circle | Polygon | Route | Country | City
 
 
 class Zone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An area to be alerted about, with filters.
-
-    An empty tuple of categories, kinds or sources allows all.
-    """
+    """An area to be alerted about. An empty filter of categories, kinds or sources allows all."""
 
     name: Name
     area: Area
@@ -102,6 +99,29 @@ class Zone(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     created_at: int = 0
 
 
+class Target(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A webhook, a chat, an inbox or the like. Its URL is a secret, since most hold a token."""
+
+    name: Name
+    url: Annotated[str, Meta(max_length=4000)]  # decides which of the `channels` reaches it
+    secret: Annotated[str, Meta(max_length=1000)] = ""  # signs a webhook's messages
+    watch: bool = False  # whether it is told of changes to watched sources
+    health: bool = False  # whether it is told of sources that stay broken
+    burst: Annotated[int, Meta(ge=0, le=10_000)] = 10  # messages in 15 minutes; 0 allows any number
+
+    # Tocsin sets these.
+    id: str = ""
+    service: str = ""
+    has_raw_secret: bool = False  # its receiver is known to use the secret's own bytes as the key
+
+    def __repr__(self) -> str:
+        return f"Target({self.name!r}, {self.scheme}://…)"
+
+    @property
+    def scheme(self) -> str:
+        return self.url.partition("://")[0].lower()
+
+
 _T = TypeVar("_T", Zone, Target)
 
 
@@ -120,10 +140,7 @@ def end_of_quiet_hours(zones: Iterable[Zone], now: int) -> int:
 
 
 def from_fields(kind: type[_T], fields: Mapping[str, Any], old: _T | None = None) -> _T:
-    """Build a zone or a target from a user's fields, or raise InputError.
-
-    Given an `old` one, only the fields that are named change.
-    """
+    """Build a zone or a target from a user's fields, or change those fields of an `old` one."""
     noun = kind.__name__.lower()
     if reserved := [name for name in _RESERVED_FIELDS if name in fields]:
         raise InputError(f"Tocsin sets a {noun}'s {reserved[0]}; leave it out")

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,8 @@ from tocsin.alerts.channels import channel_of
 from tocsin.alerts.detector import AlertDetector
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.subjects import Subject
-from tocsin.alerts.targets import Target
 from tocsin.alerts.wording import Wordings
-from tocsin.alerts.zones import MAX_NAMES, from_fields
+from tocsin.alerts.zones import MAX_NAMES, Target, from_fields
 from tocsin.errors import FeedError, InputError, TocsinError
 from tocsin.notices.store import new_id
 
@@ -138,15 +138,9 @@ class Targets:
             return [store.get_target(db, id) for id in ids]
 
     def send_due(self, target: Target) -> tuple[int, str]:
-        """Send a target's due alerts, and return the number sent and any error.
-
-        A file lock keeps other processes from doing the same. It ends with its process, so a kill delays
-        nothing.
-        """
-        with filelock.FileLock(self._locks / f"{target.id}.lock"):
-            return outbox.send_due(
-                self._database, target, lambda alert: self._send(target, alert), self._clock
-            )
+        """Send a target's due alerts, one process at a time. Return the number sent and any error."""
+        with filelock.FileLock(self._locks / f"{target.id}.lock"):  # a kill releases it
+            return outbox.send_due(self._database, target, partial(self._send, target), self._clock)
 
     def send_all(self) -> tuple[int, FeedError | None]:
         """Send what is due, each target on a thread of its own. Return the number sent, and any error."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, cast
+from typing import Any, Literal, Self, TypedDict
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -19,7 +19,6 @@ from tocsin._core.clock import DAY, Clock, now, to_datetime
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import feeds, store, tracker
 from tocsin.alerts.detector import AlertDetector
-from tocsin.alerts.messages import AlertFields
 from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import (
     TOPICS,
@@ -49,6 +48,7 @@ from tocsin.watch.store import sources as watched
 
 CALENDAR_PAST = 14 * DAY  # how long an incident stays in a calendar after its end
 
+AlertRow = dict[str, Any]  # `Alert.row`, with its `deliveries`
 FeedFormat = Literal["atom", "ics"]
 DeliveryState = Literal["pending", "held", "sent", "failed"]
 
@@ -87,17 +87,8 @@ class ZoneChoices(TypedDict):
     cities: list[str]
 
 
-class AlertRow(AlertFields):
-    """An alert, with the state of its delivery to each target."""
-
-    deliveries: list[store.DeliveryRow]
-
-
 class Zones:
-    """The use cases of zones and alerts.
-
-    Wherever a name is asked for, an id also serves. `root` is the server's address, with which links begin.
-    """
+    """Zones and their alerts. An id serves wherever a name does, and `root` is the server's address."""
 
     def __init__(self, directory: Path, clock: Clock = now) -> None:
         with config.using(directory):
@@ -124,7 +115,6 @@ class Zones:
 
     def choose_area(
         self,
-        *,
         lat: float | None = None,
         lon: float | None = None,
         address: str | None = None,
@@ -204,10 +194,7 @@ class Zones:
     def alerts(
         self, zone: str | None = None, state: DeliveryState | None = None, limit: int = -1, offset: int = 0
     ) -> list[AlertRow]:
-        """List alerts, newest first.
-
-        They may be limited to a zone's, or to those with a delivery in a state.
-        """
+        """List alerts, newest first: all, or one zone's, or those with a delivery in one state."""
         self.detector.detect()
         with self._database.reading() as db:
             id = store.get_zone(db, zone)[0].id if zone else None
@@ -215,7 +202,7 @@ class Zones:
 
     def timezone_of(self, alert: AlertRow) -> ZoneInfo:
         """Return the time zone in which an alert is shown: its city's, else its zone's, else UTC."""
-        if alert["city"] and alert["city"] in self.cities.names():
+        if alert["city"] in self.cities.names():
             return self.cities.get(alert["city"]).timezone
         known = self.detector.index().zones
         names = (known[zone["id"]].timezone for zone in alert["zones"] if zone["id"] in known)
@@ -242,14 +229,10 @@ class Zones:
         with self._database.reading() as db:
             # A feed needs no token, so it holds nothing that a restricted source has had a part in.
             restricted = {name for name, source in registered().items() if source.restricted}
-            keys = store.alert_keys(db, zone.id, None, -1, 0)
-            unrestricted = (
-                each for each in keys if restricted.isdisjoint(store.get_alert(db, each).subject.sources)
-            )
-            alerts = [
-                store.alert_for_zone(db, each, zone.id)
-                for each in islice(unrestricted, feeds.MAX_ATOM_ENTRIES)
-            ]
+            every = store.alert_keys(db, zone.id, None, -1, 0)
+            keys = (k for k in every if restricted.isdisjoint(store.get_alert(db, k).subject.sources))
+            newest = islice(keys, feeds.MAX_ATOM_ENTRIES)
+            alerts = [store.alert_for_zone(db, each, zone.id) for each in newest]
         return feeds.write_atom(zone, alerts, root, f"{root}/feeds/zones/{key}.atom", self._wordings)
 
     def incidents_in(
@@ -294,12 +277,7 @@ def _feature(zone: Zone, outline: BaseGeometry, root: str) -> Feature[ZoneProper
         "feeds": {"atom": f"{address}.atom", "calendar": f"{address}.ics"},
     }
     geometry = None if outline.is_empty else as_geojson(outline)
-    return {
-        "type": "Feature",
-        "id": zone.id,
-        "geometry": geometry,
-        "properties": cast(ZoneProperties, properties),
-    }
+    return {"type": "Feature", "id": zone.id, "geometry": geometry, "properties": properties}
 
 
 def _new_key() -> str:

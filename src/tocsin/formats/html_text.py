@@ -119,10 +119,7 @@ def _is_copyright(node: LexborNode) -> bool:
 
 
 def _is_landmark(node: LexborNode, body: LexborNode) -> bool:
-    """Tell whether an element is marked as the content, which then counts however little it holds.
-
-    Otherwise the site around a blank page would pass for the content.
-    """
+    """Tell whether an element is marked as the content, which then counts however little it holds."""
     if node.tag == "article":
         return len(node.css("h1")) == len(body.css("h1")) == 1
     return node.tag == "main" or node.attributes.get("role") == "main"

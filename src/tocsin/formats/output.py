@@ -32,10 +32,7 @@ class Format(StrEnum):
 def encode(
     frames: Iterable[pl.DataFrame], format: Format, geometry: pl.Expr | None = None
 ) -> Iterator[bytes]:
-    """Encode the frames as one file and yield its bytes. There must be a frame, which may be empty.
-
-    For GeoJSON, `geometry` gives each row's geometry.
-    """
+    """Encode one or more frames, maybe empty, as one file. For GeoJSON, `geometry` gives each row's shape."""
     if format is Format.PARQUET:
         return _parquet(frames)
     chunks = (

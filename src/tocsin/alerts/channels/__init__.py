@@ -9,7 +9,7 @@ from typing import Protocol
 
 from tocsin.alerts.channels import apprise, webhook
 from tocsin.alerts.messages import Message
-from tocsin.alerts.targets import Target
+from tocsin.alerts.zones import Target
 
 
 class Channel(Protocol):

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from tocsin.alerts.messages import Message
-from tocsin.alerts.targets import Target
+from tocsin.alerts.zones import Target
 from tocsin.errors import FeedError, InputError
 
 NAME = "apprise"

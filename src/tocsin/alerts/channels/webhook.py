@@ -12,7 +12,7 @@ import msgspec
 from tocsin._core.http import ssl_context
 from tocsin._core.retry import parse_retry_after
 from tocsin.alerts.messages import Message
-from tocsin.alerts.targets import Target
+from tocsin.alerts.zones import Target
 from tocsin.errors import FeedError, InputError, RateLimitError
 
 NAME = "webhook"

@@ -104,10 +104,7 @@ def to_moments(cells: pl.Series, order: DateOrder | None = None, *, as_days: boo
 
 
 def with_time_of_day(dates: pl.Series, clocks: pl.Series) -> pl.Series:
-    """Join each date to the time of day in another column.
-
-    The result is null where that time cannot be read, since the date alone would be wrong.
-    """
+    """Join each date to the time of day in another column, or give null if that is unreadable."""
     date, clock = pl.col("date"), pl.col("clock")
     # Databases write a bare date as its midnight. The zone may be that of either column.
     serial = date.str.extract(r"^(\d{5})(?:[.,]0)?$").cast(pl.Int32, strict=False) - SERIAL_OF_EPOCH

@@ -42,10 +42,7 @@ def parse(text: str) -> Table:
 
 
 def table(rows: list[Row]) -> Table:
-    """Make a table of rows. A nested object gives columns such as `place.lat`.
-
-    The properties of a GeoJSON feature keep their own names.
-    """
+    """Make a table of rows. A nested object, except GeoJSON properties, gives columns such as `place.lat`."""
     paths = dict(_paths(rows))
     _check_width(len(paths))
     lines, key_paths = msgspec.json.Encoder().encode_lines(rows), list(paths.values())

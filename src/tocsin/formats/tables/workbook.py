@@ -52,10 +52,7 @@ def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
 
 
 def _check_extent(data: bytes) -> None:
-    """Refuse a sheet with a stray cell in a far corner, whose full grid would take all memory.
-
-    The memory limit stops that too, but cannot say where the cell is.
-    """
+    """Refuse a sheet with a stray cell in a far corner, which the memory limit could not name."""
     if not data.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -140,7 +140,11 @@ def list_alerts(
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> Json[list[AlertRow]]:
-    """List the alerts, newest first, each with the state of its deliveries."""
+    """List the alerts, newest first.
+
+    Each has the fields that a webhook gets, without `message` and `link`, and `deliveries`: `target_id`,
+    `target`, `state`, `attempts`, `next_attempt_at`, `sent_at` and `error`.
+    """
     return Json(zones.alerts(zone, state, limit, offset))
 
 
@@ -155,10 +159,7 @@ def retry_alert(site: CurrentSite, zones: ThisZones, id: str) -> Json[AlertRow]:
 @router.get("/feeds/zones/{key}.{format}", response_class=Response, tags=["zones"])
 @router.head("/feeds/zones/{key}.{format}", include_in_schema=False)
 def zone_feed(request: Request, zones: ThisZones, root: Root, key: str, format: FeedFormat) -> Response:
-    """Give a zone's alerts as Atom, or its incidents as iCalendar.
-
-    The key is secret, so no token is needed.
-    """
+    """Give a zone's alerts as Atom, or its incidents as iCalendar. The key serves in place of a token."""
     return feed_response(request, zones.feed(key, format, root), format)
 
 
