@@ -26,9 +26,8 @@ from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.runner import Pipeline, settle_open_ends
 from tocsin.notices.shapes import in_degrees
 from tocsin.streets.city import Cities
-from tocsin.streets.places import Box
+from tocsin.streets.places import Box, Profile
 from tocsin.streets.providers.fallbacks import Fallbacks
-from tocsin.streets.store import Profile
 
 MERGE_RANGE = 0.01  # degrees
 MAX_MERGE_CANDIDATES = 6

@@ -13,6 +13,16 @@ Geometry = dict[str, Any]  # GeoJSON, in WGS84
 Box = tuple[float, float, float, float]  # west, south, east, north
 
 
+class Profile(Struct, frozen=True):
+    """A city's settings and size, which can be read without the rest of its file."""
+
+    name: str
+    timezone: str
+    language: str
+    bounds: Box
+    counts: dict[str, int]
+
+
 class _Place(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     """A place has a `label` for people, in no particular language, and a `tag` that stored rows hold."""
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from tocsin._core import inventory
 from tocsin.errors import InputError, NotFoundError, StoreError
-from tocsin.streets.places import Box
+from tocsin.streets.places import Box, Profile
 
 FORMAT = 1
 FILE = inventory.CITY_FILE
@@ -28,16 +28,6 @@ _LOOKALIKES = str.maketrans("\u0430\u0435\u2013", "ae-")
 _CHECKSUM_MARK = b"crc32:"
 _TRAILER = len(_CHECKSUM_MARK) + 4
 _T = TypeVar("_T")
-
-
-class Profile(Struct, frozen=True):
-    """A city's settings and size, which can be read without the rest of its file."""
-
-    name: str
-    timezone: str
-    language: str
-    bounds: Box
-    counts: dict[str, int]
 
 
 class Site(Struct, frozen=True, array_like=True, gc=False):

@@ -11,8 +11,8 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin.errors import InputError
 from tocsin.streets.names import DOUBTFUL, Names
-from tocsin.streets.places import Box
-from tocsin.streets.store import CityData, Houses, Profile, Site, SiteKind, StreetData, normalise_code
+from tocsin.streets.places import Box, Profile
+from tocsin.streets.store import CityData, Houses, Site, SiteKind, StreetData, normalise_code
 from tocsin.streets.words import StreetWords
 
 Tags = Mapping[str, str]

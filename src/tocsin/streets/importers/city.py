@@ -18,7 +18,7 @@ from tocsin.streets import store, words
 from tocsin.streets.geometry import surroundings
 from tocsin.streets.importers import axes, geojson, gtfs, osm, overpass
 from tocsin.streets.importers.builder import CityBuilder
-from tocsin.streets.places import Box
+from tocsin.streets.places import Box, Profile
 from tocsin.streets.store import CityData, Site
 
 Layer = Literal["boundary", "districts", "stops", "parcels"]
@@ -44,7 +44,7 @@ class CitySpec(Options, frozen=True):
 
 
 class Imported(NamedTuple):
-    profile: store.Profile
+    profile: Profile
     kept: list[str]  # what the city had before, and was not given again
 
 

@@ -14,8 +14,7 @@ from tocsin.geo.geojson import Feature, FeatureCollection, Geometry
 from tocsin.notices.listings import Moment, NoticeFilter
 from tocsin.signals.selection import parse_box
 from tocsin.streets.geometry import as_geojson
-from tocsin.streets.places import GeocodeProperties
-from tocsin.streets.store import Profile
+from tocsin.streets.places import GeocodeProperties, Profile
 from tocsin.web.replies import Json
 from tocsin.web.routes.notices import Bbox
 from tocsin.web.site import VisibleNotices
