@@ -38,6 +38,7 @@ AREA_CONFIDENCE = 0.6
 # The list holds a few days. Older entries in it are lasting disasters, and say nothing of the time between.
 POLL_COVERS, FILE_COVERS = DAY, 4 * DAY
 
+_OWN_FIELDS = {"eventtype", "eventid", "alertlevel", "fromdate"}
 _OUTLINES = ("Polygon", "MultiPolygon", "LineString", "MultiLineString")
 
 # Bounded, since it is parsed again around each item.
@@ -50,8 +51,6 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class GdacsOptions(Options, frozen=True):
-    """The table `[sources.gdacs]` of tocsin.toml."""
-
     url: Url = "https://www.gdacs.org/xml/rss.xml"
 
 
@@ -67,22 +66,22 @@ class Disaster(msgspec.Struct):
     episodeid: int | None = None
     alertlevel: str | None = None
     iso3: str | None = None
+    name: str | None = None
+    description: str | None = None
 
     def candidate(self, lat: float, lon: float, title: str | None) -> replies.Candidate:
         from tocsin.geo import outlines
 
-        kind = self.eventtype.upper()
-        is_epicentre, ends = kind == "EQ", _time_or_none(self.todate)
-        edited = (
-            _time_or_none(self.datemodified) or _time_or_none(self.pubDate) or ends or _time(self.fromdate)
-        )
+        kind, begins = self.eventtype.upper(), _time(self.fromdate)
+        is_epicentre, ends = kind == "EQ", _optional_time(self.todate)
+        edited = _optional_time(self.datemodified) or _optional_time(self.pubDate) or ends or begins
         version = edited * 1000 + (self.episodeid or 0) % 1000  # the episode orders those of one second
         # Of several countries GDACS gives the first in the alphabet, which may be far from the point.
         country = outlines.country_at(lat, lon) or countries.iso3((self.iso3 or "")[:3])
         return replies.Candidate(
             source_event_id=f"{kind}{self.eventid}",
             themes=[NAME, "hazard", THEMES.get(kind, kind.lower())],
-            ts_epoch_s=_time(self.fromdate),
+            ts_epoch_s=begins,
             lat=lat,
             lon=lon,
             location_precision="exact" if is_epicentre else "admin1",
@@ -98,13 +97,8 @@ class Disaster(msgspec.Struct):
         )
 
 
-class Properties(Disaster):
-    name: str | None = None
-    description: str | None = None
-
-
 class Feature(msgspec.Struct):
-    properties: Properties
+    properties: Disaster
     geometry: dict[str, Any]
 
 
@@ -112,9 +106,7 @@ GEOJSON = replies.ReplyFormat(
     provider="GDACS",
     list_key="features",
     hint=r'"alertlevel"\s*:',
-    is_item=lambda item: (
-        {"eventtype", "eventid", "alertlevel", "fromdate"} <= replies.properties(item).keys()
-    ),
+    is_item=lambda item: replies.properties(item).keys() >= _OWN_FIELDS,
     is_envelope=lambda reply: False,  # an empty list of GDACS's looks like any other
 )
 
@@ -175,12 +167,6 @@ def _time(text: str) -> int:
         return to_epoch(text)
 
 
-def _time_or_none(text: str | None) -> int | None:
-    with suppress(InputError):
-        return _time(text or "")
-    return None
-
-
 def _from_feature(item: Any) -> replies.Candidate | None:
     feature = replies.validate(item, Feature)
     # The lists made for maps repeat an event for its track and for each area affected.
@@ -201,6 +187,12 @@ def _from_rss_item(root: str, content: str) -> replies.Candidate:
         raise InputError("missing coordinates")
     point = replies.validate({"coordinates": latitude_first[::-1]}, replies.Point)
     return disaster.candidate(*point.position, fields.get("title"))
+
+
+def _optional_time(text: str | None) -> int | None:
+    with suppress(InputError):
+        return _time(text or "")
+    return None
 
 
 def _rss_fields(root: str, content: str) -> dict[str, str]:

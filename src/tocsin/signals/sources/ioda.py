@@ -41,8 +41,6 @@ REPLY = replies.ReplyFormat(
 
 
 class IodaOptions(Options, frozen=True):
-    """The table `[sources.ioda]` of tocsin.toml."""
-
     url: Url = f"https://api.{SITE}/v2/outages/events"
 
 
@@ -98,7 +96,6 @@ def poll(context: Poll) -> Iterator[Batch]:
 
 
 def severity(score: float) -> float:
-    """Map IODA's score to a severity from 0 to 1."""
     return min(1, math.log(max(score, MIN_SCORE) / MIN_SCORE, MAX_SCORE / MIN_SCORE))
 
 

@@ -51,8 +51,6 @@ _OWN_FIELDS = {"messageType", "geocode", "areaDesc", "sent", "onset", "effective
 
 
 class NoaaOptions(Options, frozen=True):
-    """The table `[sources.noaa]` of tocsin.toml."""
-
     url: Url = "https://api.weather.gov/alerts/active"
 
 
@@ -103,11 +101,6 @@ class Message(msgspec.Struct, rename="camel", dict=True):
     affected_zones: list[str] | None = None
     references: list[Reference] | None = None
     parameters: Parameters | None = None
-
-    @classmethod
-    def of(cls, item: Any) -> "Message":
-        """Read a feature, or its properties alone."""
-        return replies.validate(replies.properties(item) or item, cls)
 
     @property
     def begins(self) -> int:
@@ -300,9 +293,8 @@ def normalise(alerts: list[Any]) -> Batch:
     boxes = _chain_bounds((chains.final_key(key), message) for key, message in messages)
     for candidate, _ in converted.accepted:
         candidate.source_event_id = key = chains.final_key(candidate.source_event_id)
-        candidate.details = msgspec.json.encode(
-            Extent(extent_of(candidate.details).ends, boxes[key])
-        ).decode()
+        extent = Extent(extent_of(candidate.details).ends, boxes[key])
+        candidate.details = msgspec.json.encode(extent).decode()
     ids = record_ids(NAME, pl.Series([chains.final_key(key) for key, _ in messages], dtype=pl.String))
     rows = [message._replace(id=id) for id, (_, message) in zip(ids, messages, strict=True)]
     batch = converted.batch(NAME).withdrawing(NAME, chains.former_keys())
@@ -316,7 +308,8 @@ def normalise(alerts: list[Any]) -> Batch:
 def _candidate(
     chains: Chains, messages: list[tuple[str, warnings.Message]], item: Any
 ) -> replies.Candidate | None:
-    message = Message.of(item)
+    fields = replies.properties(item) or item  # a file may hold the properties alone
+    message = replies.validate(fields, Message)
     if message.is_test or (message.states and WATERS.issuperset(message.states)):
         return None
     polygon = _polygon(item.get("geometry"))
@@ -331,7 +324,7 @@ def _candidate(
     ]
     if place is None:
         return None
-    addresses = (item.get("id"), (replies.properties(item) or item).get("@id"))
+    addresses = (item.get("id"), fields.get("@id"))
     return replies.Candidate(
         source_event_id=key,
         themes=[NAME, "hazard", "weather", "_".join(re.findall("[a-z0-9]+", message.event.lower()))],
@@ -377,12 +370,12 @@ def _chain_bounds(messages: Iterable[tuple[str, warnings.Message]]) -> dict[str,
 
     boxes: dict[str, list[bundle.BBox]] = defaultdict(list)
     for key, message in messages:
-        own = (
-            [shapely.from_wkb(message.polygon).bounds]
-            if message.polygon
-            else weather_areas.boxes(message.codes)
-        )
-        boxes[key] += [] if message.is_ending else own
+        if message.is_ending:
+            boxes.setdefault(key, [])
+        elif message.polygon:
+            boxes[key].append(shapely.from_wkb(message.polygon).bounds)
+        else:
+            boxes[key] += weather_areas.boxes(message.codes)
     return {key: weather_areas.enclosing(each) for key, each in boxes.items()}
 
 
@@ -435,18 +428,14 @@ class GeometryCollection(msgspec.Struct, tag="GeometryCollection"):
     geometries: list[Polygon | MultiPolygon]
 
 
-class _Geometry(msgspec.Struct):
-    geometry: Polygon | MultiPolygon | GeometryCollection
-
-
 def _polygon(geometry: Any) -> "BaseGeometry | None":
     """Return the alert's outline, or None if it is unreadable: its counties and zones still place it."""
     if not geometry:
         return None
     import shapely
 
-    with suppress(shapely.errors.ShapelyError, InputError):
-        outline = replies.validate({"geometry": geometry}, _Geometry).geometry
+    with suppress(shapely.errors.ShapelyError, msgspec.ValidationError):
+        outline = msgspec.convert(geometry, Polygon | MultiPolygon | GeometryCollection, strict=False)
         shape = shapely.from_geojson(msgspec.json.encode(outline))
         if not (shape.is_valid and shape.geom_type == "Polygon"):
             shape = shapely.union_all(shapely.make_valid(shapely.get_parts(shape), method="structure"))

@@ -65,20 +65,18 @@ def normalise(rows: pl.DataFrame, date_order: dates.DateOrder | None = None) -> 
         ts_epoch_s=pl.when(pl.col("date_start").is_null()).then("last_day").otherwise("first_day"),
         violence=pl.col("violence").fill_null("Armed violence"),
     )
-    has_ids = rows["id"].is_not_null().any()
+    problems = {
+        "too few columns": pl.col("excess") < 0,
+        "too many columns": pl.col("excess") > 0,
+        "where_prec is not 1 to 7": ~pl.col("level").is_in(list(_PRECISIONS)).fill_null(False),
+    }
+    if rows["id"].is_null().all():
+        rows = rows.with_columns(key=codebooks.content_keys(rows, "ts_epoch_s", "lat", "lon"))
+    else:
+        rows = rows.with_columns(key=codebooks.whole_number(pl.col("id")))
     candidates = rows.with_columns(
-        problem=first_fault(
-            {
-                "too few columns": pl.col("excess") < 0,
-                "too many columns": pl.col("excess") > 0,
-                "where_prec is not 1 to 7": ~pl.col("level").is_in(list(_PRECISIONS)).fill_null(False),
-            }
-        ),
-        source_event_id=(
-            codebooks.whole_number(pl.col("id"))
-            if has_ids
-            else codebooks.content_keys(rows, "ts_epoch_s", "lat", "lon")
-        ),
+        problem=first_fault(problems),
+        source_event_id="key",
         kind=pl.lit("conflict"),
         themes=_themes(),
         location_precision=pl.col("level").replace_strict(_PRECISIONS, default=None),

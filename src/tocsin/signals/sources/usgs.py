@@ -67,8 +67,6 @@ _PAIR = r"(?<longitude>-?\d+(?:\.\d+)?)[,\s]+(?<latitude>-?\d+(?:\.\d+)?)"
 
 
 class UsgsOptions(Options, frozen=True):
-    """The table `[sources.usgs]` of tocsin.toml."""
-
     min_magnitude: Annotated[float, msgspec.Meta(ge=-5, le=10)] = 4.5
     history_days: Days = 28
     summary_url: Url = f"https://{SITE}/earthquakes/feed/v1.0/summary"

@@ -79,10 +79,8 @@ class PostSearch:
                 raise RefusedError("Bluesky does not accept the app password", cure=_CHECK_LOGIN) from None
             raise
         except JSON_ERRORS:
-            raise FeedError(
-                "Bluesky's answer to the login is of no use",
-                cure="Check account_url under [sources.bluesky] in tocsin.toml.",
-            ) from None
+            cure = "Check account_url under [sources.bluesky] in tocsin.toml."
+            raise FeedError("Bluesky's answer to the login is of no use", cure=cure) from None
 
 
 def _credentials() -> list[str]:

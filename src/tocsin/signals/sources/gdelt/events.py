@@ -15,7 +15,7 @@ from tocsin._core.clock import DAY, HOUR
 from tocsin.errors import InputError
 from tocsin.formats.tables import dates, values
 from tocsin.geo import bundle, countries
-from tocsin.signals.batch import Batch
+from tocsin.signals.batch import Batch, first_fault
 from tocsin.signals.record import CONFIDENCES, outlet_of
 from tocsin.signals.sources import codebooks
 from tocsin.signals.sources.gdelt.streams import FIRST_SLOT, STAMP
@@ -104,17 +104,16 @@ def _normalise(rows: pl.DataFrame, **derived: pl.Expr) -> Batch:
     wanted = rows.filter(is_broken | is_kept).rechunk()
     lat, lon = _number("lat"), _number("lon")
     precision = pl.col("geo_type").replace_strict(_PRECISIONS, default=None)
+    problems = {
+        "too few columns": pl.col("is_short"),
+        "too many columns": pl.col("is_long"),
+        "no CAMEO event code": pl.col("root").is_null(),
+        "coordinates are 0, 0": (lat == 0) & (lon == 0),
+    }
     candidates = wanted.with_columns(
         outlet=outlet_of(pl.col("url")), location_precision=precision, **derived
     ).with_columns(
-        problem=pl.when("is_short")
-        .then(pl.lit("too few columns"))
-        .when("is_long")
-        .then(pl.lit("too many columns"))
-        .when(pl.col("root").is_null())
-        .then(pl.lit("no CAMEO event code"))
-        .when((lat == 0) & (lon == 0))
-        .then(pl.lit("coordinates are 0, 0")),
+        problem=first_fault(problems),
         excerpt_lat="lat",
         excerpt_lon="lon",
         source_event_id=pl.col("id").str.strip_chars(),

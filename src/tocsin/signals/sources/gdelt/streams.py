@@ -16,8 +16,6 @@ Theme = Annotated[str, msgspec.Meta(pattern=r"^\w+$")]
 
 
 class GdeltOptions(Options, frozen=True):
-    """The table `[sources.gdelt]` of tocsin.toml."""
-
     events_url: Url = "https://data.gdeltproject.org/gdeltv2"
     history_days: Days = 28
     doc_url: Url = "https://api.gdeltproject.org/api/v2/doc/doc"

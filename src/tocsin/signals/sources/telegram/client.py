@@ -116,7 +116,7 @@ def _client(
     session: StringSession, api_id: int, api_hash: str
 ) -> Iterator[tuple[TelegramClient, asyncio.Runner]]:
     with asyncio.Runner() as runner:
-        runner.get_loop().set_exception_handler(lambda loop, context: None)
+        runner.get_loop().set_exception_handler(lambda *_: None)
         client = TelegramClient(
             session,
             api_id,

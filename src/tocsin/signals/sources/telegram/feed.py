@@ -33,8 +33,6 @@ MAX_POST_AGE = DAY
 
 
 class TelegramOptions(ChatterOptions, frozen=True):
-    """The table `[sources.telegram]` of tocsin.toml."""
-
     # Telegram bans an account for hours once it has looked up about 50 names.
     channels: Annotated[tuple[ChannelName, ...], msgspec.Meta(min_length=1, max_length=40)] = (
         "AMK_Mapping",

@@ -12,20 +12,8 @@ from tocsin.formats.tables.delimited import header_key
 from tocsin.formats.tables.table import AmbiguousTableError, Table
 
 PLACE_NAMES = ("city", "region", "country")
-FIELDS = (
-    "time",
-    "hour",
-    "zone",
-    "lat",
-    "lon",
-    *PLACE_NAMES,
-    "id",
-    "kind",
-    "title",
-    "url",
-    "precision",
-    "updated",
-)
+_OPTIONAL_FIELDS = ("id", "kind", "title", "url", "precision", "updated")
+FIELDS = ("time", "hour", "zone", "lat", "lon", *PLACE_NAMES, *_OPTIONAL_FIELDS)
 # Found when a table has no column of dates. `time` is then the year.
 DATE_PARTS = ("month", "day")
 NO_COLUMN = "-"
@@ -107,7 +95,7 @@ def match(table: Table, chosen: Mapping[str, str]) -> dict[str, int]:
         found["minute"] = minutes
 
     place_names = () if found.keys() & {"lat", "lon"} else PLACE_NAMES
-    for field in ("zone", "id", "kind", "title", "url", "precision", "updated", *place_names):
+    for field in ("zone", *_OPTIONAL_FIELDS, *place_names):
         take(field, usual(field))
     return found
 

@@ -154,16 +154,9 @@ def _find_tables(
     taken = [each for each in whole if "lat" in columns.match(*each[1:])] or whole
     taken = taken or [max(found, key=lambda each: columns.rate(*each[1:]))]
     names = {sheet.name for sheet, _, _ in taken}
-    notes = [
-        f"The sheet {sheet.name!r} was left out, since "
-        + (
-            "it is hidden."
-            if sheet.is_hidden
-            else "its columns for the time and the position were not found."
-        )
-        for sheet in sheets
-        if sheet.name not in names
-    ]
+    reasons = {True: "it is hidden", False: "its columns for the time and the position were not found"}
+    left_out = (sheet for sheet in sheets if sheet.name not in names)
+    notes = [f"The sheet {each.name!r} was left out, since {reasons[each.is_hidden]}." for each in left_out]
     return [(table, headers) for _, table, headers in taken], notes
 
 

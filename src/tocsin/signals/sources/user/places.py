@@ -21,16 +21,8 @@ DOMINANCE = 20
 
 _NAMES_SHOWN = 3
 _NEAR = 0.5  # degrees
-_SCHEMA = pl.Schema(
-    {
-        "lat": pl.Float64(),
-        "lon": pl.Float64(),
-        "extent": pl.String(),
-        "country_iso": pl.String(),
-        "admin1": pl.String(),
-        "place_problem": pl.String(),
-    }
-)
+_TEXT_COLUMNS = ("extent", "country_iso", "admin1", "place_problem")
+_SCHEMA = pl.Schema({"lat": pl.Float64(), "lon": pl.Float64(), **dict.fromkeys(_TEXT_COLUMNS, pl.String())})
 
 # A line or an area is no point. Up to how many degrees across it still passes as each precision.
 _EXTENTS = {"exact": 0.01, "city": 0.5, "admin1": 10}
@@ -96,14 +88,11 @@ def from_names(cells: pl.DataFrame, *, are_cities: bool) -> tuple[pl.DataFrame, 
         elif len(found.places) > 1:
             largest.append(place.full_name)
     placed = distinct.hstack(pl.DataFrame(rows, _SCHEMA, orient="row"))
-    notes = [
-        f"{sentence}: {_listed(listed)}."
-        for sentence, listed in {
-            "Where several places share a name, the one that is far larger was taken": largest,
-            "These places are not known, so their rows stand for the wider place that they give": wider,
-        }.items()
-        if listed
-    ]
+    listed = {
+        "Where several places share a name, the one that is far larger was taken": largest,
+        "These places are not known, so their rows stand for the wider place that they give": wider,
+    }
+    notes = [f"{sentence}: {_listed(each)}." for sentence, each in listed.items() if each]
     joined = names.join(placed, on=PLACE_NAMES, how="left", nulls_equal=True, maintain_order="left")
     return joined.select(*_SCHEMA), notes
 
@@ -237,11 +226,9 @@ def _unplaced_reason(name: str, places: list[Place]) -> str:
     if places:
         listed = _listed([place.full_name for place in places])
         return f"{name!r} fits several places ({listed}); add its region or country"
-    return (
-        f"{name!r} is not a known place; give its country in English or as an ISO code"
-        if name
-        else "no place"
-    )
+    if not name:
+        return "no place"
+    return f"{name!r} is not a known place; give its country in English or as an ISO code"
 
 
 def _listed(names: list[str]) -> str:
