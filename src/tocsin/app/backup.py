@@ -12,6 +12,7 @@ from pathlib import Path
 from tocsin._core import clock, inventory, sqlite
 from tocsin._core.inventory import SIGNALS, STATE, DamagedError
 from tocsin.app import access, backup_archive, stores
+from tocsin.app.backup_archive import Manifest, OnBytes, Reader, Writer
 from tocsin.app.rpc import operation
 from tocsin.app.workspace import Workspace
 from tocsin.config import SIGN_INS_FILE
@@ -34,7 +35,7 @@ def back_up(
     on_progress: OnProgress = lambda done, total: None,
     *,
     force: bool = False,
-) -> tuple[Path, backup_archive.Manifest]:
+) -> tuple[Path, Manifest]:
     """Save the directory as one archive, with or without a running server, and return its path and manifest.
 
     If `destination` is a folder, the archive is named after the time. With `force`, it replaces
@@ -52,12 +53,7 @@ def back_up(
         ):
             if destination.exists() and not force:
                 _check_replaceable(destination, rows, scratch)
-            total, done = sum(_size(path) for path in files.values()), 0
-
-            def on_bytes(count: int) -> None:
-                nonlocal done
-                on_progress(done := done + count, total)
-
+            on_bytes = _counter(on_progress, sum(map(_size, files.values())))
             with backup_archive.writing(scratch / "draft", on_bytes) as writer:
                 for listed, path in files.items():
                     _add(writer, directory, listed, path)
@@ -79,7 +75,7 @@ def back_up(
 
 def check(
     path: Path, on_progress: OnProgress = lambda done, total: None, scratch: Path | None = None
-) -> backup_archive.Manifest:
+) -> Manifest:
     """Refuse any archive that `restore` would. The stores are unpacked for a moment, in `scratch`."""
     with backup_archive.reading(path) as backup:
         _check_names(backup)
@@ -89,20 +85,22 @@ def check(
 
 def restore(
     directory: Path, path: Path, *, replace: bool, on_progress: OnProgress = lambda done, total: None
-) -> tuple[backup_archive.Manifest, Path | None]:
+) -> tuple[Manifest, Path | None]:
     """Restore a backup, and return its manifest and the folder that holds the former contents, if any."""
     with backup_archive.reading(path) as backup:
-        size = backup.manifest.size
+        on_bytes = _counter(on_progress, 2 * backup.manifest.size)
         try:
-            _check_room(directory, size, "choose another --data")
+            _check_room(directory, backup.manifest.size, "choose another --data")
             _check_names(backup)
-            _verify_checksums(backup, lambda done, _: on_progress(done, 2 * size))
+            for entry in backup.manifest.files:  # every checksum is verified before anything is touched
+                for chunk in backup.chunks(entry):
+                    on_bytes(len(chunk))
             directory.mkdir(_folder_mode(backup, "."), parents=True, exist_ok=True)
             with access.lock(directory):
                 aside = _folder_for_former_data(directory, replace)
                 _check_unused(directory)
                 with stores.replace_contents(directory, aside) as folder:
-                    _unpack(backup, folder, lambda done, _: on_progress(size + done, 2 * size), sync=True)
+                    _unpack(backup, folder, on_bytes, sync=True)
                     inventory.write(folder, dict.fromkeys(_verify_stores(backup, folder)))
                     _check_unused(directory)
         except OSError as error:
@@ -135,6 +133,16 @@ def _may_be_backed_up(listed: str) -> bool:
         top in (access.SERVER_FILE, _CACHE) or top.startswith(inventory.FILE) or stores.is_housekeeping(top)
     )
     return not is_transient and not listed.endswith(_SQLITE_COMPANIONS)
+
+
+def _counter(on_progress: OnProgress, total: int) -> OnBytes:
+    done = 0
+
+    def add(size: int) -> None:
+        nonlocal done
+        on_progress(done := done + size, total)
+
+    return add
 
 
 def _check_places(directory: Path, destination: Path) -> None:
@@ -233,7 +241,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[
             yield listed, path
 
 
-def _add(writer: backup_archive.Writer, directory: Path, listed: str, path: Path) -> None:
+def _add(writer: Writer, directory: Path, listed: str, path: Path) -> None:
     try:
         mode, content = (directory / listed).stat().st_mode & 0o777, path.open("rb")
     except FileNotFoundError:
@@ -267,30 +275,23 @@ def _unreadable(path: Path, error: OSError) -> StoreError:
 
 
 def _count_rows(
-    backup: backup_archive.Reader, scratch: Path | None, on_progress: OnProgress = lambda done, total: None
+    backup: Reader, scratch: Path | None, on_progress: OnProgress = lambda done, total: None
 ) -> dict[str, int]:
     """Unpack the archive into a temporary folder, read each store whole and return its number of rows."""
     try:
         with tempfile.TemporaryDirectory(prefix="tocsin-", dir=scratch) as folder:
             otherwise = "choose another place" if scratch else "set TMPDIR to a larger disk"
             _check_room(Path(folder), backup.manifest.size, otherwise)
-            _unpack(backup, Path(folder), on_progress, sync=False)
+            _unpack(backup, Path(folder), _counter(on_progress, backup.manifest.size), sync=False)
             return _verify_stores(backup, Path(folder))
     except OSError as error:
         raise StoreError(f"cannot check {backup.path}: {error.strerror}; check the free disk space") from None
 
 
-def _check_names(backup: backup_archive.Reader) -> None:
+def _check_names(backup: Reader) -> None:
     for entry in backup.manifest.files:
         if not _may_be_backed_up(entry.path):
             raise backup.refusal(f"it names {entry.path[:80]!r}, which no backup holds")
-
-
-def _verify_checksums(backup: backup_archive.Reader, on_progress: OnProgress) -> None:
-    done, total = 0, backup.manifest.size
-    for entry in backup.manifest.files:
-        for chunk in backup.chunks(entry):
-            on_progress(done := done + len(chunk), total)
 
 
 def _check_room(directory: Path, size: int, otherwise: str) -> None:
@@ -320,8 +321,7 @@ def _check_unused(directory: Path) -> None:
         raise StoreError(f"another command is using {directory}; wait for it to end")
 
 
-def _unpack(backup: backup_archive.Reader, folder: Path, on_progress: OnProgress, *, sync: bool) -> None:
-    done, total = 0, backup.manifest.size
+def _unpack(backup: Reader, folder: Path, on_bytes: OnBytes, *, sync: bool) -> None:
     for inner in sorted(backup_archive.folders_of(entry.path for entry in backup.manifest.files) - {"."}):
         (folder / inner).mkdir()
         (folder / inner).chmod(_folder_mode(backup, inner))
@@ -331,18 +331,18 @@ def _unpack(backup: backup_archive.Reader, folder: Path, on_progress: OnProgress
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             for chunk in backup.chunks(entry):
                 file.write(chunk)
-                on_progress(done := done + len(chunk), total)
+                on_bytes(len(chunk))
             file.flush()
             path.chmod(entry.mode)
             if sync:
                 os.fsync(file.fileno())
 
 
-def _folder_mode(backup: backup_archive.Reader, folder: str) -> int:
+def _folder_mode(backup: Reader, folder: str) -> int:
     return backup.manifest.folders.get(folder, 0) | 0o700
 
 
-def _verify_stores(backup: backup_archive.Reader, folder: Path) -> dict[str, int]:
+def _verify_stores(backup: Reader, folder: Path) -> dict[str, int]:
     """Read the unpacked stores, since checksums do not tell whether they were whole when saved."""
     inventory.write(folder, {})  # the manifest has already said which stores there are
     try:
