@@ -187,7 +187,7 @@ def test_a_city_is_forwarded_each_state_once_and_the_inbox_stays(monitor, serve,
         due = list(documents.unforwarded(monitor.database, clock()))
         for each in due:
             documents.mark_forwarded(monitor.database, each)
-        return [(each.text, each.extra, each.is_removed) for each in due]
+        return [(*each.body, not each.row.is_announced) for each in due]
 
     serve(Fetched("a", "one"))
     serve(Fetched("a", "one", extra="[1]"))

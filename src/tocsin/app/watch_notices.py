@@ -52,8 +52,8 @@ class WatchedNotices:
         """Add, revise or withdraw a document's notices. Forwarding the same content again changes nothing."""
         source, pipeline = document.source, self.notices.pipeline
         city = self.notices.cities.get(source.city)
-        key = city.name, source.name, str(document.document_id)
-        if document.is_removed or self._is_confirmed_as_gone(document):
+        key = city.name, source.name, str(document.id)
+        if not document.row.is_announced or self._is_confirmed_as_gone(document):
             pipeline.withdraw(*key, unless_over=True)
             return
         read = self._read(document, city)
@@ -62,23 +62,25 @@ class WatchedNotices:
         list(pipeline.work(pipeline.accept(city.name, read, crawled=True)))
 
     def _read(self, document: PendingDocument, city: City) -> list[SourceDocument]:
-        source = document.source
-        has_title = all(part in document.text for part in _TITLE_SEPARATOR.split(document.title))
+        _, row, source, (text, item) = document
+        title = row.title or ""
+        has_title = all(part in text for part in _TITLE_SEPARATOR.split(title))
         intake = read_watched(
             city,
             source.name,
-            text=document.text,
-            title="" if has_title or document.extra or source.type == "git" else document.title,
-            published=document.published,
-            item=document.extra,
-            first_seen=to_datetime(document.first_seen_at),
+            text=text,
+            title="" if has_title or item or source.type == "git" else title,
+            published=row.published,
+            item=item,
+            first_seen=to_datetime(row.first_seen_at),
         )
         for error in intake.errors:
-            log.warning("%s: %s: %s", source.name, document.path, error)
+            log.warning("%s: %s: %s", source.name, row.source_path, error)
         trust = (WebOptions() if source.type == "git" else web_options(source)).trust
         # A `page` source is rewritten for each announcement, whose "tomorrow" then counts from the change.
         published = self._now() if source.type == "page" and self._is_new_announcement(document) else None
-        names = {"id": str(document.document_id), "source": source.name, "url": document.url}
+        is_link = row.source_url.lower().startswith(("http://", "https://"))  # a folder has none
+        names = {"id": str(document.id), "source": source.name, "url": row.source_url if is_link else ""}
         return [
             replace(each, **names, published=each.published or published, trust=trust)
             for each in intake.documents
@@ -86,10 +88,10 @@ class WatchedNotices:
 
     def _is_confirmed_as_gone(self, document: PendingDocument) -> bool:
         """Tell whether the operator has accepted, in the place of a notice, a text that holds none."""
-        fingerprint = fingerprints.parse(document.version)
+        fingerprint = fingerprints.parse(document.row.blob_sha or "")
         if not fingerprint.confirmed or fingerprint.confirmed != fingerprint.words:
             return False
-        summary = self.summarise(document.source.city, document.text, self.notices.clock())
+        summary = self.summarise(document.source.city, document.body.text, self.notices.clock())
         return not (summary.places or summary.is_update)
 
     def _is_new_announcement(self, document: PendingDocument) -> bool:
@@ -97,12 +99,12 @@ class WatchedNotices:
         source, now = document.source, self.notices.clock()
         earlier = "\n\n".join(
             notice.part.text
-            for notice in self._notices_of(source, document.document_id)
+            for notice in self._notices_of(source, document.id)
             if not notice.is_withdrawn or _was_withdrawn_with_source(notice)
         )
-        old, new = (self.summarise(source.city, text, now) for text in (earlier, document.text))
+        old, new = (self.summarise(source.city, text, now) for text in (earlier, document.body.text))
         is_same = bool(old.places & new.places) and old.periods == new.periods
-        return not is_same or (not new.is_update and self.is_over(source, document.document_id))
+        return not is_same or (not new.is_update and self.is_over(source, document.id))
 
     def _summary(self, city: str, text: str, published: int) -> NoticeSummary:
         try:

@@ -10,6 +10,7 @@ from tocsin._core.sqlite import Connection, Database
 from tocsin.watch.document import Document
 from tocsin.watch.listing import Fetched, Held, KnownDocument
 from tocsin.watch.source import Source
+from tocsin.watch.store import sources
 
 _COLUMNS = Document.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM source_documents"
@@ -17,13 +18,6 @@ _SAVE = f"""
     INSERT INTO source_documents ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])}
     RETURNING id"""
-_UNFORWARDED = """
-    SELECT d.id, revision, definition, source_path, source_url, title, published, first_seen_at,
-           is_announced, content_hash, coalesce(blob_sha, '')
-    FROM sources s JOIN source_documents d ON d.source_id = s.id
-    WHERE json_extract(definition, '$.city') != '' AND removed_at IS NULL
-      AND revision > handed_revision AND coalesce(flapping_until, 0) <= ?
-    ORDER BY d.id"""
 
 
 class Body(NamedTuple):
@@ -43,21 +37,13 @@ class Hold(NamedTuple):
     is_dismissed: bool
 
 
-class PendingDocument(msgspec.Struct, frozen=True):
+class PendingDocument(NamedTuple):
     """A document that its city has yet to be given. Several changes since the last time come as one."""
 
-    document_id: int  # stays the same when a file moves
-    revision: int
+    id: int  # stays the same when a file moves
+    row: Document
     source: Source
-    path: str
-    url: str
-    title: str
-    published: str
-    first_seen_at: int
-    is_removed: bool  # `text` and `extra` are then the last ones
-    text: str
-    extra: str
-    version: str  # the reader's version of this content
+    body: Body  # of a removed document, the last one
 
 
 def known(db: Connection, source_id: int) -> dict[str, KnownDocument]:
@@ -178,24 +164,23 @@ def unforwarded(database: Database, now: int) -> Iterator[PendingDocument]:
     A flapping document waits until it settles. Forwarding is tracked apart from the status of changes,
     which belongs to the operator.
     """
+    condition = """revision > handed_revision AND coalesce(flapping_until, 0) <= ?
+                   AND source_id IN (SELECT value FROM json_each(?)) ORDER BY id"""
     with database.reading() as db:
-        rows = db.execute(_UNFORWARDED, [now]).fetchall()
-    for id, revision, definition, path, url, title, published, first_seen, is_live, digest, version in rows:
+        of_cities = {each.id: each.source for each in sources.every(db) if each.source.city}
+        rows = _where(db, condition, now, msgspec.json.encode(list(of_cities)).decode())
+    for row in rows:
         with database.reading() as db:
-            _, body = get_revision(db, id, digest)
-        if body:
-            source = msgspec.json.decode(definition, type=Source)
-            url = url if url.lower().startswith(("http://", "https://")) else ""  # a folder has no link
-            yield PendingDocument(
-                id, revision, source, path, url, title, published, first_seen, not is_live, *body, version
-            )
+            _, body = get_revision(db, row.id or 0, row.content_hash)
+        if row.id and body:
+            yield PendingDocument(row.id, row, of_cities[row.source_id], body)
 
 
 def mark_forwarded(database: Database, document: PendingDocument) -> None:
     """Record that a document's notices are stored. After a crash before this, it is forwarded again."""
     with database.writing() as db:
         sql = "UPDATE source_documents SET handed_revision = ? WHERE id = ?"
-        db.execute(sql, [document.revision, document.document_id])
+        db.execute(sql, [document.row.revision, document.id])
 
 
 def _where(db: Connection, condition: str, *values: object) -> list[Document]:
