@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser import waves
-from tests.browser.screen import SCALE
+from tests.browser.screen import FRAMES, SCALE
 from tests.support import town
 from tests.support.gdelt import row, write_zip
 from tests.support.program import run
@@ -18,7 +18,13 @@ from tocsin.notices.document import SourceDocument
 
 TOKEN = "a-long-enough-token-for-the-tests"
 CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
-CHROMIUM_ARGS = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+CHROMIUM_ARGS = [
+    "--enable-unsafe-swiftshader",  # WebGL without a GPU
+    "--disable-gpu-compositing",
+    "--disable-background-networking",
+    # A test's page is too short-lived to repay optimised code or frequent garbage collection.
+    "--js-flags=--no-turbofan --single-threaded --min-semi-space-size=64",
+]
 
 
 @pytest.fixture(scope="package")
@@ -52,6 +58,7 @@ def visit(browser):
         defaults["device_scale_factor"] = SCALE
         context = browser.new_context(reduced_motion="reduce", **defaults | options)
         contexts.append(context)
+        context.add_init_script(path=FRAMES)
         if not first_run:
             context.add_init_script("if (location.host) localStorage.setItem('tocsin.guide', 'seen')")
         context.on("console", check_message)
@@ -68,10 +75,9 @@ def visit(browser):
 
 
 @pytest.fixture(scope="package")
-def demo(browser, launch):
-    server = launch("demo")
-    yield server.url
-    server.stop()
+def demo(millbrook):
+    """The demo that a server offers under its own address."""
+    return f"{millbrook.url}demo/"
 
 
 @pytest.fixture(scope="package")

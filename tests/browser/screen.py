@@ -2,6 +2,9 @@
 
 import base64
 import time
+from pathlib import Path
+
+FRAMES = Path(__file__).with_name("frames.js")
 
 # Drawing without a GPU is slow.
 SCALE = 0.5
@@ -22,8 +25,14 @@ def map_point(page, right=0, down=0):
     return box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down
 
 
+def draw_map(page):
+    """Let the open page paint its map, which a test needs before it looks at or picks anything drawn."""
+    page.evaluate("resumeFrames()")
+
+
 def wait_for_color(page, matches, right=0, down=0):
-    deadline = time.monotonic() + 20
+    draw_map(page)
+    deadline = time.monotonic() + 60
     while True:
         x, y = map_point(page, right, down)
         png = page.screenshot(clip={"x": x, "y": y, "width": 1 / SCALE, "height": 1 / SCALE})
@@ -31,6 +40,7 @@ def wait_for_color(page, matches, right=0, down=0):
         if matches(*color):
             return
         assert time.monotonic() < deadline, f"{color} is not {matches.__name__}"
+        page.wait_for_timeout(400)
 
 
 def red(r, g, b):

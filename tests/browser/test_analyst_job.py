@@ -14,7 +14,7 @@ from tests.support.program import run
 from tests.support.standin import eventually
 from tocsin import Tocsin
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 
 CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
 STORY = "https://post.example/world/2024/dockers-strike-shuts-the-port-9f31c2.html"

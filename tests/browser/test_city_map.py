@@ -56,7 +56,6 @@ def test_a_stretch_is_drawn_on_its_street_and_opens_on_a_click(visit, millbrook)
     page.wait_for_url(re.compile(r"at=45\.005\d+,10\.0[12]"))
 
 
-@pytest.mark.slow
 def test_the_demo_leads_to_its_town_on_a_phone(visit, millbrook):
     page = visit(f"{millbrook.url}demo/about", viewport={"width": 390, "height": 800}, has_touch=True)
     page.get_by_role("link", name="Visit the invented town").tap()

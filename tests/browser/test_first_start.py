@@ -7,7 +7,6 @@ from tocsin._core import clock
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.slow
 def test_with_no_feed_in_reach_the_page_says_so_and_fills_when_one_answers(visit, launch, stand_in, tmp_path):
     world = World(stand_in, tmp_path)
     stand_in.routes.clear()

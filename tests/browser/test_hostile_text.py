@@ -20,7 +20,7 @@ from selectolax.lexbor import LexborHTMLParser
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from tests.browser.screen import SMALL, map_point
+from tests.browser.screen import SMALL, draw_map, map_point
 from tests.support import bluesky, doc, hostile, program
 from tests.support.alerts import Hook
 from tests.support.hostile import LINE, SCRIPT_URL, TEXT
@@ -221,7 +221,6 @@ def listings(command, words=()):
         yield from listings(inner, (*words, word))
 
 
-@pytest.mark.slow
 def test_in_every_listing_of_the_terminal(planted):
     def tocsin(*words):
         done = CliRunner().invoke(app, ["--data", str(planted.data), *words], catch_exceptions=False)
@@ -272,6 +271,7 @@ def test_in_what_scripts_draw(planted, visit):
 
     lon, lat = hostile.town.at(*hostile.DRAWN_AT)
     page = visit(f"{planted.url}?at={lat},{lon},16&city=town&when=all", viewport=SMALL)
+    draw_map(page)
     tooltip = page.locator("#tooltip")
     eventually(lambda: page.mouse.move(*map_point(page)) or "<zap" in tooltip.text_content())
     check("#tooltip")

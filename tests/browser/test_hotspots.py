@@ -6,7 +6,6 @@ from tests.browser.screen import PHONE
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.slow
 def test_a_phone_begins_with_hotspots_and_a_short_past_is_not_called_calm(visit, newsroom):
     page = visit(f"{newsroom.url}?window=3d", **PHONE)
     first = page.locator(".hotspot-row").first

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.screen import blue, dark, map_point, plain, red, sand, wait_for_color
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 
 
 def test_a_marker_leads_to_every_record_on_its_point(visit, archive):

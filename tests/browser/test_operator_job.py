@@ -20,7 +20,7 @@ from tests.support.world import World
 from tocsin._core import clock
 from tocsin._core.clock import HOUR
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 
 CUT = "No water on Oak Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
 

@@ -18,7 +18,7 @@ from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
 from tocsin.web.site import Site
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 
 
 @pytest.fixture

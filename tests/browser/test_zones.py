@@ -19,7 +19,6 @@ def saved(page, newsroom, name):
     return next(zone for zone in zones if zone["name"] == name)
 
 
-@pytest.mark.slow
 def test_a_polygon_is_drawn_across_the_antimeridian_mended_edited_and_removed(visit, newsroom):
     page = visit(f"{newsroom.url}?zone=new&at=-17,-174,4", viewport=DESK, **newsroom.operator)
     page.get_by_role("radio", name="Polygon").check()
