@@ -80,7 +80,7 @@ def test_an_analyst_finds_checks_shares_and_takes_away(server, visit, tmp_path):
     expect(events).to_have_count(2)
     page.get_by_text("Busiest places").press("Enter")
     page.locator("#busiest").get_by_role("button", name="Paris").press("Enter")
-    expect(page.locator("#ledger").get_by_role("link").first).to_contain_text("dockers strike shuts the port")
+    expect(page.locator("#events").get_by_role("link").first).to_contain_text("dockers strike shuts the port")
     expect(page.locator(".sparkline")).to_contain_text("peak 60")
     assert len(in_a_spreadsheet(downloaded(page, page.locator("#inspector-download")))) == 60
     place_link = copied_link(page, "inspector")
@@ -106,7 +106,7 @@ def test_an_analyst_finds_checks_shares_and_takes_away(server, visit, tmp_path):
     assert all("start=" in link and "window=" not in link for link in (hotspot_link, place_link))
     other = visit(place_link, viewport=SMALL)
     expect(other.locator("#inspector-title")).to_contain_text("Paris")
-    expect(other.locator("#ledger")).to_contain_text("of 60")
+    expect(other.locator("#events")).to_contain_text("of 60")
     other.goto(hotspot_link)
     expect(other.locator("#hotspot-title")).to_contain_text("Minneapolis")
     expect(other).to_have_url(re.compile(r"at=4[45]\."))

@@ -52,7 +52,7 @@ def test_a_follow_up_is_previewed_and_each_place_keeps_its_day(visit, millbrook)
     for outcome in ("1 notice added", "1 notice already there"):
         page.get_by_label("Paste a notice").fill(lanes)
         page.get_by_role("button", name="Add", exact=True).click()
-        expect(page.locator("#notices")).to_contain_text(outcome)
+        expect(page.locator("#toasts")).to_contain_text(outcome)
         expect(page.get_by_label("Paste a notice")).to_be_empty()
     page.get_by_label("Paste a notice").fill("The closure of Farm Road on 9 February 2021 is cancelled.")
     expect(page.locator("#preview")).to_contain_text(re.compile("will revise Mill Lane.*The rest goes", re.S))
@@ -77,7 +77,7 @@ def test_files_are_added_and_an_incident_is_split_and_merged(visit, millbrook, t
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Add files").click()
     chooser.value.set_files(files)
-    expect(page.locator("#notices")).to_contain_text("2 notices added")
+    expect(page.locator("#toasts")).to_contain_text("2 notices added")
 
     page.get_by_label("Category").select_option("electricity")
     expect(page.locator(".notice-row")).to_have_count(1)

@@ -69,7 +69,7 @@ def test_the_map_is_accessible_with_each_of_its_panels(visit, demo):
     faults = faults_of(page, "hotspot")
 
     page.locator("#busiest button").first.press("Enter")
-    expect(page.locator("#ledger .record").first).to_be_attached()
+    expect(page.locator("#events .record").first).to_be_attached()
     faults += faults_of(page, "inspector")
 
     page.get_by_role("link", name="Visit the invented town").press("Enter")

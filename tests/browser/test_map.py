@@ -10,7 +10,7 @@ pytestmark = pytest.mark.browser
 
 def test_a_marker_leads_to_every_record_on_its_point(visit, archive):
     page = visit(f"{archive}?at=48.8667,2.3333,6")
-    expect(page.locator("#notices")).to_contain_text("newest data, which ends 3 Mar 2025, 12:00 UTC")
+    expect(page.locator("#toasts")).to_contain_text("newest data, which ends 3 Mar 2025, 12:00 UTC")
     wait_for_color(page, red)
 
     page.mouse.move(*map_point(page))
@@ -35,7 +35,7 @@ def test_a_hexagon_on_the_antimeridian_stays_in_one_piece(visit, archive):
     wait_for_color(page, plain, right=-150)
 
     page.mouse.click(*map_point(page))
-    expect(page.locator("#ledger")).to_contain_text("Waiyevo")
+    expect(page.locator("#events")).to_contain_text("Waiyevo")
 
 
 def test_a_country_record_shades_the_country_and_no_hexagon(visit, archive):
@@ -97,7 +97,7 @@ def test_the_keyboard_reaches_the_inspector_the_modes_and_the_search(visit, demo
     busiest = page.locator("#busiest button").first
     busiest.press("Enter")
     expect(page.locator("#inspector-title")).to_be_focused()
-    expect(page.locator("#ledger")).to_contain_text("[synthetic]")
+    expect(page.locator("#events")).to_contain_text("[synthetic]")
     page.keyboard.press("Escape")
     expect(busiest).to_be_focused()
 

@@ -23,12 +23,12 @@ def test_an_empty_store_takes_an_upload_whose_text_stays_text(empty, visit, tmp_
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Upload files").click()
     chooser.value.set_files([good, broken])
-    expect(page.locator("#notices")).to_contain_text("1 record added")
-    expect(page.locator("#notices")).to_contain_text("broken.zip")
+    expect(page.locator("#toasts")).to_contain_text("1 record added")
+    expect(page.locator("#toasts")).to_contain_text("broken.zip")
     expect(page).to_have_url(re.compile("start=2025-03-03T12"))
 
     page.locator("#busiest button").click()
-    expect(page.locator("#ledger")).to_contain_text(MARKUP)
+    expect(page.locator("#events")).to_contain_text(MARKUP)
     expect(page.locator("#inspector img, #inspector [href^=javascript]")).to_have_count(0)
 
 

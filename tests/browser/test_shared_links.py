@@ -57,7 +57,7 @@ def test_an_open_incident_follows_its_notice_and_signing_out_leaves_no_zone_behi
     newsroom.api.patch("settings", json={"basemap_url": f"{newsroom.url}none/{{z}}/{{x}}/{{y}}.png"})
     page.goto(f"{newsroom.url}?city=town&incident={notice['incident_id']}")
     newsroom.api.patch("settings", json={"basemap_url": ""})
-    expect(page.locator("#notices")).to_contain_text("The base map does not load")
+    expect(page.locator("#toasts")).to_contain_text("The base map does not load")
     expect(page.locator("#incidents")).to_contain_text("now, until further notice")
     expect(page).to_have_url(re.compile(r"at=45\.005"))
     newsroom.api.patch(f"notices/{notice['id']}", json={"places": ["Farm Road"]}).raise_for_status()

@@ -49,7 +49,7 @@ def test_a_dropped_table_is_named_and_explained_without_picking_it_again(empty, 
     assert records(page, empty) == []
     add.click()
 
-    expect(page.locator("#notices")).to_contain_text("1 record added")
+    expect(page.locator("#toasts")).to_contain_text("1 record added")
     expect(page).to_have_url(re.compile("start=2024-01-02"))
     [record] = records(page, empty)
     assert (record["themes"], record["lat"], record["headline"]) == (["hotline"], 48.85, "Road blocked")
@@ -78,8 +78,8 @@ def test_of_several_files_each_is_asked_only_what_it_needs(empty, visit):
 
     expect(dialog).to_contain_text("unwanted.csv")
     page.keyboard.press("Escape")
-    expect(page.locator("#notices")).to_contain_text("3 records added")
-    expect(page.locator("#notices")).to_contain_text("unwanted.csv: skipped")
+    expect(page.locator("#toasts")).to_contain_text("3 records added")
+    expect(page.locator("#toasts")).to_contain_text("unwanted.csv: skipped")
     assert [record["source"] for record in records(page, empty)].count("acled") == 2
 
     card = page.locator(".data-set")
@@ -89,7 +89,7 @@ def test_of_several_files_each_is_asked_only_what_it_needs(empty, visit):
     chooser.value.set_files({"name": "mended.csv", "mimeType": "text/csv", "buffer": text})
     expect(dialog).to_contain_text("2 records, 1 stored record to be removed")
     add.click()
-    expect(page.locator("#notices")).to_contain_text("2 records added, 1 removed")
+    expect(page.locator("#toasts")).to_contain_text("2 records added, 1 removed")
     expect(card).to_contain_text("From mended.csv")
 
     page.once("dialog", lambda confirmation: confirmation.accept())

@@ -14,7 +14,7 @@ DESK = {"width": 1100, "height": 560}
 
 def saved(page, newsroom, name):
     page.get_by_role("button", name="Save zone").click()
-    expect(page.locator("#notices")).to_contain_text(f"Saved {name}")
+    expect(page.locator("#toasts")).to_contain_text(f"Saved {name}")
     zones = [zone["properties"] for zone in newsroom.api.get("zones").json()["features"]]
     return next(zone for zone in zones if zone["name"] == name)
 
@@ -94,7 +94,7 @@ def test_a_target_is_added_tested_and_sent_an_alert_that_failed_at_first(visit, 
     page.get_by_label("Address").fill(f"{stand_in.url}/hook")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Send a test").click()
-    expect(page.locator("#notices")).to_contain_text("was delivered")
+    expect(page.locator("#toasts")).to_contain_text("was delivered")
     assert len(stand_in.requests) == 1
 
     stand_in.routes["/hook"] = Reply(status=503)

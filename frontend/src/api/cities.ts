@@ -1,12 +1,12 @@
-/** Cities, notices and incidents. The `parts` are HTML, worded and escaped by the server. */
+/** The routes for cities, notices and incidents. Those under `parts/` give escaped HTML. */
 import { get, request, respond, send, withJson } from "./client";
 import type * as Api from "./types";
 
-/** As many as the server gives unasked. */
+/** The server's default limit. */
 export const MAX_INCIDENTS = 2000;
 
-/** So that a city with few main roads, or with no classes in its data, is not blank from afar. */
-const ENOUGH_WAYS = 5000;
+/** Minor streets make up this number, so that a city with few main roads is not blank from afar. */
+const MIN_STREETS = 5000;
 
 const at = (kind: string, name: string) => `${kind}/${encodeURIComponent(name)}`;
 const query = (parameters: Record<string, string>) => new URLSearchParams(parameters).toString();
@@ -23,7 +23,7 @@ export const cityApi = {
   streets: (city: string, box: Api.Bbox, zoom: number) =>
     get<Api.NamedFeatures>(
       `${at("cities", city)}/streets`,
-      `bbox=${box.join()}&zoom=${zoom}&at_least=${ENOUGH_WAYS}`,
+      `bbox=${box.join()}&zoom=${zoom}&at_least=${MIN_STREETS}`,
     ),
   geocode: (city: string, q: string) => get<Api.Geocoded>(`${at("cities", city)}/geocode`, query({ q })),
 

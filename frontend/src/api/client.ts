@@ -1,3 +1,4 @@
+/** Requests to Tocsin's JSON API, and the routes for world records and settings. */
 import type * as Api from "./types";
 
 export class NotFoundError extends Error {}
@@ -57,7 +58,7 @@ export const api = {
   markers: (filter: string) => get<Api.MarkerColumns>("map/markers", filter),
   timeline: (filter: string) => get<Api.Timeline>("map/timeline", filter),
   report: (place: PlaceKey, filter: string) => get<Api.PlaceReport>(placePath(place), filter),
-  ledger: (place: PlaceKey, filter: string, offset: number, limit: number) =>
+  placeEvents: (place: PlaceKey, filter: string, offset: number, limit: number) =>
     get<Api.RecordPage>(`${placePath(place)}/ledger`, `${filter}&offset=${offset}&limit=${limit}`),
   record: (id: string) => get<Api.EventRecord>(`events/${id}`),
 
@@ -68,8 +69,8 @@ export const api = {
   fetchNow: () => request<unknown>("api/v1/fetch", { method: "POST" }),
 };
 
-/** The server words a fault to follow "error:". */
-export const sentence = (text: string) =>
+/** Capitalises an error message from the server and ends it with a full stop. */
+export const asSentence = (text: string) =>
   text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 
 export function messageOf(error: unknown): string {

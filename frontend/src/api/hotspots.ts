@@ -1,3 +1,4 @@
+/** The routes for hotspots. */
 import { get } from "./client";
 import type { Bbox, Kind, Position, RecordPage } from "./types";
 

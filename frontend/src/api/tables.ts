@@ -1,5 +1,4 @@
-/** Uploading files, and the data sets that the user's own tables make. */
-
+/** The routes that load files and remove the user's own data sets. */
 import { request } from "./client";
 
 export interface IngestResult {

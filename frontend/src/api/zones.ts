@@ -1,3 +1,4 @@
+/** The routes for zones and their alerts' targets. */
 import { get, request, send } from "./client";
 import type { Kind, Position } from "./types";
 

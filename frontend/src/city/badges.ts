@@ -1,9 +1,10 @@
+/** The badges that mark imported cities on the world map. */
 import { Marker, type MapLibreMap } from "maplibre-gl";
 
 import type { City } from "../api/types";
-import { button, fill, html, keepingFocus } from "../shared/dom";
-import { counted, formatCount } from "../shared/numbers";
-import { middleOf } from "./geometry";
+import { boxCentre } from "../map/geometry";
+import { button, fill, html, preserveFocus } from "../shared/dom";
+import { countOf, formatCount } from "../shared/numbers";
 
 const ROOM = { width: 130, height: 28 };
 const TAIL = 7;
@@ -20,11 +21,11 @@ export class Badges {
   }
 
   show(cities: City[]): void {
-    keepingFocus(() => {
+    preserveFocus(() => {
       for (const marker of this.markers) marker.remove();
       this.markers = cities.map((city) =>
         new Marker({ element: this.badge(city), anchor: "bottom" })
-          .setLngLat(middleOf(city.bounds))
+          .setLngLat(boxCentre(city.bounds))
           .addTo(this.map),
       );
     });
@@ -32,7 +33,7 @@ export class Badges {
   }
 
   private badge(city: City): HTMLElement {
-    const label = `${city.title}: ${counted(city.today, "incident")} today`;
+    const label = `${city.title}: ${countOf(city.today, "incident")} today`;
     const attributes = { id: `badge-${city.name}`, class: "city-badge", title: label, "aria-label": label };
     const badge = button(null, () => this.onChoose(city), attributes);
     // Otherwise the map would also inspect what lies under it.
@@ -41,7 +42,7 @@ export class Badges {
     return fill(badge, city.title, " ", html("b", {}, formatCount(city.today)));
   }
 
-  /** From afar, neighbours would hide each other. */
+  /** Moves badges up until none overlaps another. */
   private stack(): void {
     const taken: { x: number; y: number }[] = [];
     for (const marker of this.markers) {

@@ -1,19 +1,17 @@
+/** Draws a city's notices or incidents, on the large map and on the small ones. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
 import type { CityProfile, Drawable, ShapeFacts } from "../api/types";
-import { geojsonSource, setFeatures } from "../map/sources";
-import { applyPaint } from "../map/style";
-import { cssColor, onAppearanceChange } from "../shared/appearance";
-import { CATEGORIES, mainCategory } from "./categories";
-import { anchorsOf, degreesPerPixel, partsOf, squeezeAt } from "./geometry";
-import { pinName, supplyPins } from "./pins";
+import { METRES_PER_DEGREE, anchorsOf, degreesPerPixel, longitudeScale, partsOf } from "../map/geometry";
+import { applyPaint, geojsonSource, setFeatures } from "../map/maplibre";
+import { cssColor, onAppearanceChange } from "../shared/preferences";
+import { CATEGORIES, addPinImages, mainCategory, pinName } from "./categories";
 import { Streets } from "./streets";
 import { SOURCES, WIDTH_ZOOM, groundLayers, shapeLayers } from "./style";
 
-const METRES_A_DEGREE = 111_320;
-const USUAL_WIDTH = 8;
-/** What is smaller comes first, or an area would hide what lies in it. */
-const PICKED = [
+const DEFAULT_WIDTH_METRES = 8;
+/** Small shapes are picked before large ones, or nothing inside an area could be clicked. */
+const PICK_ORDER = [
   ["anchors"],
   ["lines", "rough-lines", "dots", "surroundings"],
   ["areas"],
@@ -22,7 +20,6 @@ const PICKED = [
 
 export const isApproximate = ({ quality, uncertain }: ShapeFacts) => quality < 2 || uncertain;
 
-/** Draws cities, and notices or incidents on them. The large map and the small ones share it. */
 export class CityLayers {
   readonly streets: Streets;
   private city: CityProfile | undefined;
@@ -37,11 +34,11 @@ export class CityLayers {
     for (const source of SOURCES) map.addSource(source, geojsonSource());
     for (const layer of groundLayers()) map.addLayer(layer, over);
     for (const layer of shapeLayers()) map.addLayer(layer, layer.id.endsWith("-names") ? over : undefined);
-    supplyPins(map);
+    addPinImages(map);
     this.streets = new Streets(map, () => this.draw());
     onAppearanceChange(() => {
       applyPaint(map, [...groundLayers(), ...shapeLayers()]);
-      supplyPins(map);
+      addPinImages(map);
       this.draw();
     });
   }
@@ -60,18 +57,18 @@ export class CityLayers {
     );
   }
 
-  /** The ids of what lies within `slack` of a pixel, the topmost first. */
+  /** Returns the ids of the notices or incidents within `slack` pixels of a point, the topmost first. */
   idsAt(pixel: Point, slack: number): string[] {
     return [...new Set(this.placesAt(pixel, slack).map(({ id }) => id))];
   }
 
-  /** The same, with the position of each shape among those of its notice or incident. */
+  /** Like `idsAt`, with the index of each shape in its notice or incident. */
   placesAt({ x, y }: Point, slack: number): { id: string; place?: number }[] {
     const box: [[number, number], [number, number]] = [
       [x - slack, y - slack],
       [x + slack, y + slack],
     ];
-    const hits = PICKED.flatMap((layers) => this.map.queryRenderedFeatures(box, { layers }));
+    const hits = PICK_ORDER.flatMap((layers) => this.map.queryRenderedFeatures(box, { layers }));
     return hits.map(({ properties }) => ({ id: properties.id, place: properties.place }));
   }
 
@@ -79,7 +76,8 @@ export class CityLayers {
     const tokens = new Set([...CATEGORIES.values()].map(({ color }) => color));
     const colors = new Map([...tokens].map((token) => [token, cssColor(token)]));
     const outline = this.city && this.streets.outlines.get(this.city.name);
-    const metresAPixel = degreesPerPixel(WIDTH_ZOOM) * METRES_A_DEGREE * squeezeAt(this.city?.bounds[1] ?? 0);
+    const metresPerPixel =
+      degreesPerPixel(WIDTH_ZOOM) * METRES_PER_DEGREE * longitudeScale(this.city?.bounds[1] ?? 0);
     const shapes: GeoJSON.Feature[] = [];
     const anchors: GeoJSON.Feature[] = [];
     for (const each of this.drawn) {
@@ -94,7 +92,7 @@ export class CityLayers {
         });
       for (const [place, { geometry, properties: facts }] of (each.geojson?.features ?? []).entries()) {
         const approximate = isApproximate(facts);
-        const width = (facts.width_m ?? USUAL_WIDTH) / metresAPixel;
+        const width = (facts.width_m ?? DEFAULT_WIDTH_METRES) / metresPerPixel;
         const properties = {
           ...shared,
           place,

@@ -1,35 +1,34 @@
-/** Wires the map page's cities: entering and leaving one, and what it shows. */
+/** Connects the map page's city mode: entering and leaving a city, and loading its incidents. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
 import type { Bbox, City, Incident, Moment } from "../api/types";
-import { flyToBox, uncover } from "../map/camera";
+import { flyToBox, panClearOfPanel } from "../map/camera";
+import { boundingBox } from "../map/geometry";
 import type { Picking } from "../map/picking";
 import { byId, html } from "../shared/dom";
-import { poll } from "../shared/poll";
+import { poll } from "../shared/refresh";
 import { resource } from "../state/resource";
 import { NO_PANEL, openCity, type AppStore } from "../state/state";
 import { Badges } from "./badges";
+import { cityAt, openingZoom } from "./bounds";
 import { CATEGORIES, mainCategory } from "./categories";
 import { CityLayers, shapesOf } from "./city-layers";
-import { boxAround } from "./geometry";
 import { mountIncidentPanel } from "./incident-panel";
-import { cityAt, openingZoom } from "./reach";
-import { REFRESH_INTERVAL, refreshRound } from "./refresh";
-import { CitySidebar, amongCategories } from "./sidebar";
-import { periodsOf, timingOf, wallClock } from "./timing";
+import { CitySidebar, filterByCategory } from "./sidebar";
+import { REFRESH_INTERVAL, periodsOf, refreshTick, timingOf, wallClock } from "./timing";
 
 const CLOSE_UP = 16;
-/** The address bar rounds the zoom. */
+/** Added to the zoom, because the address bar rounds it and the city must still open after a reload. */
 const ZOOM_MARGIN = 0.05;
 const POINTER_SLACK = 3;
 
 export class CityView {
   readonly layers: CityLayers | null;
   private readonly sidebar: CitySidebar;
-  /** Those of the open city and the chosen time; null while they load. */
+  /** The incidents of the open city at the chosen time, or null while they load. */
   private incidents: Incident[] | null = null;
-  /** The one in the panel, which is drawn whatever the filters say. */
+  /** The incident in the panel, which is drawn whatever the filters say. */
   private opened: Incident | null = null;
 
   constructor(
@@ -50,15 +49,16 @@ export class CityView {
 
     this.followCities();
     this.followIncidents();
-    let isUnseen = !camera && incident !== null;
+    let shouldFrame = !camera && incident !== null;
     mountIncidentPanel(store, (loaded) => {
       const before = this.opened?.id === loaded?.id ? this.opened : null;
       this.opened = loaded;
       this.draw();
       if (!loaded) return;
-      const hasMoved = before && String(boxAround(shapesOf(before))) !== String(boxAround(shapesOf(loaded)));
-      if (isUnseen || (hasMoved && !this.isInView(loaded))) this.frame(loaded);
-      isUnseen = false;
+      const hasMoved =
+        before && String(boundingBox(shapesOf(before))) !== String(boundingBox(shapesOf(loaded)));
+      if (shouldFrame || (hasMoved && !this.isInView(loaded))) this.frame(loaded);
+      shouldFrame = false;
     });
     if (map && picking) this.followMap(map, picking);
     if (first && !camera) this.flyWithin(first, first.bounds, 0);
@@ -73,11 +73,11 @@ export class CityView {
 
   flyTo(box: Bbox | null, duration?: number, minZoom?: number): void {
     if (!this.map || !box) return;
-    this.map.resize(); // The timeline may just have made room.
+    this.map.resize(); // The map grows when the timeline is hidden.
     flyToBox(this.map, box, { minZoom, maxZoom: CLOSE_UP, duration });
   }
 
-  /** What a panel leaves of a phone's map is so small that a whole city would fit only by closing it. */
+  /** Flies to a box without leaving the city, which fitting it beside a panel on a phone could do. */
   private flyWithin(city: City, box: Bbox | null, duration?: number): void {
     this.flyTo(box, duration, openingZoom(city) + ZOOM_MARGIN);
   }
@@ -90,17 +90,17 @@ export class CityView {
 
   private frame(incident: Incident): void {
     const city = openCity(this.store.state);
-    if (city) this.flyWithin(city, incident.city_wide ? city.bounds : boxAround(shapesOf(incident)));
+    if (city) this.flyWithin(city, incident.city_wide ? city.bounds : boundingBox(shapesOf(incident)));
   }
 
   private isInView(incident: Incident): boolean {
-    const [box, view] = [boxAround(shapesOf(incident)), this.map?.getBounds()];
+    const [box, view] = [boundingBox(shapesOf(incident)), this.map?.getBounds()];
     return !box || !view || (view.contains([box[0], box[1]]) && view.contains([box[2], box[3]]));
   }
 
   private followCities(): void {
     const { store } = this;
-    // Not worth a warning of its own: the status poll reports a lost server.
+    // Errors are ignored here, because the status poll already reports a lost server.
     const refresh = async () =>
       store.update({ cities: await cityApi.cities().catch(() => store.state.cities) });
     poll(refresh, REFRESH_INTERVAL);
@@ -139,10 +139,10 @@ export class CityView {
     );
     resource(
       store,
-      ({ city, when, now }) => city && { city, when, round: refreshRound(now) },
-      async (asked) => (asked ? cityApi.incidents(asked.city, asked.when) : null),
-      (incidents, asked) => {
-        if (!asked || asked.city !== store.state.city || asked.when !== store.state.when) return;
+      ({ city, when, now }) => city && { city, when, tick: refreshTick(now) },
+      async (request) => (request ? cityApi.incidents(request.city, request.when) : null),
+      (incidents, request) => {
+        if (!request || request.city !== store.state.city || request.when !== store.state.when) return;
         this.incidents = incidents;
         this.draw();
       },
@@ -175,7 +175,7 @@ export class CityView {
             const ids = idsAt(pixel, slack);
             const next = ids[ids.indexOf(store.state.incident ?? "") + 1] ?? ids[0] ?? null;
             store.update({ incident: next });
-            if (next) uncover(map, pixel);
+            if (next) panClearOfPanel(map, pixel);
           },
         },
     );
@@ -213,10 +213,10 @@ export class CityView {
     ];
   }
 
-  /** The opened one comes last, so that it lies on top. */
+  /** Returns the incidents to draw. The opened one comes last, so that it lies on top. */
   private drawn(): Incident[] {
     const { categories, incident } = this.store.state;
-    const others = amongCategories(this.incidents ?? [], categories);
+    const others = filterByCategory(this.incidents ?? [], categories);
     const opened = this.opened?.id === incident ? this.opened : null;
     return opened ? [...others.filter(({ id }) => id !== opened.id), opened] : others;
   }

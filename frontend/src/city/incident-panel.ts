@@ -1,11 +1,12 @@
+/** The panel that shows one incident with its notices. */
 import { cityApi } from "../api/cities";
 import { NotFoundError } from "../api/client";
 import type { Incident } from "../api/types";
-import { byId, fill, html, keepingFocus } from "../shared/dom";
-import { mountPanel } from "../shared/panel";
+import { byId, fill, html, preserveFocus } from "../shared/dom";
+import { mountPanel } from "../shared/widgets";
 import { resource } from "../state/resource";
 import type { AppStore } from "../state/state";
-import { refreshRound } from "./refresh";
+import { refreshTick } from "./timing";
 
 /** Shows the chosen incident with its notices and keeps it current. `onLoad` gets null if it is gone. */
 export function mountIncidentPanel(store: AppStore, onLoad: (incident: Incident | null) => void): void {
@@ -22,15 +23,17 @@ export function mountIncidentPanel(store: AppStore, onLoad: (incident: Incident 
     },
   );
 
-  // Other faults are thrown, so that the panel stays as it is until a retry succeeds.
+  // Errors other than "not found" are thrown, so that the panel stays as it is until a retry succeeds.
   const asGone = (error: unknown) => (error instanceof NotFoundError ? error.message : Promise.reject(error));
   resource(
     store,
-    ({ incident, now }) => incident && { id: incident, round: refreshRound(now) },
-    async (asked) =>
-      asked ? Promise.all([cityApi.incident(asked.id), cityApi.incidentPanel(asked.id)]).catch(asGone) : null,
-    (answer, asked) => {
-      if (answer === null || !asked || asked.id !== store.state.incident) return;
+    ({ incident, now }) => incident && { id: incident, tick: refreshTick(now) },
+    async (request) =>
+      request
+        ? Promise.all([cityApi.incident(request.id), cityApi.incidentPanel(request.id)]).catch(asGone)
+        : null,
+    (answer, request) => {
+      if (answer === null || !request || request.id !== store.state.incident) return;
       if (typeof answer === "string") {
         shown = "";
         fill(title, "Nothing to show");
@@ -38,12 +41,12 @@ export function mountIncidentPanel(store: AppStore, onLoad: (incident: Incident 
         return onLoad(null);
       }
       const [incident, nodes] = answer;
-      // It has been merged into another.
-      if (incident.id !== asked.id) return store.update({ incident: incident.id });
+      // The incident has been merged into another.
+      if (incident.id !== request.id) return store.update({ incident: incident.id });
       fill(title, incident.title);
       // An unchanged panel is left alone, with what the reader has unfolded or selected.
       const fresh = html("div", {}, ...nodes).innerHTML;
-      if (fresh !== shown) keepingFocus(() => fill(body, ...nodes));
+      if (fresh !== shown) preserveFocus(() => fill(body, ...nodes));
       shown = fresh;
       onLoad(incident);
     },

@@ -1,30 +1,30 @@
-/** What the place search offers of the imported cities. */
+/** Search results from the imported cities: their names, streets and addresses. */
 import { cityApi } from "../api/cities";
-import { sentence } from "../api/client";
+import { asSentence } from "../api/client";
 import type { City } from "../api/types";
-import type { Offer } from "../panels/search";
-import { reportError } from "../shared/notices";
-import { counted } from "../shared/numbers";
+import { boundingBox } from "../map/geometry";
+import type { SearchResult } from "../panels/search";
+import { countOf } from "../shared/numbers";
+import { reportError } from "../shared/toasts";
 import { openCity, type State } from "../state/state";
 import type { CityView } from "./city-view";
-import { boxAround } from "./geometry";
 
-const NAMES_OFFERED = 4;
+const MAX_COMPLETIONS = 4;
 
 const hasWord = (name: string, start: string) => ` ${name}`.toLowerCase().includes(` ${start.toLowerCase()}`);
 
-export async function suggestInCities(text: string, state: State, view: CityView): Promise<Offer[]> {
+export async function suggestInCities(text: string, state: State, view: CityView): Promise<SearchResult[]> {
   const open = openCity(state);
   const cities = state.cities
     .filter(({ title }) => hasWord(title, text))
     .map((city) => ({
       name: city.title,
-      context: `Streets, and ${counted(city.today, "incident")} today`,
+      context: `Streets, and ${countOf(city.today, "incident")} today`,
       go: () => view.enter(city),
     }));
   const show = (shape: GeoJSON.Geometry) => {
     view.layers?.showFound([shape]);
-    view.flyTo(boxAround([shape]));
+    view.flyTo(boundingBox([shape]));
   };
   return [...cities, ...(open ? await findInCity(text, open, view.layers?.streets.names ?? [], show) : [])];
 }
@@ -35,10 +35,10 @@ export async function findInCity(
   city: City,
   streets: string[],
   onChoose: (shape: GeoJSON.Geometry, name: string) => void,
-): Promise<Offer[]> {
+): Promise<SearchResult[]> {
   const completed = streets
     .filter((street) => hasWord(street, text))
-    .slice(0, NAMES_OFFERED)
+    .slice(0, MAX_COMPLETIONS)
     .map((street) => ({
       name: street,
       context: city.title,
@@ -50,7 +50,7 @@ export async function findInCity(
   if (completed.length > 0) return completed;
   const { geometry, properties } = await cityApi.geocode(city.name, text.slice(0, 200));
   const context = [city.title, properties.reason].filter(Boolean).join(": ");
-  if (!geometry) return [`${sentence(context)} Try a street, or two that cross.`];
+  if (!geometry) return [`${asSentence(context)} Try a street, or two that cross.`];
   const name = properties.places.join("; ");
   return [{ name, context, go: () => onChoose(geometry, name) }];
 }

@@ -1,7 +1,7 @@
-/** The open city's name, categories and list of incidents. */
+/** The sidebar of an open city: its name, category filters and list of incidents. */
 import { MAX_INCIDENTS } from "../api/cities";
 import type { City, Incident, Moment } from "../api/types";
-import { button, byId, fill, html, keepingFocus } from "../shared/dom";
+import { button, byId, fill, html, preserveFocus } from "../shared/dom";
 import { formatCount } from "../shared/numbers";
 import { formatClock, formatDate } from "../shared/time";
 import type { AppStore } from "../state/state";
@@ -17,7 +17,7 @@ const TITLES: Record<Moment, string> = {
   all: "All incidents",
 };
 
-export function amongCategories(incidents: Incident[], chosen: string[]): Incident[] {
+export function filterByCategory(incidents: Incident[], chosen: string[]): Incident[] {
   return incidents.filter(
     (each) => chosen.length === 0 || categoriesOf(each).some((id) => chosen.includes(id)),
   );
@@ -42,7 +42,7 @@ export class CitySidebar {
     byId<HTMLAnchorElement>("city-download").href =
       `api/v1/incidents?${query}&when=${when}&category=${categories}&limit=10000&format=geojson`;
 
-    const listed = amongCategories(incidents ?? [], categories)
+    const listed = filterByCategory(incidents ?? [], categories)
       .map((incident) => ({ incident, ...timingOf(incident, now, today) }))
       .sort((a, b) => a.order[0] - b.order[0] || a.order[1] - b.order[1]);
     const more = () => {
@@ -51,7 +51,7 @@ export class CitySidebar {
       this.show(city, incidents);
       byId(`incident-${next.id}`).focus();
     };
-    keepingFocus(() => {
+    preserveFocus(() => {
       fill(byId("incidents-count"), incidents && formatCount(listed.length));
       fill(
         byId("city-categories"),
@@ -66,14 +66,14 @@ export class CitySidebar {
         listed.length > this.rows && button("Show more", more, { id: "incidents-more" }),
         incidents?.length === MAX_INCIDENTS &&
           html("p", { class: "muted" }, `Only the newest ${formatCount(MAX_INCIDENTS)} are shown.`),
-        ...(incidents && listed.length === 0 ? this.waysOut() : []),
+        ...(incidents && listed.length === 0 ? this.emptyListActions() : []),
       );
     });
   }
 
   private chip(category: Category, incidents: Incident[]): HTMLElement | null {
     const { categories } = this.store.state;
-    const count = amongCategories(incidents, [category.id]).length;
+    const count = filterByCategory(incidents, [category.id]).length;
     const isChosen = categories.includes(category.id);
     if (count === 0 && !isChosen) return null;
     const toggled = isChosen ? categories.filter((id) => id !== category.id) : [...categories, category.id];
@@ -116,7 +116,7 @@ export class CitySidebar {
     return html("li", {}, row);
   }
 
-  private waysOut(): (HTMLElement | false)[] {
+  private emptyListActions(): (HTMLElement | false)[] {
     const { when, categories } = this.store.state;
     const next = when === "upcoming" ? "all" : "upcoming";
     return [

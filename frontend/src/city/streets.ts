@@ -3,39 +3,39 @@ import type { MapLibreMap } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
 import type { Bbox, CityProfile, NamedFeatures } from "../api/types";
-import { setFeatures } from "../map/sources";
-import { reportError } from "../shared/notices";
+import { boxesOverlap, degreesPerPixel, padBox } from "../map/geometry";
+import { setFeatures } from "../map/maplibre";
 import { clamp } from "../shared/numbers";
-import { degreesPerPixel, grown, overlap } from "./geometry";
+import { reportError } from "../shared/toasts";
 
 /** A city with fewer streets than this is loaded whole, and once. */
-const SMALL_CITY = 400;
-const FINEST = 16;
-/** Boxes are whole steps of so many pixels, so that a short pan asks for nothing. */
+const SMALL_CITY_STREETS = 400;
+const MAX_DETAIL_ZOOM = 16;
+/** The requested box snaps to a grid of this size, so that a short pan needs no new request. */
 const STEP_PIXELS = 512;
 
-/** Remembers its answers for as long as each round asks for them again. */
-class Rounds<T> {
-  private kept = new Map<string, Promise<T>>();
+/** Keeps each reply for as long as every call of `load` still asks for it. */
+class RequestCache<T> {
+  private cached = new Map<string, Promise<T>>();
 
-  /** Null if this round is the same as the last, or a later one has overtaken it. */
+  /** Returns the replies, or null if the same ones were asked for last time or a later call has begun. */
   async load(wanted: [key: string, load: () => Promise<T>][]): Promise<T[] | null> {
-    if (wanted.length === this.kept.size && wanted.every(([key]) => this.kept.has(key))) return null;
-    const round = new Map(wanted.map(([key, load]) => [key, this.kept.get(key) ?? load()]));
-    this.kept = round;
-    const answers = await Promise.all(round.values()).catch((error) => {
-      round.clear(); // The next move tries again.
+    if (wanted.length === this.cached.size && wanted.every(([key]) => this.cached.has(key))) return null;
+    const requests = new Map(wanted.map(([key, load]) => [key, this.cached.get(key) ?? load()]));
+    this.cached = requests;
+    const answers = await Promise.all(requests.values()).catch((error) => {
+      requests.clear(); // The next move tries again.
       throw error;
     });
-    return this.kept === round ? answers : null;
+    return this.cached === requests ? answers : null;
   }
 }
 
 export class Streets {
-  /** By city. */
+  /** The boundary of each loaded city, by its name. */
   readonly outlines = new Map<string, GeoJSON.Geometry>();
-  private readonly grounds = new Rounds<GeoJSON.Feature[]>();
-  private readonly lines = new Rounds<NamedFeatures>();
+  private readonly grounds = new RequestCache<GeoJSON.Feature[]>();
+  private readonly lines = new RequestCache<NamedFeatures>();
   private cities: CityProfile[] = [];
   private loaded: NamedFeatures["features"] = [];
 
@@ -53,9 +53,9 @@ export class Streets {
 
   show(cities: CityProfile[]): void {
     this.cities = cities;
-    const zoom = Math.floor(clamp(this.map.getZoom(), 0, FINEST));
+    const zoom = Math.floor(clamp(this.map.getZoom(), 0, MAX_DETAIL_ZOOM));
     const box = this.boxAt(zoom);
-    const inView = cities.filter(({ bounds }) => overlap(bounds, box));
+    const inView = cities.filter(({ bounds }) => boxesOverlap(bounds, box));
     Promise.all([this.loadGround(inView), this.loadStreets(inView, box, zoom)]).catch(reportError);
   }
 
@@ -64,7 +64,7 @@ export class Streets {
     const view = this.map.getBounds();
     const turns = this.map.getCenter().lng - this.map.getCenter().wrap().lng;
     const seen: Bbox = [view.getWest() - turns, view.getSouth(), view.getEast() - turns, view.getNorth()];
-    return grown(seen, step / 4).map((degrees, n) => {
+    return padBox(seen, step / 4).map((degrees, n) => {
       const limit = n % 2 ? 90 : 180;
       return clamp((n < 2 ? Math.floor : Math.ceil)(degrees / step) * step, -limit, limit);
     }) as Bbox;
@@ -85,8 +85,9 @@ export class Streets {
   private async loadStreets(cities: CityProfile[], box: Bbox, zoom: number): Promise<void> {
     const answers = await this.lines.load(
       cities.map(({ name, bounds, counts }) => {
-        const asked: [Bbox, number] = counts.street < SMALL_CITY ? [bounds, FINEST + 2] : [box, zoom + 0.5];
-        return [`${name} ${asked}`, () => cityApi.streets(name, ...asked)];
+        const requested: [Bbox, number] =
+          counts.street < SMALL_CITY_STREETS ? [bounds, MAX_DETAIL_ZOOM + 2] : [box, zoom + 0.5];
+        return [`${name} ${requested}`, () => cityApi.streets(name, ...requested)];
       }),
     );
     if (!answers) return;

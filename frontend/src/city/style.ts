@@ -1,17 +1,17 @@
-/** A city's layers: its ground and streets, and what happens on them. */
+/** A city's map layers: its ground, its streets and the shapes of its incidents. */
 import type { ExpressionSpecification as Expression, LayerSpecification } from "maplibre-gl";
 
-import { cssColor } from "../shared/appearance";
+import { cssColor } from "../shared/preferences";
 
 export const SOURCES = ["ground", "streets", "shapes", "anchors", "found"] as const;
-/** Shapes bring their width in pixels at this zoom. */
+/** A shape's `width` property is in pixels at this zoom. */
 export const WIDTH_ZOOM = 18;
 
-/** Below it, a pin that would cover another is only a dot. */
+/** Below this zoom, a pin that would cover another is drawn as a dot. */
 const CROWDED_ZOOM = 14;
 
 const MAJOR = ["motorway", "trunk", "primary", "motorway_link", "trunk_link", "primary_link"];
-const MIDDLING = ["secondary", "tertiary", "secondary_link", "tertiary_link"];
+const MEDIUM = ["secondary", "tertiary", "secondary_link", "tertiary_link"];
 const PATHS = ["service", "footway", "path", "cycleway", "steps", "track"];
 const ROUND = { "line-cap": "round", "line-join": "round" } as const;
 
@@ -27,14 +27,14 @@ const opacity = (most: number): Expression => ["case", FADED, most * 0.45, most]
 type Ranks<T> = [major: T, middling: T, other: T, path: T];
 
 function byClass<T>(...[major, middling, other, path]: Ranks<T>): Expression {
-  return ["match", ["get", "class"], MAJOR, major, MIDDLING, middling, PATHS, path, other] as Expression;
+  return ["match", ["get", "class"], MAJOR, major, MEDIUM, middling, PATHS, path, other] as Expression;
 }
 
 function byZoom(...stops: [zoom: number, value: Expression | number][]): Expression {
   return ["interpolate", ["exponential", 2], ["zoom"], ...stops.flat()] as Expression;
 }
 
-/** True to scale, but never too thin to see. */
+/** Returns a line width that is true to scale, but never too thin to see. */
 function shapeWidth(margin = 0): Expression {
   const at = (zoom: number, least: number): [number, Expression] => [
     zoom,
@@ -43,13 +43,13 @@ function shapeWidth(margin = 0): Expression {
   return byZoom(at(10, 3), at(14, 5), at(16, 6), at(19, 8));
 }
 
-function lettering(color: string) {
+function labelPaint(color: string) {
   return { "text-color": cssColor(color), "text-halo-color": cssColor("land"), "text-halo-width": 1.6 };
 }
 
 const NAME = { "text-field": ["get", "name"] as Expression, "text-font": ["Inter Variable"] };
 
-/** A base map goes over these, since it has streets of its own. */
+/** Returns the layers for land, parks and streets. A base map covers them, since it has its own streets. */
 export function groundLayers(): LayerSpecification[] {
   const streetColors = byClass(
     ...(["major", "major", "minor", "minor"].map((rank) => cssColor(`street-${rank}`)) as Ranks<string>),
@@ -166,7 +166,7 @@ export function shapeLayers(): LayerSpecification[] {
   ];
 }
 
-/** What the search found, or the points that a correction adds. */
+/** Returns the layers that outline a search result, or the points that a correction adds. */
 function found(): LayerSpecification[] {
   const color = cssColor("text");
   return [
@@ -216,7 +216,7 @@ function names(): LayerSpecification[] {
           byClass(15, 14, 13, 11),
         ],
       },
-      paint: lettering("map-label"),
+      paint: labelPaint("map-label"),
     },
     {
       id: "landmark-names",
@@ -231,7 +231,7 @@ function names(): LayerSpecification[] {
         "text-transform": ["case", isOf("district"), "uppercase", "none"],
         "text-letter-spacing": ["case", isOf("district"), 0.12, 0],
       },
-      paint: lettering("muted"),
+      paint: labelPaint("muted"),
     },
   ];
 }

@@ -1,14 +1,19 @@
-/** An incident's times in a few words, in its city's zone. */
+/** Describes an incident's times in a few words, in its city's time zone. */
 import type { Incident, Period, ShapeFacts } from "../api/types";
 import { DAY, formatClock, formatDate, formatDay } from "../shared/time";
 
-/** The wall clock of a zone, as if it were UTC. */
+export const REFRESH_INTERVAL = 20_000;
+
+/** Changes whenever a city's list and its open incident are due to load again, so that they load together. */
+export const refreshTick = (now: number) => Math.floor(now / REFRESH_INTERVAL);
+
+/** Shifts a time so that formatting it as UTC gives the local time in `timeZone`. */
 export function wallClock(time: number, timeZone: string): number {
   return Date.parse(`${new Date(time).toLocaleString("sv", { timeZone }).replace(" ", "T")}Z`);
 }
 
-/** The server writes times with their city's offset. */
-const asWritten = (time: string) => Date.parse(`${time.slice(0, 19)}Z`);
+/** Does the same for a time from the server, which already has its city's offset. */
+const parseWallClock = (time: string) => Date.parse(`${time.slice(0, 19)}Z`);
 
 function nameDay(time: number, today: number): string {
   const days = Math.floor(time / DAY) - Math.floor(today / DAY);
@@ -19,7 +24,7 @@ function nameDay(time: number, today: number): string {
 
 const endOf = ({ end }: Period) => (end === null ? Infinity : Date.parse(end));
 
-/** The present or next period, else the last, with those that follow it without a break. */
+/** Returns the current or next period, joined to any that follow without a break, or else the last. */
 function periodAt(periods: Period[], now: number): Period | undefined {
   const [first, ...later] = periods.filter((period) => endOf(period) > now);
   const joined = (run: Period, next: Period) =>
@@ -27,16 +32,16 @@ function periodAt(periods: Period[], now: number): Period | undefined {
   return first ? later.reduce(joined, first) : periods.at(-1);
 }
 
-/** The periods of one of an incident's places, which may be fewer than the incident's. */
+/** Returns the periods of one of an incident's places, which may be fewer than the incident's. */
 export function periodsOf(incident: Incident, place: ShapeFacts): Period[] {
   const own: Period[] = JSON.parse(place.timespans);
   const stale_at = incident.periods.at(-1)?.stale_at;
   return own.length > 0 ? own.map((period) => ({ stale_at, ...period })) : incident.periods;
 }
 
-export interface Timing {
+interface Timing {
   text: string;
-  /** What is on now sorts first, then what is soonest, then what is latest over. */
+  /** The sort key: current incidents first, then the soonest to begin, then the most recently ended. */
   order: [stage: number, time: number];
 }
 
@@ -49,9 +54,9 @@ export function timingOf({ periods, status, timespan_start }: Incident, now: num
   }
   const at = (time: number, isEnd = false) =>
     time % DAY ? `${nameDay(time, today)} ${formatClock(time)}` : nameDay(time - Number(isEnd), today);
-  const start = asWritten(period.start);
+  const start = parseWallClock(period.start);
   const hasBegun = Date.parse(period.start) <= now;
-  // What is called off is not on "now", whatever its times say.
+  // A cancelled or postponed incident is not current, whatever its times say.
   const isOn = hasBegun && status === "active";
 
   if (period.end === null) {
@@ -62,7 +67,7 @@ export function timingOf({ periods, status, timespan_start }: Incident, now: num
     return { text: `from ${at(start)}, ${ending}`, order: [1, start] };
   }
 
-  const end = asWritten(period.end);
+  const end = parseWallClock(period.end);
   if (endOf(period) <= now) {
     const tookPlace = status === "active" || status === "reopened";
     return { text: tookPlace ? `ended ${at(end, true)}` : `was for ${at(start)}`, order: [2, -end] };

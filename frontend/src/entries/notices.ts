@@ -3,7 +3,7 @@ import "../styles/notices.css";
 import { mountNearbyPage } from "../pages/nearby";
 import { mountNoticePage } from "../pages/notice";
 import { mountNoticesPage } from "../pages/notices";
-import { reportError } from "../shared/notices";
+import { reportError } from "../shared/toasts";
 
 const PAGES: Record<string, () => Promise<void>> = { nearby: mountNearbyPage, notice: mountNoticePage };
 

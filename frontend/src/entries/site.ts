@@ -4,7 +4,7 @@ import { mountSettingsPage } from "../pages/settings";
 import { mountSourcesPage } from "../pages/sources";
 import { mountWatchPage } from "../pages/watch";
 import { mountZonesPage } from "../pages/zones";
-import { mountAppearanceControls } from "../shared/appearance";
+import { mountAppearanceControls } from "../shared/preferences";
 import { mountSignOut } from "../shared/sign-out";
 
 mountAppearanceControls();

@@ -1,14 +1,15 @@
+/** The chart of a hotspot's reports against its usual range. */
 import type { Hotspot } from "../api/hotspots";
 import { svg } from "../shared/dom";
 import { largest } from "../shared/numbers";
 
 const HEIGHT = 100;
-/** So that one report still shows beside a peak of hundreds. */
+/** The least height of a bar, so that one report still shows beside a peak of hundreds. */
 const LOWEST_BAR = 2;
 
 export const peakOf = (values: (number | null)[]) => largest(values.map((value) => value ?? 0));
 
-/** Reports as bars over the band of what is ordinary. Only the newest `steps` are drawn. */
+/** Draws reports as bars over a band for the usual range. Only the newest `steps` are drawn. */
 export function chart({ series, start, end }: Hotspot, steps = Infinity): SVGElement {
   const first = Math.max(series.observed.length - steps, 0);
   const indexes = [...series.observed.keys()].slice(first);

@@ -1,19 +1,19 @@
-/** Hotspots on the map. One that is known only by its country or region outlines it, and has no point. */
+/** Draws hotspots on the map. One that is known only by country or region gets an outline and no point. */
 import { Marker, type LayerSpecification, type MapLibreMap, type Point } from "maplibre-gl";
 
 import type { Hotspot, HotspotClass } from "../api/hotspots";
-import { degreesPerPixel } from "../city/geometry";
-import { cellPolygon } from "../map/hexagons";
-import { AREA_SOURCES, fromSource, geojsonSource, setFeatures } from "../map/sources";
-import { amongIds, applyPaint } from "../map/style";
-import { cssColor, onAppearanceChange } from "../shared/appearance";
-import { button, fill, html, keepingFocus } from "../shared/dom";
+import { degreesPerPixel } from "../map/geometry";
+import { cellPolygon } from "../map/heat";
+import { applyPaint, geojsonSource, setFeatures } from "../map/maplibre";
+import { AREA_SOURCES, fromSource, idFilter } from "../map/style";
+import { button, fill, html, preserveFocus } from "../shared/dom";
+import { cssColor, onAppearanceChange } from "../shared/preferences";
 import { ofClass } from "./list";
 import { CLASSES, CLASS_NAMES } from "./wording";
 
 const CELLS = "hotspot-cells";
 const OUTLINED = [...Object.values(AREA_SOURCES), CELLS];
-/** Pixels. A halo grows with its cells until their outline can take over. */
+/** The least radius of a halo, in pixels. It grows with its cells until their outline is drawn. */
 const RADIUS = 13;
 const OUTLINE_ZOOM = 5;
 const CELL_RADIUS = 0.6; // degrees
@@ -32,7 +32,7 @@ function outlines(source: string, name: HotspotClass): LayerSpecification[] {
   const shared = {
     type: "line",
     ...fromSource(source),
-    filter: amongIds([]),
+    filter: idFilter([]),
     layout: { "line-join": "round" },
     minzoom: source === CELLS ? OUTLINE_ZOOM : 0,
   } as const;
@@ -75,11 +75,11 @@ export class Halos {
     );
     setFeatures(this.map, CELLS, cells);
     for (const name of CLASSES) {
-      const ids = amongIds(ofClass(hotspots, name).map(({ id, area }) => area ?? id));
+      const ids = idFilter(ofClass(hotspots, name).map(({ id, area }) => area ?? id));
       for (const source of OUTLINED)
         for (const layer of [`${source}-${name}`, `${source}-${name}-glow`]) this.map.setFilter(layer, ids);
     }
-    keepingFocus(() => {
+    preserveFocus(() => {
       for (const { marker } of this.halos) marker.remove();
       this.halos = hotspots
         .filter(({ level }) => level === "cells")
@@ -88,7 +88,7 @@ export class Halos {
     this.arrange();
   }
 
-  /** The country's or region's hotspot whose outline passes a pixel. */
+  /** Returns the hotspot of a country or region whose outline passes through a pixel. */
   outlinedAt(pixel: Point): Hotspot | undefined {
     const glows = Object.values(AREA_SOURCES).flatMap((source) =>
       CLASSES.map((name) => `${source}-${name}-glow`),
@@ -100,7 +100,7 @@ export class Halos {
   private halo(hotspot: Hotspot, isChosen: boolean): Marker {
     const rank = ofClass(this.hotspots, hotspot.class).indexOf(hotspot) + 1;
     const label = `${rank}. ${hotspot.summary} (${CLASS_NAMES[hotspot.class]})`;
-    // The keyboard has the list, and need not pass through every halo.
+    // Halos are left out of the tab order, because the list offers the same choices.
     const attributes = {
       id: `halo-${hotspot.id}`,
       class: "halo-tag",
@@ -122,7 +122,7 @@ export class Halos {
     return marker;
   }
 
-  /** Sizes the halos, and puts each tag on a side where it hides no stronger one: its name if that fits. */
+  /** Sizes the halos and places each tag clear of higher-ranked ones. Without room, it shows only a rank. */
   private arrange(): void {
     const zoom = this.map.getZoom();
     const isOutlined = zoom >= OUTLINE_ZOOM;

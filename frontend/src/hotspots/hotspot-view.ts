@@ -1,13 +1,13 @@
-/** Wires the map page's hotspots: the lists, the halos and the panel. */
+/** Connects the map page's hotspots: it loads them for the lists, the halos and the panel. */
 import type { MapLibreMap } from "maplibre-gl";
 
 import { hotspotApi, type Hotspot, type Scan } from "../api/hotspots";
 import { flyToBox } from "../map/camera";
 import type { Picking } from "../map/picking";
 import { byId, html } from "../shared/dom";
-import { filterQuery } from "../state/query";
 import { resource } from "../state/resource";
 import { NO_PANEL, type AppStore } from "../state/state";
+import { filterQuery } from "../state/url";
 import { Halos } from "./halos";
 import { HotspotList } from "./list";
 import { HotspotPanel } from "./panel";
@@ -19,7 +19,7 @@ interface Found {
   filter: string;
   scan: Scan;
   /** The id of the hotspot that was open when the scan was asked for. */
-  asked: string | null;
+  requestedId: string | null;
 }
 
 export class HotspotView {
@@ -56,10 +56,10 @@ export class HotspotView {
       (state) => (state.city ? null : filterQuery(state)),
       async (filter) => {
         if (filter === null) return null;
-        // The list is of another window until the answer comes.
+        // Until the reply comes, the list still shows another window.
         if (filter !== this.found?.filter) byId("hotspots").ariaBusy = "true";
-        const asked = store.state.hotspot;
-        return { filter, asked, scan: await hotspotApi.scan(filter, asked) };
+        const requestedId = store.state.hotspot;
+        return { filter, requestedId, scan: await hotspotApi.scan(filter, requestedId) };
       },
       (found) => found && this.accept(found),
     );
@@ -69,12 +69,12 @@ export class HotspotView {
     const isFirst = !this.found;
     this.found = found;
     byId("hotspots").ariaBusy = null;
-    if (found.scan.chosen && found.asked === this.store.state.hotspot)
+    if (found.scan.chosen && found.requestedId === this.store.state.hotspot)
       this.store.update({ hotspot: found.scan.chosen.id });
     const chosen = this.draw();
     if (!isFirst) return;
     if (chosen && !this.store.state.camera) this.frame(chosen, 0);
-    // With nothing unusual to offer, the busiest places are the way in.
+    // With no hotspots to explore, the busiest places are offered instead.
     if (found.scan.total === 0) byId<HTMLDetailsElement>("busiest-section").open = true;
   }
 
@@ -85,11 +85,11 @@ export class HotspotView {
 
   private frame({ bbox }: Hotspot, duration?: number): void {
     scrollTo(0, 0);
-    this.map?.resize(); // On a phone the list has just made room.
+    this.map?.resize(); // On a phone the map grows when the list is hidden.
     if (this.map) flyToBox(this.map, bbox, { maxZoom: CLOSE_UP, duration });
   }
 
-  /** Returns the chosen one. */
+  /** Redraws the lists, the halos and the panel, and returns the chosen hotspot. */
   private draw(): Hotspot | undefined {
     if (!this.found) return undefined;
     const { scan, filter } = this.found;

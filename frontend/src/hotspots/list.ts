@@ -1,12 +1,19 @@
 /** The ranked lists at the top of the sidebar: one of events, one of attention. */
 import type { Hotspot, HotspotClass, Scan } from "../api/hotspots";
 import { revealBusiest } from "../panels/busiest";
-import { button, byId, fill, html, isNarrow, keepingFocus, type Child } from "../shared/dom";
+import { button, byId, fill, html, isNarrow, preserveFocus, type Child } from "../shared/dom";
 import { formatCount } from "../shared/numbers";
 import { DAY } from "../shared/time";
 import { countFilters, type AppStore } from "../state/state";
 import { chart } from "./chart";
-import { CLASSES, CLASS_NAMES, EXTENTS, errorRate, findings, lasting } from "./wording";
+import {
+  CLASSES,
+  CLASS_NAMES,
+  EXTENTS,
+  describeErrorRate,
+  formatDuration,
+  summaryWithoutPlace,
+} from "./wording";
 
 const FIRST_ROWS = 4;
 const MORE_ROWS = 20;
@@ -26,22 +33,22 @@ export class HotspotList {
 
   show(scan: Scan): void {
     const isEmpty = scan.total === 0;
-    keepingFocus(() => fill(byId("hotspot-lists"), ...CLASSES.map((name) => this.group(scan, name))));
+    preserveFocus(() => fill(byId("hotspot-lists"), ...CLASSES.map((name) => this.group(scan, name))));
     fill(byId("hotspots-count"), !isEmpty && formatCount(scan.total));
-    fill(byId("hotspots-none"), ...(isEmpty ? this.whyNone(scan) : []));
+    fill(byId("hotspots-none"), ...(isEmpty ? this.emptyMessage(scan) : []));
     fill(
       byId("hotspots-rate"),
       scan.total > scan.hotspots.length && `The strongest ${formatCount(scan.hotspots.length)} are shown. `,
-      !isEmpty && errorRate(scan.false_discovery_rate),
+      !isEmpty && describeErrorRate(scan.false_discovery_rate),
     );
     fill(byId("hotspots-remarks"), ...scan.remarks.map((remark) => html("li", {}, remark)));
     const unjudged = byId<HTMLDetailsElement>("hotspots-unjudged");
-    // An empty list must not pass for calm, so its reasons begin unfolded.
+    // An empty list must not be mistaken for calm, so what could not be judged starts expanded.
     if (unjudged.hidden) unjudged.open = isEmpty && !isNarrow();
     unjudged.hidden = scan.remarks.length === 0 || !this.store.state.status.first;
   }
 
-  private whyNone({ end, remarks }: Scan): Child[] {
+  private emptyMessage({ end, remarks }: Scan): Child[] {
     const { status, filters, window } = this.store.state;
     const say = (title: string, text: string) => [html("strong", {}, title), ` ${text}`];
     if (!status.first) return say("No records yet.", "Hotspots appear once there are 7 days of them.");
@@ -101,13 +108,13 @@ export class HotspotList {
       class: "hotspot-row",
       "aria-current": hotspot.id === chosen && "true",
     });
-    const context = [lasting(hotspot, now), EXTENTS[hotspot.level]];
+    const context = [formatDuration(hotspot, now), EXTENTS[hotspot.level]];
     fill(
       row,
       html("b", { class: "hotspot-rank" }, `${rank}`),
       html("strong", {}, hotspot.place),
       html("span", { class: "hotspot-when muted" }, context.filter(Boolean).join(" · ")),
-      html("span", { class: "hotspot-findings" }, findings(hotspot)),
+      html("span", { class: "hotspot-findings" }, summaryWithoutPlace(hotspot)),
       chart(hotspot, SPARKLINE_STEPS),
     );
     return html("li", {}, row);

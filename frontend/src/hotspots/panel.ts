@@ -1,23 +1,23 @@
 /** The panel that gives one hotspot's evidence. */
 import { hotspotApi, recordsPath, type Hotspot, type Scan } from "../api/hotspots";
-import { Pager } from "../inspector/pager";
+import { Pager } from "../inspector/records";
+import { mountCopyLink } from "../panels/sharing";
 import { byId, fill, html } from "../shared/dom";
-import { counted, formatCount } from "../shared/numbers";
-import { mountPanel } from "../shared/panel";
+import { countOf, formatCount } from "../shared/numbers";
 import { DAY, HOUR, formatDay, formatSpan } from "../shared/time";
 import { GDELT_CAVEAT, KIND_NAMES, sourceName, themeName } from "../shared/vocabulary";
-import { mountCopyLink } from "../state/link";
+import { mountPanel } from "../shared/widgets";
 import type { AppStore } from "../state/state";
 import { chart, peakOf } from "./chart";
 import {
   CLASS_NAMES,
   EXTENTS,
-  chance,
-  errorRate,
+  describeChance,
+  describeErrorRate,
+  formatDuration,
   formatExpected,
   formatP,
   isDaily,
-  lasting,
 } from "./wording";
 
 const THEMES_SHOWN = 5;
@@ -49,7 +49,7 @@ export class HotspotPanel {
     this.clear("Not in this window", "This hotspot lies outside the window, or the filters leave it out.");
   }
 
-  /** `filter` is the query that found it. */
+  /** Shows a hotspot. `filter` is the query string that found it. */
   show(hotspot: Hotspot, scan: Scan, filter: string): void {
     const { series, level, sources, admin1, place } = hotspot;
     const span = { start: Date.parse(hotspot.start), end: Date.parse(hotspot.end) };
@@ -62,7 +62,7 @@ export class HotspotPanel {
     set("title", place);
     set(
       "context",
-      [admin1 !== place && admin1, isDaily(hotspot) ? lasting(hotspot, Date.now()) : formatSpan(span)]
+      [admin1 !== place && admin1, isDaily(hotspot) ? formatDuration(hotspot, Date.now()) : formatSpan(span)]
         .filter(Boolean)
         .join(" · "),
     );
@@ -74,13 +74,13 @@ export class HotspotPanel {
     set("peak", `peak ${formatCount(peakOf(series.observed))} in ${per}`);
     set("first", formatDay(first));
     set("last", formatDay(first + step * series.observed.length - 1));
-    set("chance", chance(hotspot.p_value));
+    set("chance", describeChance(hotspot.p_value));
     set("caveat", sources.includes("gdelt") ? `${GDELT_CAVEAT} Check the linked articles.` : "");
     fill(byId("hotspot-chart"), chart(hotspot));
     byId("hotspot-gap").hidden = !series.observed.includes(null);
     fill(
       byId("hotspot-terms"),
-      term("Chance", `${formatP(hotspot.p_value)}. ${errorRate(scan.false_discovery_rate)}`),
+      term("Chance", `${formatP(hotspot.p_value)}. ${describeErrorRate(scan.false_discovery_rate)}`),
       term("Sources", sources.map(sourceName).join(", ")),
       term("Tables", hotspot.data_sets.join(", ")),
       term(
@@ -91,7 +91,7 @@ export class HotspotPanel {
       term("Place", level === "cells" ? "" : "The reports name only this area, with no finer position."),
       term(
         "Counted",
-        `${counted(hotspot.observed, "independent report")} in ${counted(hotspot.records, "record")}`,
+        `${countOf(hotspot.observed, "independent report")} in ${countOf(hotspot.records, "record")}`,
       ),
     );
     byId<HTMLAnchorElement>("hotspot-download").href =

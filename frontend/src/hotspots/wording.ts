@@ -1,4 +1,4 @@
-/** A hotspot's statistics, as one would say them aloud. */
+/** Puts a hotspot's statistics into words. */
 import type { Hotspot, HotspotClass } from "../api/hotspots";
 import { formatCount } from "../shared/numbers";
 import { DAY, HOUR, formatClock, formatDate, formatDay } from "../shared/time";
@@ -8,12 +8,12 @@ export const CLASS_NAMES: Record<HotspotClass, string> = { events: "Events", att
 export const EXTENTS = { cells: "", admin1: "whole region", country: "whole country" };
 
 /** A hotspot ends at the newest record, which is always a little behind the clock. */
-const STILL_GOING = HOUR;
+const ONGOING_MARGIN = HOUR;
 
 const roughly = new Intl.NumberFormat("en", { maximumSignificantDigits: 1 });
 
-/** The summary without the place that it begins with. No line ends between a number and its noun. */
-export function findings({ summary, place }: Hotspot): string {
+/** Returns the summary without its leading place, with a no-break space after each number. */
+export function summaryWithoutPlace({ summary, place }: Hotspot): string {
   const rest = summary.startsWith(`${place}: `) ? summary.slice(place.length + 2) : summary;
   return rest.replaceAll(/(?<=\d) /g, "\u00a0");
 }
@@ -21,10 +21,10 @@ export function findings({ summary, place }: Hotspot): string {
 /** Where reports are counted by the day, hours would claim too much. */
 export const isDaily = ({ series }: Hotspot) => series.step * 1000 >= DAY;
 
-export const errorRate = (rate: number) =>
+export const describeErrorRate = (rate: number) =>
   `On average, no more than 1 in ${formatCount(Math.round(1 / rate))} hotspots is mere chance.`;
 
-export function chance(pValue: number): string {
+export function describeChance(pValue: number): string {
   const odds = pValue < 1e-6 ? "less than once in a million" : `about once in ${roughly.format(1 / pValue)}`;
   return `If nothing had changed here, chance would give a peak like this ${odds} times.`;
 }
@@ -34,12 +34,13 @@ export const formatP = (pValue: number) => (pValue < 1e-12 ? "p < 1e-12" : `p = 
 export const formatExpected = (expected: number) =>
   expected < 0.1 ? "<0.1" : formatCount(expected < 10 ? expected : Math.round(expected));
 
-/** Short enough for a list. The year is given only where it is not the present one. */
-export function lasting(hotspot: Hotspot, now: number): string {
+/** Says briefly when a hotspot began and ended. The year is given only if it is not the current one. */
+export function formatDuration(hotspot: Hotspot, now: number): string {
   const [from, to] = [Date.parse(hotspot.start), Date.parse(hotspot.end)];
   const isThisYear = new Date(to - 1).getUTCFullYear() === new Date(now).getUTCFullYear();
   const last = (isThisYear ? formatDay : formatDate)(to - 1);
-  if (to >= now - STILL_GOING) return `since ${formatDay(from)}${from % DAY ? ` ${formatClock(from)}` : ""}`;
+  if (to >= now - ONGOING_MARGIN)
+    return `since ${formatDay(from)}${from % DAY ? ` ${formatClock(from)}` : ""}`;
   if (Math.floor(from / DAY) !== Math.floor((to - 1) / DAY)) return `${formatDay(from)} – ${last}`;
   if (isDaily(hotspot) || to - from === DAY) return last;
   return `${last} ${formatClock(from)}–${to % DAY ? formatClock(to) : "24:00"}`;

@@ -1,20 +1,20 @@
+/** The inspector: the panel that explains one cell or area, and lists the records of a clicked marker. */
 import { api, messageOf, placePath, type PlaceKey } from "../api/client";
 import type { PlaceReport } from "../api/types";
-import type { Spot } from "../map/spots";
+import type { MarkerGroup } from "../map/markers";
 import { addFilter } from "../panels/filters";
-import { byId, fill, html, keepingFocus } from "../shared/dom";
-import { counted } from "../shared/numbers";
-import { mountPanel } from "../shared/panel";
+import { mountCopyLink } from "../panels/sharing";
+import { byId, fill, html, preserveFocus } from "../shared/dom";
+import { countOf } from "../shared/numbers";
 import { formatSpan, type Span } from "../shared/time";
 import { GDELT_CAVEAT } from "../shared/vocabulary";
-import { mountCopyLink } from "../state/link";
-import { filterQuery } from "../state/query";
+import { mountPanel } from "../shared/widgets";
 import { resource } from "../state/resource";
 import type { AppStore, Selection, State } from "../state/state";
+import { filterQuery } from "../state/url";
 import { windowSpan } from "../state/window";
-import { countSection, headlineSection, themeSection } from "./evidence";
-import { Pager } from "./pager";
-import { badges, scoreSection } from "./scores";
+import { Pager } from "./records";
+import { badges, countSection, headlineSection, scoreSection, themeSection } from "./sections";
 import { sparkline } from "./sparkline";
 
 interface Request {
@@ -34,13 +34,12 @@ function requestFor(state: State): Request | null {
   );
 }
 
-/** The panel that explains one cell or area, and lists every record of a clicked marker. */
 export class Inspector {
   private readonly panel = byId("inspector");
   private readonly title = byId("inspector-title");
-  private readonly ledger = new Pager(byId("ledger"), 10);
+  private readonly events = new Pager(byId("events"), 10);
   private readonly pointRecords = new Pager(byId("point-records"), 4);
-  private spots: Spot[] = [];
+  private groups: MarkerGroup[] = [];
   private shownId: string | undefined;
 
   constructor(private readonly store: AppStore) {
@@ -54,18 +53,18 @@ export class Inspector {
     );
     mountCopyLink("inspector-link", store);
 
-    // A link may name a place that does not exist; that belongs in the panel, and a retry would not help.
+    // A link may name a place that does not exist. That error is shown in the panel and not retried.
     const load = async (request: Request | null) =>
       request && api.report(request.place, request.filter).catch(messageOf);
     resource(store, requestFor, load, (report, request) => {
       if (!report || !request || request.place.id !== this.shownId) return;
       if (typeof report === "string") this.clear("Nothing to show", report);
-      else keepingFocus(() => this.showReport(report, request));
+      else preserveFocus(() => this.showReport(report, request));
     });
   }
 
-  setSpots(spots: Spot[]): void {
-    this.spots = spots;
+  setMarkers(groups: MarkerGroup[]): void {
+    this.groups = groups;
     this.showPoint();
   }
 
@@ -80,8 +79,8 @@ export class Inspector {
     fill(this.title, title);
     fill(byId("inspector-context"), context);
     for (const part of ["badges", "scores", "evidence"]) fill(byId(`inspector-${part}`));
-    byId("ledger-section").hidden = byId("inspector-actions").hidden = true;
-    this.ledger.clear();
+    byId("events-section").hidden = byId("inspector-actions").hidden = true;
+    this.events.clear();
   }
 
   private showReport(report: PlaceReport, { place, filter, span }: Request): void {
@@ -107,19 +106,19 @@ export class Inspector {
       themeSection(report.themes, (theme) => addFilter(this.store, "themes", theme)),
       headlineSection(report.headlines, expanded),
     );
-    byId("ledger-section").hidden = byId("inspector-actions").hidden = false;
+    byId("events-section").hidden = byId("inspector-actions").hidden = false;
     byId<HTMLAnchorElement>("inspector-download").href =
       `api/v1/${placePath(place)}/records?${filter}&format=csv`;
-    this.ledger.show(filter, (offset, limit) => api.ledger(place, filter, offset, limit));
+    this.events.show(filter, (offset, limit) => api.placeEvents(place, filter, offset, limit));
   }
 
   private showPoint(): void {
     const point = this.store.state.selection?.point;
-    const spot = point && this.spots.find(({ lat, lon }) => lat === point.lat && lon === point.lon);
-    byId("point-section").hidden = !spot;
-    if (!spot) return;
-    const { records } = spot;
-    fill(byId("point-title"), `${counted(records.length, "record")} at this point`);
+    const group = point && this.groups.find(({ lat, lon }) => lat === point.lat && lon === point.lon);
+    byId("point-section").hidden = !group;
+    if (!group) return;
+    const { records } = group;
+    fill(byId("point-title"), `${countOf(records.length, "record")} at this point`);
     this.pointRecords.show(filterQuery(this.store.state), async (offset, limit) => ({
       total: records.length,
       rows: await Promise.all(records.slice(offset, offset + limit).map(({ id }) => api.record(id))),

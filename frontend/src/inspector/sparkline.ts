@@ -1,3 +1,4 @@
+/** The inspector's chart of 28 days against the baseline. */
 import type { SparkSlot } from "../api/types";
 import { html, svg } from "../shared/dom";
 import { formatCount, largest } from "../shared/numbers";
@@ -5,7 +6,7 @@ import { BUCKET, formatDate, formatDay } from "../shared/time";
 
 const HEIGHT = 56;
 
-/** Both classes are stacked here, in their own colours, because the baseline counts both. */
+/** Events and attention are stacked here, in their own colours, because the baseline counts both. */
 export function sparkline(slots: SparkSlot[], windowStart: number): HTMLElement | null {
   const [first, last] = [slots[0], slots.at(-1)];
   if (!first || !last) return null;

@@ -1,34 +1,20 @@
-import { MapLibreMap, setWorkerUrl, type MapOptions, type StyleSpecification } from "maplibre-gl";
-import workerUrl from "maplibre-gl/dist/maplibre-gl-worker.mjs?url";
+/** Opens the large map and moves its camera, allowing for the panel that may cover part of it. */
+import { MapLibreMap, type StyleSpecification } from "maplibre-gl";
 
 import type { Bbox, Position } from "../api/types";
-import { STREET_ZOOM } from "../city/reach";
+import { STREET_ZOOM } from "../city/bounds";
 import { byId, isNarrow } from "../shared/dom";
 import type { AppStore } from "../state/state";
-import { resolutionAt } from "./hexagons";
+import { resolutionAt } from "./heat";
+import { createMap } from "./maplibre";
 
 const INHABITED_WORLD: Bbox = [-165, -54, 179, 72];
 const FLIGHT = { duration: 900 };
 
-/** Beyond it, the markers' 32-bit positions start to jitter, and only a city has anything to show. */
+/** The maximum zoom without a city. Beyond it, the markers' 32-bit positions start to jitter. */
 const WORLD_ZOOM = 13;
 
-/** A flat, north-up map. Throws where the browser has no WebGL. */
-export function createMap(options: MapOptions): MapLibreMap {
-  setWorkerUrl(workerUrl);
-  const map = new MapLibreMap({
-    maxPitch: 0,
-    dragRotate: false,
-    attributionControl: false,
-    locale: { "Map.Title": "Map. Arrow keys pan, plus and minus zoom, Enter picks the centre." },
-    ...options,
-  });
-  map.touchZoomRotate.disableRotation();
-  map.keyboard.disableRotation();
-  return map;
-}
-
-/** The large map, whose position is kept in the store. */
+/** Opens the large map, and keeps its position in the store. */
 export function openMap(store: AppStore, style: StyleSpecification): MapLibreMap {
   const { camera } = store.state;
   const map = createMap({
@@ -62,8 +48,8 @@ export function openMap(store: AppStore, style: StyleSpecification): MapLibreMap
   return map;
 }
 
-/** How much of the map's right and bottom edges the inspector hides. */
-function hiddenEdges(map: MapLibreMap): { right: number; bottom: number } {
+/** Returns how many pixels of the map's right and bottom edges an open panel covers. */
+function coveredEdges(map: MapLibreMap): { right: number; bottom: number } {
   const inspector = document.querySelector(".inspector:not([hidden])");
   if (!inspector) return { right: 0, bottom: 0 };
   const [stage, panel] = [map.getContainer().getBoundingClientRect(), inspector.getBoundingClientRect()];
@@ -72,7 +58,7 @@ function hiddenEdges(map: MapLibreMap): { right: number; bottom: number } {
 }
 
 export function flyToPoint(map: MapLibreMap, { lat, lon }: Position, zoom: number): void {
-  const { right, bottom } = hiddenEdges(map);
+  const { right, bottom } = coveredEdges(map);
   map.flyTo({ center: [lon, lat], zoom, offset: [-right / 2, -bottom / 2], ...FLIGHT });
 }
 
@@ -81,7 +67,7 @@ export function flyToBox(
   [west, south, east, north]: Bbox,
   { minZoom = -Infinity, maxZoom = 7, duration = FLIGHT.duration } = {},
 ): void {
-  const { right, bottom } = hiddenEdges(map);
+  const { right, bottom } = coveredEdges(map);
   const padding = { top: 60, left: 30, right: right + 30, bottom: bottom + 30 };
   const bounds: Bbox = [west, south, east < west ? east + 360 : east, north];
   // On a phone held sideways, a panel may leave no room for the padding.
@@ -89,16 +75,16 @@ export function flyToBox(
   if (fit) map.flyTo({ ...fit, zoom: Math.max(fit.zoom!, minZoom), duration });
 }
 
-/** Keeps what was in the middle of the map in the middle of what a new panel leaves of it. */
-export function makeRoom(map: MapLibreMap): void {
+/** Pans so that the centre of the map moves to the centre of the part that a new panel leaves visible. */
+export function recentreBesidePanel(map: MapLibreMap): void {
   map.resize();
-  const { right, bottom } = hiddenEdges(map);
+  const { right, bottom } = coveredEdges(map);
   map.panBy([right / 2, bottom / 2]);
 }
 
 /** Pans just enough to keep a clicked pixel clear of the inspector. */
-export function uncover(map: MapLibreMap, { x, y }: { x: number; y: number }): void {
-  const { right, bottom } = hiddenEdges(map);
+export function panClearOfPanel(map: MapLibreMap, { x, y }: { x: number; y: number }): void {
+  const { right, bottom } = coveredEdges(map);
   const { clientWidth, clientHeight } = map.getContainer();
   const across = right && Math.max(x + 60 - (clientWidth - right), 0);
   const down = bottom && Math.max(y + 40 - (clientHeight - bottom), 0);

@@ -1,18 +1,93 @@
+/** Draws the records' markers with WebGL: their sprites, shaders and layer. */
 import type { CustomLayerInterface, CustomRenderMethodInput, MapLibreMap } from "maplibre-gl";
 
-import { cssColor } from "../shared/appearance";
 import { clamp } from "../shared/numbers";
+import { cssColor } from "../shared/preferences";
 import { BUCKET } from "../shared/time";
-import { KINDS, sourceShape } from "../shared/vocabulary";
-import { STRIDE, linkMarkerProgram } from "./marker-program";
-import { SPRITE_ORDER, drawSprites } from "./marker-sprites";
-import { representatives, type Spot } from "./spots";
+import { KINDS, SHAPES, sourceShape, type Shape } from "../shared/vocabulary";
+import { symbolsOf, type MarkerGroup } from "./markers";
 
-/** Each further symbol on a spot is at most this share of the one under it, so that all stay visible. */
-const NESTING = 0.62;
+export const SPRITE_ORDER = Object.keys(SHAPES) as Shape[];
+
+const SPRITE_PIXELS = 64;
+/** The 12-unit shapes sit in a 16-unit square, which leaves room for the halo. */
+const SPRITE_UNITS = 16;
+
+/** All shapes in a row, as masks: red is the body, green is the body with its halo. */
+export function drawSprites(): HTMLCanvasElement {
+  const canvas = document.createElement("canvas");
+  canvas.width = SPRITE_PIXELS * SPRITE_ORDER.length;
+  canvas.height = SPRITE_PIXELS;
+  const context = canvas.getContext("2d")!;
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.scale(SPRITE_PIXELS / SPRITE_UNITS, SPRITE_PIXELS / SPRITE_UNITS);
+  context.translate(2, 2);
+  Object.assign(context, { strokeStyle: "#0f0", fillStyle: "#ff0", lineWidth: 2.4, lineJoin: "round" });
+  for (const shape of SPRITE_ORDER) {
+    const outline = new Path2D(SHAPES[shape]);
+    context.stroke(outline);
+    context.fill(outline);
+    context.translate(SPRITE_UNITS, 0);
+  }
+  return canvas;
+}
+
+/** Floats per marker: x, y, size, kind, sprite, and the bucket number of its time. */
+export const STRIDE = 6;
+
+const VERTEX_SHADER = `#version 300 es
+layout(location = 0) in vec2 position;
+layout(location = 1) in vec4 marker;
+uniform mat4 matrix;
+uniform float world, scale, fadeBefore;
+uniform vec3 colors[${KINDS.length}];
+flat out vec4 color;
+flat out float sprite;
+void main() {
+  gl_Position = matrix * vec4(position.x + world, position.y, 0.0, 1.0);
+  gl_PointSize = marker.x * scale;
+  color = vec4(colors[int(marker.y)], marker.w < fadeBefore ? 0.35 : 1.0);
+  sprite = marker.z;
+}`;
+
+const FRAGMENT_SHADER = `#version 300 es
+precision mediump float;
+uniform sampler2D sprites;
+uniform vec3 halo;
+flat in vec4 color;
+flat in float sprite;
+out vec4 pixel;
+void main() {
+  vec2 at = vec2((sprite + gl_PointCoord.x) / ${SPRITE_ORDER.length}.0, gl_PointCoord.y);
+  vec2 mask = texture(sprites, at, -0.5).rg;
+  float rim = (mask.g - mask.r) * 0.85;
+  pixel = vec4(color.rgb * mask.r + halo * rim, mask.r + rim) * color.a;
+}`;
+
+export function linkMarkerProgram(gl: WebGL2RenderingContext): WebGLProgram {
+  const program = gl.createProgram();
+  const stages = [
+    [gl.VERTEX_SHADER, VERTEX_SHADER],
+    [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
+  ] as const;
+  for (const [type, source] of stages) {
+    const shader = gl.createShader(type)!;
+    gl.shaderSource(shader, source);
+    gl.compileShader(shader);
+    gl.attachShader(program, shader);
+  }
+  gl.linkProgram(program);
+  if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
+    throw new Error(`Markers cannot be drawn: ${gl.getProgramInfoLog(program)}`);
+  }
+  return program;
+}
+
+/** Each further symbol at one point is at most this share of the one under it, so that all stay visible. */
+const NESTED_SCALE = 0.62;
 
 /** With fewer markers than this, there is room to draw them larger from afar. */
-const SPARSE = 600;
+const SPARSE_MARKER_COUNT = 600;
 
 const channels = (token: string) =>
   cssColor(token)
@@ -20,15 +95,15 @@ const channels = (token: string) =>
     .slice(0, 3)
     .map((value) => Number(value) / 255);
 
-function toVertices(spots: Spot[]): Float32Array {
+function toVertices(groups: MarkerGroup[]): Float32Array {
   const vertices: number[] = [];
-  for (const spot of spots) {
+  for (const group of groups) {
     let room = 1;
-    for (const { kind, source, severity, time } of representatives(spot)) {
+    for (const { kind, source, severity, time } of symbolsOf(group)) {
       const size = Math.min(room, 0.55 + 0.45 * (severity ?? 0));
       const sprite = SPRITE_ORDER.indexOf(sourceShape(source));
-      vertices.push(spot.x, spot.y, size, KINDS.indexOf(kind), sprite, Math.floor(time / BUCKET));
-      room = size * NESTING;
+      vertices.push(group.x, group.y, size, KINDS.indexOf(kind), sprite, Math.floor(time / BUCKET));
+      room = size * NESTED_SCALE;
     }
   }
   return new Float32Array(vertices);
@@ -57,8 +132,8 @@ export class MarkerLayer implements CustomLayerInterface {
 
   constructor(private readonly map: MapLibreMap) {}
 
-  setSpots(spots: Spot[]): void {
-    this.vertices = toVertices(spots);
+  setMarkers(groups: MarkerGroup[]): void {
+    this.vertices = toVertices(groups);
     this.uploaded = false;
     this.map.triggerRepaint();
   }
@@ -71,7 +146,11 @@ export class MarkerLayer implements CustomLayerInterface {
 
   /** The width in CSS pixels of a marker of full severity. */
   width(): number {
-    return clamp(1.2 + this.map.getZoom() * 3.4, this.vertices.length / STRIDE < SPARSE ? 9 : 5, 24);
+    return clamp(
+      1.2 + this.map.getZoom() * 3.4,
+      this.vertices.length / STRIDE < SPARSE_MARKER_COUNT ? 9 : 5,
+      24,
+    );
   }
 
   readColors(): void {

@@ -1,8 +1,8 @@
-/** Hover, click and Enter on the map go to whatever claims the pixel first. */
+/** Routes a hover, a click or Enter on the map to the topmost thing at that pixel. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
 import type { Child } from "../shared/dom";
-import { hideTooltip, showTooltip } from "../shared/tooltip";
+import { hideTooltip, showTooltip } from "../shared/widgets";
 
 const FINGER_SLACK = 8;
 
@@ -13,10 +13,10 @@ export interface Picker {
   inspect(slack: number): void;
 }
 
-type Claim = (pixel: Point) => Picker | false | undefined;
+type PickerSource = (pixel: Point) => Picker | false | undefined;
 
 export class Picking {
-  private readonly claims: Claim[] = [];
+  private readonly sources: PickerSource[] = [];
 
   constructor(map: MapLibreMap) {
     const canvas = map.getCanvas();
@@ -41,14 +41,14 @@ export class Picking {
     });
   }
 
-  /** A later claim comes before the earlier ones, as its layer lies over theirs. */
-  add(claim: Claim): void {
-    this.claims.unshift(claim);
+  /** Adds a source of pickers. Later ones are asked first, since their layers lie on top. */
+  add(source: PickerSource): void {
+    this.sources.unshift(source);
   }
 
   private at(pixel: Point): Picker | undefined {
-    for (const claim of this.claims) {
-      const picker = claim(pixel);
+    for (const source of this.sources) {
+      const picker = source(pixel);
       if (picker) return picker;
     }
     return undefined;

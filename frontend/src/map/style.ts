@@ -1,19 +1,21 @@
-/** The map's sources and layers, as a function of the appearance and the view. */
+/** The world map's sources and layers, which depend on the appearance and the heat mode. */
 import type {
   ExpressionSpecification,
   LayerSpecification,
-  MapLibreMap,
+  SourceSpecification,
   StyleSpecification,
 } from "maplibre-gl";
-import { COUNTRIES } from "virtual:outlines";
+import { COUNTRIES, MAX_TILE_ZOOM } from "virtual:outlines";
 
 import type { HeatMode } from "../api/types";
-import { cssColor, isDark } from "../shared/appearance";
+import { cssColor, isDark } from "../shared/preferences";
 import type { Layer } from "../state/state";
-import { rampTokens } from "./scale";
-import { fromSource, geojsonSource, outlineSource } from "./sources";
+import { rampTokens } from "./heat";
+import { geojsonSource, seaLayer } from "./maplibre";
 
-/** The other switches are heeded by what draws them. */
+export const AREA_SOURCES = { country: "countries", admin1: "regions" } as const;
+
+/** The style's layers for each switch under Layers. The other switches are handled by their own modules. */
 export const SWITCHED_LAYERS: Partial<Record<Layer, string[]>> = {
   heat: ["cells", "cell-edges"],
   areas: ["countries-shade", "regions-shade", "alerted-shade"],
@@ -21,7 +23,7 @@ export const SWITCHED_LAYERS: Partial<Record<Layer, string[]>> = {
   labels: ["labels"],
 };
 
-/** Too coarse to mean anything among streets. */
+/** The layers that are hidden inside a city, where they are too coarse to mean anything. */
 export const WORLD_LAYERS = [
   ...Object.values(SWITCHED_LAYERS).flat(),
   "region-borders",
@@ -29,7 +31,7 @@ export const WORLD_LAYERS = [
   "markers",
 ];
 
-export function amongIds(ids: string[]): ExpressionSpecification {
+export function idFilter(ids: string[]): ExpressionSpecification {
   return ["in", ["get", "id"], ["literal", ids]];
 }
 
@@ -54,7 +56,7 @@ export function initialStyle(mode: HeatMode, basemapUrl: string): StyleSpecifica
 
 export function layers(mode: HeatMode, hasBasemap: boolean): LayerSpecification[] {
   return [
-    sea(),
+    seaLayer(),
     {
       id: "land",
       type: "fill",
@@ -76,17 +78,6 @@ export function layers(mode: HeatMode, hasBasemap: boolean): LayerSpecification[
     ...["countries", "regions", "selection"].map(selectionOutline),
     labels(),
   ];
-}
-
-export function applyPaint(map: MapLibreMap, painted: LayerSpecification[]): void {
-  for (const { id, paint = {} } of painted) {
-    for (const [name, value] of Object.entries(paint))
-      map.setPaintProperty(id, name as keyof typeof paint, value as never);
-  }
-}
-
-export function sea(): LayerSpecification {
-  return { id: "sea", type: "background", paint: { "background-color": cssColor("sea") } };
 }
 
 function basemap(): LayerSpecification {
@@ -163,7 +154,7 @@ function selectionOutline(source: string): LayerSpecification {
     id: `${source}-outline`,
     type: "line",
     ...fromSource(source),
-    ...(source !== "selection" && { filter: amongIds([]) }),
+    ...(source !== "selection" && { filter: idFilter([]) }),
     layout: { "line-join": "round" },
     paint: { "line-color": cssColor("text"), "line-width": 2 },
   };
@@ -190,4 +181,15 @@ function labels(): LayerSpecification {
       "text-halo-width": 1.2,
     },
   };
+}
+
+export function outlineSource(name: string): SourceSpecification {
+  const folder = new URL(`static/tiles/${name}`, document.baseURI).href;
+  return { type: "vector", tiles: [`${folder}/{z}-{x}-{y}.pbf`], maxzoom: MAX_TILE_ZOOM, promoteId: "id" };
+}
+
+/** The part of a layer's definition that names its source. Tiled sources also need a source layer. */
+export function fromSource(source: string): { source: string; "source-layer"?: string } {
+  const isTiled = Object.values<string>(AREA_SOURCES).includes(source);
+  return isTiled ? { source, "source-layer": source } : { source };
 }

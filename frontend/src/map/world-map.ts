@@ -1,36 +1,35 @@
+/** Draws world records on the large map, and finds what lies under a pixel. */
 import { MercatorCoordinate, type MapLibreMap, type Point } from "maplibre-gl";
 
 import type { Heat, HeatMode } from "../api/types";
-import { onAppearanceChange } from "../shared/appearance";
+import { onAppearanceChange } from "../shared/preferences";
 import type { AppStore, Selection } from "../state/state";
-import { reportMapFaults } from "./basemap";
+import { reportMapErrors } from "./basemap";
 import { openMap } from "./camera";
-import { cellPolygon } from "./hexagons";
+import { TILE_PIXELS } from "./geometry";
+import { cellPolygon, intensity, maxima } from "./heat";
+import { applyPaint, setFeatures } from "./maplibre";
 import { MarkerLayer } from "./marker-layer";
-import { intensity, maxima } from "./scale";
-import { AREA_SOURCES, setFeatures } from "./sources";
-import { northToSouth, spotNear, type Spot } from "./spots";
-import { SWITCHED_LAYERS, WORLD_LAYERS, amongIds, applyPaint, initialStyle, layers } from "./style";
+import { markerGroupNear, northToSouth, type MarkerGroup } from "./markers";
+import { AREA_SOURCES, SWITCHED_LAYERS, WORLD_LAYERS, idFilter, initialStyle, layers } from "./style";
 
 /** What lies under a pixel. */
 export type Hit =
-  | { type: "spot"; spot: Spot }
+  | { type: "markers"; group: MarkerGroup }
   | { type: "cell"; focus: string; value: number | null; mode: HeatMode }
   | { type: "area"; id: string; name: string; value?: number; alerts?: number; mode: HeatMode };
 
 const NO_HEAT: Heat = { cells: [], areas: [], alerts: [], busiest: [] };
-const TILE_PIXELS = 512;
 
-/** Puts data on the map and says what is where. */
 export class WorldMap {
   private readonly markers: MarkerLayer;
-  private spots: Spot[] = [];
+  private groups: MarkerGroup[] = [];
   private heat = NO_HEAT;
   private mode: HeatMode;
 
   static async open(store: AppStore, basemapUrl: string): Promise<WorldMap> {
     const map = openMap(store, initialStyle(store.state.mode, basemapUrl));
-    reportMapFaults(map);
+    reportMapErrors(map);
     await map.once("style.load");
     return new WorldMap(map, store, Boolean(basemapUrl));
   }
@@ -91,21 +90,25 @@ export class WorldMap {
     setFeatures(this.map, "alerts", outlines);
   }
 
-  showSpots(spots: Spot[]): void {
-    this.spots = northToSouth(spots);
-    this.markers.setSpots(spots);
+  showMarkers(groups: MarkerGroup[]): void {
+    this.groups = northToSouth(groups);
+    this.markers.setMarkers(groups);
   }
 
   fadeMarkersBefore(time: number | null): void {
     this.markers.fadeOlderThan(time);
   }
 
-  /** The topmost thing at a pixel. `slack` widens markers for a finger. */
+  /** Returns the topmost thing at a pixel. `slack` widens markers for a finger. */
   hitAt(pixel: Point, slack = 0): Hit | null {
     const zoom = this.map.getZoom();
     const reach = (this.markers.width() / 2 + slack) / (TILE_PIXELS * 2 ** zoom);
-    const spot = spotNear(this.spots, MercatorCoordinate.fromLngLat(this.map.unproject(pixel)), reach);
-    if (spot) return { type: "spot", spot };
+    const group = markerGroupNear(
+      this.groups,
+      MercatorCoordinate.fromLngLat(this.map.unproject(pixel)),
+      reach,
+    );
+    if (group) return { type: "markers", group };
 
     const { mode, heat } = this;
     const [cell] = this.map.queryRenderedFeatures(pixel, { layers: ["cells"] });
@@ -142,7 +145,7 @@ export class WorldMap {
   private outline(selection: Selection | null): void {
     const geometry = selection?.type === "cell" && cellPolygon(selection.id);
     setFeatures(this.map, "selection", geometry ? [{ type: "Feature", properties: {}, geometry }] : []);
-    const areas = amongIds(selection?.type === "area" ? [selection.id] : []);
+    const areas = idFilter(selection?.type === "area" ? [selection.id] : []);
     for (const source of Object.values(AREA_SOURCES)) this.map.setFilter(`${source}-outline`, areas);
   }
 }

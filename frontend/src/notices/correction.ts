@@ -55,7 +55,7 @@ export class CorrectionForm {
     byId("correct").focus();
   }
 
-  /** Only what was changed, so that the reader keeps its say over the rest. */
+  /** Returns only the changed fields, so that the others still follow the notice's text. */
   changes(): Correction {
     const differs = ([name, value]: [string, unknown]) =>
       JSON.stringify(value) !== JSON.stringify(this.before[name as keyof Correction]);
@@ -72,7 +72,7 @@ export class CorrectionForm {
     added().value = [...addedLines(), `${lat.toFixed(6)}, ${lng.toFixed(6)}`, ""].join("\n");
   }
 
-  /** Those among the added places. */
+  /** Returns the added places that are coordinates. */
   positions(): GeoJSON.Point[] {
     return (this.isOpen ? addedLines() : []).flatMap((line) => {
       const [, lat, lon] = POSITION.exec(line) ?? [];
@@ -80,14 +80,14 @@ export class CorrectionForm {
     });
   }
 
-  isSound(): boolean {
+  validate(): boolean {
     const most = Number(form().dataset.maxCategories);
     const isOver = read().categories!.length > most;
-    if (isOver) this.complain(`Choose at most ${most} categories.`);
+    if (isOver) this.showError(`Choose at most ${most} categories.`);
     return !isOver;
   }
 
-  complain(text: string): void {
+  showError(text: string): void {
     Object.assign(byId("correction-fault"), { textContent: text, hidden: false });
   }
 

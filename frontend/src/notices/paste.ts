@@ -1,11 +1,11 @@
-/** The paste box, its preview, and files. */
+/** The box in which a notice is pasted and previewed, and the upload of notice files. */
 import { cityApi } from "../api/cities";
 import { messageOf } from "../api/client";
 import type { AddedNotices, Pasted } from "../api/types";
 import { byId, fill, html } from "../shared/dom";
-import { setNotice, type Notice } from "../shared/notices";
-import { counted } from "../shared/numbers";
-import { acceptDrops, chooseFiles } from "../shared/upload";
+import { countOf } from "../shared/numbers";
+import { setToast, type Toast } from "../shared/toasts";
+import { acceptDrops, chooseFiles } from "../upload/upload";
 
 const TYPING_PAUSE = 200;
 
@@ -16,13 +16,13 @@ const OUTCOMES = {
   outdated: "already there in a newer version",
 };
 
-function describe({ notices, errors }: AddedNotices): Notice {
+function describe({ notices, errors }: AddedNotices): Toast {
   const link = (href: string, label: string) => html("a", { class: "button", href }, label);
   const doubtful = notices.filter(({ review }) => review.length > 0).length;
   const only = notices.length === 1 && notices[0];
   const counts = Object.entries(OUTCOMES).flatMap(([outcome, words]) => {
     const count = notices.filter((each) => each.outcome === outcome).length;
-    return count ? [`${counted(count, "notice")} ${words}`] : [];
+    return count ? [`${countOf(count, "notice")} ${words}`] : [];
   });
   return {
     text: `${counts.join(", ") || "Nothing added"}${doubtful ? `, ${doubtful} to review` : ""}.`,
@@ -63,14 +63,13 @@ export function mountPaste(city: string, onPreview: () => void, onAdded: () => v
   }
 
   async function add(adding: Promise<AddedNotices>, meanwhile: string): Promise<boolean> {
-    setNotice("added", { text: meanwhile });
+    setToast("added", { text: meanwhile });
     const answer = await adding.catch(messageOf);
     // The notice's own page says what has changed.
     const changed = typeof answer === "string" ? [] : answer.notices.filter((n) => n.outcome === "revised");
     const revised = revises && (changed.find(({ id }) => id === revises) ?? changed[0]);
     if (revised) location.assign(new URL(`notices/${revised.id}#history`, document.baseURI));
-    else
-      setNotice("added", typeof answer === "string" ? { text: answer, tone: "warning" } : describe(answer));
+    else setToast("added", typeof answer === "string" ? { text: answer, tone: "warning" } : describe(answer));
     onAdded();
     return typeof answer !== "string";
   }
@@ -96,10 +95,10 @@ export function mountPaste(city: string, onPreview: () => void, onAdded: () => v
     text.value = text.placeholder;
     void showPreview();
   });
-  if (text.value) void showPreview(); // The browser has restored it.
+  if (text.value) void showPreview(); // The browser has restored the text.
 
   const upload = (files: File[]) =>
-    files.length > 0 && add(cityApi.upload(city, files), `Reading ${counted(files.length, "file")}…`);
+    files.length > 0 && add(cityApi.upload(city, files), `Reading ${countOf(files.length, "file")}…`);
   const input = byId<HTMLInputElement>("upload-input");
   input.addEventListener("change", () => {
     void upload([...(input.files ?? [])]);

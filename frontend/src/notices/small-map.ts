@@ -1,14 +1,14 @@
+/** The small map on the Notices and Near me pages. */
 import type { MapLibreMap } from "maplibre-gl";
 
 import type { Bbox, CityProfile, Drawable } from "../api/types";
+import { STREET_ZOOM } from "../city/bounds";
 import { CityLayers, shapesOf } from "../city/city-layers";
-import { boxAround } from "../city/geometry";
-import { STREET_ZOOM } from "../city/reach";
-import { createMap } from "../map/camera";
-import { applyPaint, sea } from "../map/style";
-import { onAppearanceChange } from "../shared/appearance";
+import { boundingBox } from "../map/geometry";
+import { applyPaint, createMap, seaLayer } from "../map/maplibre";
 import { byId, fill, html } from "../shared/dom";
-import { reportError } from "../shared/notices";
+import { onAppearanceChange } from "../shared/preferences";
+import { reportError } from "../shared/toasts";
 
 const FRAME = { padding: 44, maxZoom: 15.5 };
 
@@ -16,12 +16,12 @@ const FRAME = { padding: 44, maxZoom: 15.5 };
 export class SmallMap {
   private framed = "";
 
-  /** Null where the browser cannot draw it. */
+  /** Opens the map, or returns null if the browser cannot draw it. */
   static async open(city: CityProfile): Promise<SmallMap | null> {
     try {
       const map = createMap({
         container: "small-map",
-        style: { version: 8, sources: {}, layers: [sea()], transition: { duration: 0 } },
+        style: { version: 8, sources: {}, layers: [seaLayer()], transition: { duration: 0 } },
         bounds: city.bounds,
         minZoom: 6,
         maxZoom: STREET_ZOOM,
@@ -41,19 +41,19 @@ export class SmallMap {
     readonly layers: CityLayers,
     private readonly city: CityProfile,
   ) {
-    onAppearanceChange(() => applyPaint(map, [sea()]));
+    onAppearanceChange(() => applyPaint(map, [seaLayer()]));
     byId("zoom-in").addEventListener("click", () => map.zoomIn());
     byId("zoom-out").addEventListener("click", () => map.zoomOut());
     this.follow();
     layers.streets.show([city]);
   }
 
-  /** Draws what the page's `[data-drawing]` holds. It moves only if that, or `wanted`, lies elsewhere than before. */
+  /** Draws the notices in the page's `[data-drawing]`, and moves to them (or to `wanted`) if that changed. */
   follow(wanted: Bbox | null = null): void {
     const holder = document.querySelector<HTMLElement>("[data-drawing]");
     const notices: Drawable[] = JSON.parse(holder?.dataset.drawing ?? "[]");
     const isWide = notices.some(({ city_wide }) => city_wide);
-    const box = wanted ?? (isWide ? this.city.bounds : boxAround(notices.flatMap(shapesOf)));
+    const box = wanted ?? (isWide ? this.city.bounds : boundingBox(notices.flatMap(shapesOf)));
     this.layers.show(this.city, notices);
     if (!box || String(box) === this.framed) return;
     this.framed = String(box);

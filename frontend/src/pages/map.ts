@@ -1,4 +1,4 @@
-/** Wires the map page: the only module that knows all its parts. */
+/** The map page. This module creates the store and connects every part of the page to it. */
 import { cityApi } from "../api/cities";
 import { api, messageOf } from "../api/client";
 import type { BusyPlace, City, Place, Status } from "../api/types";
@@ -7,35 +7,33 @@ import { suggestInCities } from "../city/search";
 import { HotspotView } from "../hotspots/hotspot-view";
 import { Inspector } from "../inspector/inspector";
 import { flyToBox, flyToPoint } from "../map/camera";
-import { cellAt } from "../map/hexagons";
+import { cellAt } from "../map/heat";
+import { groupByPosition } from "../map/markers";
 import { Picking } from "../map/picking";
-import { mountPointer } from "../map/pointer";
-import { groupIntoSpots } from "../map/spots";
 import { WorldMap } from "../map/world-map";
+import { mountWorldPicker } from "../map/world-picker";
 import { showBusiest } from "../panels/busiest";
-import { mountDownloads } from "../panels/download";
-import { noteEmptyWindow } from "../panels/empty-window";
+import { showEmptyWindowToast } from "../panels/empty-window";
 import { FilterPanel } from "../panels/filters";
 import { mountGuide } from "../panels/guide";
 import { mountHealth } from "../panels/health";
 import { mountLayerSwitches } from "../panels/layers";
 import { mountLegend, showHeatLegend, showMarkerLegend } from "../panels/legend";
 import { mountSearch, mountSearchKey } from "../panels/search";
+import { mountDownloads } from "../panels/sharing";
 import { byId, isOperator } from "../shared/dom";
-import { clearError, reportError, setNotice } from "../shared/notices";
 import { formatCount } from "../shared/numbers";
-import { poll } from "../shared/poll";
+import { poll } from "../shared/refresh";
 import { formatSpan } from "../shared/time";
-import { mountUpload } from "../shared/upload";
-import { persistView } from "../state/persist";
-import { filterQuery, markerQuery } from "../state/query";
+import { clearError, reportError, setToast } from "../shared/toasts";
 import { resource } from "../state/resource";
 import { NO_FILTERS, NO_PANEL, type AppStore, type State } from "../state/state";
 import { Store } from "../state/store";
-import { decodeView } from "../state/url";
+import { decodeView, filterQuery, markerQuery, persistView } from "../state/url";
 import { spanAround, windowSpan } from "../state/window";
 import { totals } from "../timeline/model";
 import { mountTimeline } from "../timeline/timeline";
+import { mountUpload } from "../upload/upload";
 import { ZoneView } from "../zones/zone-view";
 
 const STATUS_INTERVAL = 4000;
@@ -47,10 +45,10 @@ export function mountMapPage(): void {
 
 async function start(): Promise<void> {
   const { lastView = "", basemapUrl = "" } = byId("map").dataset;
-  const [status, cities] = await Promise.all([api.status(), cityApi.cities().catch(carryOnWithoutCities)]);
+  const [status, cities] = await Promise.all([api.status(), cityApi.cities().catch(reportNoCities)]);
   const view = decodeView(location.search || lastView);
   if (!isOperator()) view.zone = null;
-  // An empty world is no place to begin.
+  // With no world records, the map opens in the first city.
   if (status.records === 0 && !view.camera) view.city ??= cities[0]?.name ?? null;
   document.body.dataset.at = view.city ? "city" : "world";
   const store = new Store<State>({ ...view, status, cities, now: Date.now(), playing: false, resolution: 1 });
@@ -71,9 +69,9 @@ async function start(): Promise<void> {
   followStatus(store);
   persistView(store, lastView);
 
-  const world = await WorldMap.open(store, basemapUrl).catch(carryOnWithoutMap);
+  const world = await WorldMap.open(store, basemapUrl).catch(reportNoWebGl);
   const picking = world ? new Picking(world.map) : undefined;
-  if (world && picking) mountPointer(world, store, picking);
+  if (world && picking) mountWorldPicker(world, store, picking);
   followHeat(store, world);
   followMarkers(store, world, inspector);
   const cityView = new CityView(store, world?.map, picking);
@@ -93,15 +91,15 @@ async function start(): Promise<void> {
   });
 }
 
-function carryOnWithoutMap(): null {
+function reportNoWebGl(): null {
   const text =
     "This browser cannot draw the map, which needs WebGL 2. The list of places and the timeline still work.";
-  setNotice("webgl", { text, tone: "warning" });
+  setToast("webgl", { text, tone: "warning" });
   return null;
 }
 
-function carryOnWithoutCities(error: unknown): City[] {
-  setNotice("cities", { text: `No city is shown: ${messageOf(error)}`, tone: "warning" });
+function reportNoCities(error: unknown): City[] {
+  setToast("cities", { text: `No city is shown: ${messageOf(error)}`, tone: "warning" });
   return [];
 }
 
@@ -140,7 +138,7 @@ function followTotals(store: AppStore, filters: FilterPanel): void {
     ({ filter }) => api.timeline(filter),
     (timeline) => {
       filters.showCounts(totals(timeline));
-      noteEmptyWindow(store, timeline.buckets.length === 0);
+      showEmptyWindowToast(store, timeline.buckets.length === 0);
     },
   );
 }
@@ -167,15 +165,15 @@ function followMarkers(store: AppStore, world: WorldMap | null, inspector: Inspe
     (state) => ({ filter: markerQuery(state), end: windowSpan(state).end }),
     async ({ filter }) => (filter === null ? null : api.markers(filter)),
     (columns, { end }) => {
-      const spots = columns ? groupIntoSpots(columns) : [];
+      const groups = columns ? groupByPosition(columns) : [];
       loadedUntil = end;
-      world?.showSpots(spots);
+      world?.showMarkers(groups);
       fade();
-      inspector.setSpots(spots);
+      inspector.setMarkers(groups);
       showMarkerLegend(new Set(columns?.kind), new Set(columns?.source));
       const [shown, total] = [columns?.id.length ?? 0, columns?.total ?? 0];
       const text = `Markers show the newest ${formatCount(shown)} of ${formatCount(total)} records. Hexagons count them all.`;
-      setNotice("markers", total > shown ? { text } : null);
+      setToast("markers", total > shown ? { text } : null);
     },
   );
 }

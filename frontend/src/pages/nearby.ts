@@ -1,25 +1,25 @@
-/** The resident's page. It works as a plain form; this adds the map, and spares the reloads. */
+/** The Near me page. Its form works without scripts; this adds the map and avoids reloads. */
 import type { Bbox, Position } from "../api/types";
-import { boxAround } from "../city/geometry";
+import { boundingBox } from "../map/geometry";
 import { openSmallMap } from "../notices/page-city";
-import { mountCopyButtons } from "../shared/clipboard";
 import { byId } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
+import { refreshLiveParts } from "../shared/refresh";
+import { mountCopyButtons } from "../shared/widgets";
 
-const DECIMALS = 4; // some ten metres
+const DECIMALS = 4; // about ten metres
 
 export async function mountNearbyPage(): Promise<void> {
   const form = document.querySelector<HTMLFormElement>("#nearby");
   if (!form) return;
   const field = (name: string) => form.elements.namedItem(name) as HTMLInputElement;
   let draw = () => {};
-  let asking = Promise.resolve();
+  let searching = Promise.resolve();
 
-  function ask(): void {
+  function search(): void {
     const given = [...new FormData(form!)].filter(([, value]) => value) as [string, string][];
     history.replaceState(null, "", `${location.pathname}?${new URLSearchParams(given)}`);
     // One at a time, or a slow answer could replace a later one.
-    asking = asking.then(refreshLiveParts).then(() => draw());
+    searching = searching.then(refreshLiveParts).then(() => draw());
   }
 
   /** A typed address and a picked point replace each other. */
@@ -32,33 +32,33 @@ export async function mountNearbyPage(): Promise<void> {
 
   mountCopyButtons();
   field("address").addEventListener("input", () => pick(null));
-  form.addEventListener("change", ({ target }) => target !== field("address") && ask());
+  form.addEventListener("change", ({ target }) => target !== field("address") && search());
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (matchMedia("(pointer: coarse)").matches) field("address").blur(); // The keyboard hides the answer.
-    ask();
+    search();
     // On a small phone the answer may still begin below the edge.
-    void asking.then(() => byId("found").querySelector("li, p")?.scrollIntoView({ block: "nearest" }));
+    void searching.then(() => byId("found").querySelector("li, p")?.scrollIntoView({ block: "nearest" }));
   });
 
-  const [small, { ZoneLayers }] = await Promise.all([openSmallMap(), import("../zones/layers")]);
-  if (!small) return;
-  const { map } = small;
+  const [smallMap, { ZoneLayers }] = await Promise.all([openSmallMap(), import("../zones/layers")]);
+  if (!smallMap) return;
+  const { map } = smallMap;
   const layers = new ZoneLayers(map);
   draw = () => {
     const circle: GeoJSON.Feature<GeoJSON.Geometry, Position & { around: string | null }> | null = JSON.parse(
       byId("found").dataset.circle!,
     );
-    const box: Bbox | null = circle && boxAround([circle.geometry]);
+    const box: Bbox | null = circle && boundingBox([circle.geometry]);
     layers.showSketch(circle?.geometry ?? null);
     layers.showCentre(circle && !circle.properties.around ? circle.properties : null);
-    small.follow(box);
+    smallMap.follow(box);
   };
   draw();
 
   const choose = ({ lat, lng }: { lat: number; lng: number }) => {
     pick({ lat, lon: lng });
-    ask();
+    search();
   };
   byId("small-map").classList.add("picking");
   map.on("click", ({ lngLat }) => choose(lngLat.wrap()));

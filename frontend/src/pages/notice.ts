@@ -1,3 +1,4 @@
+/** One notice's page: its correction form, its action buttons and its map. */
 import { cityApi } from "../api/cities";
 import { messageOf } from "../api/client";
 import type { Correction } from "../api/types";
@@ -5,32 +6,32 @@ import { CorrectionForm } from "../notices/correction";
 import { openSmallMap } from "../notices/page-city";
 import type { SmallMap } from "../notices/small-map";
 import { byId, isOperator } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
-import { setNotice } from "../shared/notices";
+import { refreshLiveParts } from "../shared/refresh";
+import { setToast } from "../shared/toasts";
 
-/** `fields` is the JSON of the corrected fields, each set to null. */
+/** Returns the correction that undoes the others. `fields` is JSON with each corrected field set to null. */
 const undoing = (fields: string): Correction => ({ ...JSON.parse(fields), reviewed: false });
 
 export async function mountNoticePage(): Promise<void> {
   const id = byId("heading").dataset.notice!;
   const form = new CorrectionForm();
-  let small: SmallMap | null = null;
-  const showPositions = () => small?.layers.showFound(form.positions());
+  let smallMap: SmallMap | null = null;
+  const showPositions = () => smallMap?.layers.showFound(form.positions());
 
   async function finish(report: string): Promise<void> {
     form.close();
     await refreshLiveParts();
     if (document.activeElement === document.body) byId("title").focus({ preventScroll: true });
-    small?.follow();
+    smallMap?.follow();
     showPositions();
-    setNotice("done", null);
-    setNotice("done", { text: report });
+    setToast("done", null);
+    setToast("done", { text: report });
   }
 
   const act = (action: Promise<unknown>, report: string) =>
     action.then(
       () => finish(report),
-      (error) => setNotice("done", { text: messageOf(error), tone: "warning" }),
+      (error) => setToast("done", { text: messageOf(error), tone: "warning" }),
     );
 
   async function readAgain(): Promise<void> {
@@ -70,16 +71,16 @@ export async function mountNoticePage(): Promise<void> {
   content.addEventListener("input", showPositions);
   content.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!form.isSound()) return;
+    if (!form.validate()) return;
     cityApi.correct(id, form.changes()).then(
       () => finish("The correction is saved."),
-      (error) => form.complain(messageOf(error)),
+      (error) => form.showError(messageOf(error)),
     );
   });
 
-  small = await openSmallMap();
-  if (!small || !isOperator()) return;
-  const { map } = small;
+  smallMap = await openSmallMap();
+  if (!smallMap || !isOperator()) return;
+  const { map } = smallMap;
   map.on("click", ({ lngLat }) => form.isOpen && form.addPosition(lngLat.wrap()));
   map.getCanvas().addEventListener("keydown", ({ key }) => {
     if (key === "Enter" && form.isOpen) form.addPosition(map.getCenter().wrap());

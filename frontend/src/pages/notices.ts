@@ -1,8 +1,9 @@
-import { mountPaste } from "../notices/paste";
+/** The Notices page: the filters of its list, and the paste box. */
 import { openSmallMap, pageCity } from "../notices/page-city";
+import { mountPaste } from "../notices/paste";
 import type { SmallMap } from "../notices/small-map";
 import { byId, isOperator } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
+import { refreshLiveParts } from "../shared/refresh";
 
 export async function mountNoticesPage(): Promise<void> {
   // The listener sits on the page, because the filters are replaced with the list.
@@ -15,7 +16,7 @@ export async function mountNoticesPage(): Promise<void> {
   });
   if (!isOperator() || !document.getElementById("paste")) return;
 
-  let small: SmallMap | null = null;
-  mountPaste(pageCity().name, () => small?.follow(), refreshLiveParts);
-  small = await openSmallMap();
+  let smallMap: SmallMap | null = null;
+  mountPaste(pageCity().name, () => smallMap?.follow(), refreshLiveParts);
+  smallMap = await openSmallMap();
 }

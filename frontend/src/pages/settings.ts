@@ -1,3 +1,4 @@
+/** The Settings page: pausing, retention, export and the base map. */
 import { api, get, messageOf, respond, send } from "../api/client";
 import type { Settings } from "../api/types";
 import { byId } from "../shared/dom";
@@ -26,7 +27,7 @@ function save(form: HTMLFormElement, changes: Partial<Settings>): Promise<boolea
   return attempt(form, "Saving…", saved);
 }
 
-/** Not a plain link, which would show nothing while a big store is written, and hide a fault. */
+/** Downloads the export. A plain link would show no progress on a big store, and would hide an error. */
 async function downloadExport(): Promise<string> {
   const response = await respond("api/v1/export", { method: "POST" });
   const link = document.createElement("a");
@@ -39,7 +40,7 @@ async function downloadExport(): Promise<string> {
 }
 
 /** Offers the deletion that waits to be confirmed, if there is one. */
-async function showHeldDeletion(): Promise<void> {
+async function showPendingDeletion(): Promise<void> {
   const box = byId("held-deletion");
   const due = await get<Deletion | null>("retention");
   box.hidden = !due?.is_held;
@@ -53,7 +54,7 @@ async function showHeldDeletion(): Promise<void> {
     const deleted = send<{ pruned: number }>("POST", "retention/confirm", { records: due.records });
     const outcome = deleted.then(({ pruned }) => `Deleted ${pruned.toLocaleString("en")} records.`);
     await attempt(byId<HTMLFormElement>("retention"), "Deleting…", outcome);
-    await showHeldDeletion();
+    await showPendingDeletion();
   };
 }
 
@@ -77,9 +78,9 @@ export function mountSettingsPage(): void {
   onSubmit("retention", (form, field) => {
     const days = Number(field("retention_days"));
     const warning = `From now on, delete records that are more than ${days} days older than the newest one?`;
-    if (days === 0 || confirm(warning)) void save(form, { retention_days: days }).then(showHeldDeletion);
+    if (days === 0 || confirm(warning)) void save(form, { retention_days: days }).then(showPendingDeletion);
   });
-  void showHeldDeletion();
+  void showPendingDeletion();
 
   let exporting: Promise<unknown> | null = null;
   onSubmit("export", (form) => {

@@ -1,13 +1,13 @@
+/** The Sources page: feed switches, uploads and the user's data sets. */
 import { api } from "../api/client";
 import { tablesApi } from "../api/tables";
 import { byId, html, isOperator } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
-import { clearError, reportError, setNotice } from "../shared/notices";
-import { counted } from "../shared/numbers";
-import { poll } from "../shared/poll";
+import { countOf } from "../shared/numbers";
+import { poll, refreshLiveParts } from "../shared/refresh";
 import { toIso } from "../shared/time";
-import { describeIngest, mountUpload, type Upload } from "../shared/upload";
+import { clearError, reportError, setToast } from "../shared/toasts";
 import { spanAround } from "../state/window";
+import { describeIngest, mountUpload, type Upload } from "../upload/upload";
 
 const REFRESH_INTERVAL = 4000;
 
@@ -41,8 +41,8 @@ export function mountSourcesPage(): void {
       { class: "button", href: mapAddress(result.first, result.last) },
       "Show on the map",
     );
-    setNotice("upload", null);
-    setNotice("upload", { ...describeIngest(result), actions: [link] });
+    setToast("upload", null);
+    setToast("upload", { ...describeIngest(result), actions: [link] });
   });
   mountDataSets(upload);
 }
@@ -64,8 +64,8 @@ function mountDataSets(upload: Upload): void {
         picker.value = "";
       };
       picker.click();
-    } else if (confirm(`Remove ${name} and its ${counted(Number(records), "record")}?`)) {
-      void act(tablesApi.remove(name).then(() => setNotice("upload", { text: `Removed ${name}.` })));
+    } else if (confirm(`Remove ${name} and its ${countOf(Number(records), "record")}?`)) {
+      void act(tablesApi.remove(name).then(() => setToast("upload", { text: `Removed ${name}.` })));
     }
   });
 }

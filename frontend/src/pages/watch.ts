@@ -1,8 +1,9 @@
-import { messageOf, request, respond, sentence, withJson } from "../api/client";
-import { whileBusy } from "../shared/busy";
+/** The Watch pages: the buttons on changes and sources, and the form that adds or edits a source. */
+import { asSentence, messageOf, request, respond, withJson } from "../api/client";
 import { byId, fill, html } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
-import { clearError, reportError, setNotice } from "../shared/notices";
+import { refreshLiveParts } from "../shared/refresh";
+import { clearError, reportError, setToast } from "../shared/toasts";
+import { whileBusy } from "../shared/widgets";
 
 const lines = (text: string) => text.split("\n").flatMap((line) => line.trim() || []);
 const READERS: Record<string, (text: string) => unknown> = {
@@ -14,16 +15,17 @@ const DOUBLE_CLICK_MS = 500;
 const REPOSITORY = /^([/~]|(ssh|git|file):|[\w.-]+@)|(\.git|\/\/github\.com\/[^/]+\/[^/]+)\/?$/;
 
 /** A failed run has a line for each source. */
-const report = (error: unknown) => reportError(new Error(lines(messageOf(error)).map(asSentence).join(" ")));
-const asSentence = (line: string) =>
+const report = (error: unknown) =>
+  reportError(new Error(lines(messageOf(error)).map(describeRunError).join(" ")));
+const describeRunError = (line: string) =>
   line.replace(/held until you answer: .*/, "it needs your answer, under Sources").replace(/\.?$/, ".");
 
 async function call(url: string, init: RequestInit): Promise<void> {
-  setNotice("run", null);
+  setToast("run", null);
   const { eventsCreated: count } = await request<{ eventsCreated?: number }>(url, init);
   clearError();
   if (count !== undefined)
-    setNotice("run", { text: `The run found ${count || "no"} change${count === 1 ? "" : "s"}.` });
+    setToast("run", { text: `The run found ${count || "no"} change${count === 1 ? "" : "s"}.` });
 }
 
 async function act(control: HTMLElement, asked = control.dataset): Promise<void> {
@@ -38,7 +40,7 @@ async function act(control: HTMLElement, asked = control.dataset): Promise<void>
   });
   await refreshLiveParts();
   if (document.activeElement !== document.body) return;
-  // The card has left, so the keyboard goes on with the one that took its place.
+  // The focused card is gone, so the focus moves to the one that took its place.
   const next = cards()[place] ?? cards().at(-1);
   (next?.querySelector("button") ?? byId("watched")).focus({ preventScroll: true });
 }
@@ -71,7 +73,7 @@ function mountForm(form: HTMLFormElement): void {
   let isTypeChosen = false;
   let isOff = false;
 
-  function given(): Record<string, unknown> {
+  function fieldsToSend(): Record<string, unknown> {
     const { page_selector, ...fields } = fieldsOf(form);
     const options: Record<string, unknown> = { ...(edited?.options as object) };
     if (page_selector) options.page_selector = page_selector;
@@ -110,17 +112,17 @@ function mountForm(form: HTMLFormElement): void {
   });
 
   async function preview(): Promise<void> {
-    const response = await respond("parts/watch/preview", withJson("POST", given()));
+    const response = await respond("parts/watch/preview", withJson("POST", fieldsToSend()));
     outcome.innerHTML = await response.text(); // escaped by the server
   }
 
   async function save(): Promise<void> {
-    const fields = given();
+    const fields = fieldsToSend();
     const shouldRun = !isOff;
     if (edited && edited.name !== fields.name) {
       const source = `admin/monitor/sources/${encodeURIComponent(`${edited.name}`)}`;
       await request(source, withJson("PATCH", { name: fields.name }));
-      edited.name = fields.name; // should the rest be refused, the next try starts from here
+      edited.name = fields.name; // if the rest is refused, the next attempt uses the new name
       await refreshLiveParts();
     }
     await request(`admin/monitor/sources?replace=${edited !== null}`, withJson("POST", fields));
@@ -136,9 +138,9 @@ function mountForm(form: HTMLFormElement): void {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const button = event.submitter as HTMLButtonElement;
-    const complain = (error: unknown) =>
-      void fill(outcome, html("p", { class: "fault" }, sentence(messageOf(error))));
-    void whileBusy(button, () => (button.value === "save" ? save() : preview()).catch(complain));
+    const showError = (error: unknown) =>
+      void fill(outcome, html("p", { class: "fault" }, asSentence(messageOf(error))));
+    void whileBusy(button, () => (button.value === "save" ? save() : preview()).catch(showError));
   });
 }
 

@@ -1,11 +1,9 @@
-/** The Zones page and its tabs of alerts and targets. The server renders them; this makes their buttons work. */
-import { messageOf, request, send, sentence, withJson } from "../api/client";
-import { whileBusy } from "../shared/busy";
-import { mountCopyButtons } from "../shared/clipboard";
+/** The Zones page and its tabs for alerts and targets. The server renders them; this adds the actions. */
+import { asSentence, messageOf, request, send, withJson } from "../api/client";
 import { byId, fill } from "../shared/dom";
-import { refreshLiveParts } from "../shared/live";
-import { clearError, reportError, setNotice } from "../shared/notices";
-import { poll } from "../shared/poll";
+import { poll, refreshLiveParts } from "../shared/refresh";
+import { clearError, reportError, setToast } from "../shared/toasts";
+import { mountCopyButtons, whileBusy } from "../shared/widgets";
 
 const ALERTS_INTERVAL = 5000;
 
@@ -17,15 +15,15 @@ interface TestOutcome {
 async function act(control: HTMLElement): Promise<void> {
   const { url = "", method = "POST", confirm: question } = control.dataset;
   if (question && !confirm(question)) return;
-  setNotice("test", null);
+  setToast("test", null);
   const { ok, error = "" } = (await request<TestOutcome | undefined>(url, { method })) ?? {};
   clearError();
-  if (ok) setNotice("test", { text: "The test message was delivered." });
-  if (ok === false) setNotice("test", { text: `The test message failed: ${error}`, tone: "warning" });
+  if (ok) setToast("test", { text: "The test message was delivered." });
+  if (ok === false) setToast("test", { text: `The test message failed: ${error}`, tone: "warning" });
 }
 
 /** A group of checkboxes saves itself: as the list `data-list`, or else each under its own name. */
-async function saveTicks(group: HTMLElement): Promise<void> {
+async function saveCheckboxes(group: HTMLElement): Promise<void> {
   const { save: url = "", list } = group.dataset;
   const boxes = [...group.querySelectorAll("input")];
   const fields = list
@@ -59,7 +57,7 @@ function mountTargetForm(form: HTMLFormElement): void {
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    void whileBusy(byId("target-add"), () => add().catch((error) => say(sentence(messageOf(error)), true)));
+    void whileBusy(byId("target-add"), () => add().catch((error) => say(asSentence(messageOf(error)), true)));
   });
 }
 
@@ -75,7 +73,7 @@ export function mountZonesPage(): void {
   });
   page.addEventListener("change", ({ target }) => {
     const group = (target as Element).closest<HTMLElement>("[data-save]");
-    if (group) void saveTicks(group).then(refreshLiveParts);
+    if (group) void saveCheckboxes(group).then(refreshLiveParts);
   });
   mountCopyButtons();
   const form = document.querySelector<HTMLFormElement>("#new-target");

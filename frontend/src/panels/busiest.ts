@@ -1,6 +1,7 @@
+/** The list of the busiest places, which also leads a keyboard or a phone to the inspector. */
 import type { BusyPlace, HeatMode } from "../api/types";
-import { describeValue } from "../map/scale";
-import { button, byId, fill, html, keepingFocus } from "../shared/dom";
+import { describeValue } from "../map/heat";
+import { button, byId, fill, html, preserveFocus } from "../shared/dom";
 import { formatCount, largest } from "../shared/numbers";
 
 const UNITS: Record<HeatMode, string> = {
@@ -13,7 +14,6 @@ const UNITS: Record<HeatMode, string> = {
 /** A country's id is its alpha-3 code. */
 const extentOf = (area: string) => (/^[A-Z]{3}$/.test(area) ? "country only" : "region only");
 
-/** The ranked list, which is also how a keyboard or a phone reaches the inspector. */
 export function showBusiest(places: BusyPlace[], mode: HeatMode, onChoose: (place: BusyPlace) => void): void {
   const max = largest(places.map(({ value }) => value));
   const rows = places.map((place) => {
@@ -31,7 +31,7 @@ export function showBusiest(places: BusyPlace[], mode: HeatMode, onChoose: (plac
       fill(row, name, wide, html("span", { class: "rank-value" }, formatCount(place.value))),
     );
   });
-  keepingFocus(() => fill(byId("busiest"), ...rows));
+  preserveFocus(() => fill(byId("busiest"), ...rows));
   byId("busiest-unit").textContent = UNITS[mode];
   const none =
     mode === "divergence" ? "Divergence compares places; it has no ranking." : "None in this window.";

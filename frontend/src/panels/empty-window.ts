@@ -1,9 +1,10 @@
+/** The toast that appears when the time window holds no records. */
 import { api } from "../api/client";
 import { button } from "../shared/dom";
-import { reportError, setNotice } from "../shared/notices";
 import { BUCKET } from "../shared/time";
-import { filterParameters } from "../state/query";
+import { reportError, setToast } from "../shared/toasts";
 import { NO_FILTERS, countFilters, type AppStore } from "../state/state";
+import { filterParameters } from "../state/url";
 import { movableLength, spanAround, windowEndingAt, windowSpan } from "../state/window";
 
 const SUBJECT = "empty-window";
@@ -17,7 +18,7 @@ async function jumpToNearest(store: AppStore): Promise<void> {
   const everything = filterParameters(filters, spanAround(status.first, status.last));
   const starts = (await api.timeline(everything.toString())).buckets.map(({ start }) => Date.parse(start));
   if (starts.length === 0) {
-    return setNotice(SUBJECT, {
+    return setToast(SUBJECT, {
       text: "No stored record matches these filters.",
       actions: [clearFilters(store)],
     });
@@ -29,12 +30,12 @@ async function jumpToNearest(store: AppStore): Promise<void> {
   store.update({ window: windowEndingAt(store.state, nearest + BUCKET, length) });
 }
 
-/** Offers a way out of a window that shows nothing. */
-export function noteEmptyWindow(store: AppStore, isEmpty: boolean): void {
+/** Offers to jump to the nearest data or to clear the filters, if the window is empty. */
+export function showEmptyWindowToast(store: AppStore, isEmpty: boolean): void {
   const { status, playing, filters } = store.state;
-  if (!isEmpty || playing || status.records === 0) return setNotice(SUBJECT, null);
+  if (!isEmpty || playing || status.records === 0) return setToast(SUBJECT, null);
   const filtered = countFilters(filters) > 0;
-  setNotice(SUBJECT, {
+  setToast(SUBJECT, {
     text: filtered ? "Nothing in this window matches the filters." : "There are no records in this window.",
     actions: [
       button("Jump to the nearest data", () => jumpToNearest(store).catch(reportError)),

@@ -1,15 +1,16 @@
+/** The sidebar's filters: kinds, sources, themes, countries, confidence and video. */
 import { COUNTRIES } from "virtual:outlines";
 
 import type { Kind, KindCounts, Meta } from "../api/types";
 import { CATEGORIES } from "../city/categories";
-import { button, byId, fill, html, keepingFocus } from "../shared/dom";
+import { button, byId, fill, html, preserveFocus } from "../shared/dom";
 import { formatCount } from "../shared/numbers";
 import { KINDS, KIND_NAMES, themeName } from "../shared/vocabulary";
 import { NO_FILTERS, countFilters, type AppStore, type Filters } from "../state/state";
 
 type ListFilter = "sources" | "themes" | "countries";
 
-export function changeFilters(store: AppStore, changes: Partial<Filters>): void {
+function changeFilters(store: AppStore, changes: Partial<Filters>): void {
   store.update({ filters: { ...store.state.filters, ...changes } });
 }
 
@@ -61,7 +62,7 @@ class Picker {
       return button(`${name} ×`, remove, { class: "chip chosen", "aria-label": `Remove ${name}` });
     });
     this.menu.options[0]!.text = chosen.length > 0 ? "Add another" : "All";
-    keepingFocus(() => fill(byId(`chosen-${this.list}`), ...chips));
+    preserveFocus(() => fill(byId(`chosen-${this.list}`), ...chips));
   }
 }
 
@@ -82,14 +83,14 @@ export class FilterPanel {
     );
     store.watch(
       ({ filters, city, categories }) => [filters, city, categories],
-      () => this.showSign(),
+      () => this.showFilterSummary(),
     );
   }
 
   offerMeta({ sources, themes }: Meta): void {
     this.pickers.sources.offer(sources.map(({ source, title }) => [source, title]));
     this.pickers.themes.offer(themes.map(({ theme }) => [theme, themeName(theme)]));
-    this.showSign();
+    this.showFilterSummary();
   }
 
   showCounts(counts: KindCounts): void {
@@ -101,7 +102,7 @@ export class FilterPanel {
   }
 
   /** Names the filters on the map itself, since their controls may be scrolled out of sight. */
-  private showSign(): void {
+  private showFilterSummary(): void {
     const { filters, city, categories } = this.store.state;
     const { countries, sources, themes } = this.pickers;
     const names = city

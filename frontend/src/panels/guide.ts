@@ -1,16 +1,17 @@
+/** The short guide that opens on a first visit. */
 import { byId, isNarrow } from "../shared/dom";
-import { recall, remember } from "../shared/storage";
+import { loadPreference, savePreference } from "../shared/preferences";
 import { NO_PANEL, type AppStore, type View } from "../state/state";
 
 const openPanel = (view: View) => view.hotspot ?? view.selection?.id ?? view.incident ?? view.zone;
 
-/** Opens by itself once, as soon as there is data to explain, and never over what the reader came for. */
+/** The guide opens by itself once, when there is data to explain, unless a link led to a place or panel. */
 export function mountGuide(store: AppStore): void {
   const guide = byId("guide");
   const opener = byId("guide-open");
   const close = () => {
     guide.hidden = true;
-    remember("guide", "seen");
+    savePreference("guide", "seen");
     opener.focus({ preventScroll: true });
   };
   opener.addEventListener("click", () => {
@@ -22,11 +23,11 @@ export function mountGuide(store: AppStore): void {
   for (const id of ["guide-close", "guide-dismiss"]) byId(id).addEventListener("click", close);
   guide.addEventListener("keydown", (event) => event.key === "Escape" && close());
 
-  // A link to a place on the map is followed to see that place.
+  // Someone who follows a link to a place wants to see that place, not the guide.
   const isLinked = location.search !== "" && (store.state.camera !== null || Boolean(openPanel(store.state)));
   store.watch(
     (state) => state.status.records > 0,
-    (hasData) => (guide.hidden = !hasData || isLinked || recall("guide") !== null),
+    (hasData) => (guide.hidden = !hasData || isLinked || loadPreference("guide") !== null),
   );
   store.watch(openPanel, (panel) => panel && (guide.hidden = true));
 }

@@ -1,18 +1,18 @@
-/** Says in plain words whether data is arriving, and what to do when it is not. */
+/** Shows the feeds' health: whether data is arriving, and what to do when it is not. */
 import type { Status } from "../api/types";
 import { button, byId, html, isOperator } from "../shared/dom";
-import { setNotice, type Notice } from "../shared/notices";
-import { counted } from "../shared/numbers";
+import { countOf } from "../shared/numbers";
 import { formatTime } from "../shared/time";
-import { chooseFiles } from "../shared/upload";
+import { setToast, type Toast } from "../shared/toasts";
 import type { AppStore } from "../state/state";
-import { isHeldBack, isPreset, windowSpan } from "../state/window";
+import { isPreset, isShowingOldData, windowSpan } from "../state/window";
+import { chooseFiles } from "../upload/upload";
 
-const TROUBLED = ["stale", "failing", "rate_limited"];
+const BROKEN = ["stale", "failing", "rate_limited"];
 const UNREACHABLE = "Tocsin cannot reach its sources from this machine.";
 
-/** How much of the history has been fetched, or null when none is being fetched. */
-function fillShare({ feeds }: Status): number | null {
+/** Returns the share of the history that has been fetched, or null if no backfill is running. */
+function backfillProgress({ feeds }: Status): number | null {
   const filling = feeds.flatMap(({ progress }) =>
     progress && progress.done < progress.total ? [progress] : [],
   );
@@ -22,21 +22,21 @@ function fillShare({ feeds }: Status): number | null {
 
 function summarise(status: Status): { label: string; tone: string } {
   const feeds = status.feeds.filter(({ enabled, state }) => enabled && state !== "not_configured");
-  const troubled = feeds.filter(({ state }) => TROUBLED.includes(state)).length;
+  const broken = feeds.filter(({ state }) => BROKEN.includes(state)).length;
   if (status.demo) return { label: "Demo", tone: "idle" };
   if (status.offline) return { label: "Offline", tone: "idle" };
   if (status.paused) return { label: "Paused", tone: "idle" };
   if (status.unreachable) return { label: "Sources unreachable", tone: "bad" };
-  const share = fillShare(status);
+  const share = backfillProgress(status);
   if (share !== null) return { label: `Filling history, ${Math.floor(share * 100)}%`, tone: "good" };
-  if (troubled > 0) return { label: `${troubled} of ${feeds.length} feeds behind`, tone: "warn" };
+  if (broken > 0) return { label: `${broken} of ${feeds.length} feeds behind`, tone: "warn" };
   if (feeds.length === 0) return { label: "All feeds off", tone: "idle" };
   return feeds.every(({ state }) => state === "waiting")
     ? { label: "Starting", tone: "idle" }
     : { label: "Live", tone: "good" };
 }
 
-function whyEmpty(status: Status): string {
+function describeEmptyStore(status: Status): string {
   if (status.offline) return "Tocsin was started offline, so it fetches nothing.";
   if (status.paused) return "Collection is paused. It can be resumed on the Sources page.";
   if (status.unreachable) return `${UNREACHABLE} It keeps trying; check the network or the proxy.`;
@@ -44,7 +44,7 @@ function whyEmpty(status: Status): string {
   return "Tocsin is fetching its first records. They will appear here by themselves.";
 }
 
-function unreachableNotice(): Notice {
+function unreachableToast(): Toast {
   const actions = [
     html("a", { class: "button", href: "demo/" }, "Open the demo"),
     button("Upload files", chooseFiles),
@@ -56,12 +56,12 @@ function unreachableNotice(): Notice {
   };
 }
 
-/** Old files are seldom loaded for their last day alone. */
-function oldDataNotice(store: AppStore): Notice | null {
+/** Says that the window shows old data, and offers all of it: few people want only a file's last day. */
+function oldDataToast(store: AppStore): Toast | null {
   const { state } = store;
   const { first, last, records } = state.status;
-  if (!isHeldBack(state) || state.window === "all" || !first || !last) return null;
-  const showAll = button(`Show all ${counted(records, "record")}`, () => store.update({ window: "all" }));
+  if (!isShowingOldData(state) || state.window === "all" || !first || !last) return null;
+  const showAll = button(`Show all ${countOf(records, "record")}`, () => store.update({ window: "all" }));
   return {
     text: `Showing the newest data, which ends ${formatTime(Date.parse(last))}.`,
     actions: [Date.parse(first) < windowSpan(state).start && showAll],
@@ -73,14 +73,14 @@ export function mountHealth(store: AppStore): void {
     (state) => state.status,
     (status) => {
       const { label, tone } = summarise(status);
-      const share = fillShare(status);
+      const share = backfillProgress(status);
       const progress = byId<HTMLProgressElement>("health-progress");
       byId("health").dataset.tone = tone;
       byId("health-label").textContent = label;
       progress.hidden = share === null;
       progress.value = share ?? 0;
-      byId("empty-reason").textContent = whyEmpty(status);
-      setNotice("unreachable", status.unreachable && status.records > 0 ? unreachableNotice() : null);
+      byId("empty-reason").textContent = describeEmptyStore(status);
+      setToast("unreachable", status.unreachable && status.records > 0 ? unreachableToast() : null);
     },
   );
   store.watch(
@@ -88,7 +88,7 @@ export function mountHealth(store: AppStore): void {
     (hasContent) => (byId("empty").hidden = hasContent),
   );
   store.watch(
-    (state) => [isHeldBack(state), isPreset(state.window) && state.window, state.status.revision],
-    () => setNotice("old-data", oldDataNotice(store)),
+    (state) => [isShowingOldData(state), isPreset(state.window) && state.window, state.status.revision],
+    () => setToast("old-data", oldDataToast(store)),
   );
 }

@@ -1,3 +1,4 @@
+/** The controls that choose the heat mode and switch layers on and off. */
 import type { HeatMode } from "../api/types";
 import { byId } from "../shared/dom";
 import { LAYERS, type AppStore } from "../state/state";

@@ -1,23 +1,24 @@
+/** The search box for places. */
 import { byId, fill, html } from "../shared/dom";
-import { reportError } from "../shared/notices";
+import { reportError } from "../shared/toasts";
 
 const TYPING_PAUSE = 120;
 
-export interface Suggestion {
+interface Suggestion {
   name: string;
   context: string;
   go(): void;
 }
 
-/** A string says why a text was not found, and is shown if nothing else is. */
-export type Offer = Suggestion | string;
+/** A suggestion, or a sentence that says why nothing was found, which is shown if there is no suggestion. */
+export type SearchResult = Suggestion | string;
 
-/** A combobox of places, whose list is `ID-results`. */
-export function mountSearch(id: string, suggest: (text: string) => Promise<Offer[]>): void {
+/** Turns the input `id` into a combobox of places. Its list is the element `ID-results`. */
+export function mountSearch(id: string, suggest: (text: string) => Promise<SearchResult[]>): void {
   const input = byId<HTMLInputElement>(id);
   const list = byId(`${id}-results`);
   let places: Suggestion[] = [];
-  let whyNone = "";
+  let emptyMessage = "";
   let answered = "";
   let active = 0;
   let timer: number | undefined;
@@ -47,7 +48,7 @@ export function mountSearch(id: string, suggest: (text: string) => Promise<Offer
       option.addEventListener("click", () => choose(place));
       return option;
     });
-    fill(list, ...options, places.length === 0 && html("li", { class: "muted" }, whyNone));
+    fill(list, ...options, places.length === 0 && html("li", { class: "muted" }, emptyMessage));
     setOpen(answered !== "" && document.activeElement === input);
   }
 
@@ -58,7 +59,7 @@ export function mountSearch(id: string, suggest: (text: string) => Promise<Offer
     const found = text ? await suggest(text).catch(reportError) : [];
     if (!found || text !== input.value.trim()) return;
     places = found.filter((offer) => typeof offer !== "string");
-    whyNone = found.find((offer) => typeof offer === "string") ?? "No place of that name.";
+    emptyMessage = found.find((offer) => typeof offer === "string") ?? "No place of that name.";
     [answered, active] = [text, 0];
     draw();
   }
@@ -69,11 +70,11 @@ export function mountSearch(id: string, suggest: (text: string) => Promise<Offer
   });
   input.addEventListener("keydown", async (event) => {
     if (event.key === "Escape" && !list.hidden) {
-      event.preventDefault(); // It closes the list, not the panel round it.
+      event.preventDefault(); // Escape closes the list, not the panel around it.
       setOpen(false);
     }
     if (event.key === "Enter") {
-      event.preventDefault(); // It chooses, and submits no form.
+      event.preventDefault(); // Enter chooses a place, and must not submit the form.
       await search(); // A fast typist is ahead of the suggestions.
       choose(places[active]);
     }
@@ -84,10 +85,11 @@ export function mountSearch(id: string, suggest: (text: string) => Promise<Offer
     draw();
   });
   input.addEventListener("blur", () => setOpen(false));
-  list.addEventListener("mousedown", (event) => event.preventDefault()); // Blur would close it before the click.
+  // Otherwise the input would lose the focus, and the list would close before the click.
+  list.addEventListener("mousedown", (event) => event.preventDefault());
 }
 
-/** "/" focuses a search from anywhere. */
+/** Makes the "/" key focus the search box from anywhere. */
 export function mountSearchKey(id: string): void {
   const input = byId<HTMLInputElement>(id);
   addEventListener("keydown", (event) => {

@@ -39,8 +39,8 @@ export function button(label: Child, onClick: () => void, attributes: Attributes
   return element;
 }
 
-/** A link to another site, or null unless the address is http(s). */
-export function outsideLink(address: string, label?: string | null): HTMLAnchorElement | null {
+/** Returns a link to another site, or null unless the address is http(s). */
+export function externalLink(address: string, label?: string | null): HTMLAnchorElement | null {
   if (!URL.canParse(address)) return null;
   const { href, protocol, hostname } = new URL(address);
   if (protocol !== "http:" && protocol !== "https:") return null;
@@ -48,7 +48,7 @@ export function outsideLink(address: string, label?: string | null): HTMLAnchorE
 }
 
 /** Redraws part of the page and gives the focus back to the element with the same id. */
-export function keepingFocus(redraw: () => void): void {
+export function preserveFocus(redraw: () => void): void {
   const focused = document.activeElement;
   redraw();
   if (focused?.id && !focused.isConnected)

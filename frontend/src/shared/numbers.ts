@@ -1,7 +1,9 @@
+/** Formats and compares numbers. */
+
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 
 export const formatCount = (count: number) => grouped.format(count);
-export const counted = (count: number, noun: string) =>
+export const countOf = (count: number, noun: string) =>
   `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const clamp = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
 

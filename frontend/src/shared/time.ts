@@ -15,7 +15,7 @@ export const lengthOf = (span: Span) => span.end - span.start;
 
 export const toIso = (time: number) => new Date(time).toISOString().replace(".000Z", "Z");
 
-/** "2025-01-03 12:00", the form that people type. */
+/** Formats a time as people type it: "2025-01-03 12:00". */
 export const toTyped = (time: number) => toIso(time).slice(0, 16).replace("T", " ");
 
 /** Reads a date with an optional time and offset. Without an offset it is UTC, never local time. */

@@ -1,4 +1,5 @@
-import { clearError, reportError } from "../shared/notices";
+/** Loads data from the server whenever the state calls for it. */
+import { clearError, reportError } from "../shared/toasts";
 import type { AppStore, State } from "./state";
 
 const RETRY_DELAY = 5000;

@@ -1,3 +1,4 @@
+/** The types of the map page's state, and their defaults. */
 import type { PlaceKey } from "../api/client";
 import type { City, HeatMode, Kind, Moment, Position, Status } from "../api/types";
 import { KINDS } from "../shared/vocabulary";
@@ -41,10 +42,10 @@ export interface View {
   hotspot: string | null;
   /** The zone in the editor: an id, or "new". */
   zone: string | null;
-  /** The city that the map is inside. The rest matters only there. */
+  /** The city that the map is inside. The fields below apply only there. */
   city: string | null;
   when: Moment;
-  /** None means all. */
+  /** An empty list means all categories. */
   categories: string[];
   incident: string | null;
 }
@@ -68,7 +69,7 @@ export const NO_FILTERS: Filters = {
   hasVideo: false,
 };
 
-/** One panel is open at a time. */
+/** Closes every panel. Only one is open at a time, so opening one begins with this. */
 export const NO_PANEL = { selection: null, hotspot: null, incident: null, zone: null };
 
 export const DEFAULT_VIEW: View = {

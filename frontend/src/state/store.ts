@@ -1,3 +1,5 @@
+/** A minimal observable store. */
+
 /** One immutable state, and watchers that run when the part that they select changes. */
 export class Store<State> {
   private readonly watchers: (() => void)[] = [];

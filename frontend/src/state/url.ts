@@ -1,21 +1,50 @@
-/** The view as a query string and back. Defaults are left out, and nonsense falls back to them. */
+/** Converts the view to and from query strings, for the address bar and for the API's filters. */
 import { isValidCell } from "h3-js";
 
+import { api } from "../api/client";
+import { isOperator } from "../shared/dom";
 import { clamp } from "../shared/numbers";
-import { parseTime } from "../shared/time";
+import { parseTime, toIso, type Span } from "../shared/time";
 import { KINDS } from "../shared/vocabulary";
-import { filterParameters } from "./query";
 import {
   DEFAULT_VIEW,
   LAYERS,
   MODES,
   MOMENTS,
+  type AppStore,
   type Camera,
   type Filters,
   type Selection,
+  type State,
   type View,
 } from "./state";
-import { DEFAULT_WINDOW, isPreset, type TimeWindow } from "./window";
+import { DEFAULT_WINDOW, isPreset, windowSpan, type TimeWindow } from "./window";
+
+/** Safari throws after 100 history changes in 10 seconds, which a drag along the timeline would reach. */
+const URL_DELAY = 150;
+const SAVE_DELAY = 1000;
+
+export function filterParameters(filters: Filters, span?: Span): URLSearchParams {
+  const query = new URLSearchParams(span && { start: toIso(span.start), end: toIso(span.end) });
+  if (filters.kinds.length < KINDS.length) for (const kind of filters.kinds) query.append("kind", kind);
+  for (const source of filters.sources) query.append("source", source);
+  for (const theme of filters.themes) query.append("theme", theme);
+  for (const country of filters.countries) query.append("country", country);
+  if (filters.minConfidence > 0) query.set("min_confidence", String(filters.minConfidence));
+  if (filters.hasVideo) query.set("has_video", "true");
+  return query;
+}
+
+export function filterQuery(state: State, span = windowSpan(state)): string {
+  return filterParameters(state.filters, span).toString();
+}
+
+/** Returns the query string for the markers, or null if none are shown. */
+export function markerQuery(state: State): string | null {
+  const kinds = state.filters.kinds.filter((kind) => state.attentionMarkers || kind !== "news_attention");
+  if (kinds.length === 0 || state.hidden.includes("markers")) return null;
+  return filterParameters({ ...state.filters, kinds }, windowSpan(state)).toString();
+}
 
 export function encodeView(view: View): string {
   const { window, camera, selection } = view;
@@ -96,4 +125,34 @@ function decodeSelection(query: URLSearchParams): Selection | null {
     return { type: "cell", id: cell, point: point ? { lat: point.lat, lon: point.lon } : undefined };
   }
   return area ? { type: "area", id: area } : null;
+}
+
+function debounced<T>(action: (value: T) => void, delay: number): (value: T) => void {
+  let timer: number | undefined;
+  return (value) => {
+    clearTimeout(timer);
+    timer = setTimeout(action, delay, value);
+  };
+}
+
+/** Keeps the view in the address bar and, for the operator, on the server for the next visit. */
+export function persistView(store: AppStore, saved: string): void {
+  const showInUrl = (query: string) =>
+    history.replaceState(null, "", location.pathname + (query && `?${query}`));
+  store.watch(encodeView, debounced(showInUrl, URL_DELAY));
+  if (!isOperator()) return;
+
+  const savedView = () => encodeView({ ...store.state, zone: null });
+  const save = () => {
+    const query = savedView();
+    if (query === saved) return;
+    // Errors are ignored here, because the status poll already reports a lost server.
+    api.saveSettings({ last_view: query }).then(
+      () => (saved = query),
+      () => {},
+    );
+  };
+  store.watch(savedView, debounced(save, SAVE_DELAY));
+  // A page that is left never reaches its timer.
+  addEventListener("pagehide", save);
 }

@@ -1,4 +1,4 @@
-/** Which span of time the map shows. Pure functions of the state. */
+/** Works out which span of time the map shows. These are pure functions of the state. */
 import type { Status } from "../api/types";
 import { BUCKET, DAY, bucketEnd, bucketStart, lengthOf, type Span } from "../shared/time";
 
@@ -23,37 +23,37 @@ export function presetOf(window: TimeWindow): Preset | undefined {
   return (Object.keys(PRESETS) as Preset[]).find((preset) => PRESETS[preset] === lengthOf(window));
 }
 
-/** The end of the present bucket, or of the newest record's where a window ending now would miss it. */
-export function leadingEdge({ status, now }: Clock, length: number): number {
+/** Returns the end of the current bucket or, if a window ending there has no data, of the newest record's. */
+export function latestWindowEnd({ status, now }: Clock, length: number): number {
   const present = bucketEnd(now);
   const last = status.last ? Date.parse(status.last) : now;
   return last < present - Math.min(length, PRESETS["7d"]) ? bucketEnd(last) : present;
 }
 
-export function trailingEdge({ status, now }: Clock): number {
+export function earliestWindowStart({ status, now }: Clock): number {
   return bucketStart(status.first ? Math.min(Date.parse(status.first), now) : now);
 }
 
 export function windowSpan(clock: Clock): Span {
   if (!isPreset(clock.window)) return clock.window;
   const length = PRESETS[clock.window];
-  const end = leadingEdge(clock, length);
-  return { start: clock.window === "all" ? trailingEdge(clock) : end - length, end };
+  const end = latestWindowEnd(clock, length);
+  return { start: clock.window === "all" ? earliestWindowStart(clock) : end - length, end };
 }
 
-/** True where following has stopped at old data instead of the present. */
-export function isHeldBack(clock: Clock): boolean {
+/** Tells whether a preset window ends at the newest record, because that is long before the present. */
+export function isShowingOldData(clock: Clock): boolean {
   return isPreset(clock.window) && windowSpan(clock).end < bucketEnd(clock.now);
 }
 
-/** A window of this length and end, kept out of the future. Reaching the present resumes following. */
+/** Returns a window of this length and end, never in the future. At the present it becomes a preset again. */
 export function windowEndingAt(clock: Clock, wanted: number, length: number): TimeWindow {
   const end = Math.min(wanted, bucketEnd(clock.now));
   const span = { start: end - length, end };
-  return (end === leadingEdge(clock, length) && presetOf(span)) || span;
+  return (end === latestWindowEnd(clock, length) && presetOf(span)) || span;
 }
 
-/** The length to scrub with: "everything" cannot move, so it gives way to a day. */
+/** Returns the length that the window has when it is moved. "All" cannot move, so it becomes a day. */
 export function movableLength(clock: Clock): number {
   return clock.window === "all" ? DAY : lengthOf(windowSpan(clock));
 }

@@ -11,7 +11,7 @@ const LABEL_HEIGHT = 15;
 const ATTENTION_SHARE = 0.36;
 const TICK_SPACING = 84;
 
-export interface Frame {
+interface Frame {
   extent: Span;
   width: number;
   height: number;
@@ -52,7 +52,7 @@ function gaps(frame: Frame, data: Timeline, now: number, height: number): SVGEle
 
 const monthAndYear = new Intl.DateTimeFormat("en", { month: "short", year: "numeric", timeZone: "UTC" });
 
-/** Round times at least so many days apart, with their labels. */
+/** Yields round times that are at least `least` days apart, with their labels. */
 function* ticks({ start, end }: Span, least: number): Generator<[number, string]> {
   const step = DAY * ([1, 2, 4, 7, 14].find((days) => days >= least) ?? 0);
   if (step > 0) {

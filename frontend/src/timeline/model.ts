@@ -1,12 +1,12 @@
-/** What the timeline shows, apart from how it is drawn. */
+/** Calculates what the timeline shows: its extent, totals and gaps in coverage. */
 import type { KindCounts, Timeline } from "../api/types";
 import { BUCKET, DAY, bucketEnd, bucketStart, lengthOf, type Span } from "../shared/time";
 import { EVENT_KINDS, KINDS } from "../shared/vocabulary";
 import type { State } from "../state/state";
-import { leadingEdge, trailingEdge, windowSpan } from "../state/window";
+import { earliestWindowStart, latestWindowEnd, windowSpan } from "../state/window";
 
 const SHORTEST_EXTENT = 7 * DAY;
-const USUAL_EXTENT = 28 * DAY;
+const DEFAULT_EXTENT = 28 * DAY;
 
 export const eventCount = (counts: KindCounts) => EVENT_KINDS.reduce((sum, kind) => sum + counts[kind], 0);
 
@@ -15,13 +15,13 @@ export function totals({ buckets }: Timeline): KindCounts {
   return Object.fromEntries(sums);
 }
 
-/** The stretch of time along the axis. It holds still while the window moves inside it. */
+/** Returns the span of time along the axis. It stays fixed while the window moves inside it. */
 export function extentFor(state: State, previous: Span | null): Span {
   const window = windowSpan(state);
   const length = lengthOf(window);
-  const edge = Math.max(leadingEdge(state, length), bucketEnd(window.end - 1));
-  const stored = edge - Math.min(trailingEdge(state), bucketStart(window.start));
-  const wanted = Math.max(Math.min(stored, Math.max(USUAL_EXTENT, 3 * length)), SHORTEST_EXTENT);
+  const edge = Math.max(latestWindowEnd(state, length), bucketEnd(window.end - 1));
+  const stored = edge - Math.min(earliestWindowStart(state), bucketStart(window.start));
+  const wanted = Math.max(Math.min(stored, Math.max(DEFAULT_EXTENT, 3 * length)), SHORTEST_EXTENT);
   if (window.start >= edge - wanted) return { start: bucketStart(edge - wanted), end: edge };
 
   const holdsWindow = previous && previous.start <= window.start && window.end <= previous.end;
@@ -30,7 +30,7 @@ export function extentFor(state: State, previous: Span | null): Span {
   return { start: bucketStart(end - wanted), end };
 }
 
-/** The parts of a span that no source covered. */
+/** Returns the parts of a span that no source covered. */
 export function gapsIn(span: Span, { covered }: Timeline): Span[] {
   const gaps: Span[] = [];
   let reached = span.start;
@@ -42,7 +42,7 @@ export function gapsIn(span: Span, { covered }: Timeline): Span[] {
   return gaps.filter((gap) => gap.start < gap.end);
 }
 
-/** The parts of a span that one feed missed, whatever the others covered. */
+/** Returns the parts of a span that one feed missed, whatever the others covered. */
 export function lapsesIn(span: Span, { lapses }: Timeline): (Span & { feed: string })[] {
   return lapses
     .map(({ feed, start, end }) => ({
@@ -53,7 +53,7 @@ export function lapsesIn(span: Span, { lapses }: Timeline): (Span & { feed: stri
     .filter((lapse) => lapse.start < lapse.end);
 }
 
-/** Runs of attention counts by bucket. A covered bucket without records is zero; an uncovered one ends the run. */
+/** Gives runs of attention counts. A covered bucket with no records is zero; an uncovered one ends a run. */
 export function attentionRuns(
   extent: Span,
   { buckets, covered }: Timeline,

@@ -1,19 +1,18 @@
+/** The timeline under the map. It loads the counts, and connects the chart to its controls. */
 import { api } from "../api/client";
 import type { Timeline } from "../api/types";
 import { byId, fill, html, type Child } from "../shared/dom";
 import { clamp, formatCount } from "../shared/numbers";
 import { BUCKET, HOUR, bucketStart, formatSpan, lengthOf, type Span } from "../shared/time";
-import { hideTooltip, showTooltip } from "../shared/tooltip";
 import { KINDS, KIND_NAMES, kindSwatch } from "../shared/vocabulary";
-import { filterQuery } from "../state/query";
+import { hideTooltip, showTooltip } from "../shared/widgets";
 import { resource } from "../state/resource";
 import type { AppStore, State } from "../state/state";
+import { filterQuery } from "../state/url";
 import { windowSpan } from "../state/window";
 import { drawChart } from "./chart";
-import { mountWindowControls } from "./controls";
+import { mountPlayback, mountScrubbing, mountWindowControls } from "./controls";
 import { extentFor, gapsIn, lapsesIn } from "./model";
-import { mountPlayback } from "./playback";
-import { mountScrubbing } from "./scrub";
 
 function describeBucket(start: number, data: Timeline, now: number): Child[] {
   const bucket = data.buckets.find((each) => Date.parse(each.start) === start);

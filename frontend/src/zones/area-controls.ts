@@ -1,4 +1,4 @@
-/** The editor's "Where": the choice of shape, its size, and what to do next. */
+/** The zone editor's controls for the area: its shape, its size and a hint on what to do next. */
 import { COUNTRIES } from "virtual:outlines";
 
 import type { Area } from "../api/zones";
@@ -8,7 +8,7 @@ import type { Store } from "../state/store";
 import { blank, crossingOf, problemOf, type Sketch } from "./sketch";
 
 const KILOMETRE = 1000;
-const USUAL_METRES = {
+const DEFAULT_METRES = {
   city: { circle: 500, route: 100 },
   world: { circle: 100 * KILOMETRE, route: 20 * KILOMETRE },
 };
@@ -19,14 +19,14 @@ const HINTS: Record<Area["type"], string> = {
   country: "Choose it below, or click it on the map.",
   city: "Everything within the city's outline.",
 };
-const KEPT = "This shape is too intricate to edit here. Click the map to draw a new one in its place.";
+const TOO_COMPLEX = "This shape is too intricate to edit here. Click the map to draw a new one in its place.";
 
 const forPointer = (hint: string) =>
   matchMedia("(pointer: coarse)").matches ? hint.replaceAll("Click", "Tap").replaceAll("click", "tap") : hint;
 
-/** Streets call for metres and the world for kilometres. */
-export const blankFor = (type: Area["type"], isInCity: boolean) =>
-  blank(type, USUAL_METRES[isInCity ? "city" : "world"][type === "route" ? "route" : "circle"]);
+/** Returns an empty sketch whose size suits a city's streets or the world. */
+export const defaultSketch = (type: Area["type"], isInCity: boolean) =>
+  blank(type, DEFAULT_METRES[isInCity ? "city" : "world"][type === "route" ? "route" : "circle"]);
 
 export function mountAreaControls(sketches: Store<Sketch>, store: AppStore): void {
   const [size, unit] = [byId<HTMLInputElement>("zone-size"), byId<HTMLSelectElement>("zone-unit")];
@@ -63,7 +63,7 @@ export function mountAreaControls(sketches: Store<Sketch>, store: AppStore): voi
       const { city, cities } = store.state;
       const type = radio.value as Area["type"];
       const chosen = type === "city" ? (city ?? cities[0]?.name ?? "") : "";
-      sketches.update({ ...blankFor(type, city !== null), chosen });
+      sketches.update({ ...defaultSketch(type, city !== null), chosen });
     });
   }
   const typed = () => Math.round(size.valueAsNumber * Number(unit.value));
@@ -72,25 +72,25 @@ export function mountAreaControls(sketches: Store<Sketch>, store: AppStore): voi
   byId("zone-undo").addEventListener("click", () =>
     sketches.update({ vertices: sketches.state.vertices.slice(0, -1) }),
   );
-  byId("zone-clear").addEventListener("click", () => sketches.update({ vertices: [], kept: null }));
+  byId("zone-clear").addEventListener("click", () => sketches.update({ vertices: [], fixedShape: null }));
 
   sketches.watch(
     (sketch) => sketch,
     (sketch) => {
-      const { type, metres, chosen, vertices, kept } = sketch;
+      const { type, metres, chosen, vertices, fixedShape } = sketch;
       for (const radio of radios) radio.checked = radio.value === type;
       for (const part of document.querySelectorAll<HTMLElement>("#zone [data-shapes]"))
         part.hidden = !part.dataset.shapes!.split(" ").includes(type);
       for (const picker of Object.values(pickers)) picker.value = chosen;
-      size.disabled = type !== "circle" && type !== "route"; // or a hidden fault would stop the form
+      size.disabled = type !== "circle" && type !== "route"; // an invalid hidden field would block the form
       if (typed() !== metres) {
         unit.value = `${metres < 2 * KILOMETRE ? 1 : KILOMETRE}`;
         size.value = `${metres / Number(unit.value)}`;
       }
       fill(byId("zone-size-name"), type === "route" ? "Width" : "Radius");
-      fill(byId("zone-hint"), forPointer(kept ? KEPT : HINTS[type]));
+      fill(byId("zone-hint"), forPointer(fixedShape ? TOO_COMPLEX : HINTS[type]));
       fill(byId("zone-points"), `${vertices.length} point${vertices.length === 1 ? "" : "s"}`);
-      // What is still to do is no fault, until Save is pressed.
+      // An unfinished shape is not reported until Save is pressed.
       fill(byId("zone-fault"), crossingOf(sketch) && problemOf(sketch));
     },
   );

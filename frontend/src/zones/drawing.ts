@@ -1,21 +1,21 @@
-/** What a click on the map, or a searched place, does to the sketch. */
+/** Adds points to the sketch from clicks on the map and from search results. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
 import { api } from "../api/client";
 import type { City } from "../api/types";
-import { anchorsOf } from "../city/geometry";
 import { findInCity } from "../city/search";
+import { anchorsOf } from "../map/geometry";
 import type { Picker } from "../map/picking";
-import type { Offer } from "../panels/search";
+import type { SearchResult } from "../panels/search";
 import { clamp } from "../shared/numbers";
 import type { Store } from "../state/store";
-import { beside, type Vertex } from "./geodesy";
+import { nearestCopy, type Vertex } from "./geodesy";
 import { isDrawn, withPoint, type Sketch } from "./sketch";
 
 const EDGE_PIXELS = 6;
-const CITIES_ASKED = 4;
+const MAX_CITIES_SEARCHED = 4;
 
-/** The index that a new point takes if the pixel is on an edge. */
+/** Returns the index for a new point if the pixel is on an edge of the sketch. */
 function edgeAt(
   map: MapLibreMap,
   { type, vertices }: Sketch,
@@ -23,7 +23,7 @@ function edgeAt(
   slack: number,
 ): number | undefined {
   const near = map.unproject(pixel).lng;
-  const shift = vertices[0] ? beside(near, vertices[0])[0] - vertices[0][0] : 0;
+  const shift = vertices[0] ? nearestCopy(near, vertices[0])[0] - vertices[0][0] : 0;
   const ends = vertices.map(([lon, lat]) => map.project([lon + shift, lat]));
   const index = ends.findIndex((from, n) => {
     const to = ends[n + 1] ?? (type === "polygon" ? ends[0]! : from);
@@ -34,7 +34,7 @@ function edgeAt(
   return index < 0 ? undefined : index + 1;
 }
 
-export function pen(map: MapLibreMap, sketches: Store<Sketch>, pixel: Point): Picker {
+export function drawingPicker(map: MapLibreMap, sketches: Store<Sketch>, pixel: Point): Picker {
   const sketch = sketches.state;
   return {
     cursor: sketch.type === "city" ? "" : "crosshair",
@@ -51,25 +51,25 @@ export function pen(map: MapLibreMap, sketches: Store<Sketch>, pixel: Point): Pi
   };
 }
 
-/** Addresses in the cities, then the world's cities. A country or region has no point to give. */
+/** Suggests addresses in imported cities, then the world's cities. Countries and regions have no point. */
 export async function suggestPoints(
   text: string,
   cities: City[],
   streetNames: string[],
-  take: (point: Vertex, name: string, isStreet: boolean) => void,
-): Promise<Offer[]> {
-  const takeStreet = (shape: GeoJSON.Geometry, name: string) =>
-    take(anchorsOf(shape)[0] as Vertex, name, true);
+  onChoose: (point: Vertex, name: string, isStreet: boolean) => void,
+): Promise<SearchResult[]> {
+  const chooseStreet = (shape: GeoJSON.Geometry, name: string) =>
+    onChoose(anchorsOf(shape)[0] as Vertex, name, true);
   const [places, ...streets] = await Promise.all([
     api.places(text),
     ...cities
-      .slice(0, CITIES_ASKED)
-      .map((city, n) => findInCity(text, city, n === 0 ? streetNames : [], takeStreet)),
+      .slice(0, MAX_CITIES_SEARCHED)
+      .map((city, n) => findInCity(text, city, n === 0 ? streetNames : [], chooseStreet)),
   ]);
   return [
     ...streets.flat(),
     ...places
       .filter(({ type }) => type === "city")
-      .map(({ name, context, lon, lat }) => ({ name, context, go: () => take([lon, lat], name, false) })),
+      .map(({ name, context, lon, lat }) => ({ name, context, go: () => onChoose([lon, lat], name, false) })),
   ];
 }

@@ -1,10 +1,10 @@
-/** The editor's fields other than the area: what to tell of, and whom. */
+/** The zone editor's other fields: which alerts are wanted, and where they are sent. */
 import type { Kind } from "../api/types";
 import type { Target, ZoneFields } from "../api/zones";
 import { byId, fill, html } from "../shared/dom";
 import { sourceName } from "../shared/vocabulary";
 
-export type Rules = Omit<ZoneFields, "area">;
+type ZoneRules = Omit<ZoneFields, "area">;
 
 const LISTS = ["topics", "categories", "kinds", "sources", "targets"] as const;
 const PLAIN = ["name", "colour", "min_severity", "min_reports", "timezone"] as const;
@@ -21,15 +21,15 @@ export class ZoneForm {
       ...Intl.supportedValuesOf("timeZone").map((value) => html("option", { value })),
     );
     this.element.addEventListener("input", () => this.summarise());
-    // Outside a city the server cannot know whose night is meant.
+    // Outside a city the server cannot know the time zone of the quiet hours.
     this.field("quiet_from").addEventListener("input", () => {
       if (document.body.dataset.at !== "city")
         this.field("timezone").value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
     });
   }
 
-  /** A new zone has no `rules`, and goes to every target. */
-  show(rules: Rules | undefined, sources: string[], targets: Target[]): void {
+  /** Fills the form. A new zone has no `rules`, and begins with every target ticked. */
+  show(rules: ZoneRules | undefined, sources: string[], targets: Target[]): void {
     const offered = [...new Set([...sources, ...(rules?.sources ?? [])])];
     fill(byId("zone-sources"), ...offered.map((source) => choice("sources", source, sourceName(source))));
     fill(byId("zone-targets"), ...targets.map(({ id, name }) => choice("targets", id, name)));
@@ -50,28 +50,29 @@ export class ZoneForm {
     this.summarise();
   }
 
-  /** Throws what is wrong. */
-  read(): Rules {
+  /** Returns the form's values, or throws an error that says what is wrong with them. */
+  read(): ZoneRules {
     const text = (name: string) => this.field(name).value.trim();
     const quiet = [text("quiet_from"), text("quiet_until")].filter(Boolean);
     if (quiet.length === 1) throw new Error("Give the quiet hours both a start and an end, or neither.");
-    if (this.ticked("topics").length === 0) throw new Error("Tick at least one thing to be told about.");
+    if (this.checkedValues("topics").length === 0)
+      throw new Error("Tick at least one thing to be told about.");
     return {
       name: text("name"),
       colour: text("colour"),
-      topics: this.ticked("topics"),
-      categories: this.ticked("categories"),
-      kinds: this.ticked("kinds") as Kind[],
-      sources: this.ticked("sources"),
+      topics: this.checkedValues("topics"),
+      categories: this.checkedValues("categories"),
+      kinds: this.checkedValues("kinds") as Kind[],
+      sources: this.checkedValues("sources"),
       min_severity: Number(text("min_severity")),
       min_reports: Number(text("min_reports")),
       timezone: text("timezone"),
       quiet_hours: quiet.join("-"),
-      targets: this.ticked("targets"),
+      targets: this.checkedValues("targets"),
     };
   }
 
-  /** The place that was searched for names the zone, until its owner does. */
+  /** Names the zone after the place that was searched for, unless it has a name. */
   suggestName(name: string): void {
     this.field("name").value ||= name.slice(0, this.field("name").maxLength);
   }
@@ -84,11 +85,11 @@ export class ZoneForm {
     return [...this.element.querySelectorAll<HTMLInputElement>(`input[name=${name}]`)];
   }
 
-  private ticked(name: string): string[] {
+  private checkedValues(name: string): string[] {
     return this.boxes(name).flatMap((box) => (box.checked ? box.value : []));
   }
 
-  /** A folded list says what it holds. */
+  /** Writes the choices of each collapsed list into its heading. */
   private summarise(): void {
     for (const name of ["categories", "kinds", "sources"]) {
       const labels = this.boxes(name).flatMap((box) =>

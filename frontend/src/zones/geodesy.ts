@@ -9,21 +9,21 @@ const RADIANS = Math.PI / 180;
 
 export const metresBetween = (a: Vertex, b: Vertex) => LngLat.convert(a).distanceTo(LngLat.convert(b));
 
-/** The same place, on the copy of the world that is nearest to a longitude. */
-export const beside = (near: number, [lon, lat]: Vertex): Vertex => [
+/** Returns the same place on the copy of the world that is nearest to a longitude. */
+export const nearestCopy = (near: number, [lon, lat]: Vertex): Vertex => [
   lon + 360 * Math.round((near - lon) / 360),
   lat,
 ];
 
 /** Longitudes run past ±180° instead of jumping, so that each edge takes the short way. */
-export function unbroken(vertices: Vertex[]): Vertex[] {
+export function unwrapLongitudes(vertices: Vertex[]): Vertex[] {
   const line: Vertex[] = [];
-  for (const vertex of vertices) line.push(beside((line.at(-1) ?? vertex)[0], vertex));
+  for (const vertex of vertices) line.push(nearestCopy((line.at(-1) ?? vertex)[0], vertex));
   return line;
 }
 
-/** `bearing` is in degrees clockwise from north. */
-export function travel([lon, lat]: Vertex, metres: number, bearing: number): Vertex {
+/** Returns the point at a distance and bearing (in degrees clockwise from north) from another. */
+export function destination([lon, lat]: Vertex, metres: number, bearing: number): Vertex {
   const { sin, cos, asin, atan2 } = Math;
   const [arc, from, course] = [metres / EARTH_RADIUS, lat * RADIANS, bearing * RADIANS];
   const to = asin(sin(from) * cos(arc) + cos(from) * sin(arc) * cos(course));
@@ -33,12 +33,12 @@ export function travel([lon, lat]: Vertex, metres: number, bearing: number): Ver
 
 export function circle(centre: Vertex, metres: number): GeoJSON.Polygon {
   const ring = Array.from({ length: CIRCLE_STEPS }, (_, n) =>
-    travel(centre, metres, (-360 * n) / CIRCLE_STEPS),
+    destination(centre, metres, (-360 * n) / CIRCLE_STEPS),
   );
   return { type: "Polygon", coordinates: [[...ring, ring[0]!]] };
 }
 
-/** Where two edges of a ring that are not neighbours first cross. */
+/** Returns the first point at which a ring crosses itself, or null. */
 export function selfCrossing(ring: Vertex[]): Vertex | null {
   const edges = ring.map((from, n) => [from, ring[(n + 1) % ring.length]!] as const);
   for (const [n, [[ax, ay], [bx, by]]] of edges.entries()) {

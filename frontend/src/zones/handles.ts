@@ -3,7 +3,7 @@ import { Marker, type MapLibreMap } from "maplibre-gl";
 
 import { html } from "../shared/dom";
 import type { Store } from "../state/store";
-import { beside, metresBetween, travel, type Vertex } from "./geodesy";
+import { destination, metresBetween, nearestCopy, type Vertex } from "./geodesy";
 import type { Sketch } from "./sketch";
 
 const KEY_PIXELS = 8;
@@ -18,7 +18,7 @@ const EAST = 90;
 /** A circle's second handle is on its rim. */
 function placesOf({ type, vertices, metres }: Sketch): Vertex[] {
   const [centre] = vertices;
-  return type === "circle" && centre ? [centre, travel(centre, metres, EAST)] : vertices;
+  return type === "circle" && centre ? [centre, destination(centre, metres, EAST)] : vertices;
 }
 
 export class Handles {
@@ -79,7 +79,9 @@ export class Handles {
     if (type === "circle" && index === 1)
       this.sketches.update({ metres: Number(metresBetween(vertices[0]!, to).toPrecision(3)) });
     else
-      this.sketches.update({ vertices: vertices.map((old, n) => (n === index ? beside(old[0], to) : old)) });
+      this.sketches.update({
+        vertices: vertices.map((old, n) => (n === index ? nearestCopy(old[0], to) : old)),
+      });
   }
 
   private remove(index: number): void {

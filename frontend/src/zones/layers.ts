@@ -3,22 +3,27 @@ import type { ExpressionSpecification, LayerSpecification, MapLibreMap, Point } 
 
 import type { Position } from "../api/types";
 import type { Zone } from "../api/zones";
-import { boxAround, degreesPerPixel, partsOf, squeezeAt, verticesOf } from "../city/geometry";
-import { geojsonSource, setFeatures } from "../map/sources";
-import { applyPaint } from "../map/style";
-import { cssColor, isDark, onAppearanceChange } from "../shared/appearance";
+import {
+  METRES_PER_DEGREE,
+  boundingBox,
+  degreesPerPixel,
+  longitudeScale,
+  partsOf,
+  verticesOf,
+} from "../map/geometry";
+import { applyPaint, geojsonSource, setFeatures } from "../map/maplibre";
+import { cssColor, isDark, onAppearanceChange } from "../shared/preferences";
 import type { Vertex } from "./geodesy";
 
-const METRES_A_DEGREE = 111_320;
 const MAX_ZOOM = 24;
-/** A zone gets its name once it is so many pixels across. */
+/** A zone is labelled once it is this many pixels across. */
 const NAMED_PIXELS = 24;
 
 const isA = (type: string): ExpressionSpecification => ["==", ["geometry-type"], type];
 
 function layers(): LayerSpecification[] {
   const accent = cssColor("accent");
-  // A colour chosen by day must still show at night.
+  // Zone colours are lightened in the dark appearance, where they could otherwise be lost.
   const own: ExpressionSpecification = [
     "interpolate",
     ["linear"],
@@ -116,9 +121,9 @@ function layers(): LayerSpecification[] {
   ];
 }
 
-/** Above its highest point, where it hides nothing that lies inside. */
+/** Returns a zone's label, placed above its highest point so that it hides nothing inside. */
 function nameOf({ geometry, properties: { id, name, colour } }: Zone): GeoJSON.Feature[] {
-  const box = geometry && boxAround([geometry]);
+  const box = geometry && boundingBox([geometry]);
   if (!box) return [];
   const across = Math.max(box[2] - box[0], box[3] - box[1]);
   const zoom = Math.log2((NAMED_PIXELS * degreesPerPixel(0)) / across);
@@ -148,14 +153,14 @@ export class ZoneLayers {
     setFeatures(this.map, "zone-names", zones.flatMap(nameOf));
   }
 
-  /** A line is drawn `metres` wide. `fault` marks where the shape is wrong. */
-  showSketch(geometry: GeoJSON.Geometry | null, metres = 0, fault: Vertex | null = null): void {
-    const lat = (geometry && boxAround([geometry])?.[1]) ?? 0;
-    const width = metres / (degreesPerPixel(0) * METRES_A_DEGREE * squeezeAt(lat));
+  /** Draws the sketch. A line is `metres` wide, and `crossing` marks where an outline crosses itself. */
+  showSketch(geometry: GeoJSON.Geometry | null, metres = 0, crossing: Vertex | null = null): void {
+    const lat = (geometry && boundingBox([geometry])?.[1]) ?? 0;
+    const width = metres / (degreesPerPixel(0) * METRES_PER_DEGREE * longitudeScale(lat));
     // A polygon whose loops cancel out has no area, and MapLibre would draw none of it.
     const ring = geometry?.type === "Polygon" &&
-      fault && { type: "LineString", coordinates: geometry.coordinates[0] };
-    const shapes = [ring || geometry, fault && { type: "Point", coordinates: fault }].filter(
+      crossing && { type: "LineString", coordinates: geometry.coordinates[0] };
+    const shapes = [ring || geometry, crossing && { type: "Point", coordinates: crossing }].filter(
       Boolean,
     ) as GeoJSON.Geometry[];
     setFeatures(
@@ -170,7 +175,7 @@ export class ZoneLayers {
     setFeatures(this.map, "centre", geometry ? [{ type: "Feature", geometry, properties: {} }] : []);
   }
 
-  /** The id of the zone whose name is at a pixel. */
+  /** Returns the id of the zone whose name is at a pixel. */
   namedAt(pixel: Point): string | undefined {
     return this.map.queryRenderedFeatures(pixel, { layers: ["zone-names"] })[0]?.properties.id;
   }

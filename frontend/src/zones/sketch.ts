@@ -1,12 +1,12 @@
-/** A zone's area while it is being drawn. Pure functions. */
+/** A sketch is a zone's area while it is being drawn. These are pure functions of it. */
 import type { Area } from "../api/zones";
-import { beside, circle, selfCrossing, unbroken, type Vertex } from "./geodesy";
+import { circle, nearestCopy, selfCrossing, unwrapLongitudes, type Vertex } from "./geodesy";
 
 /** A shape with more corners than this came from a file, and is kept or drawn anew, not edited. */
-const MOST_HANDLES = 200;
+const MAX_HANDLES = 200;
 
-const LEAST_METRES = 10;
-const MOST_KILOMETRES = { radius: 2000, width: 100 };
+const MIN_METRES = 10;
+const MAX_KILOMETRES = { radius: 2000, width: 100 };
 
 export interface Sketch {
   type: Area["type"];
@@ -17,7 +17,7 @@ export interface Sketch {
   /** The country or the city. */
   chosen: string;
   /** A polygon or a route that is too intricate for handles. */
-  kept: GeoJSON.Geometry | null;
+  fixedShape: GeoJSON.Geometry | null;
 }
 
 export const blank = (type: Area["type"], metres: number): Sketch => ({
@@ -25,7 +25,7 @@ export const blank = (type: Area["type"], metres: number): Sketch => ({
   metres,
   vertices: [],
   chosen: "",
-  kept: null,
+  fixedShape: null,
 });
 
 export const isDrawn = ({ type }: Sketch) => type !== "country" && type !== "city";
@@ -40,23 +40,27 @@ export function sketchOf(area: Area): Sketch {
   if (area.type === "circle") return { ...blank(area.type, area.radius_m), vertices: [[area.lon, area.lat]] };
   if (area.type === "country") return { ...blank(area.type, 0), chosen: area.country };
   if (area.type === "city") return { ...blank(area.type, 0), chosen: area.city };
-  const vertices = unbroken(verticesOf(area.geometry));
-  const isEditable = vertices.length > 0 && vertices.length <= MOST_HANDLES;
-  const shape = isEditable ? { vertices } : { kept: area.geometry };
+  const vertices = unwrapLongitudes(verticesOf(area.geometry));
+  const isEditable = vertices.length > 0 && vertices.length <= MAX_HANDLES;
+  const shape = isEditable ? { vertices } : { fixedShape: area.geometry };
   return { ...blank(area.type, area.type === "route" ? area.width_m : 0), ...shape };
 }
 
-/** A circle moves to the point. The others gain it, at `index` or at their end. */
+/** Moves a circle to the point, or adds the point to another shape, at `index` or at the end. */
 export function withPoint(sketch: Sketch, point: Vertex, index = sketch.vertices.length): Sketch {
   const { type, vertices } = sketch;
   if (type === "circle") return { ...sketch, vertices: [point] };
-  const vertex = beside((vertices[index - 1] ?? point)[0], point);
-  return { ...sketch, kept: null, vertices: [...vertices.slice(0, index), vertex, ...vertices.slice(index)] };
+  const vertex = nearestCopy((vertices[index - 1] ?? point)[0], point);
+  return {
+    ...sketch,
+    fixedShape: null,
+    vertices: [...vertices.slice(0, index), vertex, ...vertices.slice(index)],
+  };
 }
 
-export function outlineOf({ type, vertices, metres, kept }: Sketch): GeoJSON.Geometry | null {
+export function outlineOf({ type, vertices, metres, fixedShape }: Sketch): GeoJSON.Geometry | null {
   const [first] = vertices;
-  if (!first) return kept;
+  if (!first) return fixedShape;
   if (type === "circle") return circle(first, metres);
   if (type === "polygon" && vertices.length > 2)
     return { type: "Polygon", coordinates: [[...vertices, first]] };
@@ -66,14 +70,14 @@ export function outlineOf({ type, vertices, metres, kept }: Sketch): GeoJSON.Geo
 export const crossingOf = ({ type, vertices }: Sketch) =>
   type === "polygon" ? selfCrossing(vertices) : null;
 
-/** What must be done before it can be saved. */
+/** Says what must be done before the sketch can be saved, or returns null. */
 export function problemOf(sketch: Sketch): string | null {
-  const { type, vertices, metres, chosen, kept } = sketch;
+  const { type, vertices, metres, chosen, fixedShape } = sketch;
   if (!isDrawn(sketch)) return chosen ? null : `Choose a ${type}.`;
   const size = type === "circle" ? "radius" : "width";
-  if (type !== "polygon" && (metres < LEAST_METRES || metres > 1000 * MOST_KILOMETRES[size]))
-    return `The ${size} must be between ${LEAST_METRES} m and ${MOST_KILOMETRES[size]} km.`;
-  if (kept) return null;
+  if (type !== "polygon" && (metres < MIN_METRES || metres > 1000 * MAX_KILOMETRES[size]))
+    return `The ${size} must be between ${MIN_METRES} m and ${MAX_KILOMETRES[size]} km.`;
+  if (fixedShape) return null;
   if (type === "circle")
     return vertices.length > 0 ? null : "Place the circle: click the map, or search for a place.";
   if (type === "route") return vertices.length > 1 ? null : "A route needs at least 2 points.";
@@ -81,13 +85,13 @@ export function problemOf(sketch: Sketch): string | null {
   return crossingOf(sketch) && "The outline crosses itself at the red mark. Move or remove a corner.";
 }
 
-/** Only for a sketch without a problem. */
+/** Converts a sketch for which `problemOf` is null into a zone's area. */
 export function areaOf(sketch: Sketch): Area {
   const { type, vertices, metres, chosen } = sketch;
   if (type === "country") return { type, country: chosen };
   if (type === "city") return { type, city: chosen };
   if (type === "polygon") return { type, geometry: outlineOf(sketch)! };
   if (type === "route") return { type, geometry: outlineOf(sketch)!, width_m: metres };
-  const [lon, lat] = beside(0, vertices[0]!);
+  const [lon, lat] = nearestCopy(0, vertices[0]!);
   return { type, lat, lon, radius_m: metres };
 }

@@ -1,21 +1,21 @@
-/** Wires the operator's zones on the map page: showing them, and the editor. */
+/** Connects the operator's zones to the map page: it draws them and runs the editor. */
 import type { MapLibreMap } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
-import { api, messageOf, sentence } from "../api/client";
+import { api, asSentence, messageOf } from "../api/client";
 import { zoneApi, type Zone } from "../api/zones";
 import type { CityView } from "../city/city-view";
-import { boxAcross } from "../city/geometry";
-import { makeRoom } from "../map/camera";
+import { recentreBesidePanel } from "../map/camera";
+import { boundingBoxAcrossAntimeridian } from "../map/geometry";
 import type { Picking } from "../map/picking";
 import { mountSearch } from "../panels/search";
 import { byId, fill, html } from "../shared/dom";
-import { reportError, setNotice } from "../shared/notices";
-import { mountPanel } from "../shared/panel";
+import { reportError, setToast } from "../shared/toasts";
+import { mountPanel } from "../shared/widgets";
 import { NO_PANEL, openCity, type AppStore } from "../state/state";
 import { Store } from "../state/store";
-import { blankFor, mountAreaControls } from "./area-controls";
-import { pen, suggestPoints } from "./drawing";
+import { defaultSketch, mountAreaControls } from "./area-controls";
+import { drawingPicker, suggestPoints } from "./drawing";
 import { ZoneForm } from "./form";
 import { circle, type Vertex } from "./geodesy";
 import { Handles } from "./handles";
@@ -34,7 +34,7 @@ import {
 const NEW = "new";
 
 export class ZoneView {
-  private readonly sketches = new Store<Sketch>(blankFor("circle", false));
+  private readonly sketches = new Store<Sketch>(defaultSketch("circle", false));
   private readonly form = new ZoneForm();
   private readonly layers: ZoneLayers | undefined;
   private zones: Zone[] = [];
@@ -54,7 +54,7 @@ export class ZoneView {
       const open = openCity(store.state);
       const streets = open ? (cityView.layers?.streets.names ?? []) : [];
       return suggestPoints(text, open ? [open] : store.state.cities, streets, (...found) =>
-        this.take(...found),
+        this.addFoundPoint(...found),
       );
     });
     this.sketches.watch(
@@ -97,15 +97,15 @@ export class ZoneView {
   private edit(zone: string | null): void {
     this.store.update({ ...NO_PANEL, zone, playing: false });
     if (!zone) return;
-    setNotice("zone", null);
+    setToast("zone", null);
     scrollTo(0, 0);
-    if (this.map) makeRoom(this.map);
+    if (this.map) recentreBesidePanel(this.map);
   }
 
   private followMap(map: MapLibreMap, picking: Picking): void {
     new Handles(map, this.sketches);
     picking.add((pixel) => {
-      if (this.store.state.zone) return pen(map, this.sketches, pixel);
+      if (this.store.state.zone) return drawingPicker(map, this.sketches, pixel);
       const id = this.layers?.namedAt(pixel);
       const zone = this.zones.find(({ properties }) => properties.id === id)?.properties;
       return (
@@ -123,7 +123,7 @@ export class ZoneView {
 
   /** Loads the zones afresh, since a command may have changed them, and fills the editor. */
   private async open(id: string | null, shouldFrame: boolean): Promise<void> {
-    this.sketches.update(blankFor("circle", this.store.state.city !== null));
+    this.sketches.update(defaultSketch("circle", this.store.state.city !== null));
     fill(byId("zone-title"), id === NEW ? "New zone" : "Edit zone");
     fill(byId("zone-fault"));
     byId("zone-remove").hidden = id === NEW;
@@ -139,23 +139,26 @@ export class ZoneView {
     const { edited } = this;
     if (!edited && id !== NEW) {
       this.edit(null);
-      return setNotice("zone", { text: "That zone no longer exists.", tone: "warning" });
+      return setToast("zone", { text: "That zone no longer exists.", tone: "warning" });
     }
     this.form.show(edited?.properties, offered[0].sources, offered[1]);
     this.form.element.hidden = false;
     if (edited) this.sketches.update(sketchOf(edited.properties.area));
     this.untouched = this.sketches.state;
-    if (edited?.geometry && shouldFrame) this.cityView.flyTo(boxAcross([edited.geometry]), 0);
+    if (edited?.geometry && shouldFrame)
+      this.cityView.flyTo(boundingBoxAcrossAntimeridian([edited.geometry]), 0);
   }
 
-  private take(point: Vertex, name: string, isStreet: boolean): void {
+  private addFoundPoint(point: Vertex, name: string, isStreet: boolean): void {
     const { state: sketch } = this.sketches;
-    const usual = (isInCity: boolean) => blankFor(sketch.type, isInCity).metres;
+    const usual = (isInCity: boolean) => defaultSketch(sketch.type, isInCity).metres;
     const metres = sketch.metres === usual(!isStreet) ? usual(isStreet) : sketch.metres;
     this.sketches.update({ ...withPoint(sketch, point), metres });
     if (sketch.type === "circle") this.form.suggestName(name);
     else byId<HTMLInputElement>("zone-search").value = "";
-    this.cityView.flyTo(boxAcross([outlineOf(this.sketches.state) ?? circle(point, 5 * metres)]));
+    this.cityView.flyTo(
+      boundingBoxAcrossAntimeridian([outlineOf(this.sketches.state) ?? circle(point, 5 * metres)]),
+    );
   }
 
   private drawZones(): void {
@@ -172,15 +175,15 @@ export class ZoneView {
     const outline = await (type === "city" ? cityApi.outline(chosen) : api.countryOutline(chosen));
     if (sketch !== this.sketches.state) return;
     this.layers?.showSketch(outline ?? null);
-    if (outline) this.cityView.flyTo(boxAcross([outline]));
+    if (outline) this.cityView.flyTo(boundingBoxAcrossAntimeridian([outline]));
   }
 
-  /** Runs once however often it is pressed, and says what went wrong beside the buttons. */
+  /** Runs `work` unless the form is already busy, and shows any error beside the buttons. */
   private async attempt(work: () => Promise<void>): Promise<void> {
     const { element } = this.form;
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
-    await work().catch((error) => fill(byId("zone-fault"), sentence(messageOf(error))));
+    await work().catch((error) => fill(byId("zone-fault"), asSentence(messageOf(error))));
     element.ariaBusy = null;
   }
 
@@ -194,7 +197,7 @@ export class ZoneView {
     const { properties } = await (edited ? zoneApi.edit(edited.properties.id, fields) : zoneApi.add(fields));
     this.edit(null);
     const link = html("a", { class: "button", href: `zones#zone-${properties.id}` }, "Feeds and alerts");
-    setNotice("zone", { text: `Saved ${properties.name}.`, actions: [link] });
+    setToast("zone", { text: `Saved ${properties.name}.`, actions: [link] });
   }
 
   private async remove(): Promise<void> {
@@ -202,6 +205,6 @@ export class ZoneView {
     if (!confirm(`Remove ${name}? Its feeds stop working.`)) return;
     await zoneApi.remove(id);
     this.edit(null);
-    setNotice("zone", { text: `Removed ${name}.` });
+    setToast("zone", { text: `Removed ${name}.` });
   }
 }

@@ -1,5 +1,14 @@
-import { keepingFocus } from "./dom";
-import { setNotice } from "./notices";
+/** Keeps an open page up to date with the server. */
+import { preserveFocus } from "./dom";
+import { setToast } from "./toasts";
+
+/** Runs a task again and again while the page is visible, never two at once. */
+export function poll(task: () => Promise<void>, interval: number): void {
+  setTimeout(async () => {
+    if (!document.hidden) await task();
+    poll(task, interval);
+  }, interval);
+}
 
 /** Has the server render the page again and swaps in the `[data-live]` parts that changed. */
 export async function refreshLiveParts(): Promise<void> {
@@ -11,10 +20,10 @@ export async function refreshLiveParts(): Promise<void> {
     text: "The server does not answer, so this page may be out of date.",
     tone: "warning",
   } as const;
-  setNotice("stale", text === null ? stale : null);
+  setToast("stale", text === null ? stale : null);
   if (text === null) return;
   const fresh = new DOMParser().parseFromString(text, "text/html");
-  keepingFocus(() => {
+  preserveFocus(() => {
     for (const part of document.querySelectorAll("[data-live]")) {
       const replacement = fresh.getElementById(part.id);
       if (replacement && !replacement.isEqualNode(part)) part.replaceWith(replacement);

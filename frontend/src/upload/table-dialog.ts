@@ -1,25 +1,30 @@
-/** Asks what the server must know about a table and previews it, until it loads or the user gives up. */
-
-import { messageOf, sentence } from "../api/client";
+/** The dialog in which the user names a table's columns and previews its first rows. */
+import { asSentence, messageOf } from "../api/client";
 import {
   tablesApi,
   type Doubt,
   type IngestResult,
+  type PreviewRow,
   type TableOutline,
   type TablePreview,
   type TableQuestion,
 } from "../api/tables";
-import { byId, fill, html } from "./dom";
-import { counted } from "./numbers";
-import { describePreview } from "./table-preview";
+import { byId, fill, html, type Child } from "../shared/dom";
+import { countOf, formatCount } from "../shared/numbers";
+import { formatTime } from "../shared/time";
 
 const NO_COLUMN = "-";
 
 /**
- * Gives the result of each try, since part of an archive may load before the rest.
+ * Shows the dialog until the file is loaded or skipped. Returns the result of each attempt, since
+ * part of an archive may load before the rest.
  * `replacing` names the data set that the file is to take the place of.
  */
-export function askAbout(file: File, question: TableQuestion, replacing?: string): Promise<IngestResult[]> {
+export function showTableDialog(
+  file: File,
+  question: TableQuestion,
+  replacing?: string,
+): Promise<IngestResult[]> {
   const dialog = byId<HTMLDialogElement>("table-dialog");
   const form = byId<HTMLFormElement>("table-form");
   const name = byId<HTMLInputElement>("table-name");
@@ -63,7 +68,7 @@ export function askAbout(file: File, question: TableQuestion, replacing?: string
   if (replacing !== undefined) name.value = replacing;
   checkbox("table-replace").checked = replacing !== undefined;
   fill(byId("table-preview"), html("p", { class: "muted" }, "Reading the first rows…"));
-  showDoubt(question);
+  showUncertainty(question);
   dialog.showModal();
   let previewed = preview();
 
@@ -98,7 +103,7 @@ export function askAbout(file: File, question: TableQuestion, replacing?: string
           return;
         }
         results.push(result);
-        if (result.questions[0]) showDoubt(result.questions[0]);
+        if (result.questions[0]) showUncertainty(result.questions[0]);
         else dialog.close();
       } catch (error) {
         showProblem(messageOf(error));
@@ -142,19 +147,19 @@ function selectColumns(columns: Record<string, string>): void {
 }
 
 function showPreview(preview: TablePreview): void {
-  showDoubt(preview);
+  showUncertainty(preview);
   if (preview.columns) selectColumns(preview.columns);
   const replace = byId("table-replace");
   const isReplacing = checkbox("table-replace").checked;
   replace.hidden = preview.stored === 0 && !isReplacing;
-  const stored = preview.stored > 0 ? `its ${counted(preview.stored, "record")}` : "its records";
+  const stored = preview.stored > 0 ? `its ${countOf(preview.stored, "record")}` : "its records";
   fill(replace.querySelector("span") as HTMLElement, `Replace ${stored} with this file`);
   byId("table-update").hidden = !preview.has_clash && !checkbox("table-update").checked;
   fill(byId("table-preview"), ...describePreview(preview, isReplacing));
 }
 
-function showDoubt({ problem, unclear_date: date }: Doubt): void {
-  showProblem(problem && sentence(problem));
+function showUncertainty({ problem, unclear_date: date }: Doubt): void {
+  showProblem(problem && asSentence(problem));
   if (date === null) return;
   offer("table-dates", true);
   byId("table-date").textContent = date;
@@ -164,4 +169,47 @@ function showProblem(text: string | null): void {
   const problem = byId("table-problem");
   problem.textContent = text;
   problem.hidden = text === null;
+}
+
+export function describePreview(preview: TablePreview, isReplacing: boolean): Child[] {
+  if (preview.records + preview.failed === 0) return [];
+  const failures = preview.failures.map(({ reason, raw_excerpt }) =>
+    html("li", {}, `${reason}: `, html("code", {}, raw_excerpt)),
+  );
+  const headings = ["Time", "Place", "Title"].map((text) => html("th", { scope: "col" }, text));
+  return [
+    html("h3", {}, summary(preview, isReplacing)),
+    preview.rows.length > 0 &&
+      html(
+        "table",
+        {},
+        html("thead", {}, html("tr", {}, ...headings)),
+        html("tbody", {}, ...preview.rows.map(row)),
+      ),
+    failures.length > 0 && html("ul", { class: "table-failures" }, ...failures),
+    ...preview.notes.map((note) => html("p", { class: "muted" }, note)),
+  ];
+}
+
+function summary({ records, known, stored, failed }: TablePreview, isReplacing: boolean): string {
+  const parts = [
+    countOf(records, "record"),
+    known > 0 && `${formatCount(known)} of them already stored or corrected`,
+    failed > 0 && `${countOf(failed, "row")} that cannot be read`,
+    isReplacing && stored > known && `${countOf(stored - known, "stored record")} to be removed`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+function row(record: PreviewRow): HTMLElement {
+  const cell = (text: string, detail: string | null) =>
+    html("td", {}, text, detail && html("small", { class: "muted" }, detail));
+  const position = `${record.lat.toFixed(4)}, ${record.lon.toFixed(4)} · ${record.location_precision}`;
+  return html(
+    "tr",
+    {},
+    cell(formatTime(Date.parse(record.ts_utc)), record.local_zone && `read as ${record.local_zone}`),
+    cell(record.place, position),
+    cell(record.headline ?? "–", record.kind.replace("_", " ")),
+  );
 }

@@ -1,5 +1,21 @@
+/** This browser's preferences, and the light or dark appearance. */
 import { byId, html } from "./dom";
-import { remember } from "./storage";
+
+export function loadPreference(key: string): string | null {
+  try {
+    return localStorage.getItem(`tocsin.${key}`);
+  } catch {
+    return null;
+  }
+}
+
+export function savePreference(key: string, value: string): void {
+  try {
+    localStorage.setItem(`tocsin.${key}`, value);
+  } catch {
+    // Storage is blocked, so the preference lasts until the page is left.
+  }
+}
 
 const root = document.documentElement;
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
@@ -14,7 +30,7 @@ export function onAppearanceChange(listener: () => void): void {
   new MutationObserver(listener).observe(root, { attributeFilter: ["data-theme"] });
 }
 
-/** The present value of a colour of `tokens.css`, as "rgb(r, g, b)", for what CSS cannot paint. */
+/** Returns the current value of a colour in `tokens.css` as "rgb(r, g, b)", for drawing on a canvas. */
 export function cssColor(token: string): string {
   const probe = document.body.appendChild(html("i", { style: `color: var(--${token})`, hidden: true }));
   const { color } = getComputedStyle(probe);
@@ -24,7 +40,7 @@ export function cssColor(token: string): string {
 
 function choose(appearance: string): void {
   root.dataset.theme = appearance;
-  remember("appearance", appearance);
+  savePreference("appearance", appearance);
 }
 
 export function mountAppearanceControls(): void {

@@ -1,6 +1,6 @@
-/** What hovering over the world says, and what a click there opens. */
+/** The tooltip and the click action for markers, hexagons and shaded areas. */
 import { html, type Child } from "../shared/dom";
-import { counted, formatCount } from "../shared/numbers";
+import { countOf, formatCount } from "../shared/numbers";
 import { formatTime } from "../shared/time";
 import {
   GDELT_CAVEAT,
@@ -11,24 +11,23 @@ import {
   sourceSymbol,
 } from "../shared/vocabulary";
 import { NO_PANEL, type AppStore, type Selection } from "../state/state";
-import { uncover } from "./camera";
-import { cellAt } from "./hexagons";
+import { panClearOfPanel } from "./camera";
+import { cellAt, describeValue } from "./heat";
+import type { MarkerGroup } from "./markers";
 import type { Picking } from "./picking";
-import { describeValue } from "./scale";
-import type { Spot } from "./spots";
 import type { Hit, WorldMap } from "./world-map";
 
 const line = (text: string) => html("div", {}, text);
 const aside = (text: string) => html("div", { class: "muted" }, text);
 
-function describeSpot({ records }: Spot): Child[] {
+function describeMarkerGroup({ records }: MarkerGroup): Child[] {
   const { kind, source, severity, precision, time } = records[0]!;
   const tally = KINDS.map((each) => [each, records.filter((record) => record.kind === each).length] as const)
     .filter(([, count]) => count > 0)
     .map(([each, count]) => `${formatCount(count)} ${KIND_NAMES[each].toLowerCase()}`);
   const many = records.length > 1;
   return [
-    many && html("strong", {}, `${counted(records.length, "record")} at this point`),
+    many && html("strong", {}, `${countOf(records.length, "record")} at this point`),
     many && aside(`${tally.join(", ")}. The newest:`),
     html("strong", {}, sourceSymbol(source, kind), KIND_NAMES[kind]),
     line(
@@ -40,7 +39,7 @@ function describeSpot({ records }: Spot): Child[] {
 }
 
 function describe(hit: Hit): Child[] {
-  if (hit.type === "spot") return describeSpot(hit.spot);
+  if (hit.type === "markers") return describeMarkerGroup(hit.group);
   if (hit.type === "cell") {
     return [
       html("strong", {}, describeValue(hit.mode, hit.value)),
@@ -50,7 +49,7 @@ function describe(hit: Hit): Child[] {
   return [
     html("strong", {}, hit.name),
     hit.value !== undefined && line(describeValue(hit.mode, hit.value)),
-    hit.alerts !== undefined && line(counted(hit.alerts, "NOAA/NWS alert")),
+    hit.alerts !== undefined && line(countOf(hit.alerts, "NOAA/NWS alert")),
     aside(
       hit.alerts === undefined
         ? "Somewhere in this area; no finer position is known."
@@ -62,11 +61,11 @@ function describe(hit: Hit): Child[] {
 function selectionOf(hit: Hit): Selection {
   if (hit.type === "area") return { type: "area", id: hit.id };
   if (hit.type === "cell") return { type: "cell", id: hit.focus };
-  const { lat, lon } = hit.spot;
-  return { type: "cell", id: cellAt(hit.spot), point: { lat, lon } };
+  const { lat, lon } = hit.group;
+  return { type: "cell", id: cellAt(hit.group), point: { lat, lon } };
 }
 
-export function mountPointer(world: WorldMap, store: AppStore, picking: Picking): void {
+export function mountWorldPicker(world: WorldMap, store: AppStore, picking: Picking): void {
   picking.add((pixel) => ({
     describe() {
       const hit = world.hitAt(pixel);
@@ -75,7 +74,7 @@ export function mountPointer(world: WorldMap, store: AppStore, picking: Picking)
     inspect(slack) {
       const hit = world.hitAt(pixel, slack);
       store.update({ ...NO_PANEL, selection: hit && selectionOf(hit) });
-      if (hit) uncover(world.map, pixel);
+      if (hit) panClearOfPanel(world.map, pixel);
     },
   }));
 }

@@ -1,15 +1,16 @@
+/** Uploads files that are chosen with a button or dropped on the page. */
 import { messageOf } from "../api/client";
 import { tablesApi, type IngestResult } from "../api/tables";
-import { byId } from "./dom";
-import { setNotice, type Notice } from "./notices";
-import { counted, formatCount } from "./numbers";
-import { askAbout } from "./table-dialog";
+import { byId } from "../shared/dom";
+import { countOf, formatCount } from "../shared/numbers";
+import { setToast, type Toast } from "../shared/toasts";
+import { showTableDialog } from "./table-dialog";
 
 const COUNTS = ["inserted", "updated", "duplicates", "skipped", "failed", "pruned"] as const;
 
 export const chooseFiles = () => byId("upload-input").click();
 
-export function describeIngest(result: IngestResult): Notice {
+export function describeIngest(result: IngestResult): Toast {
   const others = [
     [result.updated, "updated"],
     [result.duplicates, "already stored"],
@@ -19,7 +20,7 @@ export function describeIngest(result: IngestResult): Notice {
   ] as const;
   const parts = others.filter(([count]) => count > 0).map(([count, what]) => `${formatCount(count)} ${what}`);
   return {
-    text: `${[`${counted(result.inserted, "record")} added`, ...parts].join(", ")}.`,
+    text: `${[`${countOf(result.inserted, "record")} added`, ...parts].join(", ")}.`,
     details: [...result.errors, ...result.notes],
     tone: result.errors.length > 0 ? "warning" : undefined,
   };
@@ -31,13 +32,13 @@ export type Upload = (files: File[], replacing?: string) => void;
 /** Takes files from every `[data-upload]` button and from a drop anywhere on the page. */
 export function mountUpload(onIngested: (result: IngestResult) => void): Upload {
   async function upload(files: File[], replacing?: string): Promise<void> {
-    setNotice("upload", { text: `Reading ${counted(files.length, "file")}…` });
+    setToast("upload", { text: `Reading ${countOf(files.length, "file")}…` });
     try {
       const result = await ingest(files, replacing);
-      setNotice("upload", describeIngest(result));
+      setToast("upload", describeIngest(result));
       onIngested(result);
     } catch (error) {
-      setNotice("upload", { text: messageOf(error), tone: "warning" });
+      setToast("upload", { text: messageOf(error), tone: "warning" });
     }
   }
 
@@ -58,15 +59,15 @@ export function mountUpload(onIngested: (result: IngestResult) => void): Upload 
   return enqueue;
 }
 
-/** Known formats load at once. Each of the user's own tables is asked about, and sent again. */
+/** Loads files. Known formats load at once; each of the user's own tables goes through the dialog. */
 async function ingest(files: File[], replacing?: string): Promise<IngestResult> {
   const first = await tablesApi.ingest(files);
   const results = [first];
   for (const [number, file] of files.entries()) {
     const question = first.questions.find((each) => each.upload === number);
     if (!question) continue;
-    setNotice("upload", null);
-    const tries = await askAbout(file, question, replacing);
+    setToast("upload", null);
+    const tries = await showTableDialog(file, question, replacing);
     results.push(...tries);
     if (tries.at(-1)?.questions.length !== 0) first.errors.push(`${file.name}: skipped`);
   }
