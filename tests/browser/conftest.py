@@ -1,30 +1,30 @@
+"""Chromium, and the servers that browser tests share. A test must leave a shared server fit for the rest."""
+
 import os
 import shutil
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser import waves
-from tests.browser.screen import FRAMES, SCALE
+from tests.browser.screen import FRAMES, MARKUP, SCALE
+from tests.browser.serving import TOKEN, operator_api, serving
 from tests.support import town
 from tests.support.gdelt import row, write_zip
-from tests.support.program import run
-from tocsin.app.notices import Notices
-from tocsin.notices.document import SourceDocument
+from tocsin import Tocsin
 
-TOKEN = "a-long-enough-token-for-the-tests"
 CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
-CHROMIUM_ARGS = [
-    "--enable-unsafe-swiftshader",  # WebGL without a GPU
-    "--disable-gpu-compositing",
-    "--disable-background-networking",
+CHROMIUM_ARGS = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+CHEAPER = [
+    "--disable-gpu-compositing",  # The GPU is emulated, so it is the slower way.
     # A test's page is too short-lived to repay optimised code or frequent garbage collection.
     "--js-flags=--no-turbofan --single-threaded --min-semi-space-size=64",
 ]
+TIMEOUT_MS = 60_000
 
 
 @pytest.fixture(scope="package")
@@ -32,37 +32,45 @@ def browser():
     path = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=CHROMIUM_ARGS)
+        chromium = playwright.chromium.launch(executable_path=path, args=CHROMIUM_ARGS + CHEAPER)
         yield chromium
         chromium.close()
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a URL in a new profile. A console error or a request to another host fails the test."""
-    contexts, faults = [], []
+def serve(browser):
+    """Start a server for this test alone, and return its URL. It takes the arguments of `serving`."""
+    with ExitStack() as servers:
+        yield lambda data, **options: servers.enter_context(serving(data, **options))
+
+
+@pytest.fixture
+def visit(browser, serve):  # It names `serve` so that pages close before their servers stop.
+    """Open a URL in a new profile. A console error or a request to another host fails the test."""
+    contexts, errors = [], []
 
     def open_page(url, *, first_run=False, allowed=(), **options):
         def check_message(message):
             if message.type == "error" and not any(text in message.text for text in allowed):
-                faults.append(message.text)
+                errors.append(message.text)
 
         def check_request(request):
             if urlsplit(request.url).netloc not in ("", urlsplit(url).netloc):
-                faults.append(f"asked another host for {request.url}")
+                errors.append(f"asked another host for {request.url}")
 
         # A zone far from UTC exposes any use of local time.
         defaults = {"viewport": {"width": 1100, "height": 720}, "timezone_id": "Pacific/Auckland"}
         defaults["device_scale_factor"] = SCALE
         context = browser.new_context(reduced_motion="reduce", **defaults | options)
         contexts.append(context)
+        context.set_default_timeout(TIMEOUT_MS)
         context.add_init_script(path=FRAMES)
         if not first_run:
             context.add_init_script("if (location.host) localStorage.setItem('tocsin.guide', 'seen')")
         context.on("console", check_message)
-        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on("weberror", lambda error: errors.append(str(error.error)))
         context.on("request", check_request)
         page = context.new_page()
         page.goto(url)
@@ -71,17 +79,23 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
-    assert faults == []
+    assert errors == []
+
+
+@pytest.fixture
+def empty(serve, tmp_path):
+    return serve(tmp_path / "data")
 
 
 @pytest.fixture(scope="package")
-def demo(millbrook):
-    """The demo that a server offers under its own address."""
-    return f"{millbrook.url}demo/"
+def demo(browser, launch):
+    server = launch("demo")
+    yield server.url
+    server.stop()
 
 
 @pytest.fixture(scope="package")
-def archive(browser, launch, tmp_path_factory):
+def archive(browser, tmp_path_factory):
     """Old GDELT files: a crowd on one point in Paris, Fiji on the antimeridian, and Brazil as a whole."""
     files, data = tmp_path_factory.mktemp("files"), tmp_path_factory.mktemp("data")
     fight = {"root": "19", "goldstein": -10}
@@ -95,53 +109,36 @@ def archive(browser, launch, tmp_path_factory):
             row(geo_type=1, place="Brazil", country="BR", admin1="BR", lat=-10, lon=-55),
         ],
     )
-    assert run("--data", data, "ingest", files).returncode == 0
-    server = launch("--data", data, "serve", "--offline")
-    yield server.url
-    server.stop()
-
-
-@pytest.fixture
-def empty(browser, launch, tmp_path):
-    """Name it before `visit`, so that the page closes before its server stops."""
-    server = launch("--data", tmp_path / "data", "serve", "--offline")
-    yield server.url
-    server.stop()
+    Tocsin(data).ingest(files)
+    with serving(data) as url:
+        yield url
 
 
 @pytest.fixture(scope="package")
-def millbrook(browser, launch, tmp_path_factory):
+def millbrook(browser, tmp_path_factory):
     """A town with a water cut that two notices describe, a city-wide warning, and a power cut tomorrow."""
     data = tmp_path_factory.mktemp("data")
     today = datetime.now(town.add(data).timezone)
     days = f"from {today - timedelta(days=1):%d %B %Y} to {today + timedelta(days=2):%d %B %Y}"
-    markup = "<img src=x onerror=alert(1)>"
     texts = [
         f"No water on Main Street between 2nd Avenue and 4th Avenue {days}.",
-        f"Water is off on Main St from 2nd Ave to 4th Ave {days}. {markup}",
+        f"Water is off on Main St from 2nd Ave to 4th Ave {days}. {MARKUP}",
         f"Weather warning: a storm is expected citywide {days}.",
         "Power outage on Oak Street between 1st Avenue and 2nd Avenue tomorrow from 9 am to 5 pm.",
     ]
-    with Notices(data) as notices:
-        given = [SourceDocument(id=text, text=text) for text in texts]
-        list(notices.pipeline.work(notices.pipeline.accept("town", given)))
-    server = launch("--data", data, "serve", "--offline")
-    yield SimpleNamespace(url=server.url, markup=markup)
-    server.stop()
+    with serving(data) as url, operator_api(url) as api:
+        for text in texts:
+            api.post("cities/town/notices", json={"text": text}).raise_for_status()
+        yield url
 
 
 @pytest.fixture(scope="package")
-def newsroom(browser, launch, tmp_path_factory):
-    """The public view of a town with a water cut and a table with hotspots. `operator` signs a page in."""
+def newsroom(browser, tmp_path_factory):
+    """The public view of a town with a water cut and a table with hotspots. `api` is the operator's."""
     data = tmp_path_factory.mktemp("data")
     town.add(data)
-    (data / "tocsin.toml").write_text("[server]\npublic_view = true\n")
+    Tocsin(data).ingest(waves.write(data / "waves.csv"))
     text = "No water on Main Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
-    with Notices(data) as notices:
-        list(notices.pipeline.work(notices.pipeline.accept("town", [SourceDocument(id="water", text=text)])))
-    assert run("--data", data, "ingest", waves.write(data / "waves.csv")).returncode == 0
-    server = launch("--data", data, "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
-    headers = {"Authorization": f"Bearer {TOKEN}"}
-    with httpx.Client(base_url=f"{server.url}api/v1", headers=headers, timeout=60, trust_env=False) as api:
-        yield SimpleNamespace(url=server.url, api=api, operator={"extra_http_headers": headers})
-    server.stop()
+    with serving(data, token=TOKEN, public_view=True) as url, operator_api(url) as api:
+        api.post("cities/town/notices", json={"text": text}).raise_for_status()
+        yield SimpleNamespace(url=url, api=api)

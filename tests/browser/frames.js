@@ -19,8 +19,24 @@
   };
   window.cancelAnimationFrame = (id) => held.delete(id);
 
-  let timer;
-  window.resumeFrames = () => {
-    timer ??= setInterval(() => held.size > 0 && request(runHeld), 250);
+  // MapLibre paints at once when its container is resized, so that waits for a frame too.
+  window.ResizeObserver = class extends ResizeObserver {
+    constructor(callback) {
+      let isFirst = true;
+      super((entries) => {
+        const isMap = entries[0].target.classList.contains("maplibregl-map");
+        if (isMap && !isFirst) held.set("resize", () => callback(entries));
+        else callback(entries);
+        isFirst = false;
+      });
+    }
+  };
+
+  // Frames are far apart, so that whatever loads meanwhile is painted at once.
+  window.runFrames = async () => {
+    do {
+      await new Promise((resolve) => request((time) => resolve(runHeld(time))));
+      await new Promise((resolve) => setTimeout(resolve, 500));
+    } while (held.size > 0);
   };
 }

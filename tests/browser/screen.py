@@ -1,4 +1,4 @@
-"""What is really on the screen."""
+"""Screen sizes, and ways to find out what is really painted."""
 
 import base64
 import time
@@ -6,8 +6,9 @@ from pathlib import Path
 
 FRAMES = Path(__file__).with_name("frames.js")
 
-# Drawing without a GPU is slow.
-SCALE = 0.5
+MARKUP = "<img src=x onerror=alert(1)>"  # outside text, which every page must show as text
+
+SCALE = 0.5  # Painting without a GPU is slow.
 SMALL = {"width": 840, "height": 480}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
@@ -20,27 +21,28 @@ READ_PIXEL = """async (png) => {
 
 
 def map_point(page, right=0, down=0):
-    """Page coordinates of a pixel, counted from the centre of the map."""
+    """Return the page coordinates of a pixel, counted from the centre of the map."""
     box = page.locator("#map").bounding_box()
     return box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down
 
 
 def draw_map(page):
-    """Let the open page paint its map, which a test needs before it looks at or picks anything drawn."""
-    page.evaluate("resumeFrames()")
+    """Paint the map until it comes to rest. A test needs this before it looks at or picks anything drawn."""
+    page.wait_for_selector("body:not([data-loading]) canvas")
+    page.evaluate("runFrames()")
 
 
 def wait_for_color(page, matches, right=0, down=0):
-    draw_map(page)
+    """Wait until a pixel, counted from the centre of the map, has a colour that `matches`."""
     deadline = time.monotonic() + 60
     while True:
+        draw_map(page)
         x, y = map_point(page, right, down)
         png = page.screenshot(clip={"x": x, "y": y, "width": 1 / SCALE, "height": 1 / SCALE})
         color = page.evaluate(READ_PIXEL, base64.b64encode(png).decode())
         if matches(*color):
             return
         assert time.monotonic() < deadline, f"{color} is not {matches.__name__}"
-        page.wait_for_timeout(400)
 
 
 def red(r, g, b):

@@ -8,9 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import waves
-from tests.browser.screen import SMALL
+from tests.browser.screen import MARKUP, SMALL
 from tests.support.gdelt import row, write_zip
-from tests.support.program import run
 from tests.support.standin import eventually
 from tocsin import Tocsin
 
@@ -27,7 +26,7 @@ def server(browser, launch, tmp_path):
     files.mkdir()
     waves.write(files / "waves.csv")
     write_zip(files, "20241105120000", [row(url=STORY) for _ in range(60)])
-    assert run("--data", tmp_path / "data", "ingest", files).returncode == 0
+    Tocsin(tmp_path / "data").ingest(files)
     server = launch("--data", tmp_path / "data", "serve", "--offline")
     yield server
     server.stop()
@@ -65,7 +64,7 @@ def test_an_analyst_finds_checks_shares_and_takes_away(server, visit, tmp_path):
     events.first.press("Enter")
     expect(page.locator("#hotspot-title")).to_be_focused()
     expect(page.locator("#hotspot-records")).to_contain_text("of 31")
-    expect(page.locator("#hotspot-records")).to_contain_text(waves.MARKUP)
+    expect(page.locator("#hotspot-records")).to_contain_text(MARKUP)
     evidence = in_a_spreadsheet(downloaded(page, page.locator("#hotspot-download")))
     assert [record["country_iso"] for record in evidence] == ["USA"] * 31
     hotspot_link = copied_link(page, "hotspot")

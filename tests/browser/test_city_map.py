@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screen import SMALL, blue, map_point, wait_for_color
+from tests.browser.screen import MARKUP, PHONE, SMALL, blue, map_point, wait_for_color
 from tests.support import town
 
 pytestmark = pytest.mark.browser
@@ -14,7 +14,7 @@ def street(r, g, b):
 
 
 def test_a_badge_leads_to_streets_and_incidents_whose_view_is_in_the_address(visit, millbrook):
-    page = visit(f"{millbrook.url}?at=45,10,8", viewport=SMALL)
+    page = visit(f"{millbrook}?at=45,10,8", viewport=SMALL)
     page.get_by_role("button", name="Town: 2 incidents today").click()
     rows = page.locator("#incidents button")
     expect(rows).to_have_count(2)
@@ -41,14 +41,14 @@ def test_a_badge_leads_to_streets_and_incidents_whose_view_is_in_the_address(vis
 
 def test_a_stretch_is_drawn_on_its_street_and_opens_on_a_click(visit, millbrook):
     lon, lat = town.at(260, 400)
-    page = visit(f"{millbrook.url}?at={lat},{lon},16", viewport=SMALL)
+    page = visit(f"{millbrook}?at={lat},{lon},16", viewport=SMALL)
     wait_for_color(page, blue)
     wait_for_color(page, street, right=-130)
 
     page.mouse.click(*map_point(page))
     expect(page.locator("#incident-title")).to_contain_text("Main Street")
     expect(page.locator("#incident mark.place")).to_have_count(2)
-    expect(page.locator("#incident")).to_contain_text(millbrook.markup)
+    expect(page.locator("#incident")).to_contain_text(MARKUP)
     expect(page.locator("#incident img")).to_have_count(0)
 
     page.get_by_role("combobox", name="Find a place").fill("Pine Street and 8th Avenue")
@@ -57,7 +57,7 @@ def test_a_stretch_is_drawn_on_its_street_and_opens_on_a_click(visit, millbrook)
 
 
 def test_the_demo_leads_to_its_town_on_a_phone(visit, millbrook):
-    page = visit(f"{millbrook.url}demo/about", viewport={"width": 390, "height": 800}, has_touch=True)
+    page = visit(f"{millbrook}demo/about", **PHONE)
     page.get_by_role("link", name="Visit the invented town").tap()
     page.get_by_role("button", name="Station Road").tap()
     expect(page.locator("#incident .revisions")).to_contain_text("Extended")
@@ -66,5 +66,5 @@ def test_the_demo_leads_to_its_town_on_a_phone(visit, millbrook):
     page.get_by_role("link", name="Open or correct").tap()
     expect(page).to_have_url(re.compile("/demo/notices/"))
     expect(page.locator(".findings")).to_contain_text("detour")
-    expect(page.get_by_role("link", name="Leave the demo")).to_have_js_property("href", millbrook.url)
+    expect(page.get_by_role("link", name="Leave the demo")).to_have_js_property("href", millbrook)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

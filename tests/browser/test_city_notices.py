@@ -7,7 +7,7 @@ pytestmark = pytest.mark.browser
 
 
 def test_a_notice_is_previewed_added_and_corrected(visit, millbrook):
-    page = visit(f"{millbrook.url}notices", allowed=["status of 400"])
+    page = visit(f"{millbrook}notices", allowed=["status of 400"])
     text = "🚧 Elm Street is closed between 2nd Avenue and Nowhere Road on 3 March 2021 from 9 am to 5 pm."
     page.get_by_label("Paste a notice").fill(text)
     preview = page.locator("#preview")
@@ -47,7 +47,7 @@ def test_a_notice_is_previewed_added_and_corrected(visit, millbrook):
 
 
 def test_a_follow_up_is_previewed_and_each_place_keeps_its_day(visit, millbrook):
-    page = visit(f"{millbrook.url}notices")
+    page = visit(f"{millbrook}notices")
     lanes = "Mill Lane is closed for paving on 8 February 2021, and Farm Road on 9 February 2021."
     for outcome in ("1 notice added", "1 notice already there"):
         page.get_by_label("Paste a notice").fill(lanes)
@@ -73,7 +73,7 @@ def test_files_are_added_and_an_incident_is_split_and_merged(visit, millbrook, t
     files = [tmp_path / "utility.txt", tmp_path / "council.txt"]
     for file, opening in zip(files, ["No water", "Water is off"], strict=True):
         file.write_text(f"{opening} on Pine Street between 6th Avenue and 7th Avenue on 5 May 2021.")
-    page = visit(f"{millbrook.url}notices")
+    page = visit(f"{millbrook}notices")
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Add files").click()
     chooser.value.set_files(files)

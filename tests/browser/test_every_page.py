@@ -25,21 +25,22 @@ DARK_PHONE = ("dark", PHONE["viewport"])
 LOOKS = [DARK_PHONE, ("light", SMALL)]
 
 
-def faults_of(page, name, looks=LOOKS):
+def problems_of(page, name, looks=LOOKS):
     page.wait_for_selector("body:not([data-loading])")
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text())
-    faults = []
-    for scheme, size in looks:
+    problems = []
+    # The present look comes first, since each change lays the page out again.
+    for scheme, size in sorted(looks, key=lambda look: look[1] != page.viewport_size):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
         found = page.evaluate(SERIOUS) + ["wider than the screen"] * page.evaluate(OVERFLOW)
-        faults += [f"{name}, {scheme}: {fault}" for fault in found]
-    return faults
+        problems += [f"{name}, {scheme}: {problem}" for problem in found]
+    return problems
 
 
 def every_page(page, root):
-    """Opens one page of each kind that links lead to from the open one, and gives its name."""
+    """Follow links from the open page, open one page of each kind, and yield its name."""
     seen, waiting = {""}, page.evaluate(LINKS)
     for link in waiting:
         path = link.removeprefix(root).partition("?")[0]
@@ -52,12 +53,12 @@ def every_page(page, root):
 
 
 def test_every_page_of_the_demo_is_accessible_and_says_that_it_is_synthetic(visit, demo):
-    page, faults, names = visit(f"{demo}about"), [], set()
+    page, problems, names = visit(f"{demo}about", viewport=SMALL), [], set()
     for name in every_page(page, demo):
         names.add(name)
         expect(page.get_by_role("complementary", name="Demo")).to_contain_text("synthetic")
-        faults += faults_of(page, name)
-    assert faults == []
+        problems += problems_of(page, name)
+    assert problems == []
     assert names >= PAGES | {"notices/ID"}
 
 
@@ -66,30 +67,30 @@ def test_the_map_is_accessible_with_each_of_its_panels(visit, demo):
     page.locator(".hotspot-row").first.press("Enter")
     expect(page.locator("#hotspot .record").first).to_be_attached()
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-    faults = faults_of(page, "hotspot")
+    problems = problems_of(page, "hotspot")
 
     page.locator("#busiest button").first.press("Enter")
     expect(page.locator("#events .record").first).to_be_attached()
-    faults += faults_of(page, "inspector")
+    problems += problems_of(page, "inspector")
 
     page.get_by_role("link", name="Visit the invented town").press("Enter")
     page.locator("#incidents button").first.press("Enter")
     expect(page.locator("#incident mark").first).to_be_attached()
-    faults += faults_of(page, "incident")
+    problems += problems_of(page, "incident")
 
     page.keyboard.press("Escape")
     page.get_by_role("button", name="New zone").press("Enter")
     expect(page.get_by_role("button", name="Save zone")).to_be_visible()
-    assert faults + faults_of(page, "zone") == []
+    assert problems + problems_of(page, "zone") == []
 
 
 def test_every_page_of_an_empty_store_is_accessible_and_offers_a_next_step(empty, visit):
     page = visit(empty, viewport=SMALL)
     expect(page.get_by_role("heading", name="No records yet")).to_be_visible()
-    faults, names = faults_of(page, "map"), set()
+    problems, names = problems_of(page, "map"), set()
     for name in every_page(page, empty):
         names.add(name)
         expect(page.locator("main :is(a, button)").first).to_be_attached()
-        faults += faults_of(page, name, [DARK_PHONE])
-    assert faults == []
+        problems += problems_of(page, name, [DARK_PHONE])
+    assert problems == []
     assert names >= PAGES

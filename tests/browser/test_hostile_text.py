@@ -18,7 +18,6 @@ import pytest
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 from typer.main import get_command
-from typer.testing import CliRunner
 
 from tests.browser.screen import SMALL, draw_map, map_point
 from tests.support import bluesky, doc, hostile, program
@@ -221,14 +220,17 @@ def listings(command, words=()):
         yield from listings(inner, (*words, word))
 
 
-def test_in_every_listing_of_the_terminal(planted):
+def test_in_every_listing_of_the_terminal(planted, capfdbinary):
+    command = get_command(app)
+
     def tocsin(*words):
-        done = CliRunner().invoke(app, ["--data", str(planted.data), *words], catch_exceptions=False)
-        assert not CONTROL.search(done.stderr), words
-        return done.stdout_bytes.decode()
+        command(["--data", str(planted.data), *words], standalone_mode=False)
+        stdout, stderr = (stream.decode() for stream in capfdbinary.readouterr())
+        assert not CONTROL.search(stderr), words
+        return stdout
 
     shown = set()
-    for name in set(listings(get_command(app))) - set(NOT_LISTINGS):
+    for name in set(listings(command)) - set(NOT_LISTINGS):
         table = tocsin(*name.split())
         assert not CONTROL.search(table), name
         check_table(tocsin(*name.split(), "--format", "csv"))
@@ -241,9 +243,9 @@ def test_in_every_listing_of_the_terminal(planted):
 
 def on_a_screen(*words):
     screen, terminal = pty.openpty()
-    command = [*program.COMMAND, *words]
-    with subprocess.Popen(command, stdout=terminal), os.fdopen(screen, "rb", 0) as shown:
-        os.close(terminal)
+    with os.fdopen(terminal, "wb") as stdout:
+        process = program.start(*words, stdout=stdout, stderr=subprocess.DEVNULL)
+    with process, os.fdopen(screen, "rb", 0) as shown:
         seen = b""
         with suppress(OSError):  # how a terminal ends
             while chunk := shown.read(2**16):
@@ -256,7 +258,7 @@ def test_in_the_log_and_in_a_machine_format_that_goes_to_the_screen(planted):
     commands.append(("geocode", "--city", "town", "zap\x9b2J\u202e"))
     seen = [on_a_screen("--data", planted.data, *words) for words in commands]
     warn = (
-        f"import logging, atexit, tocsin.cli; atexit.register(logging.warning, {TEXT!a}); tocsin.cli.main()"
+        f"import logging, atexit, tocsin.cli.main as m; atexit.register(logging.warning, {TEXT!a}); m.main()"
     )
     logged = subprocess.run([program.COMMAND[0], "-c", warn, "--version"], capture_output=True).stderr
     for text in (*seen, logged.decode()):
@@ -271,9 +273,10 @@ def test_in_what_scripts_draw(planted, visit):
 
     lon, lat = hostile.town.at(*hostile.DRAWN_AT)
     page = visit(f"{planted.url}?at={lat},{lon},16&city=town&when=all", viewport=SMALL)
-    draw_map(page)
     tooltip = page.locator("#tooltip")
-    eventually(lambda: page.mouse.move(*map_point(page)) or "<zap" in tooltip.text_content())
+    eventually(
+        lambda: draw_map(page) or page.mouse.move(*map_point(page)) or "<zap" in tooltip.text_content(), 60
+    )
     check("#tooltip")
     page.mouse.click(*map_point(page))
     check("#incident")

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screen import PHONE
+from tests.browser.screen import PHONE, draw_map
 
 pytestmark = pytest.mark.browser
 
@@ -13,6 +13,7 @@ def test_a_phone_begins_with_hotspots_and_a_short_past_is_not_called_calm(visit,
     first.tap()
     expect(page.locator("#hotspot-observed")).to_be_in_viewport()
     expect(page.locator(".halo.chosen")).to_be_in_viewport()
+    draw_map(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.goto(f"{newsroom.url}?start=2025-01-02&end=2025-01-05")

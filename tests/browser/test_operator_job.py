@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import TOKEN
+from tests.browser.serving import TOKEN
 from tests.support import town
 from tests.support.alerts import Hook
 from tests.support.council import Council
@@ -38,7 +38,7 @@ def add_source(page, name, url, city=""):
     page.get_by_label("Make its documents notices of").select_option(city)
     page.get_by_role("button", name="Add and run").click()
     card = page.get_by_role("article", name=name)
-    expect(card).to_contain_text("Watching")
+    expect(card).to_contain_text("Live")
     expect(page.get_by_role("button", name="Add and run")).to_be_enabled()
     return card
 
@@ -105,7 +105,7 @@ def test_an_operator_opens_it_to_the_public_mends_a_source_and_moves_house(
     source.get_by_role("button", name="Edit").click()
     page.get_by_label("Address").fill(council.url_of("water"))
     page.get_by_role("button", name="Save and run").click()
-    expect(source).to_contain_text(re.compile("Watching.*/water.*Town", re.DOTALL))
+    expect(source).to_contain_text(re.compile("Live.*/water.*Town", re.DOTALL))
     assert eventually(lambda: hook.bodies[1:])[0]["title"] == "Council works again"
 
     # History and a backup, while it serves.

@@ -3,13 +3,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import TOKEN
+from tests.browser.screen import MARKUP
+from tests.browser.serving import TOKEN
 from tests.support.gdelt import row, write_zip
 from tocsin import Tocsin
 
 pytestmark = pytest.mark.browser
-
-MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def test_an_empty_store_takes_an_upload_whose_text_stays_text(empty, visit, tmp_path):
@@ -32,12 +31,12 @@ def test_an_empty_store_takes_an_upload_whose_text_stays_text(empty, visit, tmp_
     expect(page.locator("#inspector img, #inspector [href^=javascript]")).to_have_count(0)
 
 
-def test_feed_switches_and_settings_are_kept(visit, archive):
-    page = visit(f"{archive}sources")
+def test_feed_switches_and_settings_are_kept(visit, empty):
+    page = visit(f"{empty}sources")
     page.get_by_role("switch").first.uncheck()
     expect(page.locator(".feed .badge").first).to_have_text("Off")
 
-    page.goto(f"{archive}settings")
+    page.goto(f"{empty}settings")
     page.get_by_label("Keep").select_option("30")
     page.once("dialog", lambda dialog: dialog.dismiss())
     page.get_by_role("button", name="Save retention").click()
@@ -51,29 +50,29 @@ def test_feed_switches_and_settings_are_kept(visit, archive):
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
 
-def test_a_large_deletion_waits_for_a_confirmation(visit, launch, tmp_path):
+def test_a_large_deletion_waits_for_a_confirmation(visit, serve, tmp_path):
     files = [
         write_zip(tmp_path, stamp, [row()])
         for stamp in ("20240101120000", "20240102120000", "20250303120000")
     ]
     Tocsin(tmp_path / "data").ingest(*files)
-    server = launch("--data", tmp_path / "data", "serve", "--offline")
-    page = visit(f"{server.url}settings")
+    url = serve(tmp_path / "data")
+    page = visit(f"{url}settings")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("Keep").select_option("30")
     page.get_by_role("button", name="Save retention").click()
     expect(page.locator("#held-deletion")).to_contain_text("would delete 2 of the 3 records")
 
-    page.goto(f"{server.url}sources")
+    page.goto(f"{url}sources")
     page.get_by_role("link", name="Review it").click()
     page.get_by_role("button", name="Delete these records").click()
     expect(page.get_by_text("Deleted 2 records.")).to_be_visible()
     expect(page.locator("#held-deletion:visible, #retention-banner")).to_have_count(0)
 
 
-def test_signing_in_and_out(visit, launch, tmp_path):
-    server = launch("--data", tmp_path, "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
-    page = visit(server.url, allowed=["status of 401"])
+def test_signing_in_and_out(visit, serve, tmp_path):
+    url = serve(tmp_path, token=TOKEN)
+    page = visit(url, allowed=["status of 401"])
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_be_visible()
@@ -85,10 +84,9 @@ def test_signing_in_and_out(visit, launch, tmp_path):
     expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_visitor_of_the_public_view_gets_no_controls(visit, launch, tmp_path):
-    (tmp_path / "tocsin.toml").write_text("[server]\npublic_view = true\n")
-    server = launch("--data", tmp_path, "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
-    page = visit(f"{server.url}sources")
+def test_a_visitor_of_the_public_view_gets_no_controls(visit, serve, tmp_path):
+    url = serve(tmp_path, token=TOKEN, public_view=True)
+    page = visit(f"{url}sources")
     expect(page.get_by_role("heading", name="Feeds")).to_be_visible()
     expect(page.locator("main button, main input, #log")).to_have_count(0)
 

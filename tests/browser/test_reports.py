@@ -1,47 +1,29 @@
-import socket
-import threading
 import time
 from contextlib import closing
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 
 from tests.support.bluesky import card, post
 from tests.support.doc import article
 from tests.support.media import Providers
 from tests.support.standin import Reply, eventually
-from tocsin.app.scheduler import Scheduler
-from tocsin.app.workspace import Workspace
 from tocsin.signals import videos
-from tocsin.web.app import create_app
-from tocsin.web.auth import Policy
-from tocsin.web.site import Site
 
 pytestmark = pytest.mark.browser
 
 
 @pytest.fixture
-def searchable(browser, stand_in, tmp_path, monkeypatch):
-    """In this process, so that YouTube's player can be the stand-in too."""
+def searchable(serve, stand_in, tmp_path, monkeypatch):
+    """A server whose media providers, and YouTube's player, are stand-ins."""
     monkeypatch.setattr(videos, "_PLAYERS", [("youtu.be", r"/(\w+)", f"{stand_in.url}/embed/{{}}")])
     stand_in.routes["/embed/abc"] = Reply("<p>Playing</p>", headers={"Content-Type": "text/html"})
     recently = int(time.time()) - 600
-    with (
-        closing(Providers(stand_in)) as providers,
-        Workspace(providers.set_up(tmp_path)) as workspace,
-        socket.create_server(("127.0.0.1", 0)) as listener,
-    ):
+    with closing(Providers(stand_in)) as providers:
         thumbnail = f"{stand_in.url}/thumb.jpg"
         providers.gdelt.articles = [article(recently, url="https://youtu.be/abc", socialimage=thumbnail)]
         providers.bluesky.posts = [post("<img src=x> A file", recently, card(f"{stand_in.url}/clip.mp4"))]
-        app = create_app(Site(workspace, Scheduler(workspace), Policy()))
-        server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_config=None, ws="none"))
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        server.should_exit = True
-        thread.join()
+        yield serve(providers.set_up(tmp_path), offline=False)
 
 
 def test_a_digest_is_written_without_scripts(demo, visit):

@@ -8,8 +8,8 @@ import icalendar
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import TOKEN
-from tests.browser.screen import PHONE
+from tests.browser.screen import PHONE, draw_map
+from tests.browser.serving import OPERATOR, TOKEN
 from tests.support import town
 from tests.support.alerts import Hook
 from tests.support.standin import eventually
@@ -17,15 +17,6 @@ from tests.support.standin import eventually
 pytestmark = pytest.mark.browser
 
 CUT = "No water on Main Street between 2nd Avenue and 4th Avenue tomorrow from 9 am to 5 pm."
-
-
-@pytest.fixture
-def server(browser, launch, tmp_path):
-    town.add(tmp_path)
-    (tmp_path / "tocsin.toml").write_text("[server]\npublic_view = true\n")
-    server = launch("--data", tmp_path, "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
-    yield server
-    server.stop()
 
 
 def go_to(page, name):
@@ -45,11 +36,11 @@ def entries(link):
     return icalendar.Calendar.from_ical(httpx.get(link, trust_env=False, timeout=30).text).events
 
 
-def test_a_resident_is_told_of_a_water_cut_and_of_its_revision(server, visit, stand_in):
+def test_a_resident_is_told_of_a_water_cut_and_of_its_revision(serve, visit, stand_in, tmp_path):
+    town.add(tmp_path)
+    url = serve(tmp_path, token=TOKEN, public_view=True)
     hook = Hook(stand_in)
-    page = visit(
-        f"{server.url}zones/targets", **PHONE, extra_http_headers={"Authorization": f"Bearer {TOKEN}"}
-    )
+    page = visit(f"{url}zones/targets", **PHONE, **OPERATOR)
     page.get_by_label("Name").fill("Phone")
     page.get_by_label("Address").fill(hook.url)
     page.keyboard.press("Enter")
@@ -91,7 +82,7 @@ def test_a_resident_is_told_of_a_water_cut_and_of_its_revision(server, visit, st
     page.close()
 
     # A neighbour has no token, and sees nothing of the zone.
-    page = visit(f"{server.url}about", **PHONE)
+    page = visit(f"{url}about", **PHONE)
     expect(page.locator("#pages a")).to_have_text(["Map", "Notices", "Near me", "Sources", "About"])
     go_to(page, "Near me")
     page.get_by_label("Your address").fill("Nowhere Gardens")
@@ -104,7 +95,8 @@ def test_a_resident_is_told_of_a_water_cut_and_of_its_revision(server, visit, st
 
     page.get_by_role("radio", name="250 m").tap()
     expect(page.locator("#found")).to_contain_text("No notice that Tocsin has read touches")
+    draw_map(page)
     page.locator("#small-map.picking").tap(position={"x": 100, "y": 150})
     expect(page.locator("#understood")).to_contain_text("250 m round the point that you picked")
     for path in ("zones", "zones/alerts", "zones/targets"):
-        assert page.request.get(server.url + path).status == 401
+        assert page.request.get(url + path).status == 401

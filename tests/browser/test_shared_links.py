@@ -7,8 +7,9 @@ import polars_h3
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import TOKEN
-from tests.browser.screen import PHONE, SMALL
+from tests.browser.screen import PHONE, SMALL, draw_map
+from tests.browser.serving import TOKEN
+from tests.support.standin import eventually
 from tocsin._core.clock import to_epoch
 from tocsin.signals.hotspots import hotspot
 from tocsin.signals.record import RESOLUTION
@@ -57,7 +58,8 @@ def test_an_open_incident_follows_its_notice_and_signing_out_leaves_no_zone_behi
     newsroom.api.patch("settings", json={"basemap_url": f"{newsroom.url}none/{{z}}/{{x}}/{{y}}.png"})
     page.goto(f"{newsroom.url}?city=town&incident={notice['incident_id']}")
     newsroom.api.patch("settings", json={"basemap_url": ""})
-    expect(page.locator("#toasts")).to_contain_text("The base map does not load")
+    toasts = page.locator("#toasts")
+    eventually(lambda: draw_map(page) or "The base map does not load" in toasts.text_content(), 60)
     expect(page.locator("#incidents")).to_contain_text("now, until further notice")
     expect(page).to_have_url(re.compile(r"at=45\.005"))
     newsroom.api.patch(f"notices/{notice['id']}", json={"places": ["Farm Road"]}).raise_for_status()

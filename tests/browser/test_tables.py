@@ -4,12 +4,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.screen import MARKUP
 from tests.support import acled
 from tests.support.tables import delimited
 
 pytestmark = pytest.mark.browser
 
-MARKUP = "<img src=x onerror=alert(1)>"
 DROP = """(files) => {
     const dataTransfer = new DataTransfer();
     for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));

@@ -2,15 +2,17 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.screen import PHONE
+from tests.support import town
 from tests.support.council import Council
 
 pytestmark = pytest.mark.browser
 
 
-def test_a_source_is_previewed_added_and_followed(visit, millbrook, stand_in):
+def test_a_source_is_previewed_added_and_followed(visit, empty, stand_in):
     council = Council(stand_in)
     council.publish("oak", "Water off", "No water on Oak Street until Tuesday.")
-    page = visit(f"{millbrook.url}watch", allowed=["status of 400"])
+    page = visit(f"{empty}watch", allowed=["status of 400"])
     page.get_by_role("link", name="Add a source").click()
     page.get_by_label("Address").fill("council")
     page.get_by_label("Name").fill("Town council")
@@ -22,7 +24,7 @@ def test_a_source_is_previewed_added_and_followed(visit, millbrook, stand_in):
     expect(page.locator("#source-preview")).to_contain_text("until Tuesday")
     page.get_by_role("button", name="Add and run").click()
     source = page.get_by_role("article", name="Town council")
-    expect(source).to_contain_text("Watching")
+    expect(source).to_contain_text("Live")
 
     council.publish("oak", "Water off", "No water on Oak Street until Friday.")
     source.get_by_role("button", name="Run now").click()
@@ -56,7 +58,9 @@ def test_a_source_is_previewed_added_and_followed(visit, millbrook, stand_in):
     expect(page.locator(".heading")).to_contain_text("Acknowledged")
 
 
-def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visit, millbrook, stand_in):
+def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visit, serve, stand_in, tmp_path):
+    town.add(tmp_path)
+    url = serve(tmp_path)
     council = Council(stand_in)
     for street in ("Oak", "Elm"):
         text = f"{street} Street is closed between 7th and 8th Avenue until further notice."
@@ -68,13 +72,13 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
         "city": "town",
         "options": {"delay": 0},
     }
-    httpx.post(f"{millbrook.url}admin/monitor/sources", json=fields).raise_for_status()
-    page = visit(f"{millbrook.url}watch/sources", allowed=["status of 500"])
+    httpx.post(f"{url}admin/monitor/sources", json=fields, trust_env=False).raise_for_status()
+    page = visit(f"{url}watch/sources", allowed=["status of 500"])
     source = page.get_by_role("article", name="Works")
     source.get_by_role("button", name="Edit").click()
     page.get_by_label("Text of each page").fill("main")
     page.get_by_role("button", name="Save and run").click()
-    expect(source.locator(".badge")).to_have_text("Watching")
+    expect(source.locator(".badge")).to_have_text("Live")
     expect(source.locator("code")).to_have_text("main")
 
     council.delete("Oak")
@@ -83,7 +87,7 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
     expect(source).to_contain_text("Did the publisher take down or replace these 2 documents?")
     source.get_by_role("button", name="Confirm", exact=True).first.click()
     source.get_by_role("button", name="No, keep it").press("Enter")
-    expect(source.locator(".badge")).to_have_text("Watching")
+    expect(source.locator(".badge")).to_have_text("Live")
     source.get_by_role("button", name="Remove").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("It has 1 current notice")
     with page.expect_request(lambda request: request.url.endswith("/Works?notices=withdraw")):
@@ -92,8 +96,7 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
 
 
 def test_the_demo_leads_from_a_change_to_the_notice_on_a_phone(visit, millbrook):
-    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
-    page = visit(f"{millbrook.url}demo/watch", allowed=["status of 400"], **phone)
+    page = visit(f"{millbrook}demo/watch", allowed=["status of 400"], **PHONE)
     page.get_by_role("button", name="Run all now").tap()
     expect(page.get_by_role("status")).to_contain_text("The demo fetches nothing")
     page.get_by_role("link", name="Resurfacing").tap()

@@ -3,7 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screen import PHONE, map_point
+from tests.browser.screen import PHONE, draw_map, map_point
+from tests.browser.serving import OPERATOR
 from tests.support import town
 from tests.support.standin import Reply
 
@@ -20,13 +21,14 @@ def saved(page, newsroom, name):
 
 
 def test_a_polygon_is_drawn_across_the_antimeridian_mended_edited_and_removed(visit, newsroom):
-    page = visit(f"{newsroom.url}?zone=new&at=-17,-174,4", viewport=DESK, **newsroom.operator)
+    page = visit(f"{newsroom.url}?zone=new&at=-17,-174,4", viewport=DESK, **OPERATOR)
     page.get_by_role("radio", name="Polygon").check()
     page.get_by_label("Name", exact=True).fill("Fiji")
     for corner in [(-250, -80), (-70, 80), (-70, -80), (-250, 60)]:
         page.mouse.click(*map_point(page, *corner))
     page.get_by_role("button", name="Save zone").click()
     expect(page.get_by_role("alert")).to_contain_text("crosses itself")
+    draw_map(page)
 
     page.mouse.move(*map_point(page, -250, 60))
     page.mouse.down()
@@ -49,7 +51,7 @@ def test_a_polygon_is_drawn_across_the_antimeridian_mended_edited_and_removed(vi
 
 
 def test_a_circle_is_made_without_a_pointer_and_a_route_by_touch(visit, newsroom):
-    page = visit(f"{newsroom.url}?city=town", **PHONE, **newsroom.operator)
+    page = visit(f"{newsroom.url}?city=town", **PHONE, **OPERATOR)
     expect(page.locator("#city-name")).to_have_text("Town")
     page.get_by_role("button", name="New zone").press("Enter")
     page.get_by_label("Address or city").fill("70 Main Street")
@@ -81,12 +83,14 @@ def test_a_circle_is_made_without_a_pointer_and_a_route_by_touch(visit, newsroom
     assert (zone["area"]["type"], zone["area"]["width_m"], zone["categories"]) == ("route", 100, [])
 
 
-def test_a_target_is_added_tested_and_sent_an_alert_that_failed_at_first(visit, newsroom, stand_in):
+def test_a_target_is_added_tested_and_sent_an_alert_that_failed_at_first(visit, serve, stand_in, tmp_path):
+    town.add(tmp_path)
+    url = serve(tmp_path)
     lon, lat = town.at(1500, 0)
     area = {"type": "circle", "lat": lat, "lon": lon, "radius_m": 100}
-    newsroom.api.post("zones", json={"name": "<b>Home</b>", "area": area}).raise_for_status()
     stand_in.routes["/hook"] = Reply()
-    page = visit(f"{newsroom.url}zones/targets", allowed=["status of 400"], **newsroom.operator)
+    page = visit(f"{url}zones/targets", allowed=["status of 400"])
+    assert page.request.post(f"{url}api/v1/zones", data={"name": "<b>Home</b>", "area": area}).ok
     page.get_by_label("Name").fill("Desk")
     page.get_by_label("Address").fill("nonsense")
     page.keyboard.press("Enter")
@@ -108,7 +112,7 @@ def test_a_target_is_added_tested_and_sent_an_alert_that_failed_at_first(visit, 
     with page.expect_response(lambda reply: reply.request.method == "PATCH"):
         home.get_by_label("Desk").check()
     text = "Power outage on Oak Street between 8th Avenue and 9th Avenue tomorrow from 9 am to 5 pm."
-    newsroom.api.post("cities/town/notices", json={"text": text}).raise_for_status()
+    assert page.request.post(f"{url}api/v1/cities/town/notices", data={"text": text}).ok
 
     home.get_by_role("link", name="Its alerts").click()
     expect(page.locator(".delivery")).to_contain_text("503")

@@ -3,8 +3,9 @@
 import csv
 from datetime import date, timedelta
 
+from tests.browser.screen import MARKUP
+
 FIRST, WAVE = date(2025, 1, 1), date(2025, 4, 20)
-MARKUP = "<img src=x onerror=alert(1)>"
 
 # Latitude, longitude, precision, kind, and the rows of its wave.
 PLACES = [

@@ -2,6 +2,27 @@
 import { get, request, respond, send, withJson } from "./client";
 import type * as Api from "./types";
 
+export type Moment = "now" | "today" | "upcoming" | "all";
+
+/** A pasted notice. `revises` is the id of a notice that it replaces or changes. */
+export interface Pasted {
+  text: string;
+  published: string | null;
+  revises: string | null;
+}
+
+/** The changes to make to a notice. Null undoes the correction of a field. */
+export interface Correction {
+  places?: (string | object)[] | null;
+  periods?: { start: string; end: string | null; place?: string }[] | null;
+  status?: string | null;
+  revises?: string;
+  categories?: string[] | null;
+  city_wide?: boolean | null;
+  relevant?: boolean | null;
+  reviewed?: boolean;
+}
+
 /** The server's default limit. */
 export const MAX_INCIDENTS = 2000;
 
@@ -27,20 +48,20 @@ export const cityApi = {
     ),
   geocode: (city: string, q: string) => get<Api.Geocoded>(`${at("cities", city)}/geocode`, query({ q })),
 
-  incidents: (city: string, when: Api.Moment) => get<Api.Incident[]>("incidents", query({ city, when })),
+  incidents: (city: string, when: Moment) => get<Api.Incident[]>("incidents", query({ city, when })),
   incident: (id: string) => get<Api.Incident>(at("incidents", id)),
   incidentPanel: (id: string) => part(at("incidents", id)),
   merge: (id: string, other: string) => send("POST", `${at("incidents", id)}/merge`, { others: [other] }),
 
-  preview: (city: string, pasted: Api.Pasted) => part(at("notices", city), withJson("POST", pasted)),
-  paste: (city: string, pasted: Api.Pasted) =>
+  preview: (city: string, pasted: Pasted) => part(at("notices", city), withJson("POST", pasted)),
+  paste: (city: string, pasted: Pasted) =>
     send<Api.AddedNotices>("POST", `${at("cities", city)}/notices`, pasted),
   upload(city: string, files: File[]) {
     const body = new FormData();
     for (const file of files) body.append("files", file);
     return request<Api.AddedNotices>(`api/v1/${at("cities", city)}/notices/files`, { method: "POST", body });
   },
-  correct: (id: string, correction: Api.Correction) => send("PATCH", at("notices", id), correction),
-  readAgain: (id: string) => send<{ id: string }[]>("POST", `${at("notices", id)}/reprocess`, {}),
+  correct: (id: string, correction: Correction) => send("PATCH", at("notices", id), correction),
+  readAgain: (id: string) => send<Api.ReprocessedNotices>("POST", `${at("notices", id)}/reprocess`, {}),
   split: (id: string) => send("POST", `${at("notices", id)}/split`, {}),
 };

@@ -1,6 +1,8 @@
 /** Requests to Tocsin's JSON API, and the routes for world records and settings. */
 import type * as Api from "./types";
 
+export type HeatMode = "events" | "attention" | "outlets" | "divergence";
+
 export class NotFoundError extends Error {}
 
 function signIn(): void {
@@ -53,7 +55,7 @@ export const api = {
   },
   places: (q: string) => get<Api.Place[]>("places", new URLSearchParams({ q }).toString()),
 
-  heat: (filter: string, mode: Api.HeatMode, resolution: number) =>
+  heat: (filter: string, mode: HeatMode, resolution: number) =>
     get<Api.Heat>("map/heat", `${filter}&mode=${mode}&resolution=${resolution}`),
   markers: (filter: string) => get<Api.MarkerColumns>("map/markers", filter),
   timeline: (filter: string) => get<Api.Timeline>("map/timeline", filter),

@@ -1,11 +1,11 @@
 /** Draws a city's notices or incidents, on the large map and on the small ones. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
-import type { CityProfile, Drawable, ShapeFacts } from "../api/types";
+import type { CityProfile, Drawable, ShapeProperties } from "../api/types";
 import { METRES_PER_DEGREE, anchorsOf, degreesPerPixel, longitudeScale, partsOf } from "../map/geometry";
 import { applyPaint, geojsonSource, setFeatures } from "../map/maplibre";
 import { cssColor, onAppearanceChange } from "../shared/preferences";
-import { CATEGORIES, addPinImages, mainCategory, pinName } from "./categories";
+import { addPinImages, mainCategory, pinName } from "./categories";
 import { Streets } from "./streets";
 import { SOURCES, WIDTH_ZOOM, groundLayers, shapeLayers } from "./style";
 
@@ -18,13 +18,14 @@ const PICK_ORDER = [
   ["edges", "rough-edges"],
 ];
 
-export const isApproximate = ({ quality, uncertain }: ShapeFacts) => quality < 2 || uncertain;
+export const isApproximate = ({ quality, uncertain }: ShapeProperties) => quality < 2 || uncertain;
 
 export class CityLayers {
   readonly streets: Streets;
   private city: CityProfile | undefined;
   private drawn: Drawable[] = [];
   private chosen: string | null = null;
+  private hasPins = false;
 
   /** The ground, the streets and their names go under the layer `over`. */
   constructor(
@@ -34,11 +35,10 @@ export class CityLayers {
     for (const source of SOURCES) map.addSource(source, geojsonSource());
     for (const layer of groundLayers()) map.addLayer(layer, over);
     for (const layer of shapeLayers()) map.addLayer(layer, layer.id.endsWith("-names") ? over : undefined);
-    addPinImages(map);
     this.streets = new Streets(map, () => this.draw());
     onAppearanceChange(() => {
       applyPaint(map, [...groundLayers(), ...shapeLayers()]);
-      addPinImages(map);
+      this.hasPins = false;
       this.draw();
     });
   }
@@ -73,8 +73,10 @@ export class CityLayers {
   }
 
   private draw(): void {
-    const tokens = new Set([...CATEGORIES.values()].map(({ color }) => color));
-    const colors = new Map([...tokens].map((token) => [token, cssColor(token)]));
+    if (this.drawn.length > 0 && !this.hasPins) {
+      addPinImages(this.map);
+      this.hasPins = true;
+    }
     const outline = this.city && this.streets.outlines.get(this.city.name);
     const metresPerPixel =
       degreesPerPixel(WIDTH_ZOOM) * METRES_PER_DEGREE * longitudeScale(this.city?.bounds[1] ?? 0);
@@ -83,7 +85,7 @@ export class CityLayers {
     for (const each of this.drawn) {
       const category = mainCategory(each);
       const faded = this.chosen ? each.id !== this.chosen : each.status !== "active";
-      const shared = { id: each.id, color: colors.get(category.color), faded };
+      const shared = { id: each.id, color: cssColor(category.color), faded };
       if (each.city_wide && outline)
         shapes.push({
           type: "Feature",
@@ -91,6 +93,7 @@ export class CityLayers {
           properties: { ...shared, wide: true, approximate: false },
         });
       for (const [place, { geometry, properties: facts }] of (each.geojson?.features ?? []).entries()) {
+        if (!geometry) continue;
         const approximate = isApproximate(facts);
         const width = (facts.width_m ?? DEFAULT_WIDTH_METRES) / metresPerPixel;
         const properties = {
@@ -111,4 +114,5 @@ export class CityLayers {
   }
 }
 
-export const shapesOf = (each: Drawable) => each.geojson?.features.map(({ geometry }) => geometry) ?? [];
+export const shapesOf = (each: Drawable) =>
+  each.geojson?.features.flatMap(({ geometry }) => geometry ?? []) ?? [];

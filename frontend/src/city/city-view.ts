@@ -1,8 +1,8 @@
 /** Connects the map page's city mode: entering and leaving a city, and loading its incidents. */
 import type { MapLibreMap, Point } from "maplibre-gl";
 
-import { cityApi } from "../api/cities";
-import type { Bbox, City, Incident, Moment } from "../api/types";
+import { cityApi, type Moment } from "../api/cities";
+import type { Bbox, City, Incident } from "../api/types";
 import { flyToBox, panClearOfPanel } from "../map/camera";
 import { boundingBox } from "../map/geometry";
 import type { Picking } from "../map/picking";

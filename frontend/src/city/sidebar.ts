@@ -1,6 +1,6 @@
 /** The sidebar of an open city: its name, category filters and list of incidents. */
-import { MAX_INCIDENTS } from "../api/cities";
-import type { City, Incident, Moment } from "../api/types";
+import { MAX_INCIDENTS, type Moment } from "../api/cities";
+import type { City, Incident } from "../api/types";
 import { button, byId, fill, html, preserveFocus } from "../shared/dom";
 import { formatCount } from "../shared/numbers";
 import { formatClock, formatDate } from "../shared/time";

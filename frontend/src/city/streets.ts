@@ -14,6 +14,9 @@ const MAX_DETAIL_ZOOM = 16;
 /** The requested box snaps to a grid of this size, so that a short pan needs no new request. */
 const STEP_PIXELS = 512;
 
+const withGeometry = (features: NamedFeatures["features"]) =>
+  features.filter(({ geometry }) => geometry) as GeoJSON.Feature[];
+
 /** Keeps each reply for as long as every call of `load` still asks for it. */
 class RequestCache<T> {
   private cached = new Map<string, Promise<T>>();
@@ -74,7 +77,10 @@ export class Streets {
     const load = async (name: string): Promise<GeoJSON.Feature[]> => {
       const [geometry, landmarks] = await Promise.all([cityApi.outline(name), cityApi.landmarks(name)]);
       this.outlines.set(name, geometry);
-      return [{ type: "Feature", geometry, properties: { class: "outline" } }, ...landmarks.features];
+      return [
+        { type: "Feature", geometry, properties: { class: "outline" } },
+        ...withGeometry(landmarks.features),
+      ];
     };
     const grounds = await this.grounds.load(cities.map(({ name }) => [name, () => load(name)]));
     if (!grounds) return;
@@ -86,12 +92,12 @@ export class Streets {
     const answers = await this.lines.load(
       cities.map(({ name, bounds, counts }) => {
         const requested: [Bbox, number] =
-          counts.street < SMALL_CITY_STREETS ? [bounds, MAX_DETAIL_ZOOM + 2] : [box, zoom + 0.5];
+          (counts.street ?? 0) < SMALL_CITY_STREETS ? [bounds, MAX_DETAIL_ZOOM + 2] : [box, zoom + 0.5];
         return [`${name} ${requested}`, () => cityApi.streets(name, ...requested)];
       }),
     );
     if (!answers) return;
     this.loaded = answers.flatMap(({ features }) => features);
-    setFeatures(this.map, "streets", this.loaded);
+    setFeatures(this.map, "streets", withGeometry(this.loaded));
   }
 }

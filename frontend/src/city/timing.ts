@@ -1,5 +1,5 @@
 /** Describes an incident's times in a few words, in its city's time zone. */
-import type { Incident, Period, ShapeFacts } from "../api/types";
+import type { Incident, Period, ShapeProperties } from "../api/types";
 import { DAY, formatClock, formatDate, formatDay } from "../shared/time";
 
 export const REFRESH_INTERVAL = 20_000;
@@ -33,9 +33,9 @@ function periodAt(periods: Period[], now: number): Period | undefined {
 }
 
 /** Returns the periods of one of an incident's places, which may be fewer than the incident's. */
-export function periodsOf(incident: Incident, place: ShapeFacts): Period[] {
-  const own: Period[] = JSON.parse(place.timespans);
-  const stale_at = incident.periods.at(-1)?.stale_at;
+export function periodsOf(incident: Incident, place: ShapeProperties): Period[] {
+  const own: Omit<Period, "stale_at">[] = JSON.parse(place.timespans);
+  const stale_at = incident.periods.at(-1)?.stale_at ?? null;
   return own.length > 0 ? own.map((period) => ({ stale_at, ...period })) : incident.periods;
 }
 

@@ -1,5 +1,5 @@
 /** The chart of a hotspot's reports against its usual range. */
-import type { Hotspot } from "../api/hotspots";
+import type { Hotspot } from "../api/types";
 import { svg } from "../shared/dom";
 import { largest } from "../shared/numbers";
 

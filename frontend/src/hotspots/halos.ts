@@ -1,7 +1,7 @@
 /** Draws hotspots on the map. One that is known only by country or region gets an outline and no point. */
 import { Marker, type LayerSpecification, type MapLibreMap, type Point } from "maplibre-gl";
 
-import type { Hotspot, HotspotClass } from "../api/hotspots";
+import type { Hotspot, HotspotClass } from "../api/types";
 import { degreesPerPixel } from "../map/geometry";
 import { cellPolygon } from "../map/heat";
 import { applyPaint, geojsonSource, setFeatures } from "../map/maplibre";

@@ -1,7 +1,8 @@
 /** Connects the map page's hotspots: it loads them for the lists, the halos and the panel. */
 import type { MapLibreMap } from "maplibre-gl";
 
-import { hotspotApi, type Hotspot, type Scan } from "../api/hotspots";
+import { hotspotApi } from "../api/hotspots";
+import type { Hotspot, Scan } from "../api/types";
 import { flyToBox } from "../map/camera";
 import type { Picking } from "../map/picking";
 import { byId, html } from "../shared/dom";

@@ -1,5 +1,5 @@
 /** The ranked lists at the top of the sidebar: one of events, one of attention. */
-import type { Hotspot, HotspotClass, Scan } from "../api/hotspots";
+import type { Hotspot, HotspotClass, Scan } from "../api/types";
 import { revealBusiest } from "../panels/busiest";
 import { button, byId, fill, html, isNarrow, preserveFocus, type Child } from "../shared/dom";
 import { formatCount } from "../shared/numbers";

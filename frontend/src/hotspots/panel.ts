@@ -1,5 +1,6 @@
 /** The panel that gives one hotspot's evidence. */
-import { hotspotApi, recordsPath, type Hotspot, type Scan } from "../api/hotspots";
+import { hotspotApi, recordsPath } from "../api/hotspots";
+import type { Hotspot, Scan } from "../api/types";
 import { Pager } from "../inspector/records";
 import { mountCopyLink } from "../panels/sharing";
 import { byId, fill, html } from "../shared/dom";

@@ -1,5 +1,5 @@
 /** Puts a hotspot's statistics into words. */
-import type { Hotspot, HotspotClass } from "../api/hotspots";
+import type { Hotspot, HotspotClass } from "../api/types";
 import { formatCount } from "../shared/numbers";
 import { DAY, HOUR, formatClock, formatDate, formatDay } from "../shared/time";
 

@@ -52,7 +52,7 @@ export function recordItem(record: EventRecord | Headline): HTMLElement {
   );
 }
 
-type PageLoader = (offset: number, limit: number) => Promise<RecordPage>;
+type PageLoader = (offset: number, limit: number) => Promise<Pick<RecordPage, "total" | "rows">>;
 
 /** A list of records, a page at a time. It keeps its page while the same list is refreshed. */
 export class Pager {

@@ -1,7 +1,8 @@
 /** The heat layer: its H3 hexagons and its colour scale. */
 import { cellToBoundary, latLngToCell } from "h3-js";
 
-import type { Heat, HeatMode, Position } from "../api/types";
+import type { HeatMode } from "../api/client";
+import type { Heat, Position } from "../api/types";
 import { countOf, largest } from "../shared/numbers";
 
 const STORED_RESOLUTION = 3;
@@ -35,7 +36,7 @@ export const intensity = (value: number, max: number) => (max > 0 ? Math.log1p(v
 export function maxima(heat: Heat): { cells: number; areas: number } {
   return {
     cells: largest(heat.cells.map(({ value }) => value ?? 0)),
-    areas: largest(heat.areas.map(({ value }) => value)),
+    areas: largest(heat.areas.map(({ value }) => value ?? 0)),
   };
 }
 

@@ -7,7 +7,7 @@ import type {
 } from "maplibre-gl";
 import { COUNTRIES, MAX_TILE_ZOOM } from "virtual:outlines";
 
-import type { HeatMode } from "../api/types";
+import type { HeatMode } from "../api/client";
 import { cssColor, isDark } from "../shared/preferences";
 import type { Layer } from "../state/state";
 import { rampTokens } from "./heat";

@@ -1,7 +1,8 @@
 /** Draws world records on the large map, and finds what lies under a pixel. */
 import { MercatorCoordinate, type MapLibreMap, type Point } from "maplibre-gl";
 
-import type { Heat, HeatMode } from "../api/types";
+import type { HeatMode } from "../api/client";
+import type { Heat } from "../api/types";
 import { onAppearanceChange } from "../shared/preferences";
 import type { AppStore, Selection } from "../state/state";
 import { reportMapErrors } from "./basemap";
@@ -17,7 +18,7 @@ import { AREA_SOURCES, SWITCHED_LAYERS, WORLD_LAYERS, idFilter, initialStyle, la
 export type Hit =
   | { type: "markers"; group: MarkerGroup }
   | { type: "cell"; focus: string; value: number | null; mode: HeatMode }
-  | { type: "area"; id: string; name: string; value?: number; alerts?: number; mode: HeatMode };
+  | { type: "area"; id: string; name: string; value?: number | null; alerts?: number; mode: HeatMode };
 
 const NO_HEAT: Heat = { cells: [], areas: [], alerts: [], busiest: [] };
 
@@ -69,15 +70,14 @@ export class WorldMap {
     });
     setFeatures(this.map, "cells", features);
 
-    const shade = ({ id, precision }: Heat["areas"][number], level: number) =>
-      this.map.setFeatureState(
-        { source: AREA_SOURCES[precision], sourceLayer: AREA_SOURCES[precision], id },
-        { level },
-      );
+    const shade = ({ id, precision }: Heat["areas"][number], level: number) => {
+      const source = precision === "country" ? AREA_SOURCES.country : AREA_SOURCES.admin1;
+      this.map.setFeatureState({ source, sourceLayer: source, id }, { level });
+    };
     for (const area of previous.heat.areas) shade(area, 0);
     const alerted: GeoJSON.Feature[] = [];
     for (const area of mode === "divergence" ? [] : heat.areas) {
-      shade(area, intensity(area.value - (area.alerted?.value ?? 0), max.areas));
+      shade(area, intensity((area.value ?? 0) - (area.alerted?.value ?? 0), max.areas));
       if (!area.alerted) continue;
       const properties = { id: area.id, level: intensity(area.alerted.value, max.areas) };
       alerted.push({ type: "Feature", properties, geometry: area.alerted.geometry });

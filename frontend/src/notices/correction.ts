@@ -1,7 +1,7 @@
 /** The form that corrects a notice. The server renders it again after each change. */
 import type { LngLat } from "maplibre-gl";
 
-import type { Correction } from "../api/types";
+import type { Correction } from "../api/cities";
 import { byId } from "../shared/dom";
 
 const POSITION = /^(-?\d+\.\d+), *(-?\d+\.\d+)$/;

@@ -1,7 +1,7 @@
 /** The box in which a notice is pasted and previewed, and the upload of notice files. */
-import { cityApi } from "../api/cities";
+import { cityApi, type Pasted } from "../api/cities";
 import { messageOf } from "../api/client";
-import type { AddedNotices, Pasted } from "../api/types";
+import type { AddedNotices } from "../api/types";
 import { byId, fill, html } from "../shared/dom";
 import { countOf } from "../shared/numbers";
 import { setToast, type Toast } from "../shared/toasts";
@@ -18,7 +18,7 @@ const OUTCOMES = {
 
 function describe({ notices, errors }: AddedNotices): Toast {
   const link = (href: string, label: string) => html("a", { class: "button", href }, label);
-  const doubtful = notices.filter(({ review }) => review.length > 0).length;
+  const doubtful = notices.filter(({ review }) => review?.length).length;
   const only = notices.length === 1 && notices[0];
   const counts = Object.entries(OUTCOMES).flatMap(([outcome, words]) => {
     const count = notices.filter((each) => each.outcome === outcome).length;

@@ -1,7 +1,6 @@
 /** One notice's page: its correction form, its action buttons and its map. */
-import { cityApi } from "../api/cities";
+import { cityApi, type Correction } from "../api/cities";
 import { messageOf } from "../api/client";
-import type { Correction } from "../api/types";
 import { CorrectionForm } from "../notices/correction";
 import { openSmallMap } from "../notices/page-city";
 import type { SmallMap } from "../notices/small-map";

@@ -1,14 +1,7 @@
 /** The Settings page: pausing, retention, export and the base map. */
 import { api, get, messageOf, respond, send } from "../api/client";
-import type { Settings } from "../api/types";
+import type { DueDeletion, Pruned, Settings } from "../api/types";
 import { byId } from "../shared/dom";
-
-/** What retention would delete now. */
-interface Deletion {
-  records: number;
-  is_held: boolean;
-  description: string;
-}
 
 /** Reports the work's outcome in the form's own `<output>`. */
 async function attempt(form: HTMLFormElement, doing: string, work: Promise<string>): Promise<boolean> {
@@ -42,7 +35,7 @@ async function downloadExport(): Promise<string> {
 /** Offers the deletion that waits to be confirmed, if there is one. */
 async function showPendingDeletion(): Promise<void> {
   const box = byId("held-deletion");
-  const due = await get<Deletion | null>("retention");
+  const due = await get<DueDeletion>("retention");
   box.hidden = !due?.is_held;
   if (!due?.is_held) {
     document.getElementById("retention-banner")?.remove();
@@ -51,7 +44,7 @@ async function showPendingDeletion(): Promise<void> {
   box.querySelector("p")!.textContent = `${due.description} Nothing is deleted until you confirm it.`;
   box.querySelector("button")!.onclick = async () => {
     if (!confirm(`Delete ${due.records.toLocaleString("en")} records? This cannot be undone.`)) return;
-    const deleted = send<{ pruned: number }>("POST", "retention/confirm", { records: due.records });
+    const deleted = send<Pruned>("POST", "retention/confirm", { records: due.records });
     const outcome = deleted.then(({ pruned }) => `Deleted ${pruned.toLocaleString("en")} records.`);
     await attempt(byId<HTMLFormElement>("retention"), "Deleting…", outcome);
     await showPendingDeletion();

@@ -1,5 +1,6 @@
 /** The Watch pages: the buttons on changes and sources, and the form that adds or edits a source. */
 import { asSentence, messageOf, request, respond, withJson } from "../api/client";
+import type { MonitorRun } from "../api/types";
 import { byId, fill, html } from "../shared/dom";
 import { refreshLiveParts } from "../shared/refresh";
 import { clearError, reportError, setToast } from "../shared/toasts";
@@ -22,7 +23,7 @@ const describeRunError = (line: string) =>
 
 async function call(url: string, init: RequestInit): Promise<void> {
   setToast("run", null);
-  const { eventsCreated: count } = await request<{ eventsCreated?: number }>(url, init);
+  const { eventsCreated: count } = await request<Partial<MonitorRun>>(url, init);
   clearError();
   if (count !== undefined)
     setToast("run", { text: `The run found ${count || "no"} change${count === 1 ? "" : "s"}.` });

@@ -1,5 +1,6 @@
 /** The Zones page and its tabs for alerts and targets. The server renders them; this adds the actions. */
 import { asSentence, messageOf, request, send, withJson } from "../api/client";
+import type { TargetTest } from "../api/types";
 import { byId, fill } from "../shared/dom";
 import { poll, refreshLiveParts } from "../shared/refresh";
 import { clearError, reportError, setToast } from "../shared/toasts";
@@ -7,16 +8,11 @@ import { mountCopyButtons, whileBusy } from "../shared/widgets";
 
 const ALERTS_INTERVAL = 5000;
 
-interface TestOutcome {
-  ok?: boolean;
-  error?: string;
-}
-
 async function act(control: HTMLElement): Promise<void> {
   const { url = "", method = "POST", confirm: question } = control.dataset;
   if (question && !confirm(question)) return;
   setToast("test", null);
-  const { ok, error = "" } = (await request<TestOutcome | undefined>(url, { method })) ?? {};
+  const { ok, error } = (await request<Partial<TargetTest> | undefined>(url, { method })) ?? {};
   clearError();
   if (ok) setToast("test", { text: "The test message was delivered." });
   if (ok === false) setToast("test", { text: `The test message failed: ${error}`, tone: "warning" });

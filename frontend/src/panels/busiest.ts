@@ -1,5 +1,6 @@
 /** The list of the busiest places, which also leads a keyboard or a phone to the inspector. */
-import type { BusyPlace, HeatMode } from "../api/types";
+import type { HeatMode } from "../api/client";
+import type { BusyPlace } from "../api/types";
 import { describeValue } from "../map/heat";
 import { button, byId, fill, html, preserveFocus } from "../shared/dom";
 import { formatCount, largest } from "../shared/numbers";

@@ -1,5 +1,5 @@
 /** Shows the feeds' health: whether data is arriving, and what to do when it is not. */
-import type { Status } from "../api/types";
+import type { FeedState, Status } from "../api/types";
 import { button, byId, html, isOperator } from "../shared/dom";
 import { countOf } from "../shared/numbers";
 import { formatTime } from "../shared/time";
@@ -8,7 +8,8 @@ import type { AppStore } from "../state/state";
 import { isPreset, isShowingOldData, windowSpan } from "../state/window";
 import { chooseFiles } from "../upload/upload";
 
-const BROKEN = ["stale", "failing", "rate_limited"];
+/** The same states as `BROKEN` in `_core/health.py`. */
+const BROKEN: FeedState[] = ["stale", "failing", "rate_limited"];
 const UNREACHABLE = "Tocsin cannot reach its sources from this machine.";
 
 /** Returns the share of the history that has been fetched, or null if no backfill is running. */

@@ -1,5 +1,5 @@
 /** The controls that choose the heat mode and switch layers on and off. */
-import type { HeatMode } from "../api/types";
+import type { HeatMode } from "../api/client";
 import { byId } from "../shared/dom";
 import { LAYERS, type AppStore } from "../state/state";
 

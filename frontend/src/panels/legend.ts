@@ -1,5 +1,6 @@
 /** The map's legend. */
-import type { Heat, HeatMode, Kind } from "../api/types";
+import type { HeatMode } from "../api/client";
+import type { Heat, Kind } from "../api/types";
 import { maxima, rampTokens } from "../map/heat";
 import { byId, fill, html, isNarrow, type Child } from "../shared/dom";
 import { formatCount } from "../shared/numbers";

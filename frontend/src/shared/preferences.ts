@@ -19,6 +19,8 @@ export function savePreference(key: string, value: string): void {
 
 const root = document.documentElement;
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
+/** Reading a colour makes the browser work out its styles again, so each is read once. */
+const colors = new Map<string, string>();
 const choices = () => document.querySelectorAll<HTMLInputElement>("input[name=appearance]");
 
 export function isDark(): boolean {
@@ -32,10 +34,13 @@ export function onAppearanceChange(listener: () => void): void {
 
 /** Returns the current value of a colour in `tokens.css` as "rgb(r, g, b)", for drawing on a canvas. */
 export function cssColor(token: string): string {
-  const probe = document.body.appendChild(html("i", { style: `color: var(--${token})`, hidden: true }));
-  const { color } = getComputedStyle(probe);
-  probe.remove();
-  return color;
+  const key = `${token} ${isDark()}`;
+  if (!colors.has(key)) {
+    const probe = document.body.appendChild(html("i", { style: `color: var(--${token})`, hidden: true }));
+    colors.set(key, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return colors.get(key)!;
 }
 
 function choose(appearance: string): void {

@@ -1,6 +1,7 @@
 /** The types of the map page's state, and their defaults. */
-import type { PlaceKey } from "../api/client";
-import type { City, HeatMode, Kind, Moment, Position, Status } from "../api/types";
+import type { Moment } from "../api/cities";
+import type { HeatMode, PlaceKey } from "../api/client";
+import type { City, Kind, Position, Status } from "../api/types";
 import { KINDS } from "../shared/vocabulary";
 import type { Store } from "./store";
 import { DEFAULT_WINDOW, type TimeWindow } from "./window";

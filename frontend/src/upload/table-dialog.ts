@@ -1,14 +1,7 @@
 /** The dialog in which the user names a table's columns and previews its first rows. */
 import { asSentence, messageOf } from "../api/client";
-import {
-  tablesApi,
-  type Doubt,
-  type IngestResult,
-  type PreviewRow,
-  type TableOutline,
-  type TablePreview,
-  type TableQuestion,
-} from "../api/tables";
+import { tablesApi } from "../api/tables";
+import type { IngestResult, PreviewRow, TableOutline, TablePreview, TableQuestion } from "../api/types";
 import { byId, fill, html, type Child } from "../shared/dom";
 import { countOf, formatCount } from "../shared/numbers";
 import { formatTime } from "../shared/time";
@@ -158,7 +151,7 @@ function showPreview(preview: TablePreview): void {
   fill(byId("table-preview"), ...describePreview(preview, isReplacing));
 }
 
-function showUncertainty({ problem, unclear_date: date }: Doubt): void {
+function showUncertainty({ problem, unclear_date: date }: TableQuestion | TablePreview): void {
   showProblem(problem && asSentence(problem));
   if (date === null) return;
   offer("table-dates", true);

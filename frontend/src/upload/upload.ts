@@ -1,6 +1,7 @@
 /** Uploads files that are chosen with a button or dropped on the page. */
 import { messageOf } from "../api/client";
-import { tablesApi, type IngestResult } from "../api/tables";
+import { tablesApi } from "../api/tables";
+import type { IngestResult } from "../api/types";
 import { byId } from "../shared/dom";
 import { countOf, formatCount } from "../shared/numbers";
 import { setToast, type Toast } from "../shared/toasts";

@@ -1,7 +1,7 @@
 /** The zone editor's controls for the area: its shape, its size and a hint on what to do next. */
 import { COUNTRIES } from "virtual:outlines";
 
-import type { Area } from "../api/zones";
+import type { Area } from "../api/types";
 import { byId, fill, html } from "../shared/dom";
 import type { AppStore } from "../state/state";
 import type { Store } from "../state/store";

@@ -1,6 +1,6 @@
 /** The zone editor's other fields: which alerts are wanted, and where they are sent. */
-import type { Kind } from "../api/types";
-import type { Target, ZoneFields } from "../api/zones";
+import type { Kind, Target } from "../api/types";
+import type { ZoneFields } from "../api/zones";
 import { byId, fill, html } from "../shared/dom";
 import { sourceName } from "../shared/vocabulary";
 
@@ -16,10 +16,6 @@ export class ZoneForm {
   readonly element = byId<HTMLFormElement>("zone-body");
 
   constructor() {
-    fill(
-      byId("zone-timezones"),
-      ...Intl.supportedValuesOf("timeZone").map((value) => html("option", { value })),
-    );
     this.element.addEventListener("input", () => this.summarise());
     // Outside a city the server cannot know the time zone of the quiet hours.
     this.field("quiet_from").addEventListener("input", () => {
@@ -30,6 +26,10 @@ export class ZoneForm {
 
   /** Fills the form. A new zone has no `rules`, and begins with every target ticked. */
   show(rules: ZoneRules | undefined, sources: string[], targets: Target[]): void {
+    fill(
+      byId("zone-timezones"),
+      ...Intl.supportedValuesOf("timeZone").map((value) => html("option", { value })),
+    );
     const offered = [...new Set([...sources, ...(rules?.sources ?? [])])];
     fill(byId("zone-sources"), ...offered.map((source) => choice("sources", source, sourceName(source))));
     fill(byId("zone-targets"), ...targets.map(({ id, name }) => choice("targets", id, name)));

@@ -1,8 +1,7 @@
 /** Zones on a map: the saved ones with their names, and the one being drawn. */
 import type { ExpressionSpecification, LayerSpecification, MapLibreMap, Point } from "maplibre-gl";
 
-import type { Position } from "../api/types";
-import type { Zone } from "../api/zones";
+import type { Position, Zone } from "../api/types";
 import {
   METRES_PER_DEGREE,
   boundingBox,

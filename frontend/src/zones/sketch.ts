@@ -1,5 +1,5 @@
 /** A sketch is a zone's area while it is being drawn. These are pure functions of it. */
-import type { Area } from "../api/zones";
+import type { Area } from "../api/types";
 import { circle, nearestCopy, selfCrossing, unwrapLongitudes, type Vertex } from "./geodesy";
 
 /** A shape with more corners than this came from a file, and is kept or drawn anew, not edited. */

@@ -3,7 +3,8 @@ import type { MapLibreMap } from "maplibre-gl";
 
 import { cityApi } from "../api/cities";
 import { api, asSentence, messageOf } from "../api/client";
-import { zoneApi, type Zone } from "../api/zones";
+import type { Zone } from "../api/types";
+import { zoneApi } from "../api/zones";
 import type { CityView } from "../city/city-view";
 import { recentreBesidePanel } from "../map/camera";
 import { boundingBoxAcrossAntimeridian } from "../map/geometry";

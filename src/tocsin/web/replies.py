@@ -2,7 +2,7 @@
 
 A route names the type that it sends: `def search(q: str) -> Json[list[Place]]`. That may be any type
 that msgspec encodes, such as a Struct, a dataclass or a TypedDict. Nothing is validated at run time.
-The front end's types are generated from the document; see `scripts/api_types.py`.
+The front end's types are generated from the document; see `frontend/README.md`.
 """
 
 from collections.abc import Iterator
