@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +17,7 @@ from tests.browser.serving import TOKEN, operator_api, serving
 from tests.support import town
 from tests.support.gdelt import row, write_zip
 from tocsin import Tocsin
+from tocsin.app.demo import records
 
 CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 CHROMIUM_ARGS = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
@@ -130,6 +132,15 @@ def millbrook(browser, tmp_path_factory):
         for text in texts:
             api.post("cities/town/notices", json={"text": text}).raise_for_status()
         yield url
+
+
+@pytest.fixture(scope="package")
+def offered_demo(millbrook):
+    """The demo that a server offers at `/demo/`. Only its towns are tested, so its world has one place."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records, "SITES", records.SITES[:1])
+        httpx.get(f"{millbrook}demo/about", timeout=120, trust_env=False).raise_for_status()
+    return f"{millbrook}demo/"
 
 
 @pytest.fixture(scope="package")

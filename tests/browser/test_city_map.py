@@ -56,8 +56,8 @@ def test_a_stretch_is_drawn_on_its_street_and_opens_on_a_click(visit, millbrook)
     page.wait_for_url(re.compile(r"at=45\.005\d+,10\.0[12]"))
 
 
-def test_the_demo_leads_to_its_town_on_a_phone(visit, millbrook):
-    page = visit(f"{millbrook}demo/about", **PHONE)
+def test_the_demo_leads_to_its_town_on_a_phone(visit, millbrook, offered_demo):
+    page = visit(f"{offered_demo}about", **PHONE)
     page.get_by_role("link", name="Visit the invented town").tap()
     page.get_by_role("button", name="Station Road").tap()
     expect(page.locator("#incident .revisions")).to_contain_text("Extended")

@@ -79,10 +79,12 @@ def planted(launch, tmp_path_factory):
 
         zones = [each["properties"] for each in listed("api/v1/zones")["features"]]
         records = [json.loads(line) for line in client.get("api/v1/events?limit=6").text.splitlines()]
+        # With a fixed end, one scan serves every request for hotspots.
+        window = {"end": f"{clock.to_datetime(clock.now()):%Y-%m-%dT%H:%M:%S}"}
         ids = {
             "notices": listed("api/v1/notices"),
             "incidents": listed("api/v1/incidents"),
-            "hotspots": listed("api/v1/hotspots")["hotspots"],
+            "hotspots": listed(f"api/v1/hotspots?end={window['end']}")["hotspots"],
             "zones": zones,
             "events": [*records, *listed("admin/monitor/events")],
             "changes": listed("admin/monitor/events"),
@@ -96,6 +98,7 @@ def planted(launch, tmp_path_factory):
             hook=hook,
             stand_in=stand_in,
             ids=ids,
+            window=window,
             zones=zones,
             cell=records[0]["h3_cell"],
         )
@@ -154,11 +157,12 @@ def test_the_checks_see_text_that_is_not_escaped(check, unescaped):
 
 
 def replies(planted):
-    """Of every route that reads: as it is, in each format, and with the text in its address."""
+    """Yield the replies of every GET route: as it is, in each format, and with the text in its address."""
     client, lon, lat = planted.client, *hostile.town.at(400, 0)
     known = {"city": "town", "cell": planted.cell, "area": "FRA", "layer": "countries"}
-    asked = {"city": "town", "lat": lat, "lon": lon}
+    place = {"city": "town", "lat": lat, "lon": lon}
     for pattern in (path for method, path in planted.routes if method == "GET" and "/geo/" not in path):
+        asked = place | planted.window if "/hotspots" in pattern else place
         owner = re.search(r"(\w+)/\{id", pattern)
         for id in planted.ids[owner[1]] if owner else [1]:
             path = filled(pattern, **known, id=id, format="ics")
@@ -175,7 +179,7 @@ def replies(planted):
     client.patch("api/v1/settings", json={"basemap_url": ""})
     for zone in planted.zones:
         yield from ((name, client.get(url)) for name, url in zone["feeds"].items())
-    yield "near", client.get("feeds/cities/town.atom", params=asked)
+    yield "near", client.get("feeds/cities/town.atom", params=place)
     yield "matches", client.get("watch/matches?status=unmatched")
     yield "matches", client.get("watch/matches?status=high_confidence")
     yield "login", client.post("login", data={"token": TEXT, "next": TEXT})
@@ -212,7 +216,7 @@ def test_in_webhooks(planted):
 
 
 def listings(command, words=()):
-    """Every command that has --format and needs no argument."""
+    """Yield every command that has --format and needs no argument."""
     needs_more = any(each.required for each in command.params)
     if not needs_more and any("--format" in each.opts for each in command.params):
         yield " ".join(words)

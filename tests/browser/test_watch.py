@@ -95,8 +95,8 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
     expect(source).to_have_count(0)
 
 
-def test_the_demo_leads_from_a_change_to_the_notice_on_a_phone(visit, millbrook):
-    page = visit(f"{millbrook}demo/watch", allowed=["status of 400"], **PHONE)
+def test_the_demo_leads_from_a_change_to_the_notice_on_a_phone(visit, offered_demo):
+    page = visit(f"{offered_demo}watch", allowed=["status of 400"], **PHONE)
     page.get_by_role("button", name="Run all now").tap()
     expect(page.get_by_role("status")).to_contain_text("The demo fetches nothing")
     page.get_by_role("link", name="Resurfacing").tap()

@@ -11,6 +11,7 @@ from tests.support import town
 from tests.support.alerts import Hook, circle
 from tests.support.council import Council
 from tests.support.routes import filled
+from tocsin._core.clock import to_epoch
 
 FRONT_END_TYPES = Path(__file__).parents[2] / "frontend/src/api/types.ts"
 CUT = "No water on Main Street between 2nd Avenue and 4th Avenue and on Nowhere Road tomorrow 9 am to 5 pm."
@@ -114,7 +115,8 @@ def call_monitor_routes(call, council):
     call("GET /admin/monitor/events/{id}/diff", call("GET /admin/monitor/events")[0])
 
 
-def test_the_replies_of_every_route_that_the_front_end_reads_fit(workspace, call, stand_in, tmp_path):
+def test_every_reply_that_the_front_end_reads_fits(workspace, clock, call, stand_in, tmp_path):
+    clock.now = to_epoch("2025-04-22")
     town.add(workspace.directory)
     call_world_routes(call, tmp_path)
     call_zone_routes(call, Hook(stand_in))

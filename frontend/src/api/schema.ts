@@ -865,8 +865,8 @@ export interface PreviewRow {
   headline: string | null;
 }
 export interface PreviewFailure {
-  reason: string;
   raw_excerpt: string;
+  reason: string;
 }
 export interface NoticeRow {
   categories: (
