@@ -283,10 +283,7 @@ def _short_lines(node: LexborNode) -> list[str]:
 
 
 def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    parent = node.parent
-    while parent is not None and parent.tag != "html":
-        yield parent
-        parent = parent.parent
+    return takewhile(lambda each: each.tag != "html", html_text.ancestors(node))
 
 
 def _within_limits(parse: Callable[[str, str], T], markup: str, selector: str) -> T:

@@ -103,6 +103,11 @@ def render(nodes: Iterable[LexborNode]) -> str:
     )
 
 
+def ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    while (parent := node.parent) is not None:
+        yield (node := parent)
+
+
 def _is_site_menu(node: LexborNode) -> bool:
     """Tell whether an element is a menu with the front page among its items, which no list of notices has."""
     if not node.css_first('a[href="/"], a[href^="/index."]') or node.css_first("h1, h2"):
@@ -145,14 +150,7 @@ def _is_menu(node: LexborNode) -> bool:
 
 def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
     unique = {node.mem_id: node for node in nodes}
-
-    def is_inside_another(node: LexborNode) -> bool:
-        parent = node.parent
-        while parent is not None and parent.mem_id not in unique:
-            parent = parent.parent
-        return parent is not None
-
-    return [node for node in unique.values() if not is_inside_another(node)]
+    return [node for node in unique.values() if not any(each.mem_id in unique for each in ancestors(node))]
 
 
 def _remove(nodes: list[LexborNode]) -> None:
