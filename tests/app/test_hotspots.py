@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.buckets import skip_buckets  # noqa: F401
 from tests.support.hotspots import LAST, add, burst, found, steady
 from tocsin._core.clock import to_datetime
 from tocsin.app import hotspots

@@ -8,6 +8,7 @@ import filelock
 import pytest
 
 from tests.support import model as answers
+from tests.support.buckets import skip_buckets  # noqa: F401
 from tests.support.model import ModelServer
 from tests.support.program import rows, run
 from tests.support.records import MONDAY, NAIROBI, article, batch, event

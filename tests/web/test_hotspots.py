@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.buckets import skip_buckets  # noqa: F401
 from tests.support.hotspots import LAST, add, burst, covered, steady
 from tests.support.records import NAIROBI
 from tocsin._core.clock import DAY, HOUR

@@ -1,9 +1,9 @@
 """What is and is not a hotspot, on small steady streams with one thing changed."""
 
-
 import polars as pl
 import pytest
 
+from tests.support.buckets import skip_buckets  # noqa: F401
 from tests.support.hotspots import FIRST, LAST, add, burst, found, steady
 from tests.support.records import NAIROBI, PARIS, PARIS_CELL, article, event
 from tocsin._core.clock import DAY, HOUR

@@ -6,12 +6,12 @@ import zipfile
 import polars as pl
 import pytest
 
-from tests.support.feeds import Clock
+from tests.support.feeds import Clock, import_files
 from tests.support.records import MONDAY, batch, event
 from tests.support.snapshots import assert_same, export, latest, publish, rewrite, sample, stored
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app import snapshots
-from tocsin.app.ingest import choose_readers, import_files
+from tocsin.app.ingest import choose_readers
 from tocsin.app.workspace import Workspace
 from tocsin.signals import loading
 from tocsin.signals.batch import Batch, Covered, Outcome
