@@ -4,8 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
-from tocsin.app.demo import towns
-from tocsin.app.demo.workspace import watch_sites
+from tocsin.app.demo.workspace import add_towns, now_in, watch_sites
 from tocsin.notices.periods import Timespan
 from tocsin.notices.reader import CATEGORIES
 from tocsin.web import template_filters
@@ -67,8 +66,8 @@ def test_a_city_is_not_blank_from_afar(workspace, api):
 
 
 def test_the_demos_towns_have_something_of_everything(workspace, connect, api):
-    towns.add_all(workspace.directory, workspace.notices)
-    watch_sites(workspace.directory, towns.now_in("exampleton", workspace.notices))
+    add_towns(workspace.directory, workspace.notices)
+    watch_sites(workspace.directory, now_in("exampleton", workspace.notices))
     client = connect()
     cities = api("cities")
     assert [(city["language"], city["to_review"]) for city in cities] == [("en", 1), ("bg", 1)]

@@ -25,8 +25,7 @@ from tocsin.notices.incidents import Incident
 from tocsin.notices.listings import NoticeFilter
 from tocsin.notices.notice import Notice
 from tocsin.signals.selection import FILTERS, Selection
-from tocsin.streets.places import Box
-from tocsin.streets.store import Profile
+from tocsin.streets.places import Box, Profile
 from tocsin.web.auth import Policy
 
 log = logging.getLogger(__name__)

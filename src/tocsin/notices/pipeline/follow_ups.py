@@ -18,7 +18,7 @@ from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Period
-from tocsin.notices.rules import amendments, subjects
+from tocsin.notices.rules import amendments
 
 LATE = timedelta(days=2)  # a follow-up may come this long after the end of its notice
 MAX_CHOICES = 6
@@ -175,7 +175,7 @@ def _surely_ends(later: Notice, earlier: Notice, tools: Tools) -> bool:
     return (
         all(shapes.covered(later.shapes, earlier.shapes, tools.plane))
         and all(shapes.covered(earlier.shapes, later.shapes, tools.plane))
-        and not subjects.names_another_cause(later.part.text, earlier.text, tools.context(later))
+        and not names_another_cause(later.part.text, earlier.text, tools.context(later))
     )
 
 
