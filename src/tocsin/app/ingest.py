@@ -174,44 +174,29 @@ def ingest_files(
         notes.extend(f"{tables[0].file}: {note}" for note in stored_notes)
         return counts
 
-    def store(batch: Batch) -> Counts:
+    counts, times = Counts(), list[int]()
+    for batch in loading.load(files, readers, lambda *error: refused.append(error), on_progress):
+        if batch.records.height:
+            times += batch.records.select(first=pl.min("ts_epoch_s"), last=pl.max("ts_epoch_s")).row(0)
         if not isinstance(batch, TableBatch):
             notes.extend(batch.notes)
-            return signals.ingest(backend, batch)
-        if not replace:
-            return store_tables([batch])
-        replacements[batch.name].append(batch)
-        return Counts()
+            counts += signals.ingest(backend, batch)
+        elif replace:
+            replacements[batch.name].append(batch)
+        else:
+            counts += store_tables([batch])
 
-    report = import_files(files, readers, store, on_progress, refused)
-    counts = report.counts
+    has_failed = bool(refused)
     for tables in replacements.values():
-        if report.errors:  # the rows of the file that failed would be lost
+        if has_failed:  # the rows of the file that failed would be lost
             refused.append((tables[0].file, "nothing was replaced, since another file failed; mend that one"))
         else:
             counts += store_tables(tables)
     if refused:
-        failures = pl.DataFrame(
-            [(_REFUSED_SOURCE, fault, name) for name, fault in refused], FAILURE_SCHEMA, orient="row"
-        )
-        signals.ingest(backend, Batch(failures=failures))
-    return Report(counts, _error_lines(refused), report.extent, notes)
-
-
-def import_files(
-    files: Sequence[File],
-    readers: Sequence[Reader],
-    store: Callable[[Batch], Counts],
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-    refused: list[tuple[str, str]] | None = None,
-) -> Report:
-    """Pass each batch of the files to `store`. The name and error of an unreadable file go to `refused`."""
-    counts, times, refused = Counts(), list[int](), [] if refused is None else refused
-    for batch in loading.load(files, readers, lambda *error: refused.append(error), on_progress):
-        counts += store(batch)
-        if batch.records.height:
-            times += batch.records.select(first=pl.min("ts_epoch_s"), last=pl.max("ts_epoch_s")).row(0)
-    return Report(counts, _error_lines(refused), Span(min(times), max(times)) if times else None)
+        rows = [(_REFUSED_SOURCE, error, name) for name, error in refused]
+        signals.ingest(backend, Batch(failures=pl.DataFrame(rows, FAILURE_SCHEMA, orient="row")))
+    errors = [f"{name}: {error}" for name, error in refused]
+    return Report(counts, errors, Span(min(times), max(times)) if times else None, notes)
 
 
 def ingest_uploads(
@@ -285,10 +270,6 @@ def _by_field(columns: Mapping[str, str]) -> dict[str, str]:
     """Return the headers by the fields' own names. Beside a `date`, `time` means the time of day."""
     words = _FIELD_ALIASES | ({"date": "time", "time": "hour"} if "date" in columns else {})
     return {words.get(name, name): header for name, header in columns.items()}
-
-
-def _error_lines(refused: list[tuple[str, str]]) -> list[str]:
-    return [f"{name}: {error}" for name, error in refused]
 
 
 class _Questions:
