@@ -15,16 +15,12 @@ Width = Literal["wide", "abbreviated"]
 
 def month_names(language: str, width: Width = "wide") -> list[list[str]]:
     """Return the lower-case forms of each month's name, January first. An unknown language has none."""
-    locale = _locale(language)
-    tables = [locale.months[use][width] for use in ("format", "stand-alone")] if locale else []
-    return [_distinct([table[month] for table in tables]) for month in range(1, 13)]
+    return [_forms(language, "months", width, month) for month in range(1, 13)]
 
 
 def weekday_names(language: str, width: Width = "wide") -> list[list[str]]:
     """Return the lower-case forms of each weekday's name, Monday first. An unknown language has none."""
-    locale = _locale(language)
-    tables = [locale.days[use][width] for use in ("format", "stand-alone")] if locale else []
-    return [_distinct([table[weekday] for table in tables]) for weekday in range(7)]
+    return [_forms(language, "days", width, weekday) for weekday in range(7)]
 
 
 def format_day(day: date, pattern: str, language: str) -> str:
@@ -44,7 +40,9 @@ def _locale(language: str) -> "Locale | None":
         return None
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _forms(language: str, table: Literal["months", "days"], width: Width, number: int) -> list[str]:
+    if not (locale := _locale(language)):
+        return []
+    names = (getattr(locale, table)[use][width][number] for use in ("format", "stand-alone"))
     # Some languages abbreviate a month to its number, which is no name.
-    plain = (name.lower().rstrip(".") for name in names if any(map(str.isalpha, name)))
-    return list(dict.fromkeys(plain))
+    return list(dict.fromkeys(name.lower().rstrip(".") for name in names if any(map(str.isalpha, name))))

@@ -90,15 +90,17 @@ def faults(case):
     return [name for name, holds in checks.items() if not holds]
 
 
-def _alike(city, found, wanted):
-    def shapes(places):
-        results = city.resolve(places)
-        return [shape(result.geometry) for result in results if result.geometry and not result.is_setting]
+@cache
+def _shapes(city, *places):
+    results = city.resolve(places)
+    return [shape(result.geometry) for result in results if result.geometry and not result.is_setting]
 
-    ours = [one for places in found for one in shapes(places)]
-    theirs = shapes(wanted)
-    assert all(shapes([place]) for place in wanted), f"an expected place is not in the town: {wanted}"
-    if not (ours and theirs):
+
+def _alike(city, found, wanted):
+    ours = [one for places in found for one in _shapes(city, *places)]
+    theirs = _shapes(city, *wanted)
+    assert all(_shapes(city, place) for place in wanted), f"an expected place is not in the town: {wanted}"
+    if ours == theirs or not (ours and theirs):
         return ours == theirs
     one, other = shapely.union_all(ours), shapely.union_all(theirs)
     return one == other or shapely.hausdorff_distance(one, other, 0.05) < TOLERANCE

@@ -28,30 +28,32 @@ _MOVED_AWAY = "It moves something to another place, so a notice for the old plac
 def extract_current(analysis: Analysis) -> Extraction:
     """Read what was planned from the text without its updates, and then apply them."""
     updates, asides = analysis.updates.found, analysis.updates.asides
-    if asides and analysis.is_dated and not (rest := _without(analysis, asides)).is_dated:
-        hours = {timing.sentence for timing in rest.timings}  # they have no other day
+    rest = _without(analysis, asides)
+    if analysis.is_dated and not rest.is_dated:  # hours that have no other day keep the one beside them
+        hours = {timing.sentence for timing in rest.timings}
         asides = [span for span in asides if analysis.layout.index(span[0]) not in hours]
+        rest = _without(analysis, asides)
     if not updates:
-        return _with_former_days(_without(analysis, asides))
+        return _with_former_days(rest)
     changing = [update for update in updates if update.kind not in ("unclear", "reinstated")]
-    planned = _without(analysis, [*asides, *(update.span for update in changing)])
+    planned = _without(analysis, [*asides, *(update.span for update in changing)]) if changing else rest
     is_only_updates = not _is_complete_notice(planned, analysis)
     if is_only_updates:
         # The updates themselves say what was planned: "Monday's closure of Oak Street is cancelled".
         if len(changing) == 1 and not _announces(planned):
             updates = [replace(update, places=[], days=[], names=frozenset()) for update in updates]
-        if any(not said.length for u in updates if u.kind == "extended" for said in u.new_times):
+        if any(not stmt.length for u in updates if u.kind == "extended" for stmt in u.new_times):
             updates = [u for u in updates if u.kind != "extended"]  # the new end is already among the times
         redating = [u for u in updates if u.kind in ("moved", "postponed", "extended", "reopened")]
         news = [span for update in redating for span in update.change_spans]
         planned = _without(analysis, [*asides, *news])
-    plan = _Plan(extract_planned(planned), analysis, is_follow_up=False)
-    read = _with_current_problems(plan.apply(_oldest_first(updates, planned)))
+    amender = _Amender(extract_planned(planned), analysis, is_follow_up=False)
+    read = _with_current_problems(amender.apply(_oldest_first(updates, planned)))
     if not planned.is_dated and read.rescheduled:
         read = replace(read, replaced_periods=())  # hours with no day were only lent today's
     if is_only_updates and any(update.new_places for update in updates):
         read = replace(read, problems=(*read.problems, _MOVED_AWAY))
-    new = [Mark(said.start, said.end, "time") for update in updates for said in update.new_times]
+    new = [Mark(stmt.start, stmt.end, "time") for update in updates for stmt in update.new_times]
     new += (Mark(*span, "place") for u in updates for mention in u.new_places for span in mention.spans)
     return replace(read, marks=without_overlaps([*read.marks, *new]))
 
@@ -61,20 +63,20 @@ def apply_follow_up(old: Extraction, text: str, context: Context, earlier: str =
     analysis = Analysis(text, context)
     announced = Analysis(earlier, context).updates.announcement() if earlier.strip() else None
     updates = UpdateFinder(analysis, announced or Announcement())
-    plan = _Plan(replace(old, marks=()), analysis, is_follow_up=True)
+    amender = _Amender(replace(old, marks=()), analysis, is_follow_up=True)
     if analysis.affected and not any(update.kind != "moved" or update.days for update in updates.found):
         if updates.has("also") and analysis.effects:
-            return _with_places(plan.current, analysis, kept=old.sites)
+            return _with_places(amender.current, analysis, kept=old.sites)
         if updates.opens_with("correction"):
-            return _with_places(plan.current, analysis, kept=())
-    return _with_current_problems(plan.apply(updates.found))
+            return _with_places(amender.current, analysis, kept=())
+    return _with_current_problems(amender.apply(updates.found))
 
 
 def is_follow_up(analysis: Analysis) -> bool:
     """Return whether a text changes, or adds to, something that was announced before."""
     has_update = any(u.kind not in ("unclear", "reinstated") or u.is_later for u in analysis.updates.found)
-    said = analysis.statements
-    is_only_an_end = bool(said) and said[0].is_ending and all(each.role == "end" for each in said)
+    times = analysis.statements
+    is_only_an_end = bool(times) and times[0].is_ending and all(each.role == "end" for each in times)
     is_marked = analysis.updates.opens_with("update", "correction") or bool(_former_days(analysis))
     is_short_note = is_only_an_end and not analysis.effects and len(analysis.layout.starts) < 3
     return has_update or is_marked or is_short_note or analysis.updates.says_it_goes_on()
@@ -109,7 +111,7 @@ def as_postponed(old: Extraction, named: Periods) -> Extraction:
     )
 
 
-class _Plan:
+class _Amender:
     """Applies the updates of the text in `scan` to an extraction, one by one. `current` is the result.
 
     A follow-up can only change what was planned. A whole notice may also tell of things that were planned
@@ -160,17 +162,17 @@ class _Plan:
             return
         now = self._scan.published
         if named and named[-1].start <= now and not self._overlaps_plan(named):
-            if all(said.start > update.change_spans[0][0] for said in update.days):
+            if all(stmt.start > update.change_spans[0][0] for stmt in update.days):
                 named = ()  # the day on which it was called off
             elif all(period.end and period.end <= now for period in named):
                 return  # an earlier occasion
         if chosen is None or (named and old.periods and not self._overlaps_plan(named, chosen)):
             self._call_off_another(update, named, is_known_place=chosen is not None)
             return
-        if not named and any(said.clocks for said in update.days) and len(old.periods) > 1:
+        if not named and any(stmt.clocks for stmt in update.days) and len(old.periods) > 1:
             self._report_unclear(update)
             return
-        self._change(chosen, lambda periods: self._times.divided(periods, named)[1] if named else ())
+        self._change(chosen, lambda periods: self._times.partition(periods, named)[1] if named else ())
         left = self.current
         if not (left.periods or left.sites) or (not old.periods and len(chosen) == len(old.sites)):
             is_postponed = update.kind == "postponed"
@@ -208,7 +210,7 @@ class _Plan:
             return
         direction = -1 if update.is_earlier else int(update.is_later)
         planned = self._periods_of(chosen)
-        new = self._times.named(update.new_times, planned)
+        new = self._times.periods_named(update.new_times, planned)
         if named and planned and not self._overlaps_plan(named, chosen):
             if self._overlaps_plan(new, chosen):  # the plan already has the new day
                 self._set(rescheduled=True, replaced_periods=old.replaced_periods or named)
@@ -220,10 +222,10 @@ class _Plan:
         first = going[0].start.astimezone(zone).date() if going else None
 
         def move(periods: Periods) -> Periods:
-            leaving, staying = self._times.divided(periods, going) if going != planned else (periods, ())
+            leaving, staying = self._times.partition(periods, going) if going != planned else (periods, ())
             if periods and not leaving:
                 return periods
-            if new and self._times.divided(staying, new)[0] and not any(s.clocks for s in update.new_times):
+            if new and self._times.partition(staying, new)[0] and not any(s.clocks for s in update.new_times):
                 return staying
             return ordered((*staying, *self._times.moved(leaving, update.new_times, first, direction)))
 
@@ -249,9 +251,9 @@ class _Plan:
         if chosen is None or self.current.cancelled or self.current.postponed:
             self._report_unclear(update)
             return
-        named = self._periods_meant(update) if not any(said.days for said in update.new_times) else ()
+        named = self._periods_meant(update) if not any(stmt.days for stmt in update.new_times) else ()
         last = self.current.periods[-1:]
-        has_new_day = any(said.days or said.length or said.is_open_end for said in update.new_times)
+        has_new_day = any(stmt.days or stmt.length or stmt.is_open_end for stmt in update.new_times)
         if has_new_day and len(chosen) == len(self.current.sites) and not update.places:
             # Of places that follow one another, it is the last that goes on.
             ends = {period.end for period in last}
@@ -273,7 +275,7 @@ class _Plan:
             if self._is_follow_up:
                 self._report_unclear(update)
             return
-        moment = self._times.moment(update.new_times)
+        moment = self._times.moment_named(update.new_times)
         is_before_start = not self._is_follow_up and old.periods and moment < old.periods[0].start
         if update.is_inconclusive and is_before_start:
             self._report_unclear(update)  # other work may be complete, and this still to come
@@ -282,7 +284,7 @@ class _Plan:
         is_earlier = is_before_start and update.new_times and moment < self._scan.published
         if is_earlier or (named and old.periods and not self._overlaps_plan(named)):
             return  # it tells of an earlier closure
-        if named and (later := self._times.divided(old.periods, named)[1]) and later[-1].start > moment:
+        if named and (later := self._times.partition(old.periods, named)[1]) and later[-1].start > moment:
             kept = set(later)
             self._change(chosen, lambda own: ordered([*self._times.ended(own, moment), *kept & set(own)]))
             return
@@ -345,11 +347,11 @@ class _Plan:
         if update.ordinal is not None and not update.days and -len(periods) <= update.ordinal < len(periods):
             return (periods[update.ordinal],)
         # "Cancelled from Monday" runs on, but "postponed from Monday" names one day.
-        days = [replace(said, role="") if said.role == "start" else said for said in update.days]
-        return self._times.named(update.days if update.kind == "cancelled" else days, periods)
+        days = [replace(stmt, role="") if stmt.role == "start" else stmt for stmt in update.days]
+        return self._times.periods_named(update.days if update.kind == "cancelled" else days, periods)
 
     def _within(self, periods: Periods, named: Periods) -> Periods:
-        return self._times.divided(periods, named)[0] if named else periods
+        return self._times.partition(periods, named)[0] if named else periods
 
     def _overlaps_plan(self, named: Periods, sites: Iterable[Site] = ()) -> bool:
         return bool(named and self._within(self._periods_of(sites), named))
@@ -373,15 +375,15 @@ def _without(analysis: Analysis, spans: list[Span]) -> Analysis:
 
 
 def _former_days(analysis: Analysis) -> list[Statement]:
-    return [said for said in analysis.statements if said.is_superseded and said.days and said.role != "end"]
+    return [stmt for stmt in analysis.statements if stmt.is_superseded and stmt.days and stmt.role != "end"]
 
 
 def _with_former_days(analysis: Analysis) -> Extraction:
     """Extract from a text with no updates. "On March 11, not March 10" makes it rescheduled."""
     read = extract_planned(analysis)
     times = Rescheduler(analysis.published)
-    named = times.named(_former_days(analysis), ())
-    former = tuple(period for period in named if not times.divided(read.periods, (period,))[0])
+    named = times.periods_named(_former_days(analysis), ())
+    former = tuple(period for period in named if not times.partition(read.periods, (period,))[0])
     return replace(read, rescheduled=True, replaced_periods=former) if former and read.periods else read
 
 
@@ -397,11 +399,11 @@ def _is_complete_notice(rest: Analysis, whole: Analysis) -> bool:
 
 def _announces(rest: Analysis) -> bool:
     """Return whether a place or a day is said to be affected, apart from in a title."""
-    said = {mention.sentence for mention in rest.affected} | {t.sentence for t in rest.timings if t.is_dated}
+    stating = {m.sentence for m in rest.affected} | {t.sentence for t in rest.timings if t.is_dated}
     effects = rest.effects | rest.topics.sentences("closure", "outage", WORKS)
     is_title = len(rest.layout.sentences) > 1 and rest.layout.sentences[0].is_heading and not rest.timings
     in_body = effects - {0} if is_title else effects
-    return bool(said & in_body or (said and rest.updates.has("reinstated")))
+    return bool(stating & in_body or (stating and rest.updates.has("reinstated")))
 
 
 def _oldest_first(updates: list[Update], planned: Analysis) -> list[Update]:

@@ -55,9 +55,8 @@ class Analysis(Scan):
         if self.affected:
             return False
         is_named = any(self.text[cue.end + 1 : cue.end + 2].isupper() for cue in self.signs.tagged("whole"))
-        return is_named or bool(
-            self.signs.tagged("city_wide") or self.topics.tagged("weather", "air-quality")
-        )
+        is_implied = self.topics.tagged("weather", "air-quality")
+        return bool(is_named or is_implied or self.signs.tagged("city_wide"))
 
     @cached_property
     def updates(self) -> UpdateFinder:
@@ -121,7 +120,7 @@ def _street(place: Place) -> str:
 def _set_aside_signatures(scan: Scan) -> None:
     """Set aside an address in a letterhead or under a signature."""
     affected = _affected(scan)
-    busy = scan.effects | {said.sentence for said in scan.statements if said.days}
+    busy = scan.effects | {stmt.sentence for stmt in scan.statements if stmt.days}
     offices = (scan.signs.sentences("office") | scan.roles.sentences("contact")) - busy
     body = range(min(busy, default=0), max(busy, default=len(scan.text)) + 1)
     signed = [
@@ -204,22 +203,22 @@ def _places_by_sentence(scan: Scan, affected: list[Mention]) -> SentencePlaces:
 
 def _own_statements(roles: list[tuple[Statement, str]], has_places: bool) -> list[Statement]:
     """Drop an office's hours, and those of a tanker or of advice unless the disruption has none."""
-    pairs = [(said, role) for said, role in roles if role != "contact"]
+    pairs = [(stmt, role) for stmt, role in roles if role != "contact"]
     # "Will be open again at five" is no news of a street that stays open.
-    reopenings = {said.sentence for said, _ in pairs if said.is_ending}
+    reopenings = {stmt.sentence for stmt, _ in pairs if stmt.is_ending}
     # Nor is "has been moved to Thursday" news of a substitute.
-    moves = {said.sentence for said, _ in pairs if Symbol.MOVED in said.link}
+    moves = {stmt.sentence for stmt, _ in pairs if Symbol.MOVED in stmt.link}
     excused = {"open": reopenings, "relief": moves}
     own = [s for s, role in pairs if role not in _SECONDARY or s.sentence in excused.get(role, ())]
-    advised = [said for said, role in pairs if role == "advice"]
-    has_clocks = any(said.clocks for said in own)
-    if own and own[0].role == "end" and all(said.role == "end" or not said.link for said in own):
-        return [said for said in advised if said.start < own[0].start] + own  # "move your car by seven"
-    if any(said.days for said in own) and (has_clocks or has_places):
-        has_opening = any(said.clocks and said.role != "end" for said in own)
+    advised = [stmt for stmt, role in pairs if role == "advice"]
+    has_clocks = any(stmt.clocks for stmt in own)
+    if own and own[0].role == "end" and all(stmt.role == "end" or not stmt.link for stmt in own):
+        return [stmt for stmt in advised if stmt.start < own[0].start] + own  # "move your car by seven"
+    if any(stmt.days for stmt in own) and (has_clocks or has_places):
+        has_opening = any(stmt.clocks and stmt.role != "end" for stmt in own)
         hours = [replace(s, role="") for s in advised if s.clocks and (len(s.clocks) == 2 or has_clocks)]
-        return own if has_opening else sorted(own + hours[:1], key=lambda said: said.start)
-    return [said for said, role in pairs if role not in _SECONDARY or said.days or not has_clocks]
+        return own if has_opening else sorted(own + hours[:1], key=lambda stmt: stmt.start)
+    return [stmt for stmt, role in pairs if role not in _SECONDARY or stmt.days or not has_clocks]
 
 
 def _without_asides(scan: Scan, schedules: list[Schedule], core: set[int]) -> list[Schedule]:

@@ -1,6 +1,7 @@
 """The clause around a verb such as "cancelled": where it begins and ends, and what its subject is.
 
-Nothing here knows a language. The `status` table of a language pack says what each word is.
+Nothing here knows a language. The `[status]` table of a language pack gives each word its tags, such as
+"modal" or "itself". The English pack has examples of each.
 """
 
 import re
@@ -27,9 +28,12 @@ _GRAMMAR = VERBS | {
     *("preposition", "towards", "reason", "consequence", "relative", "break", "joint", "exception"),
     *("number", "mark", "place", "time"),
 }
-_MARKS = re.compile(r"[,;:()\[\]|!]|(?<!\w)-|-(?!\w)|[\u2013\u2014]")
+# Punctuation and numbers. The name of each group is the tag that it gets.
+_NOT_WORD = re.compile(
+    r"(?P<joint>,)|(?P<mark>[;:()\[\]|!\u2013\u2014]|(?<!\w)-|-(?!\w))"
+    r"|(?P<partial>\b\d+ ?%)|(?P<number>\b\d+\b)"
+)
 _WORD = re.compile(r"\w+")
-_NUMBER = re.compile(r"\b\d+\b( ?%)?")
 _REACH = 80  # words on either side of a verb, which keeps the work linear in an endless sentence
 
 
@@ -95,14 +99,8 @@ class Words:
         first, last = (bisect_left(self._known, at, key=lambda word: word.start) for at in (start, end))
         words = self._known[first:last]
         words += (Word(*found.span(), found[0]) for found in _WORD.finditer(self._view, start, end))
-        words += (
-            Word(*found.span(), found[0], frozenset(["joint" if found[0] == "," else "mark"]))
-            for found in _MARKS.finditer(self._rest, start, end)
-        )
-        words += (
-            Word(*found.span(), found[0], frozenset(["partial" if found[1] else "number"]))
-            for found in _NUMBER.finditer(self._rest, start, end)
-        )
+        for found in _NOT_WORD.finditer(self._rest, start, end):
+            words.append(Word(*found.span(), found[0], frozenset([found.lastgroup or ""])))
         for word in words:
             word.topics = self._topics.get(word.end, frozenset())
         words.sort(key=lambda word: word.start)
@@ -311,9 +309,8 @@ def _ending(words: list[Word]) -> int:
             return index
         if word.has("mark", "joint"):
             following = up_to(words[index + 1 :], "mark", "joint", "relative")
-            if any(
-                w.has(*FINITE) or (w.has("continuing", *VERBS) and not w.has("instead")) for w in following
-            ):
+            has_verb = any(w.has("continuing", *VERBS) and not w.has("instead") for w in following)
+            if has_verb or any_has(following, *FINITE):
                 return index
     return len(words)
 

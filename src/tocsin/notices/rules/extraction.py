@@ -1,7 +1,7 @@
 """The places, times and marks of an analysed text, before any update in it is applied."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -23,9 +23,7 @@ _Item = Mention | Timing
 def extract_planned(analysis: Analysis) -> Extraction:
     """Return each affected place with its periods, as the text first announces them."""
     problems: list[str] = []
-    checked = (
-        replace(each, periods=tuple(_plausible(each, analysis, problems))) for each in analysis.timings
-    )
+    checked = (replace(t, periods=tuple(_plausible(t, analysis, problems))) for t in analysis.timings)
     timings = [timing for timing in checked if timing.periods]
     every = ordered(period for timing in timings for period in timing.periods)
     # Places share their tuples of periods, so each tuple is taken once and not sorted again for each place.
@@ -60,19 +58,13 @@ def _attach_periods(mentions: list[Mention], timings: list[Timing], layout: Layo
     """Pair places with times within a sentence, then a line, a passage and the whole text."""
     if len(timings) < 2:
         return {}
-    sentences = layout.sentences
-    scopes: list[Callable[[int], int]] = [
-        lambda index: index,
-        lambda index: sentences[index].line,
-        lambda index: sentences[index].passage,
-        lambda index: 0,
-    ]
+    scopes = [(index, each.line, each.passage, 0) for index, each in enumerate(layout.sentences)]
     attached: dict[Mention, Periods] = {}
     free: list[_Item] = sorted([*mentions, *timings], key=lambda item: item.spans[0][0])
-    for scope in scopes:
+    for scope in zip(*scopes, strict=True):
         groups = defaultdict(list)
         for item in free:
-            groups[scope(item.sentence)].append(item)
+            groups[scope[item.sentence]].append(item)
         free = [item for group in groups.values() for item in _pair(group, attached, layout)]
     return attached
 

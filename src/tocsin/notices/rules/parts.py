@@ -180,7 +180,7 @@ def _is_notice(section: Analysis, is_first: bool) -> bool:
     has_place = any(mention.start < end for mention in section.mentions)
     is_named = has_place or not calendar_words.issuperset(section.words(0, end))
     is_continuation = any(cue.start < end for cue in section.signs.tagged("continuation"))
-    is_continuation |= any(said.start < end and said.follows_start_verb for said in section.statements)
+    is_continuation |= any(stmt.start < end and stmt.follows_start_verb for stmt in section.statements)
     is_timed = any(t.is_dated or t.is_open for t in section.timings) or section.signs.tagged("hazard")
     if not (body.strip() and is_named and section.is_placed and (is_timed or section.updates.found)):
         return False

@@ -129,7 +129,7 @@ def _is_business(analysis: Analysis) -> bool:
 
     The more signs of business it has, the plainer its announcement must be to outweigh them.
     """
-    times = overwrite(analysis.text, ((said.start, said.end) for said in analysis.statements), "\0")
+    times = overwrite(analysis.text, ((stmt.start, stmt.end) for stmt in analysis.statements), "\0")
     # "Until repairs are complete" is a time, and no report that they are.
     cues = [cue for cue in analysis.signs.tagged("business") if times[cue.start] != "\0"]
     signs = [analysis.layout.index(cue.start) for cue in cues]

@@ -33,13 +33,13 @@ class Rescheduler:
         self._published, self._zone = published, published.tzinfo
         self.problems: list[str] = []
 
-    def named(self, said: list[Statement], old: Periods) -> Periods:
+    def periods_named(self, statements: list[Statement], old: Periods) -> Periods:
         """Return the periods by which an update says which of the `old` ones it means."""
-        schedules = self._schedules(said, self._day(old[0].start) if old else None)
+        schedules = self._schedules(statements, self._day(old[0].start) if old else None)
         dated = [schedule for schedule in schedules if schedule.days]
         return ordered(period for schedule in dated for period in self._periods(schedule))
 
-    def divided(self, old: Periods, named: Periods) -> tuple[Periods, Periods]:
+    def partition(self, old: Periods, named: Periods) -> tuple[Periods, Periods]:
         """Return the time within the named periods, and the rest. A night belongs to its first day."""
         inside: list[Period] = []
         outside = list(old)
@@ -60,36 +60,37 @@ class Rescheduler:
                         outside.append(Period(end, period.end))
         return ordered(inside), ordered(outside)
 
-    def moved(self, old: Periods, said: list[Statement], first: date | None, direction: int) -> Periods:
+    def moved(self, old: Periods, statements: list[Statement], first: date | None, direction: int) -> Periods:
         """Return the `old` periods at a new time.
 
         `first` is the day that moves. `direction` is -1 if it is said to be earlier, 1 if later, and
         otherwise 0.
         """
         week = first and {1: first + ONE_DAY, 0: first - 3 * ONE_DAY, -1: first - ONE_WEEK}[direction]
-        is_start = said[0].follows_start_verb and not said[0].days  # "now starts at ten" keeps its end
+        # "Now starts at ten" keeps its end.
+        is_start = statements[0].follows_start_verb and not statements[0].days
         role, link = ("start", Symbol.STARTS) if is_start else ("", "")
-        opener = replace(said[0], role=role, link=link, is_revision=False)
-        schedules = self._schedules([opener, *said[1:]], week)
+        opener = replace(statements[0], role=role, link=link, is_revision=False)
+        schedules = self._schedules([opener, *statements[1:]], week)
         new = ordered(p for schedule in schedules for p in self._moved(old, schedule, first, direction))
         return self._valid_or_old(new, old)
 
-    def extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
+    def extended(self, old: Periods, statements: list[Statement], is_shortened: bool) -> Periods:
         """Return the `old` periods with a new end."""
-        return self._valid_or_old(self._extended(old, said, is_shortened), old)
+        return self._valid_or_old(self._extended(old, statements, is_shortened), old)
 
-    def _extended(self, old: Periods, said: list[Statement], is_shortened: bool) -> Periods:
+    def _extended(self, old: Periods, statements: list[Statement], is_shortened: bool) -> Periods:
         old = old or (Period(local(self._published, self._zone)),)
         last = old[-1]
         last_day = self._last_day(last)
         week = self._day(old[0].start) if is_shortened else last_day
-        schedules = self._schedules([replace(said[0], role="end"), *said[1:]], week)
+        schedules = self._schedules([replace(statements[0], role="end"), *statements[1:]], week)
         if not schedules:
             return ()
         new = schedules[0]
         day, closes = new.last_day, closing_minute(new, None)
         if new.has_hours and not day:
-            return self.moved(old, said, self._day(old[0].start), 0)
+            return self.moved(old, statements, self._day(old[0].start), 0)
         if new.is_open and not (day or new.closes):
             return (*old[:-1], Period(last.start))
         if new.length and not (day or new.closes):
@@ -102,7 +103,7 @@ class Rescheduler:
             return self._until(old, day, closes)
         if closes is None:
             return ()
-        if said[0].is_ending and last.start <= self._published and not _is_within_a_day(last):
+        if statements[0].is_ending and last.start <= self._published and not _is_within_a_day(last):
             day = self._published.date()  # "back by six", of what is under way
             day += ONE_DAY * (instant(day, closes, self._zone) <= self._published)
             return self._until(old, day, closes)
@@ -117,9 +118,9 @@ class Rescheduler:
         end = local(end, self._zone)
         return tuple(Period(p.start, min(p.end or end, end)) for p in old if p.start < end)
 
-    def moment(self, said: list[Statement]) -> datetime:
+    def moment_named(self, statements: list[Statement]) -> datetime:
         """Return the time at which something is said to have happened, or else that of publication."""
-        past = [replace(each, role="", link="", is_past=True) for each in said if each.days or each.clocks]
+        past = [replace(s, role="", link="", is_past=True) for s in statements if s.days or s.clocks]
         for schedule in self._schedules(past, None)[:1]:
             day, minutes = schedule.last_day or self._published.date(), opening_minute(schedule)
             if minutes is not None:
@@ -133,13 +134,13 @@ class Rescheduler:
         self.problems.append("The new time could not be worked out, so the old one was kept.")
         return old
 
-    def _schedules(self, said: list[Statement], week: date | None) -> list[Schedule]:
+    def _schedules(self, statements: list[Statement], week: date | None) -> list[Schedule]:
         """Resolve statements to dates. A bare weekday is in the seven days from `week`, and never past."""
         calendar = Calendar(self._published.date())
         if week:
             start = max(week, calendar.today)
             calendar.remember(start, start + ONE_WEEK - ONE_DAY)
-        as_one_sentence = [replace(each, sentence=0, is_superseded=False) for each in said]
+        as_one_sentence = [replace(each, sentence=0, is_superseded=False) for each in statements]
         found = merge_schedules(as_one_sentence, calendar, {})
         self.problems += calendar.problems
         return found
@@ -214,6 +215,7 @@ class Rescheduler:
         return (*earlier, Period(last.start, end))
 
     def _closing_at(self, period: Period, closes: int, is_unsure: bool) -> Period:
+        """Return a period with a new closing hour. If that `is_unsure`, it may be am or pm."""
         day = self._last_day(period)
         if is_unsure and closes < NOON and period.end and self._hours(period)[1] % DAY_MINUTES > closes:
             closes += NOON  # "until 9", of work that was to end at five

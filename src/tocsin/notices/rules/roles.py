@@ -39,7 +39,10 @@ _FARTHEST = 400  # characters between two items that may still be neighbours
 
 
 class Item(Struct, eq=False):
-    """A span of a sentence. Its `kind` is "place", "time", "cue", "joint", "break", "(" or ")"."""
+    """A span of a sentence. Its `kind` is "place", "time", "cue", "joint", "break", "(" or ")".
+
+    A cue is a phrase of the pack. A joint, such as "and", may end a clause, and a break, such as "but", does.
+    """
 
     start: int
     end: int
@@ -199,6 +202,7 @@ def _is_in_list(around: list[Item], masked: MaskedText) -> bool:
 
 
 def _read_clause(clause: list[Item], carried: str, masked: MaskedText) -> str:
+    """Set the roles in a clause, and return the one that carries over to the next."""
     first = next((item for item in clause if item.lead or item.trail), None)
     role = (first and (first.trail or (first.lead == AFFECTED and AFFECTED))) or carried or AFFECTED
     last_place = max((item.start for item in clause if item.kind == "place"), default=-1)

@@ -82,8 +82,8 @@ class Scan:
             if is_in_place and not self._is_sure(token):
                 token.symbol = Symbol.WORD
         self.statements = find_statements(tokens, rest)
-        for said in self.statements:
-            said.sentence = layout.index(said.start)
+        for stmt in self.statements:
+            stmt.sentence = layout.index(stmt.start)
         self.published = self._written_long_ago() or self.published
         self.rest = overwrite(rest, sure, _TAKEN)
         self.view = letters(self.rest)
@@ -99,7 +99,7 @@ class Scan:
 
     def _written_long_ago(self) -> datetime | None:
         """Return the date under an old notice, which is then read as of that day."""
-        dated = [said for said in self.statements if said.days]
+        dated = [stmt for stmt in self.statements if stmt.days]
         if len(dated) < 2 or dated[-1].clocks:
             return None
         last, day = dated[-1], dated[-1].days[0][0]

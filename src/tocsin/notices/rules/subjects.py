@@ -159,16 +159,16 @@ def names_another_cause(later: str, earlier: str, context: Context) -> bool:
     )
 
 
-def is_same_place(said: Place, planned: Place, language: NoticeWords) -> bool:
+def is_same_place(named: Place, planned: Place, language: NoticeWords) -> bool:
     """Return whether two places are one, however they are spelt. A street stands for any part of it."""
-    if isinstance(said, Crossing) and isinstance(planned, Crossing):
-        one, other = (_name_words(f"{each.street} {each.cross}", language) for each in (said, planned))
+    if isinstance(named, Crossing) and isinstance(planned, Crossing):
+        one, other = (_name_words(f"{each.street} {each.cross}", language) for each in (named, planned))
         return one == other
-    one, other = street_name(said, language), street_name(planned, language)
+    one, other = street_name(named, language), street_name(planned, language)
     if not (one and other and (one <= other or other <= one)):
         return False
-    if type(said) is type(planned) and isinstance(said, Section | Address):
-        return _name_words(said.label, language) == _name_words(planned.label, language)
+    if type(named) is type(planned) and isinstance(named, Section | Address):
+        return _name_words(named.label, language) == _name_words(planned.label, language)
     return True
 
 

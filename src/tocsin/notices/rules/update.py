@@ -67,7 +67,7 @@ def update_of(clause: Clause, is_banner: bool) -> Update | None:
         change_spans=[_span([word]) for word in news],
         places=_mentions(old),
         names=frozenset(word.text for word in old if word.is_content and not word.tags),
-        days=[said for said in _statements([w for w in old if w not in stamps]) if said.days or said.clocks],
+        days=[stmt for stmt in _statements([w for w in old if w not in stamps]) if stmt.days or stmt.clocks],
         ordinal=next((number for tag, number in _ORDINALS.items() if any_has(before, tag)), None),
         new_times=_statements(new) if kind != "postponed" else [],
         new_places=_mentions(moved_to),
@@ -86,7 +86,7 @@ def implied_update(words: list[Word]) -> Update | None:
     clause = Clause(words, at)
     nouns, core = clause.subject, clause.core
     times = _statements(core)
-    new = [said for said in times if not said.is_superseded] or times
+    new = [stmt for stmt in times if not stmt.is_superseded] or times
     is_plain = not any(word.is_content for word in core) or any(AFFECTED in word.topics for word in core)
     goes_on = any_has(core, "continuing", "prolonging") and gives_only_a_last_day(core)
     is_named = not nouns or any_has(nouns, "supply", "road") or AFFECTED in nouns[-1].topics
@@ -98,16 +98,16 @@ def implied_update(words: list[Word]) -> Update | None:
     return Update(
         kind="extended" if new[0].role == "end" or new[0].is_open_end else "moved",
         span=_span(words),
-        change_spans=[(said.start, said.end) for said in new],
+        change_spans=[(stmt.start, stmt.end) for stmt in new],
         places=_mentions(core),
-        days=[said for said in times if said not in new],
+        days=[stmt for stmt in times if stmt not in new],
         new_times=new,
     )
 
 
 def gives_only_a_last_day(words: list[Word]) -> bool:
     """Return whether the words say until which day something lasts, and not when it begins."""
-    times = [said for said in _statements(words) if not said.length]
+    times = [stmt for stmt in _statements(words) if not stmt.length]
     return any(s.days for s in times) and times[0].role == "end" and all(s.role != "start" for s in times)
 
 
@@ -119,7 +119,7 @@ def _kind(clause: Clause, new: list[Word]) -> Kind | None:
         return "moved" if times else "cancelled"
     if verb.has("reinstated", "resumed"):
         return "reinstated"
-    if verb.has("paused") and any(not said.is_open_end for said in _statements(clause.after)):
+    if verb.has("paused") and any(not stmt.is_open_end for stmt in _statements(clause.after)):
         return "unclear" if clause.is_past and any_has(clause.subject[-1:], "itself") else None
     if not times:
         is_undated = verb.has("undated") and not clause.is_label
@@ -145,9 +145,8 @@ def _new_times(clause: Clause, before: list[Word], after: list[Word]) -> list[Wo
     if verb.has("cancelled"):  # "will not take place on Monday but on Friday"
         rest = clause.following
         says_more = any(word.is_content or word.has(*FINITE, "place", "negation") for word in rest)
-        return (
-            [word for word in rest if word.statement] if any_has(rest[:1], "break") and not says_more else []
-        )
+        is_corrected = any_has(rest[:1], "break") and not says_more
+        return [word for word in rest if word.statement] if is_corrected else []
     if verb.has("instead"):
         return [] if any_has(after, "time") else [word for word in before if word.statement]
     timed = [word for word in after if word.statement]
@@ -163,8 +162,8 @@ def _new_times(clause: Clause, before: list[Word], after: list[Word]) -> list[Wo
         is_close &= not any_has(lead, "planned")
         is_led = any_has(lead[-1:], "towards") and (is_close or not clause.is_label)
         is_led |= is_close and any_has(lead[-1:], "towards_close", "now")
-        (said,) = _statements([word])
-        is_plain = bool(said.length) or said.is_open_end or (verb.has("extended") and len(said.clocks) == 2)
+        (stmt,) = _statements([word])
+        is_plain = bool(stmt.length) or stmt.is_open_end or (verb.has("extended") and len(stmt.clocks) == 2)
         if is_led or is_free or (is_close and is_plain):
             return lead[-1:] * is_led + current[current.index(word) :]
     return []
@@ -178,16 +177,16 @@ def _new_places(clause: Clause, after: list[Word]) -> list[Word]:
 
 def _gives_working_hours(verb: Word, after: list[Word]) -> bool:
     """Return whether a clause only limits the hours, as "will not take place on Sundays" does."""
-    times = [said for said in _statements(after) if not said.is_open_end]
+    times = [stmt for stmt in _statements(after) if not stmt.is_open_end]
     is_limited = any_has(after, "limit") or any(s.weekdays or s.part or s.role == "end" for s in times)
-    is_hourly = any(said.clocks for said in times) and not any(said.days for said in times)
+    is_hourly = any(stmt.clocks for stmt in times) and not any(stmt.days for stmt in times)
     return verb.has("limitable", "paused") and (is_limited or is_hourly)
 
 
 def _bracketed_update(kind: Kind, verb: Word, before: list[Word]) -> Update:
     """Read "(cancelled)", which is about the last place before it and any day after that."""
     nearer = _statements(up_to(reversed(before), "place"))
-    days = [replace(said, days=said.days[-1:]) for said in nearer if said.days]
+    days = [replace(stmt, days=stmt.days[-1:]) for stmt in nearer if stmt.days]
     span = _span([verb])
     return Update(kind=kind, span=span, change_spans=[span], places=_mentions(before)[-1:], days=days[:1])
 

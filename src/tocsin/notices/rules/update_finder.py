@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
 from tocsin.language.phrases import Span
-from tocsin.notices.rules import subjects
 from tocsin.notices.rules.clauses import FINITE, VERBS, Clause, Word, Words, any_has, up_to
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import Scan
-from tocsin.notices.rules.subjects import Announcement, Subject, is_same_place
+from tocsin.notices.rules.subjects import (
+    Announcement,
+    Subject,
+    denies,
+    is_partial,
+    is_same_place,
+    is_side_effect,
+    subject_of,
+)
 from tocsin.notices.rules.update import Update, gives_only_a_last_day, implied_update, update_of
 from tocsin.notices.times.symbols import Symbol
 
@@ -31,8 +38,8 @@ class UpdateFinder:
         self._scan, self._layout, self._words = scan, scan.layout, Words(scan)
         self._is_follow_up = earlier is not None
         self._placed = {mention.sentence for mention in scan.mentions}
-        self._timed = {said.sentence for said in scan.statements}
-        self._dated = {said.sentence for said in scan.statements if said.days}
+        self._timed = {stmt.sentence for stmt in scan.statements}
+        self._dated = {stmt.sentence for stmt in scan.statements if stmt.days}
         self.found: list[Update] = []
         self.asides: list[Span] = []
         verbs = [word for word in self._words.phrases if word.has(*VERBS)]
@@ -53,7 +60,7 @@ class UpdateFinder:
         for index in self._sentences_with_new_times() - with_verbs:
             self._read_implied(self._sentence(index))
         understood = with_verbs | {self._layout.index(update.span[0]) for update in self.found}
-        timed = {said.sentence for said in scan.statements if said.days or said.clocks}
+        timed = {stmt.sentence for stmt in scan.statements if stmt.days or stmt.clocks}
         is_added_to = self._is_follow_up or (self.has("update") and len(timed) > 1)
         unused_times = timed if is_added_to and not self.found else set()
         for index in sorted((self._sentences_with("hint") | unused_times) - understood)[:MAX_VERBS]:
@@ -79,7 +86,7 @@ class UpdateFinder:
         scan = self._scan
         updating = {w.start for clause in self._clauses if not clause.shares_subject for w in clause.words}
         placed = {m.sentence for m in scan.mentions if m.role == AFFECTED and m.start not in updating}
-        timed = {said.sentence for said in scan.statements if said.start not in updating}
+        timed = {stmt.sentence for stmt in scan.statements if stmt.start not in updating}
         topical = {self._layout.index(cue.start) for cue in scan.topics.all if cue.start not in updating}
         if not placed and not any(m.role == AFFECTED for m in scan.mentions):
             placed = timed & topical or (topical if timed else set())  # it is city-wide, or its place unknown
@@ -141,10 +148,11 @@ class UpdateFinder:
     def _index(self, clause: Clause) -> int:
         return self._layout.index(clause.verb.start)
 
-    def _last_index(self, update: Update) -> int:
+    def _end_index(self, update: Update) -> int:
         return self._layout.index(update.span[1] - 1)
 
     def _read(self, clause: Clause) -> None:
+        """Keep a clause as an update, set it aside or pass over it."""
         index = self._index(clause)
         sentence = self._layout.sentences[index]
         is_question = self._scan.text[sentence.start : sentence.end].rstrip().endswith("?")
@@ -192,7 +200,7 @@ class UpdateFinder:
             if update.days or not clause.verb.has("reassurance"):
                 self._accept_or_doubt(clause, update)
             return
-        if not (subjects.denies(clause, announced) and self._is_of_own_places(clause.core)):
+        if not (denies(clause, announced) and self._is_of_own_places(clause.core)):
             return
         content = [*clause.subject, *(w for w in clause.core if w.is_content and w.start > clause.verb.start)]
         is_qualified = not all(word.has("itself", "road", "supply", "pronoun", "now") for word in content)
@@ -215,9 +223,9 @@ class UpdateFinder:
     def _accept_or_doubt(self, clause: Clause, update: Update, is_qualified: bool = False) -> None:
         """Keep an update of the disruption itself, set aside one of something else, and doubt the rest."""
         subject = self._subject(clause)
-        has_one_day = sum(bool(said.days) for said in update.days) == 1
+        has_one_day = sum(bool(stmt.days) for stmt in update.days) == 1
         is_placed_in_time = has_one_day or update.new_times or update.ordinal is not None
-        is_vague = subjects.is_partial(clause, self._announced) and not is_placed_in_time
+        is_vague = is_partial(clause, self._announced) and not is_placed_in_time
         is_in_doubt = subject == "unknown" or is_vague or is_qualified or any_has(clause.core, "exception")
         is_later_news = self._is_later_news(self._index(clause))
         if subject == "other" or (is_in_doubt and clause.is_ending and not is_later_news):
@@ -242,7 +250,7 @@ class UpdateFinder:
             at = len(up_to(words, *FINITE))
             if at < len(words) and any_has(Clause(words, at).subject, "other"):
                 return "other"
-        return subjects.subject_of(clause, self._announced)
+        return subject_of(clause, self._announced)
 
     def _neighbouring_sentence(self, clause: Clause, step: int) -> list[Word]:
         """Return the sentence before or after, if it is on the same line."""
@@ -259,7 +267,7 @@ class UpdateFinder:
         is_title = is_above and sentence.is_heading and not any_has(clause.after, "place", "time")
         is_list = any(word.end > sentence.end for word in clause.after)
         is_consequence = any_has(clause.core, "consequence") and not any_has(clause.core, *FINITE)
-        is_of_other = self._is_whole_line(index) and subjects.is_side_effect(clause, self._announced)
+        is_of_other = self._is_whole_line(index) and is_side_effect(clause, self._announced)
         return (is_title or index == 0) and not (is_list or is_consequence or is_of_other)
 
     def _is_past_occasion(self, clause: Clause) -> bool:
@@ -274,8 +282,8 @@ class UpdateFinder:
     def _is_over(self, clause: Clause) -> bool:
         """Return whether "reopened" is news. In "lanes are reopened by five" it is only the plan."""
         times = [word.statement for word in clause.core if word.statement]
-        is_on_one_day = any(said.days for said in times) and not clause.auxiliaries  # "reopened Sunday night"
-        is_habit = any(said.weekdays or (said.part and not is_on_one_day) for said in times)
+        is_on_one_day = any(stmt.days for stmt in times) and not clause.auxiliaries  # "reopened Sunday night"
+        is_habit = any(stmt.weekdays or (stmt.part and not is_on_one_day) for stmt in times)
         if clause.is_awaited or clause.is_hypothetical or is_habit:
             return False
         if clause.verb.has("completed") and not (clause.subject or any_has(clause.core, "earlier", "place")):
@@ -316,11 +324,11 @@ class UpdateFinder:
         if self._is_follow_up:
             return set(sorted(timed)[:MAX_VERBS])
         # "It is postponed. The work will take place on March 17", under the old date.
-        put_off = [self._last_index(update) for update in self.found if update.kind == "postponed"]
+        put_off = [self._end_index(update) for update in self.found if update.kind == "postponed"]
         following = {index + 1 for index in put_off if timed and min(timed) <= index} & timed
         on_the_line = {index for index in following if self._layout.same_line(index, index - 1)}
         # "Work begins on March 17, not March 10", beside the notice itself.
-        correcting = {said.sentence for said in statements if Symbol.FORMERLY in said.link}
+        correcting = {stmt.sentence for stmt in statements if Symbol.FORMERLY in stmt.link}
         if len(timed) < 2:
             return on_the_line - self._placed
         labelled = {n + step for n in self._sentences_with("update") for step in range(_UPDATE_REACH + 1)}
@@ -354,17 +362,17 @@ class UpdateFinder:
     def _is_settled_by(self, update: Update, following: Update) -> bool:
         """Return whether a doubt is moot, as in "crews finished and the road has reopened"."""
         is_over = following.kind in ("cancelled", "reopened") and not (following.places or following.days)
-        return (
-            update.kind == "unclear" and is_over and self._last_index(update) == self._last_index(following)
-        )
+        is_same_sentence = self._end_index(update) == self._end_index(following)
+        return update.kind == "unclear" and is_over and is_same_sentence
 
     def _is_completed_by(self, update: Update, following: Update) -> bool:
+        """Return whether the following update says what becomes of the work that this one calls off."""
         is_open_question = update.kind == "unclear" and update.is_later  # "The work is delayed."
         if not (update.kind in ("cancelled", "postponed") or is_open_question):
             return False
         if following.kind not in ("moved", "postponed"):
             return False
-        here, there = self._last_index(update), self._last_index(following)
+        here, there = self._end_index(update), self._end_index(following)
         is_near = there - here <= 1 and (self._layout.same_line(here, there) or update.kind == "postponed")
         # A title or a first paragraph says "postponed", and the new date comes further down.
         is_near |= (update.kind, following.kind) == ("postponed", "moved") and not update.is_said_undated

@@ -20,7 +20,7 @@ SMALL_HOURS = 5 * 60  # until this minute, the morning still belongs to the nigh
 _UNSURE = ("", "likely")  # the values of `Clock.half` that leave am or pm open
 _DAYS_IN = {"days": 1, "nights": 1, "working_days": 1, "weeks": 7, "months": 30}
 _NEIGHBOURS = 12  # schedules, either way, that one may be completed from
-_SAME_OCCASION = timedelta(hours=36)
+_SAME_OCCASION = timedelta(hours=36)  # how soon after a start other times are still part of it
 
 
 class Timing(Struct, frozen=True):
@@ -50,18 +50,13 @@ class Timeline:
         timings = self._timings(published, problems)
         dated = [schedule for schedule in self._schedules if schedule.is_dated]
         today = published.date()
-        is_todays_weekday = all(
-            s.has_bare_weekdays and not s.is_past and len(s.days) == 1 and s.days[0][0] == today
-            for s in dated
-        )
+        is_weekday = all(s.has_bare_weekdays and not s.is_past and len(s.days) == 1 for s in dated)
         is_over = all(p.end and p.end <= published for timing in timings for p in timing.periods)
-        if not (dated and is_todays_weekday and is_over):
+        if not (dated and is_weekday and is_over and all(s.days[0][0] == today for s in dated)):
             return timings
         # "Tuesday 9 to 5", published on a Tuesday evening, is next Tuesday.
         for schedule in dated:
-            schedule.days = [
-                (first + timedelta(weeks=1), last + timedelta(weeks=1)) for first, last in schedule.days
-            ]
+            schedule.days = [(first + timedelta(7), last + timedelta(7)) for first, last in schedule.days]
         return self._timings(published, problems)
 
     def _timings(self, published: datetime, problems: list[str]) -> list[Timing]:
@@ -87,9 +82,7 @@ class Timeline:
         """Return the schedule with the days or hours that it leaves to the others."""
         if own.days and not own.has_clock:
             return [_at_the_same_hours(own, others)]
-        if (
-            own.has_bare_weekdays and own.has_hours and own.is_range
-        ):  # Monday to Friday, within a longer range
+        if own.has_bare_weekdays and own.has_hours and own.is_range:  # Monday to Friday, in a longer range
             for outer in others:
                 if not (outer.has_bare_weekdays or outer.has_clock) and (outer.has_end or outer.is_onward):
                     return [_on_days_of(outer, replace(own, weekdays=weekdays_in(own.days)))]
@@ -111,7 +104,7 @@ class Timeline:
         refined: list[Period] = []
         for whole in self._periods[own]:
             inside = [period for period in timed if period.overlaps(whole)]
-            refined += inside if inside and _fills(inside, whole) else [whole]
+            refined += inside if inside and _covers(inside, whole) else [whole]
         return refined
 
     def _with_end(self, own: Schedule, others: list[Schedule]) -> list[Period]:
@@ -136,13 +129,13 @@ def periods_of(schedule: Schedule, published: datetime, problems: list[str], lim
     """
     opens = opening_minute(schedule)
     closes = closing_minute(schedule, opens)
-    days = _days(schedule, published, opens, closes)
+    days = _day_ranges(schedule, published, opens, closes)
     if _is_endless(schedule, days):
         if schedule.has_hours and schedule.weekdays:
             problems.append("The hours repeat with no last day, so they are kept as one open period.")
         return [Period(_start(schedule, days[0][0], opens, published))]
     if len(days) == 1 and not _is_daily(schedule):
-        return [_once(schedule, days[0], opens, closes, published)]
+        return [_only_period(schedule, days[0], opens, closes, published)]
     if schedule.has_clock or schedule.weekdays is not None:
         chosen = list(islice(_each_day(schedule, days, 1), limit + 1)) or [days[0][0]]
         last = next(_each_day(schedule, days, -1), chosen[-1])
@@ -150,7 +143,7 @@ def periods_of(schedule: Schedule, published: datetime, problems: list[str], lim
         if len(chosen) > limit:
             problems.append(f"The hours repeat over {limit} times, so the later ones are kept as one period.")
             days[-1] = days[-1][0], last
-    return [_repeat(schedule, each, opens or 0, closes, published.tzinfo) for each in days]
+    return [_occurrence(schedule, each, opens or 0, closes, published.tzinfo) for each in days]
 
 
 def opening_minute(schedule: Schedule) -> int | None:
@@ -220,7 +213,7 @@ def _is_daily(schedule: Schedule) -> bool:
     return schedule.weekdays == EVERY_DAY and schedule.has_clock and not schedule.is_continuous
 
 
-def _repeat(
+def _occurrence(
     schedule: Schedule, days: DayRange, opens: int, closes: int | None, zone: tzinfo | None
 ) -> Period:
     start, length = instant(days[0], opens, zone), schedule.length
@@ -230,7 +223,7 @@ def _repeat(
     return Period(start, instant(days[1], end, zone))
 
 
-def _once(
+def _only_period(
     schedule: Schedule, days: DayRange, opens: int | None, closes: int | None, published: datetime
 ) -> Period:
     (first, last), zone, length = days, published.tzinfo, schedule.length
@@ -254,7 +247,9 @@ def _start(schedule: Schedule, day: date, opens: int | None, published: datetime
     return instant(day, opens or 0, published.tzinfo, schedule.opens)
 
 
-def _days(schedule: Schedule, published: datetime, opens: int | None, closes: int | None) -> list[DayRange]:
+def _day_ranges(
+    schedule: Schedule, published: datetime, opens: int | None, closes: int | None
+) -> list[DayRange]:
     today = published.date()
     if not schedule.is_dated and closes is not None and not schedule.is_past:
         is_over = opens is None and closes <= published.hour * 60 + published.minute
@@ -267,12 +262,7 @@ def _days(schedule: Schedule, published: datetime, opens: int | None, closes: in
         days[-1] = first, schedule.last - timedelta(days=is_eve)
     elif (length := schedule.length) and length.is_in_days and days == [(first, first)]:
         days[-1] = first, _last_day(first, length, schedule)
-    elif (
-        is_nightly
-        and days == [(first, first + timedelta(days=1))]
-        and schedule.weekdays is None
-        and not length
-    ):
+    elif is_nightly and days == [(first, first + timedelta(1))] and schedule.weekdays is None and not length:
         days[-1] = first, first  # "3-4 March, 22:00-05:00" is one night
     return days
 
@@ -311,6 +301,7 @@ def _at_the_same_hours(own: Schedule, others: list[Schedule]) -> Schedule:
 
 
 def _on_days_of(source: Schedule, own: Schedule) -> Schedule:
+    """Return a schedule's hours on the days of another."""
     is_one_stretch = source.has_clock and not source.has_hours
     return replace(
         own,
@@ -325,7 +316,7 @@ def _on_days_of(source: Schedule, own: Schedule) -> Schedule:
     )
 
 
-def _fills(inside: list[Period], whole: Period) -> bool:
+def _covers(inside: list[Period], whole: Period) -> bool:
     """Return whether the periods reach from the whole's first day to its last, give or take a weekend."""
     slack = timedelta(3 if whole.end is None or whole.end - whole.start > timedelta(6) else 1)
     starts_in_time = min(period.start for period in inside) < whole.start + slack

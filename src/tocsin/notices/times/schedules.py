@@ -154,12 +154,11 @@ class Calendar:
     def _by_weekday(self, day: Day, after: date | None, past: bool) -> date:
         weekday, today = day.weekday or 0, self.today
         if after:
-            return _next(after, weekday)
-        coming = _next(today, weekday)
+            return _next_weekday(after, weekday)
+        coming = _next_weekday(today, weekday)
         if day.day:
-            return next(
-                (d for d in (coming + ONE_WEEK * n for n in range(-1, 9)) if d.day == day.day), coming
-            )
+            nearby = (coming + ONE_WEEK * weeks for weeks in range(-1, 9))
+            return next((each for each in nearby if each.day == day.day), coming)
         if past or day.weeks == -1:
             return coming - ONE_WEEK if coming > today or day.weeks == -1 else coming
         if day.until_weekday is not None and day.weeks != 1 and today.weekday() > weekday:
@@ -170,21 +169,23 @@ class Calendar:
             return coming
         if weekday in self._stated:
             return self._stated[weekday]
-        return _next(self._latest, weekday) if self._latest > today + ONE_WEEK else coming
+        return _next_weekday(self._latest, weekday) if self._latest > today + ONE_WEEK else coming
 
 
-def merge_schedules(said: list[Statement], calendar: Calendar, places: SentencePlaces) -> list[Schedule]:
+def merge_schedules(
+    statements: list[Statement], calendar: Calendar, places: SentencePlaces
+) -> list[Schedule]:
     """Return a text's schedules. A later sentence may add to an earlier one, as with an end."""
-    said = _without_superseded(said)
-    calendar.expect(day for statement in said for pair in statement.days for day in pair)
+    statements = _without_superseded(statements)
+    calendar.expect(day for statement in statements for pair in statement.days for day in pair)
     schedules: list[Schedule] = []
     dated = None
-    sentences = [list(group) for _, group in groupby(said, lambda each: each.sentence)]
+    sentences = [list(group) for _, group in groupby(statements, lambda each: each.sentence)]
     if sentences and all(each.is_revision and each.role == "end" for each in sentences[0]):
         sentences.append(sentences.pop(0))  # a new end on top of the old text amends what follows it
-    for statements in sentences:
-        is_revision = any(statement.is_revision for statement in statements)
-        for new in _of_sentence(statements, calendar, dated):
+    for sentence in sentences:
+        is_revision = any(statement.is_revision for statement in sentence)
+        for new in _of_sentence(sentence, calendar, dated):
             reach = 1 if new.opens and not new.days else _MERGE_REACH
             recent = reversed(schedules[-reach:])
             related = (s for s in recent if is_revision or not have_other_places(s, new, places))
@@ -207,7 +208,7 @@ def weekdays_in(days: list[DayRange]) -> frozenset[int]:
     return frozenset((a.weekday() + step) % 7 for a, b in days for step in range((b - a).days % 7 + 1))
 
 
-def _next(start: date, weekday: int) -> date:
+def _next_weekday(start: date, weekday: int) -> date:
     return start + timedelta((weekday - start.weekday()) % 7)
 
 
@@ -219,13 +220,15 @@ def _date(year: int, day: Day) -> date | None:
     return date(year, day.month, number) if 1 <= number <= length else None
 
 
-def _of_sentence(said: list[Statement], calendar: Calendar, before: Schedule | None) -> Iterator[Schedule]:
+def _of_sentence(
+    statements: list[Statement], calendar: Calendar, before: Schedule | None
+) -> Iterator[Schedule]:
     """Yield the schedules of one sentence. A statement joins the last unless it contradicts it."""
-    years = (day for statement in said for pair in statement.days for day in pair if day.year)
+    years = (day for statement in statements for pair in statement.days for day in pair if day.year)
     near = next((found for day in years if (found := Calendar(calendar.today).date_of(day))), None)
-    current = Schedule(sentence=said[0].sentence)
+    current = Schedule(sentence=statements[0].sentence)
     previous = None
-    for statement, following in zip_longest(said, said[1:]):
+    for statement, following in zip_longest(statements, statements[1:]):
         is_end = _is_end(statement, previous, following, current)
         if is_end:
             statement.role = "end"
@@ -247,6 +250,7 @@ def _of_sentence(said: list[Statement], calendar: Calendar, before: Schedule | N
 def _is_end(
     statement: Statement, previous: Statement | None, following: Statement | None, current: Schedule
 ) -> bool:
+    """Return whether a statement gives the end of the schedule that is being built."""
     if statement.role or not previous:
         return statement.role == "end" or (not statement.role and statement.follows("TO"))
     link = statement.link
@@ -372,13 +376,13 @@ def _add_clocks(schedule: Schedule, statement: Statement) -> bool:
     return True
 
 
-def _without_superseded(said: list[Statement]) -> list[Statement]:
+def _without_superseded(statements: list[Statement]) -> list[Statement]:
     """Drop former times, unless nothing takes their place: work put off a day keeps its hours."""
-    current = [statement for statement in said if not statement.is_superseded]
+    current = [statement for statement in statements if not statement.is_superseded]
     has_clocks = any(statement.clocks for statement in current)
     if not any(statement.days for statement in current):
-        return [s for s in said if not (s.is_superseded and s.clocks and has_clocks)]
-    hours = [replace(statement, link=Symbol.WORD) for statement in said if len(statement.clocks) == 2]
+        return [s for s in statements if not (s.is_superseded and s.clocks and has_clocks)]
+    hours = [replace(statement, link=Symbol.WORD) for statement in statements if len(statement.clocks) == 2]
     return current if has_clocks else current + hours[:1]
 
 

@@ -8,7 +8,7 @@ from tocsin.streets.parser.extents import share_type
 from tocsin.streets.parser.identifiers import numbers
 from tocsin.streets.parser.mentions import Mention, Mentions
 from tocsin.streets.parser.text import Read, Text
-from tocsin.streets.places import Address, Area, Crossing
+from tocsin.streets.places import Address, Area, Crossing, FoundPlace
 
 _LONGEST_LIST = 24
 _GAP = 6  # tokens between the sides of an area: "Oak Street to the north, and"
@@ -32,7 +32,7 @@ class Lists:
         if not is_plural:  # a capital alone does not make a member
             belongs = [each.is_marked or each.is_known or text.keys[each.first] == '"' for each in members]
             members = members[: max(1, [*belongs, False].index(False))]
-        return [self._completed(member, members, is_plural) for member in members]
+        return [self._with_shared_words(member, members, is_plural) for member in members]
 
     def _next_member(self, members: list[Mention]) -> Mention | None:
         text, head, last = self._text, members[0], members[-1]
@@ -71,7 +71,9 @@ class Lists:
         if len(members) < 2 or any(member.family != "street" and member.is_marked for member in members):
             return None
         if len(members) > 2:
-            is_block = self._is_heading(first, after) and text.keys[after] == ":" and self._enclose(members)
+            is_block = (
+                self._is_heading(first, after) and text.keys[after] == ":" and self._form_a_ring(members)
+            )
             return self._area(first, members) if is_block else None
         street, cross = members
         is_joined = text.word(street.after, "and") and not text.word(after, "between")
@@ -113,7 +115,7 @@ class Lists:
             return self._area(at, sides) if len(sides) > 2 else None
         if start := text.word(at, "between"):
             sides = self._sides(start, 0)
-            return self._area(at, sides) if len(sides) > 2 and self._enclose(sides) else None
+            return self._area(at, sides) if len(sides) > 2 and self._form_a_ring(sides) else None
         return None
 
     def numbers_then_street(self, at: int) -> Read | None:
@@ -152,14 +154,12 @@ class Lists:
         if text.skip(at, "number") == at and not (may_go_unsigned and at == street.after):
             return None
         items = numbers(text, at) if _has_houses(street) else []
-        found = [
-            text.found(
-                Address(street.name, text.keys[first], text.keys[last] if last > first else ""),
-                (street.first, street.after),
-                (at if first == items[0][0] else first, last + 1),
+        found: list[FoundPlace] = []
+        for first, last in items:
+            address = Address(street.name, text.keys[first], text.keys[last] if last > first else "")
+            found.append(
+                text.found(address, (street.first, street.after), (first if found else at, last + 1))
             )
-            for first, last in items
-        ]
         return (found, items[-1][1] + 1) if items else None
 
     def _crossing(self, at: int, start: int) -> Read | None:
@@ -200,13 +200,13 @@ class Lists:
         names = tuple(share_type(self._text, side, sides[-1]) for side in sides)
         return self._text.read(Area(names), at, sides[-1].after)
 
-    def _enclose(self, sides: list[Mention]) -> bool:
+    def _form_a_ring(self, sides: list[Mention]) -> bool:
         if len(sides) > 8:
             return False
         corners = [pair for pair in combinations(sides, 2) if self._network.meet(pair[0].name, pair[1].name)]
         return all(sum(side in corner for corner in corners) >= 2 for side in sides)
 
-    def _completed(self, member: Mention, members: list[Mention], is_plural: bool) -> Mention:
+    def _with_shared_words(self, member: Mention, members: list[Mention], is_plural: bool) -> Mention:
         text, language, head = self._text, self._text.language, members[0]
         name = share_type(text, member, members[-1])
         opening = text.keys[head.first]

@@ -16,7 +16,7 @@ class Mention(NamedTuple):
     after: int
     name: str
     family: Family
-    is_marked: bool  # by a type or a quadrant; a bare name counts only where the grammar expects one
+    is_marked: bool  # by a type or a quadrant, as "Oak St" and "NW Oak" are and a bare "Oak" is not
     is_known: bool  # the city has it
 
 
@@ -110,7 +110,7 @@ class Mentions:
         if self._text.is_one_case(first):
             natural = next((n for n in range(natural, first, -1) if self._is_known(first, n)), first + 1)
         has_hint = self._keys[natural] in self._language.hints and not self._tokens[natural - 1].is_dotted
-        return self._bare(first, natural + has_hint)
+        return self._without_type(first, natural + has_hint)
 
     def _known(self, first: int, natural: int) -> Mention | None:
         """Return the longest of the city's own names, where it has a type or holds small words."""
@@ -120,7 +120,7 @@ class Mentions:
             if self._text.is_typed(first, after) and self._text.looks_named(first, after):
                 return self._mention(first, self._with_direction(first, after))
             if after > natural and (natural > first or self._tokens[first].is_capital):
-                return self._bare(first, after)
+                return self._without_type(first, after)
         return None
 
     def _similar(self, first: int, natural: int, typed: list[int]) -> int:
@@ -145,7 +145,7 @@ class Mentions:
         is_street = last.is_capital or self._text.is_plural(after - 1) or (is_usual and is_expected)
         return after if is_street else 0
 
-    def _bare(self, first: int, after: int) -> Mention:
+    def _without_type(self, first: int, after: int) -> Mention:
         keys, language = self._keys[first:after], self._language
         is_marked = len(keys) > 1 and self._is_known(first, after)
         if len(keys) > 1 and language.last_types and keys[0] in language.directions:
@@ -183,12 +183,9 @@ class Mentions:
         if key in self._language.modifiers or key in self._language.directions:
             return False
         before = self._tokens[first - 1]
-        has_cases = not self._text.is_one_case(first)
-        if has_cases and (
-            before.kind == "word" and before.text.islower() and not self._text.is_opening(first)
-        ):
-            return False
-        if has_cases and key in self._names.vocabulary and key not in self._language.last_types:
+        is_mid_sentence = before.kind == "word" and before.text.islower() and not self._text.is_opening(first)
+        is_in_names = key in self._names.vocabulary and key not in self._language.last_types
+        if (is_mid_sentence or is_in_names) and not self._text.is_one_case(first):
             return False
         return any(self._is_known(start, after) for after in typed for start in range(first + 1, after - 1))
 

@@ -26,7 +26,7 @@ class _Subject:
     """Streets named together, which a later extent may narrow."""
 
     streets: list[Mention]
-    slots: list[int | None]  # where each is listed as a whole street
+    slots: list[int | None]  # the index of each among the found places, if it was kept as a whole street
     is_open: bool = True  # no extent has narrowed it yet
 
     @property
@@ -41,7 +41,11 @@ class _Reader:
         self._extents = Extents(text, self._mentions)
         self._lists = Lists(text, self._mentions, network)
         self._found: list[FoundPlace | None] = []
-        self._subjects = _Subjects(text, self._mentions, self._extents, self._lists, network)
+        self._recent: list[_Subject] = []  # the last three, any of which an extent may be about
+
+    @property
+    def _latest(self) -> _Subject | None:
+        return self._recent[-1] if self._recent else None
 
     def read(self) -> list[FoundPlace]:
         text, language, vocabulary = self._text, self._text.language, self._network.names.vocabulary
@@ -53,28 +57,27 @@ class _Reader:
                 at += 1
             else:
                 at = self._step(at) or at + 1
-        return _with_block_districts(
-            sorted(filter(None, self._found), key=lambda found: found.start), text.source
-        )
+        in_order = sorted(filter(None, self._found), key=lambda found: found.start)
+        return _with_block_districts(in_order, text.source)
 
     def _step(self, at: int) -> int:
+        """Try each rule at a position, and return the position after what was read, or 0."""
         text = self._text
-        token = text.tokens[at]
         if read := identifiers.identified_places(text, self._sites, at) or self._lists.introduced(at):
             return self._keep(read)
-        if after := self._extent(at) or self._bare_ends(at):
+        if after := self._read_extent(at) or self._read_bare_ends(at):
             return after
-        if token.is_capital and (read := identifiers.stop_named_first(text, self._sites, at)):
+        if text.tokens[at].is_capital and (read := identifiers.stop_named_first(text, self._sites, at)):
             return self._keep(read)
         if mention := self._mentions.at(at):
-            return self._names(mention)
+            return self._read_names(mention)
         return self._keep(read) if (read := self._lists.numbers_then_street(at)) else 0
 
     def _keep(self, read: Read) -> int:
         self._found += read[0]
         return read[1]
 
-    def _names(self, mention: Mention) -> int:
+    def _read_names(self, mention: Mention) -> int:
         if read := self._lists.street_then_numbers(mention):
             return self._keep(read)
         members = self._lists.starting_with(mention)
@@ -85,39 +88,39 @@ class _Reader:
             is_place = self._lists.stands_alone(member, members)
             slots.append(len(self._found) if is_place else None)
             if is_place:
-                self._found.append(self._text.found(_whole_place(member), (member.first, member.after)))
+                self._found.append(self._text.found(_whole(member), (member.first, member.after)))
         last = members[-1]
         is_named = last.is_known or self._text.word(last.after, "between", "from", "with", "at")
         if (last.family in ("street", "square")) if last.is_marked else is_named:
-            self._subjects.add(_Subject(members, slots))
+            self._recent = [*self._recent[-2:], _Subject(members, slots)]
             at = self._text.past_mark(self._text.past_mark(last.after, ",:-"), "(")
-            return self._extent(at, is_adjacent=True) or last.after
+            return self._read_extent(at, is_adjacent=True) or last.after
         return last.after
 
-    def _extent(self, at: int, *, is_adjacent: bool = False) -> int:
+    def _read_extent(self, at: int, *, is_adjacent: bool = False) -> int:
         if not (extent := self._extents.at(at, is_adjacent=is_adjacent)):
             return 0
-        if subject := self._subjects.of(at, extent, is_adjacent):
+        if subject := self._subject_of(at, extent, is_adjacent):
             return self._narrow(subject, at, extent)
         if extent.is_pair:
-            return self._without_street(at, extent) if _is_introduced(self._text, at) else 0
+            return self._keep_without_street(at, extent) if _is_introduced(self._text, at) else 0
         start = extent.limits[0]
         if start.end.metres and start.is_firm and not self._lists.opens_crossing(start.mention):
-            return self._keep(self._text.read(_narrowed_place("", extent), at, extent.after))
+            return self._keep(self._text.read(_part_of("", extent), at, extent.after))
         return 0
 
-    def _bare_ends(self, at: int) -> int:
+    def _read_bare_ends(self, at: int) -> int:
         """Read "Oak Street closed 1st Avenue to 2nd Avenue". Two streets that meet would be a route."""
-        subject = self._subjects.latest
-        if not (subject and self._subjects.is_waiting(at) and self._mentions.at(at)):
+        subject = self._latest
+        if not (subject and self._is_waiting(at) and self._mentions.at(at)):
             return 0
         extent = self._extents.at(at, is_adjacent=True)
-        if not extent or not extent.is_pair or not self._subjects.meets(subject.streets[-1], extent):
+        if not extent or not extent.is_pair or not self._meets(subject.streets[-1], extent):
             return 0
         is_route = self._network.meet(*(limit.end.street for limit in extent.limits))
         return 0 if is_route else self._narrow(subject, at, extent)
 
-    def _without_street(self, at: int, extent: Extent) -> int:
+    def _keep_without_street(self, at: int, extent: Extent) -> int:
         """Keep two ends whose street is unknown, so that they do not pass for whole streets."""
         start, end = (limit.end for limit in extent.limits)
         is_enough = any if self._text.word(at, "between") else all
@@ -125,21 +128,20 @@ class _Reader:
             return 0
         if (start.number or end.number) and start.street not in ("", end.street):
             return 0
-        latest = self._subjects.latest
+        latest = self._latest
         if latest and latest.after == at and latest.after - latest.streets[-1].first > 1:
             return self._narrow(latest, at, extent)
         street = end.street if start.number else ""
-        return self._keep(self._text.read(_narrowed_place(street, extent), at, extent.after))
+        return self._keep(self._text.read(_part_of(street, extent), at, extent.after))
 
     def _narrow(self, subject: _Subject, at: int, extent: Extent) -> int:
+        """Keep the part of the streets that an extent gives, in place of the whole streets."""
         text, last = self._text, subject.streets[-1]
         is_own = subject.is_open and (last.first > at or text.same_sentence(at, last.after - 1))
         for street, slot in zip(subject.streets, subject.slots, strict=True):
-            if street is last or (extent.is_pair and self._subjects.meets(street, extent)):
+            if street is last or (extent.is_pair and self._meets(street, extent)):
                 ranges = [(street.first, street.after)] if is_own else []
-                self._found.append(
-                    text.found(_narrowed_place(street.name, extent), *ranges, (at, extent.after))
-                )
+                self._found.append(text.found(_part_of(street.name, extent), *ranges, (at, extent.after)))
                 if slot is not None and is_own:
                     self._found[slot] = None
         subject.is_open = False
@@ -155,47 +157,29 @@ class _Reader:
             after = self._keep(text.read(Crossing(street.name, cross.name), cross.first, cross.after))
         return after
 
-
-class _Subjects:
-    """The last few streets that the text has named, any of which an extent may be about."""
-
-    def __init__(
-        self, text: Text, mentions: Mentions, extents: Extents, lists: Lists, network: Network
-    ) -> None:
-        self._text, self._mentions, self._extents = text, mentions, extents
-        self._lists, self._network = lists, network
-        self._recent: list[_Subject] = []
-
-    @property
-    def latest(self) -> _Subject | None:
-        return self._recent[-1] if self._recent else None
-
-    def add(self, subject: _Subject) -> None:
-        self._recent = [*self._recent[-2:], subject]
-
-    def of(self, at: int, extent: Extent, is_adjacent: bool) -> _Subject | None:
+    def _subject_of(self, at: int, extent: Extent, is_adjacent: bool) -> _Subject | None:
         """Return the street that an extent is about: first by the map, then by the wording alone."""
         following, is_explicit = self._street_after(extent)
         later = _Subject([following], [None]) if following else None
         if following and is_explicit:
-            is_plain = extent.is_pair and following.is_marked and not self.is_waiting(at)
-            if is_plain or self.meets(following, extent):
+            is_plain = extent.is_pair and following.is_marked and not self._is_waiting(at)
+            if is_plain or self._meets(following, extent):
                 return later
         for subject in reversed(self._recent):
-            if self._fits(subject, at, extent, is_adjacent and subject is self.latest):
+            if self._fits(subject, at, extent, is_adjacent and subject is self._latest):
                 return subject
         if not extent.is_pair or not _is_introduced(self._text, at):
             return None
-        if following and self.meets(following, extent):
+        if following and self._meets(following, extent):
             return later
         return next((each for each in reversed(self._recent) if self._is_presumed(each, at, extent)), None)
 
-    def is_waiting(self, at: int) -> bool:
+    def _is_waiting(self, at: int) -> bool:
         """Return whether a street was named just before a position, and has no extent yet."""
-        latest = self.latest
+        latest = self._latest
         return bool(latest and latest.is_open and latest.streets[-1].is_marked and self._is_close(latest, at))
 
-    def meets(self, street: Mention, extent: Extent) -> bool:
+    def _meets(self, street: Mention, extent: Extent) -> bool:
         """Return whether the map has the street meet each cross street of an extent."""
         crosses = [limit.end.street for limit in extent.limits if limit.mention]
         return bool(crosses) and all(self._network.meet(street.name, cross) for cross in crosses)
@@ -208,14 +192,14 @@ class _Subjects:
         if extent.is_pair:
             is_firm = _is_introduced(self._text, at) and all(limit.is_firm for limit in limits)
             is_plain = is_firm or any(limit.end.metres for limit in limits)
-            return (is_plain and is_adjacent and street.is_marked) or self.meets(street, extent)
+            return (is_plain and is_adjacent and street.is_marked) or self._meets(street, extent)
         if not subject.is_open or not (is_adjacent or self._is_close(subject, at)):
             return False
         if extent.is_point and self._lists.opens_crossing(limits[0].mention) and not is_adjacent:
             return False
         is_aside = extent.is_point and self._text.keys[subject.after] == ","
         is_plain = is_adjacent and street.is_marked and limits[0].is_firm and not is_aside
-        return is_plain or self.meets(street, extent)
+        return is_plain or self._meets(street, extent)
 
     def _is_presumed(self, subject: _Subject, at: int, extent: Extent) -> bool:
         """Return whether the wording alone makes it so, though the map does not bear it out."""
@@ -252,13 +236,13 @@ def _is_introduced(text: Text, at: int) -> bool:
     return bool(text.word(at, "between", "from", "at", "for"))
 
 
-def _whole_place(mention: Mention) -> Place:
+def _whole(mention: Mention) -> Place:
     if mention.family == "street":
         return Street(mention.name)
     return District(mention.name) if mention.family == "district" else Landmark(mention.name)
 
 
-def _narrowed_place(street: str, extent: Extent) -> Place:
+def _part_of(street: str, extent: Extent) -> Place:
     start, end = (limit.end if limit else None for limit in (extent.start, extent.end))
     if extent.is_point and start:
         return Crossing(street, start.street, start.metres, start.direction)
