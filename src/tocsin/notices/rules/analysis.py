@@ -131,8 +131,9 @@ def _set_aside_signatures(scan: Scan) -> None:
         and not scan.layout.sentences[mention.sentence].is_item
         and not offices.isdisjoint(range(mention.sentence - 1, mention.sentence + 2))
     ]
-    for mention in signed if len(signed) < len(affected) else ():
-        mention.role = "contact"
+    if len(signed) < len(affected):
+        for mention in signed:
+            mention.role = "contact"
 
 
 def _set_aside_venues(scan: Scan) -> None:
@@ -166,8 +167,8 @@ def _set_aside_causes(scan: Scan) -> None:
 
 def _restore_if_none_left(scan: Scan) -> None:
     """Restore places if none is left: "Oak Street stays open during paving" is about Oak Street."""
-    has_no_detour = not scan.roles.sentences("detour")
-    for role in ("bearing", "advice", "background", "open", *["directions"] * has_no_detour):
+    route = () if scan.roles.tagged("detour") else ("directions",)  # with no detour, it is a race's route
+    for role in ("bearing", "advice", "background", "open", *route):
         if any(role == "open" or not isinstance(mention.place, District) for mention in _affected(scan)):
             return
         for mention in scan.mentions:

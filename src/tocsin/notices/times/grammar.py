@@ -32,8 +32,8 @@ def parse(tokens: list[Token], has_twelve_hours: bool) -> list[Token]:
                 reached = match.end()
         tokens = rewritten + tokens[reached:]
         row = row_of(tokens)
-    for token in () if has_twelve_hours else _only(tokens, "[CLOCK MAYBE_CLOCK]"):
-        if not token.value.half:
+    for token in _only(tokens, "[CLOCK MAYBE_CLOCK]"):
+        if not (has_twelve_hours or token.value.half):
             token.value = Clock(token.value.minutes, "likely")
     return tokens
 

@@ -103,8 +103,8 @@ def find_statements(tokens: list[Token], text: str) -> list[Statement]:
         statement.is_superseded = match.start() in superseded
         statement.role = _role(link, row[match.start() : match.start() + 8])
         statement.is_revision = Symbol.EXTENDED in link or (Symbol.MOVED in link and statement.role == "end")
-        if statement.is_ending:
-            _start_at_earlier_end(found[-4:], tokens[match.start() - len(link) - 1].symbol != Symbol.STOP)
+        if statement.is_ending and tokens[match.start() - len(link) - 1].symbol != Symbol.STOP:
+            _start_at_earlier_end(found[-4:])
         found.append(statement)
         reached = match.end()
     if found and found[0].is_ending and found[0].days and not any(later.days for later in found[1:]):
@@ -114,12 +114,13 @@ def find_statements(tokens: list[Token], text: str) -> list[Statement]:
 
 
 def _sure_row(tokens: list[Token]) -> str:
+    """Return the row of symbols. With the places gone, what might be a day or a clock is one."""
     return row_of(tokens).replace(Symbol.MAYBE_CLOCK, Symbol.CLOCK).replace(Symbol.MAYBE_DAY, Symbol.DAY)
 
 
-def _start_at_earlier_end(before: list[Statement], is_same_sentence: bool) -> None:
+def _start_at_earlier_end(before: list[Statement]) -> None:
     """Make a start of the first end in "service ends at eight and resumes at five"."""
-    for statement in reversed(before if is_same_sentence else []):
+    for statement in reversed(before):
         if statement.is_ending and statement.clocks and not statement.is_superseded:
             statement.role = "start"
         if not statement.is_adjacent:
@@ -146,8 +147,8 @@ def _statement(own: list[Token], symbol: Symbol, link: str) -> Statement:
 
 def _ranges(own: list[Token]) -> Iterator[tuple[Day, Day]]:
     weeks = own[-1].value.weeks  # "Tuesday to Thursday next week"
-    for token in own if weeks else ():
-        if token.symbol == Symbol.DAY and token.value.weeks is None:
+    for token in own:
+        if weeks and token.symbol == Symbol.DAY and token.value.weeks is None:
             token.value = replace(token.value, weeks=weeks)
     for match in pattern(_DAYS).finditer(_sure_row(own)):
         yield own[match.start()].value, own[match.end() - 1].value

@@ -34,7 +34,9 @@ def identified_places(text: Text, sites: Sites, at: int) -> Read | None:
 
 def stop_named_first(text: Text, sites: Sites, at: int) -> Read | None:
     """Read a stop whose name comes first, as in "the Town Hall stop"."""
-    for end in range(at + 1, at + LONGEST_NAME) if "stop" in sites.kinds else ():
+    if "stop" not in sites.kinds:
+        return None
+    for end in range(at + 1, at + LONGEST_NAME):
         if (after := text.word(end, "stop")) and text.same_sentence(end, at):
             if sites.stops_named(text.words(at, end)) and not numbers(text, after):
                 return text.read(Stop(name=text.written(at, end)), at, after)
@@ -95,8 +97,9 @@ def _stop_by_name(text: Text, sites: Sites, at: int) -> Read | None:
 
 def _past_name(text: Text, at: int) -> int:
     """Skip a name in quotation marks or brackets, if there is one. A part of it may be quoted again."""
-    closing = {'"': '"', "(": ")"}.get(text.keys[at])
-    for end in range(at + 2, at + 2 * LONGEST_NAME if closing else 0):
+    if not (closing := {'"': '"', "(": ")"}.get(text.keys[at])):
+        return at
+    for end in range(at + 2, at + 2 * LONGEST_NAME):
         if text.keys[end] == "\n":
             break
         following = text.tokens[end + 1]

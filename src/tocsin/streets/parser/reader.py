@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tocsin.streets.graph import Network, Sites
-from tocsin.streets.parser import identifiers
 from tocsin.streets.parser.extents import Extent, Extents
+from tocsin.streets.parser.identifiers import identified_places, stop_named_first
 from tocsin.streets.parser.lists import Lists
 from tocsin.streets.parser.mentions import Mention, Mentions
 from tocsin.streets.parser.text import Read, Text
@@ -63,11 +63,11 @@ class _Reader:
     def _step(self, at: int) -> int:
         """Try each rule at a position, and return the position after what was read, or 0."""
         text = self._text
-        if read := identifiers.identified_places(text, self._sites, at) or self._lists.introduced(at):
+        if read := identified_places(text, self._sites, at) or self._lists.introduced(at):
             return self._keep(read)
         if after := self._read_extent(at) or self._read_bare_ends(at):
             return after
-        if text.tokens[at].is_capital and (read := identifiers.stop_named_first(text, self._sites, at)):
+        if text.tokens[at].is_capital and (read := stop_named_first(text, self._sites, at)):
             return self._keep(read)
         if mention := self._mentions.at(at):
             return self._read_names(mention)
@@ -90,8 +90,9 @@ class _Reader:
             if is_place:
                 self._found.append(self._text.found(_whole(member), (member.first, member.after)))
         last = members[-1]
-        is_named = last.is_known or self._text.word(last.after, "between", "from", "with", "at")
-        if (last.family in ("street", "square")) if last.is_marked else is_named:
+        is_street = last.is_marked and last.family in ("street", "square")
+        may_be_street = last.is_known or self._text.word(last.after, "between", "from", "with", "at")
+        if is_street or (may_be_street and not last.is_marked):
             self._recent = [*self._recent[-2:], _Subject(members, slots)]
             at = self._text.past_mark(self._text.past_mark(last.after, ",:-"), "(")
             return self._read_extent(at, is_adjacent=True) or last.after
@@ -260,8 +261,9 @@ def _with_block_districts(found: list[FoundPlace], source: str) -> list[FoundPla
         if isinstance(each.place, District):
             between = source[found[position - 1].end : each.start] if blocks else ""
             is_theirs = blocks and len(between) < 12 and (not district or set(between).isdisjoint(",;.\n"))
-            for earlier, number in blocks.items() if is_theirs else ():
-                found[earlier] = replace(found[earlier], place=Block(number, each.place.name))
+            if is_theirs:
+                for earlier, number in blocks.items():
+                    found[earlier] = replace(found[earlier], place=Block(number, each.place.name))
             district = "" if is_theirs else each.place.name
         blocks = {}
     return found
