@@ -5,10 +5,10 @@ BIN := .venv/bin
 UV := .uv/bin/uv
 INSTALLED := .venv/.installed
 FRONT_END := src/tocsin/web/static/.built
-FRONT_END_SOURCES := $(shell find frontend -name node_modules -prune -o -type f -print)
+FRONT_END_SOURCES := $(shell find frontend -name node_modules -prune -o -type f -print) $(wildcard src/tocsin/geo/data/*.geojson.gz)
 BENCHMARKS := ingest growth chatter streets notices watch hotspots zones markers publish api week
 
-.PHONY: run demo test lint bench reference wheel install
+.PHONY: run demo test lint bench reference types wheel install
 
 run: install
 	$(BIN)/tocsin serve $(ARGS)
@@ -24,13 +24,16 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	cd frontend && npm run check
+	cd frontend && npm run check && npm run types -- --check
 
 bench: install
 	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 reference: install
 	$(BIN)/python scripts/command_reference.py > docs/reference/commands.md
+
+types: install
+	cd frontend && npm run types
 
 wheel: $(UV)
 	$(UV) build --wheel

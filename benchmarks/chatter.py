@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 
 from benchmarks.report import at_least, at_most, finish
 from tocsin.geo import bundle
-from tocsin.signals.sources.bluesky.feed import Windows
-from tocsin.signals.sources.bluesky.frames import POSTS, BlueskyOptions
+from tocsin.signals.sources.bluesky import POSTS, BlueskyOptions, Windows
 
 FRAMES = 1_000_000
 PER_SECOND = 100

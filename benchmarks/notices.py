@@ -14,8 +14,8 @@ from pathlib import Path
 from benchmarks.report import at_least, at_most, finish
 from benchmarks.streets import Neighbourhood, add_city, write_city
 from tocsin.app.notices import Notices
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.listings import NoticeFilter
+from tocsin.notices.notice import SourceDocument
 
 SIZES = ((10_000, 2_000), (100_000, 20_000))  # street ways, and notices stored beforehand
 A_ROUND = 300

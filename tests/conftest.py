@@ -21,11 +21,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These browser tests share a server with the demo's data. The others share one that starts empty.
+ON_THE_DEMO = {f"test_{name}" for name in "every_page map reports export city_map city_notices watch".split()}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share costly fixtures go to one worker: those of a file, and all of the browser's."""
+    """Send tests that share costly fixtures to one worker: those of a file, or of a browser's server."""
     for item in items:
-        group = "browser" if item.get_closest_marker("browser") else item.module.__name__
+        group = item.module.__name__
+        if item.path.parent.name == "browser":
+            group = "browser-demo" if item.path.stem in ON_THE_DEMO else "browser-jobs"
         item.add_marker(pytest.mark.xdist_group(group))
 
 

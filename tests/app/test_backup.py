@@ -25,7 +25,7 @@ from tocsin import Tocsin
 from tocsin._core import inventory, sqlite
 from tocsin._core.clock import to_datetime
 from tocsin.app import access, backup_archive, stores
-from tocsin.app.backup import back_up, check, restore
+from tocsin.app.backup import back_up, check_backup, restore_backup
 from tocsin.app.settings import SettingsFile
 from tocsin.config import Config
 from tocsin.errors import InputError, StoreError
@@ -128,12 +128,12 @@ def test_a_backup_under_writes_holds_whole_transactions(launch, tmp_path):
             stopping.set()
     assert [writer.result() for writer in writers] == [None, None]
     with pytest.raises(StoreError, match=f"is serving .* at {server.url}; stop it"):
-        restore(data, backups[0][1], replace=True)
+        restore_backup(data, backups[0][1], replace=True)
     assert (server.stop(), list((data / "cache").glob("backup*"))) == (0, [])
 
     for at_least, path in backups:
         copy = Tocsin(path.with_suffix(""))
-        restore(copy.directory, path, replace=False)
+        restore_backup(copy.directory, path, replace=False)
         records, scores = copy.events().height, copy.buckets()
         assert (records >= at_least > 0, records % 50, scores["event_count"].sum()) == (True, 0, records)
         with closing(sqlite3.connect(copy.directory / "state.sqlite")) as db:
@@ -147,7 +147,7 @@ def test_what_a_killed_server_had_committed_is_in_the_backup(launch, tmp_path):
     Tocsin(data).ingest(write_zip(tmp_path, 20250303120000, [row()]))
     server.process.kill()
     server.process.wait()
-    restore(copy, back_up(data, tmp_path)[0], replace=False)
+    restore_backup(copy, back_up(data, tmp_path)[0], replace=False)
     assert Tocsin(copy).events().height == 1
 
 
@@ -168,15 +168,15 @@ def test_existing_data_is_replaced_only_when_told_and_then_kept(backup, tmp_path
     former = {"tocsin.toml": (b"offline = true", 0o644), "cities/old/city.msgpack": (b"old", 0o644)}
     target = fill(tmp_path / "target", former)
     with pytest.raises(InputError, match="--replace"):
-        restore(target, backup, replace=False)
+        restore_backup(target, backup, replace=False)
     sqlite.prepare(target / "state.sqlite")
     with sqlite.transaction(target / "state.sqlite") as db:
         db.execute("CREATE TABLE busy (it)")
         with pytest.raises(StoreError, match="another command is using"):
-            restore(target, backup, replace=True)
+            restore_backup(target, backup, replace=True)
     (target / "state.sqlite").unlink()
 
-    first, second = (restore(target, backup, replace=True)[1] for _ in range(2))
+    first, second = (restore_backup(target, backup, replace=True)[1] for _ in range(2))
     assert (held(first), held(second), held(target)) == (former, FILES, FILES)
     assert {entry.path for entry in back_up(target, backup)[1].files} == FILES.keys()
 
@@ -209,12 +209,14 @@ def _named(path):
 def test_a_bad_archive_is_refused_before_anything_is_touched(backup, tmp_path, change, cause):
     before = set(tmp_path.iterdir())
     with pytest.raises(InputError, match=cause):
-        restore(tmp_path / "target", rewritten(backup, change), replace=True)
+        restore_backup(tmp_path / "target", rewritten(backup, change), replace=True)
     assert set(tmp_path.iterdir()) == before
 
 
 def test_an_archive_of_the_first_release_may_hold_the_cookie_key(backup):
-    assert "cookie.key" in {entry.path for entry in check(rewritten(backup, _named("cookie.key"))).files}
+    assert "cookie.key" in {
+        entry.path for entry in check_backup(rewritten(backup, _named("cookie.key"))).files
+    }
 
 
 def test_no_damage_gives_a_traceback_or_other_data(tmp_path):
@@ -224,7 +226,7 @@ def test_no_damage_gives_a_traceback_or_other_data(tmp_path):
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]):
             backup.write_bytes(damaged)
             try:
-                assert check(backup) == manifest
+                assert check_backup(backup) == manifest
             except InputError:
                 refused += 1
     assert refused > 1.5 * len(whole)
@@ -238,7 +240,7 @@ def test_a_store_from_a_newer_tocsin_replaces_nothing(data, tmp_path):
         writer.add(inventory.SIGNALS, io.BytesIO((newer / inventory.SIGNALS).read_bytes()), 0o600)
         writer.finish(to_datetime(0), {}, {})
     with pytest.raises(StoreError, match=r"zip: signals\.duckdb was written by a newer Tocsin"):
-        restore(data, tmp_path / "newer.zip", replace=True)
+        restore_backup(data, tmp_path / "newer.zip", replace=True)
     assert held(data) == FILES
 
 
@@ -253,7 +255,7 @@ def test_a_restore_killed_at_any_step_leaves_the_old_data_or_the_new(backup, tmp
     with monkeypatch.context() as patch:
         for owner, name in ((Path, "rename"), (Path, "replace"), (os, "fsync")):
             patch.setattr(owner, name, after_a_copy(getattr(owner, name)))
-        restore(target, backup, replace=True)
+        restore_backup(target, backup, replace=True)
 
     outcomes = []
     for left in tmp_path.glob("killed-*"):

@@ -17,7 +17,7 @@ from tocsin._core import inventory, sqlite
 from tocsin._core.clock import to_datetime
 from tocsin._core.inventory import DamagedError
 from tocsin.app import access, backup_archive, stores
-from tocsin.app.backup import back_up, check, restore
+from tocsin.app.backup import back_up, check_backup, restore_backup
 from tocsin.app.workspace import Workspace
 from tocsin.cli.main import app
 from tocsin.errors import InputError, StoreError
@@ -106,7 +106,7 @@ def test_serve_and_doctor_name_the_damage_and_restore_mends_it(data, originals):
     assert [error.path.name for error in stores.find_damage(data)] == ["signals.duckdb", "state.sqlite"]
     findings = tocsin(data, "doctor", "--offline", "--format", "csv")
     assert all(f"{name} is damaged" in findings for name in ("state.sqlite", "signals.duckdb"))
-    restore(data, originals / "backup.zip", replace=True)
+    restore_backup(data, originals / "backup.zip", replace=True)
     assert tocsin(data, "zones", "list") == before
     (data / CITY).unlink()
     (data / CITY).parent.rmdir()
@@ -137,7 +137,7 @@ def test_a_whole_database_that_is_not_the_store_is_found(data, name):
 def test_what_may_be_deleted_or_left_behind_is_no_damage(data, tmp_path):
     copy = tmp_path / "copy"
     Cache(data).put("service", "question", b"answer", 1)
-    restore(copy, back_up(data, tmp_path)[0], replace=False)
+    restore_backup(copy, back_up(data, tmp_path)[0], replace=False)
     for path in (copy / "geocoders.sqlite", *copy.glob("*.lock")):
         path.unlink()
     (copy / "cities" / "killed-while-added").mkdir()
@@ -166,7 +166,7 @@ def test_check_refuses_what_restore_refuses(data, tmp_path):
             with (data / name).open("rb") as file:
                 writer.add(name, file, 0o600)
         writer.finish(to_datetime(0), {}, {})
-    for attempt in (check, lambda path: restore(tmp_path / "new", path, replace=False)):
+    for attempt in (check_backup, lambda path: restore_backup(tmp_path / "new", path, replace=False)):
         with pytest.raises(InputError, match=r"its signals\.duckdb is damaged"):
             attempt(tmp_path / "bad.zip")
 
@@ -175,7 +175,7 @@ def test_a_directory_that_has_lost_everything_is_restored_without_replace(data, 
     for path in data.iterdir():
         if path.name != inventory.FILE:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-    assert restore(data, originals / "backup.zip", replace=False)[1] is None
+    assert restore_backup(data, originals / "backup.zip", replace=False)[1] is None
     assert list(stores.find_damage(data)) == []
 
 

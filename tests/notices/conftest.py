@@ -8,9 +8,9 @@ from tests.support import town
 from tocsin.app.notices import Notices
 from tocsin.documents import Document
 from tocsin.notices import corrections
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.intake import files
 from tocsin.notices.listings import NoticeFilter
+from tocsin.notices.notice import SourceDocument
 
 # The town keeps Toronto's time. This is a Monday.
 PUBLISHED = datetime.fromisoformat("2025-03-03T07:00-05:00")

@@ -6,8 +6,8 @@ from tests.support import town
 from tocsin._core.clock import to_epoch
 from tocsin.errors import InputError
 from tocsin.notices import corrections, shapes
-from tocsin.notices.document import Ready
 from tocsin.notices.listings import Moment
+from tocsin.notices.notice import Ready
 from tocsin.notices.shapes import Shape
 from tocsin.streets.geometry import Plane
 

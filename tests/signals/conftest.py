@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from tests.support.media import Providers
 from tocsin._core.retry import Pacer
 from tocsin.app.scheduler import Scheduler
-from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
+from tocsin.signals.sources.bluesky import HANDLE, PASSWORD
 from tocsin.signals.sources.gdelt import doc_api
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy

@@ -15,7 +15,7 @@ from tocsin.errors import InputError
 from tocsin.signals import media as asking
 from tocsin.signals import videos
 from tocsin.signals.media import Query
-from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
+from tocsin.signals.sources.bluesky import HANDLE, PASSWORD
 from tocsin.signals.sources.gdelt import doc_api
 
 NOW = to_epoch("2025-03-03T12:02:00Z")

@@ -10,7 +10,7 @@ from tests.support.bluesky import post
 from tests.support.doc import article
 from tests.support.program import run
 from tests.support.standin import Reply
-from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD
+from tocsin.signals.sources.bluesky import HANDLE, PASSWORD
 
 PLACE, TITLE, AUTHOR = "quillhaven", "marmalade", "zebedee"
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from tests.support import town
 from tests.support.standin import Reply
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 
 # The town keeps Toronto's time. This is a Monday, two minutes before the tests' clock.
 PUBLISHED = datetime.fromisoformat("2025-03-03T07:00-05:00")

@@ -15,7 +15,7 @@ from tests.support.routes import filled
 from tocsin.app import health
 from tocsin.app.scheduler import Scheduler
 from tocsin.errors import StoreError
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 from tocsin.signals.store import log
 from tocsin.web import public
 from tocsin.web.app import create_app

@@ -22,7 +22,7 @@ from tocsin.alerts.messages import plain
 from tocsin.errors import InputError, TocsinError
 from tocsin.geo import countries
 from tocsin.geo.geojson import Geometry
-from tocsin.notices.intake.geometry import member
+from tocsin.notices.intake.ready import member
 from tocsin.notices.listings import UNCATEGORISED, categories_in
 from tocsin.signals.selection import Selection
 from tocsin.streets.city import Cities

@@ -59,7 +59,7 @@ def back_up(
                     _add(writer, directory, listed, path)
                 manifest = writer.finish(created, _folder_modes(directory, files), rows)
             try:
-                check(scratch / "draft", scratch=scratch)
+                check_backup(scratch / "draft", scratch=scratch)
             except InputError as error:
                 raise StoreError(
                     f"the new backup of {directory} does not restore; check the disks"
@@ -73,7 +73,7 @@ def back_up(
     return destination, manifest
 
 
-def check(
+def check_backup(
     path: Path, on_progress: OnProgress = lambda done, total: None, scratch: Path | None = None
 ) -> Manifest:
     """Refuse any archive that `restore` would. The stores are unpacked for a moment, in `scratch`."""
@@ -83,7 +83,7 @@ def check(
         return backup.manifest
 
 
-def restore(
+def restore_backup(
     directory: Path, path: Path, *, replace: bool, on_progress: OnProgress = lambda done, total: None
 ) -> tuple[Manifest, Path | None]:
     """Restore a backup, and return its manifest and the folder that holds the former contents, if any."""

@@ -23,7 +23,7 @@ from tocsin._core.health import UNUSED, Verdict, verdict
 from tocsin._core.http import Http
 from tocsin._core.llm import Model
 from tocsin._core.storage import open_storage
-from tocsin.app import access, health, retention, snapshots, stores
+from tocsin.app import access, health, signals, snapshots, stores
 from tocsin.app.notices import Notices
 from tocsin.app.rpc import operation
 from tocsin.app.targets import TargetRow
@@ -31,7 +31,7 @@ from tocsin.app.watch import Monitor, definition_of
 from tocsin.app.workspace import Workspace, check_geocoder_options, source_options
 from tocsin.app.zones import Zones
 from tocsin.errors import ConfigError, FeedError, RateLimitError, StoreError, TocsinError
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 from tocsin.signals.chatter import vocabulary
 from tocsin.signals.snapshots import layout
 from tocsin.signals.source import Feed, Poll
@@ -190,7 +190,7 @@ def _examine_services(directory: Path, offline: bool) -> Iterator[Finding]:
     options = config.load(directory)
     is_online = not (offline or options.offline)
     with access.connect(directory) as backend:
-        feeds, held_deletion = health.feeds(backend), retention.notice(backend)
+        feeds, held_deletion = health.feeds(backend), signals.retention_warning(backend)
         used = {feed.name: feed for feed in feeds if feed.state not in UNUSED}
         # A running server has just asked its sources, and providers count requests.
         if is_online and isinstance(backend, Workspace):

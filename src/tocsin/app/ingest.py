@@ -12,7 +12,7 @@ from typing import Literal, TypedDict
 import polars as pl
 
 from tocsin._core.clock import Span, to_datetime
-from tocsin.app import data_sets, retention, signals
+from tocsin.app import data_sets, signals
 from tocsin.app.rpc import Backend
 from tocsin.app.workspace import Workspace, source_options
 from tocsin.documents import Document
@@ -217,7 +217,7 @@ def ingest_uploads(
     return IngestResult(
         **asdict(report.counts),
         errors=report.errors,
-        notes=[*report.notes, *filter(None, [retention.notice(workspace)])],
+        notes=[*report.notes, *filter(None, [signals.retention_warning(workspace)])],
         first=to_datetime(first),
         last=to_datetime(last),
         questions=questions.found,

@@ -17,11 +17,10 @@ from tocsin._core.llm import Model
 from tocsin.documents import Document
 from tocsin.errors import InputError, TocsinError
 from tocsin.notices import corrections, store
-from tocsin.notices.document import NO_SOURCE, SourceDocument
 from tocsin.notices.incidents import Incident
 from tocsin.notices.intake import files
 from tocsin.notices.listings import NoticeFilter
-from tocsin.notices.notice import Added, Notice
+from tocsin.notices.notice import NO_SOURCE, Added, Notice, SourceDocument
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.runner import Pipeline, settle_open_ends
 from tocsin.notices.shapes import in_degrees

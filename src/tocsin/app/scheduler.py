@@ -14,7 +14,7 @@ from functools import partial
 
 from tocsin._core.retry import Backoff
 from tocsin._core.storage import open_storage
-from tocsin.app import alerts, retention
+from tocsin.app import alerts, signals
 from tocsin.app.notices import Notices
 from tocsin.app.poller import Poller
 from tocsin.app.snapshots import Destination, publish_to
@@ -215,7 +215,7 @@ def _warn_of_held_deletion(workspace: Workspace) -> Job:
     checked, is_held = None, False
     while True:
         if workspace.database.revision != checked:
-            checked, warning = workspace.database.revision, retention.notice(workspace)
+            checked, warning = workspace.database.revision, signals.retention_warning(workspace)
             if warning and not is_held:
                 log.warning("%s", warning)
             is_held = bool(warning)

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from tocsin._core.clock import to_datetime
 from tocsin.app.notices import Notices
 from tocsin.errors import TocsinError
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.intake.files import read_watched
-from tocsin.notices.notice import Notice
+from tocsin.notices.notice import Notice, SourceDocument
 from tocsin.notices.reader import Context
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.streets.city import City

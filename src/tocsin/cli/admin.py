@@ -109,9 +109,11 @@ def restore(
     path, aside = _path(file), None
     with terminal.progress("Checking" if check else "Restoring") as on_progress:
         if check:
-            manifest = backups.check(path, on_progress)
+            manifest = backups.check_backup(path, on_progress)
         else:
-            manifest, aside = backups.restore(context.obj, path, replace=replace, on_progress=on_progress)
+            manifest, aside = backups.restore_backup(
+                context.obj, path, replace=replace, on_progress=on_progress
+            )
     held = f"{_contents(manifest)} of {manifest.created:%Y-%m-%d %H:%M} UTC"
     _report(
         f"{path} is whole: {held}" if check else f"Restored {held} to {context.obj}", path, manifest, style

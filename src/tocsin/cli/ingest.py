@@ -64,7 +64,7 @@ def ingest(
     style: Format = Style.TABLE,
 ) -> None:
     """Load files or folders. The format is recognised, and a second load adds nothing."""
-    from tocsin.app import access, retention
+    from tocsin.app import access, signals
     from tocsin.app.ingest import choose_readers, ingest_files, parse_columns
     from tocsin.signals.loading import find_files
 
@@ -72,7 +72,7 @@ def ingest(
     files = find_files(paths)
     with access.connect(context.obj) as backend, terminal.progress("Loading") as on_progress:
         report = ingest_files(backend, files, readers, on_progress, update=update, replace=replace)
-        held = retention.notice(backend)
+        held = signals.retention_warning(backend)
     for note in filter(None, [*report.notes, held]):
         terminal.say(note)
     for error in report.errors:

@@ -93,7 +93,7 @@ def log(context: typer.Context, limit: Limit = None, style: Format = Style.TABLE
 @commands.command()
 def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     """Show each feed's health, and what to do about it."""
-    from tocsin.app import access, health, retention
+    from tocsin.app import access, health, signals
 
     headings = {
         "name": "Feed",
@@ -104,7 +104,7 @@ def sources(context: typer.Context, style: Format = Style.TABLE) -> None:
     }
     with access.connect(context.obj) as backend:
         print_listing(lambda _: [health.table(backend)], style, None, headings)
-        if held := retention.notice(backend):
+        if held := signals.retention_warning(backend):
             terminal.say(held)
 
 
@@ -133,12 +133,13 @@ def hotspots(
     """List what is unusual, most surprising first: by default in the last week, or in an old archive."""
     import polars as pl
 
-    from tocsin.app import access, hotspots
+    from tocsin.app import access
+    from tocsin.app import hotspots as app_hotspots
     from tocsin.signals.hotspots.hotspot import GEOMETRY, as_frame
 
     selection = Selection.parse(**filters)
     with access.connect(context.obj) as backend, terminal.progress("Scanning"):
-        scan = hotspots.scan(backend, selection, fdr)
+        scan = app_hotspots.scan(backend, selection, fdr)
     shown = scan.hotspots[: limit or (TABLE_ROWS if style is ShapeStyle.TABLE else None)]
     if style is not ShapeStyle.TABLE:
         terminal.write([as_frame(shown)], style, GEOMETRY)
@@ -166,17 +167,17 @@ def prune(
     """Show what retention would delete, and delete it once you confirm."""
     import polars as pl
 
-    from tocsin.app import access, retention
+    from tocsin.app import access, signals
 
     with access.connect(context.obj) as backend:
-        due = retention.due(backend)
+        due = signals.retention_due(backend)
     pruned = 0
     if due:
         terminal.say(due.description)
         if not (yes or (sys.stdin.isatty() and typer.confirm("Delete them for good?", err=True))):
             raise InputError("nothing was deleted; add --yes to confirm, or correct the date or the setting")
         with access.connect(context.obj) as backend, terminal.progress("Deleting"):
-            pruned = retention.confirm(backend, due.records)
+            pruned = signals.confirm_retention(backend, due.records)
     if style is Style.TABLE:
         print(f"Deleted {pruned:,} records." if pruned else "Retention has nothing to delete.")
     else:
@@ -202,17 +203,18 @@ def digest(
     import polars as pl
 
     from tocsin import config
-    from tocsin.app import access, digest
+    from tocsin.app import access
+    from tocsin.app import digest as app_digest
 
     connect = partial(access.connect, context.obj)
     if facts:
         with connect() as backend:
-            _, gathered = digest.prepare(backend, day, is_sent=True, regenerate=True)
+            _, gathered = app_digest.prepare(backend, day, is_sent=True, regenerate=True)
         for line in msgspec.json.format(msgspec.json.encode(gathered).decode()).split("\n"):
             print(terminal.inert(line))
         return
     model = None if template else config.load(context.obj).model
-    row = digest.write(connect, model, day, regenerate=regenerate).as_row()
+    row = app_digest.write(connect, model, day, regenerate=regenerate).as_row()
     if style is not Style.TABLE:
         terminal.write([pl.DataFrame([row], schema_overrides={"outdated": pl.String})], style)
     else:

@@ -3,8 +3,7 @@
 from rapidfuzz import fuzz
 
 from tocsin.notices import shapes
-from tocsin.notices.document import NO_SOURCE
-from tocsin.notices.notice import Notice
+from tocsin.notices.notice import NO_SOURCE, Notice
 from tocsin.notices.periods import coincide
 from tocsin.streets.geometry import Plane
 

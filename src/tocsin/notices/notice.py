@@ -1,18 +1,60 @@
 """A notice: one announced disruption, with everything that the pipeline has worked out about it."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
+from hashlib import blake2b
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.notices.document import Ready
 from tocsin.notices.periods import Timespan, extent, freshness, in_zone
 from tocsin.notices.reader import Category, Extraction, Part, Period, Site
 from tocsin.notices.revisions import Author, Change, Facts, Revision, day
 from tocsin.notices.shapes import Shape
 from tocsin.streets.places import Place
+
+MAX_TEXT = 2**20  # characters
+NO_SOURCE = "manual"
+
+
+class Ready(Struct, frozen=True, kw_only=True):
+    """The shapes, times and status that a publisher gives as data, which need no reading or geocoding."""
+
+    features: tuple[dict[str, Any], ...] = ()  # valid GeoJSON, in WGS84
+    categories: tuple[Category, ...] = ()
+    periods: tuple[Period, ...] = ()
+    relevant: bool = True
+    city_wide: bool = False
+    cancelled: bool = False
+    postponed: bool = False
+    reopened: bool = False
+    problems: tuple[str, ...] = ()  # what was repaired or dropped, as sentences
+
+
+class SourceDocument(Struct, frozen=True, kw_only=True):
+    """The input of the pipeline. Within a city and a source, a repeated `id` is a revision."""
+
+    id: str
+    text: str  # plain or markdown, with the title as its first line
+    published: datetime | None = None  # aware
+    source: str = NO_SOURCE
+    url: str = ""  # an http(s) link to the original
+    ready: Ready | None = None
+    trust: float = 0.5  # in its source, from 0 to 1; [notices.trust] overrides it
+    has_own_id: bool = True  # if not, `id` is a hash of its content
+    is_dated: bool = True  # if not, `published` is only the time at which it was stored
+    file: str = ""  # the path from which the operator added it
+    saved: datetime | None = None  # when that file was last written, if that is known
+
+    @property
+    def digest(self) -> bytes:
+        """A hash of the content that ignores the date, letter case, spacing and punctuation."""
+        words = re.findall(r"\w+", self.text.casefold())
+        return blake2b(msgspec.json.encode([words, self.ready]), digest_size=16).digest()
+
 
 CORRECTION = "correction"  # the name of the operator's step in the audit trail
 

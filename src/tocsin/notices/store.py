@@ -17,9 +17,8 @@ from msgspec.structs import replace
 from tocsin._core.clock import DAY, HOUR, MINUTE, Span, to_datetime
 from tocsin._core.sqlite import Connection, Database
 from tocsin.errors import NotFoundError
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import MAX_DISTANCE, Incident
-from tocsin.notices.notice import Notice
+from tocsin.notices.notice import Notice, SourceDocument
 from tocsin.notices.periods import FOREVER
 from tocsin.notices.shapes import in_degrees, quality_of
 from tocsin.streets.places import Box

@@ -32,8 +32,8 @@ from tocsin.errors import (
 )
 from tocsin.signals import videos
 from tocsin.signals.sources import replies
-from tocsin.signals.sources.bluesky.frames import BlueskyOptions
-from tocsin.signals.sources.bluesky.search import PostSearch
+from tocsin.signals.sources.bluesky import BlueskyOptions
+from tocsin.signals.sources.bluesky_search import PostSearch
 from tocsin.signals.sources.gdelt import doc_api
 from tocsin.signals.sources.gdelt.articles import Article
 from tocsin.signals.sources.gdelt.streams import GdeltOptions

@@ -48,7 +48,7 @@ async def _visible_notices(request: Request, site: CurrentSite) -> Notices | pub
 
 Visible = Annotated[Selection, Depends(_visible)]  # all world records that the asker may see
 VisibleNotices = Annotated[Notices | public.PublicNotices, Depends(_visible_notices)]
-Words = Annotated[
+CommaList = Annotated[
     list[str] | None, Query(max_length=100, description="Repeated, or a comma list. Any may match.")
 ]
 

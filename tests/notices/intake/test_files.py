@@ -17,8 +17,8 @@ from tests.support import town
 from tests.support.pdf import pdf
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.notices.document import MAX_TEXT
 from tocsin.notices.intake import files
+from tocsin.notices.notice import MAX_TEXT
 
 WORDS = "Без вода на ул. „Дъб“ между ул. „Рила“ и ул. „Пирин“.\n\nУтре от 9 до 17 часа, в целия район."
 POINT = {"type": "Point", "coordinates": town.at(100, 100)}

@@ -6,8 +6,8 @@ import pytest
 from tests.support import town
 from tocsin._core.clock import to_epoch
 from tocsin.notices import store
-from tocsin.notices.document import Ready, SourceDocument
 from tocsin.notices.listings import Moment, notice_row
+from tocsin.notices.notice import Ready, SourceDocument
 from tocsin.notices.reader import Period
 from tocsin.streets.city import City
 

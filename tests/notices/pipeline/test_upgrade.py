@@ -6,8 +6,8 @@ from pathlib import Path
 from tests.released.make import NOTICES
 from tocsin._core.clock import to_epoch
 from tocsin.app.notices import Notices
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.listings import Moment, NoticeFilter, notice_row
+from tocsin.notices.notice import SourceDocument
 
 
 def test_stored_open_ends_become_null_and_only_stated_ones_last(tmp_path):

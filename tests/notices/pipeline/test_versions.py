@@ -11,7 +11,7 @@ from tests.notices.conftest import PUBLISHED
 from tocsin._core.clock import DAY
 from tocsin.cli.main import app
 from tocsin.errors import InputError
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 
 OAK = "Oak Street between 2nd Avenue and 4th Avenue"
 TOMORROW = f"No water tomorrow from 9 am to 3 pm on {OAK}."

@@ -3,7 +3,7 @@ import pytest
 from tests.support import model as said
 from tocsin._core import llm
 from tocsin._core.clock import MINUTE
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 
 OAK = "Water will be off on Oak Street between 2nd Avenue and 4th Avenue on Tuesday from 9 am to 5 pm."
 TIMES = [said.when("Tuesday from 9 am to 5 pm", "2025-03-04 09:00", "2025-03-04 17:00")]

@@ -6,12 +6,12 @@ import pytest
 from tests.support.bluesky import Jetstream
 from tests.support.scoring import scoring, skip_scoring  # noqa: F401
 from tests.support.telegram import Telegram
-from tocsin.signals.sources.bluesky import jetstream
+from tocsin.signals.sources import bluesky
 
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(jetstream, "SECONDS_PER_CHUNK", 0.03)
+    monkeypatch.setattr(bluesky, "SECONDS_PER_CHUNK", 0.03)
     monkeypatch.setattr("tocsin.signals.sources.telegram.feed.SECONDS_BETWEEN_REQUESTS", 0)
 
 

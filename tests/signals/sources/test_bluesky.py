@@ -9,9 +9,8 @@ from tocsin._core.clock import DAY, HOUR, to_epoch
 from tocsin.errors import StoreError
 from tocsin.signals.batch import Batch
 from tocsin.signals.selection import Selection
-from tocsin.signals.sources.bluesky import jetstream
-from tocsin.signals.sources.bluesky.feed import Windows
-from tocsin.signals.sources.bluesky.frames import BlueskyOptions
+from tocsin.signals.sources import bluesky
+from tocsin.signals.sources.bluesky import BlueskyOptions, Windows
 from tocsin.signals.store import coverage
 
 NOON = to_epoch("2025-03-03T12:00")
@@ -151,7 +150,7 @@ def test_refusals_move_to_the_next_host_ever_more_slowly(polled, open_host):
 
 
 def test_a_silent_host_is_left(polled, open_host, monkeypatch):
-    monkeypatch.setattr(jetstream, "LONGEST_SILENCE", 0.05)
+    monkeypatch.setattr(bluesky, "LONGEST_SILENCE", 0.05)
     feed = polled(open_host())
     feed.turn()
     assert "sent nothing" in feed.health["detail"]

@@ -27,7 +27,7 @@ from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones
 from tocsin.errors import StatusError
-from tocsin.notices.document import SourceDocument
+from tocsin.notices.notice import SourceDocument
 from tocsin.signals.sources import fixtures
 from tocsin.streets.geometry import Pairs, Plane, as_geojson
 from tocsin.streets.importers.city import CitySpec, add_city

@@ -19,9 +19,9 @@ from tocsin import documents
 from tocsin._core.clock import now, to_datetime
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.intake import formats, json_rows, ready
 from tocsin.notices.intake.rows import Dates, Row, within_limit
+from tocsin.notices.notice import SourceDocument
 from tocsin.streets.city import City
 
 MAX_LABEL = 2_000  # characters of an id, an address or a source's name

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tocsin.errors import InputError
-from tocsin.notices.intake.geometry import GEOMETRIES, kind_of, member
+from tocsin.notices.intake.ready import GEOMETRIES, kind_of, member
 from tocsin.notices.intake.rows import DECODER, File, Row, bare, embedded, fields_of
 
 _START = re.compile(r"""[\s\x1e]*+(?:\[\s*+)*+(?:\{\s*+["'\u201c}]|\]\s*+\Z)|\s*+\[{3}""")

@@ -16,7 +16,7 @@ from tocsin._core.clock import to_datetime
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.formats.text import tidy
-from tocsin.notices.document import MAX_TEXT
+from tocsin.notices.notice import MAX_TEXT
 
 Fields = dict[str, Any]
 

@@ -14,9 +14,9 @@ from tocsin.notices.rules import amendments
 from tocsin.notices.rules.amendments import as_postponed
 from tocsin.notices.rules.analysis import Analysis
 from tocsin.notices.rules.clauses import VERBS
-from tocsin.notices.rules.rescheduler import Rescheduler
 from tocsin.notices.rules.words import language_of
-from tocsin.notices.times.symbols import Symbol
+from tocsin.notices.times.rescheduler import Rescheduler
+from tocsin.notices.times.tokens import Symbol
 from tocsin.streets import places
 from tocsin.streets.places import Coordinates, End, Place
 

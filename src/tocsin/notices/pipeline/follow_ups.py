@@ -12,8 +12,7 @@ from tocsin._core.clock import ALL_TIME
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import comparison, shapes, store
-from tocsin.notices.document import SourceDocument
-from tocsin.notices.notice import Link, Notice, Update
+from tocsin.notices.notice import Link, Notice, SourceDocument, Update
 from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools

@@ -14,9 +14,8 @@ from tocsin._core.sqlite import Connection, Database
 from tocsin.config import NoticeOptions
 from tocsin.errors import InputError, ModelError, TocsinError
 from tocsin.notices import incidents, store
-from tocsin.notices.document import SourceDocument
 from tocsin.notices.incidents import Match
-from tocsin.notices.notice import Added, Link, Notice, Outcome
+from tocsin.notices.notice import Added, Link, Notice, Outcome, SourceDocument
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.tools import ModelSession, Tools

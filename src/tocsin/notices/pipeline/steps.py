@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from tocsin.errors import ModelError, StoreError
 from tocsin.notices import corrections, incidents, revisions, shapes, store
-from tocsin.notices.document import Ready, SourceDocument
-from tocsin.notices.notice import AuditEntry, Notice, Unplaced, Update
+from tocsin.notices.notice import AuditEntry, Notice, Ready, SourceDocument, Unplaced, Update
 from tocsin.notices.periods import coincide, in_zone, local
 from tocsin.notices.pipeline.tools import DeferredError, ModelSession, Tools
 from tocsin.notices.reader import Category, Extraction, Part, Period, Site

@@ -13,8 +13,7 @@ from tocsin._core.clock import to_datetime
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import comparison, revisions, store
-from tocsin.notices.document import NO_SOURCE, SourceDocument
-from tocsin.notices.notice import CORRECTION, Correction, Notice, Outcome, Update
+from tocsin.notices.notice import CORRECTION, NO_SOURCE, Correction, Notice, Outcome, SourceDocument, Update
 from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import steps
 from tocsin.notices.pipeline.tools import Tools

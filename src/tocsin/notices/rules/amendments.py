@@ -11,11 +11,10 @@ from tocsin.language.phrases import Span, overwrite
 from tocsin.notices.reader import Context, Extraction, Mark, Period, Periods, Site, ordered
 from tocsin.notices.rules.analysis import Analysis
 from tocsin.notices.rules.extraction import NO_PLACE, NO_TIME, extract_planned, without_overlaps
-from tocsin.notices.rules.rescheduler import Rescheduler
 from tocsin.notices.rules.scan import WORKS, Scan
-from tocsin.notices.rules.subjects import Announcement, is_same_place, street_name
-from tocsin.notices.rules.update import Update
+from tocsin.notices.rules.update import Announcement, Update, is_same_place, street_name
 from tocsin.notices.rules.update_finder import UpdateFinder
+from tocsin.notices.times.rescheduler import Rescheduler
 from tocsin.notices.times.statements import Statement
 from tocsin.streets.places import Address, Crossing, District, Section, Street
 

@@ -15,7 +15,7 @@ from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.periods import Timeline, Timing
 from tocsin.notices.times.schedules import Calendar, Schedule, SentencePlaces, merge_schedules
 from tocsin.notices.times.statements import Statement
-from tocsin.notices.times.symbols import Symbol
+from tocsin.notices.times.tokens import Symbol
 from tocsin.streets.places import Address, Area, Crossing, District, Landmark, Place, Section, Stop, Street
 
 _NEAR = 20  # characters

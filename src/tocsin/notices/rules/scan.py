@@ -11,8 +11,7 @@ from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.words import language_of
 from tocsin.notices.times import grammar
 from tocsin.notices.times.statements import find_statements
-from tocsin.notices.times.symbols import Symbol
-from tocsin.notices.times.tokens import Token
+from tocsin.notices.times.tokens import Symbol, Token
 from tocsin.streets.places import Place
 
 UTILITIES: tuple[Category, ...] = ("heating", "water", "electricity", "waste")

@@ -8,17 +8,20 @@ from tocsin.language.phrases import Span
 from tocsin.notices.rules.clauses import FINITE, VERBS, Clause, Word, Words, any_has, up_to
 from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.scan import Scan
-from tocsin.notices.rules.subjects import (
+from tocsin.notices.rules.update import (
     Announcement,
     Subject,
+    Update,
     denies,
+    gives_only_a_last_day,
+    implied_update,
     is_partial,
     is_same_place,
     is_side_effect,
     subject_of,
+    update_of,
 )
-from tocsin.notices.rules.update import Update, gives_only_a_last_day, implied_update, update_of
-from tocsin.notices.times.symbols import Symbol
+from tocsin.notices.times.tokens import Symbol
 
 MAX_VERBS = 200  # of one text, since each update is applied to all of its places and times
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")

@@ -11,8 +11,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tocsin.notices.times.symbols import Symbol, pattern
-from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, Clock, Day, Length, Token, clock_of
+from tocsin.notices.times.tokens import (
+    DAY_MINUTES,
+    EVERY_DAY,
+    NOON,
+    Clock,
+    Day,
+    Length,
+    Symbol,
+    Token,
+    clock_of,
+    pattern,
+)
 
 Rewrite = Callable[[list[Token]], list[Token] | None]
 

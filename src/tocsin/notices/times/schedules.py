@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from tocsin.language.phrases import Span
 from tocsin.notices.times.grammar import weekdays_between
 from tocsin.notices.times.statements import Statement
-from tocsin.notices.times.symbols import Symbol
-from tocsin.notices.times.tokens import EVERY_DAY, ONE_WEEK, Clock, Day, Length
+from tocsin.notices.times.tokens import EVERY_DAY, ONE_WEEK, Clock, Day, Length, Symbol
 
 DayRange = tuple[date, date]
 SentencePlaces = Mapping[int, frozenset[object]]  # the affected places of each sentence that has any

@@ -8,8 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin.notices.times.grammar import row_of
-from tocsin.notices.times.symbols import Symbol, pattern
-from tocsin.notices.times.tokens import Clock, Day, Length, Token
+from tocsin.notices.times.tokens import Clock, Day, Length, Symbol, Token, pattern
 
 Role = Literal["", "start", "end", "except"]
 

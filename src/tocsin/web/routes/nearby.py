@@ -17,7 +17,7 @@ from tocsin.web import public
 from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones, feed_response
-from tocsin.web.site import CurrentSite, VisibleNotices, Words
+from tocsin.web.site import CommaList, CurrentSite, VisibleNotices
 
 RADII = (250, 500, 1000, 2000)  # metres
 
@@ -37,7 +37,7 @@ class PlaceQuery:
     lat: Annotated[float | None, Query(ge=-90, le=90)] = None
     lon: Annotated[float | None, Query(ge=-180, le=180)] = None
     radius: Radius = 500
-    category: Words = None
+    category: CommaList = None
 
     def subscription(self, city: City) -> Subscription | None:
         if self.lat is not None and self.lon is not None:
@@ -115,7 +115,7 @@ def resident_feed(
     lon: Annotated[float, Query(ge=-180, le=180)],
     radius: Radius = 500,
     around: Annotated[str, Query(max_length=500, description="A street or other place at the point.")] = "",
-    category: Words = None,
+    category: CommaList = None,
 ) -> Response:
     """Give a city's incidents around a point or a place. Without the public view it needs the token."""
     zone, outline = Subscription.at(zones.cities.get(city), lat, lon, radius, category, around).zone()

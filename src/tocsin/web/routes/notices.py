@@ -10,7 +10,6 @@ from tocsin.app.notices import AddReport
 from tocsin.documents import Document
 from tocsin.geo.geojson import FeatureCollection
 from tocsin.notices import corrections, listings
-from tocsin.notices.document import MAX_TEXT, NO_SOURCE
 from tocsin.notices.listings import (
     AddedRow,
     IncidentRow,
@@ -19,11 +18,11 @@ from tocsin.notices.listings import (
     NoticeRow,
     Row,
 )
-from tocsin.notices.notice import Notice
+from tocsin.notices.notice import MAX_TEXT, NO_SOURCE, Notice
 from tocsin.signals.selection import parse_box
 from tocsin.web import public
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices, Words
+from tocsin.web.site import OPERATOR_ONLY, CommaList, CurrentSite, VisibleNotices
 
 router = APIRouter(prefix="/api/v1", tags=["notices"])
 
@@ -56,8 +55,8 @@ async def _chosen(
     when: Moment = Moment.ALL,
     start: str | None = None,
     end: str | None = None,
-    category: Words = None,
-    source: Words = None,
+    category: CommaList = None,
+    source: CommaList = None,
 ) -> NoticeFilter:
     return NoticeFilter.parse(city, when, start, end, category, source)
 

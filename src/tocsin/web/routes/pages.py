@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from msgspec.structs import asdict
 
 from tocsin._core.health import WORKING, State, verdict
-from tocsin.app import data_sets, health, retention, signals
+from tocsin.app import data_sets, health, signals
 from tocsin.app.demo import FIRST_TOWN
 from tocsin.config import CONFIG_FILE
 from tocsin.errors import StoreError
@@ -146,7 +146,7 @@ def render(request: Request, site: Site, page: str, status_code: int = 200, **co
     basemap_url, held = "", None
     with suppress(StoreError):  # a damaged store must still get the page that says so
         basemap_url = site.workspace.settings.read().basemap_url
-        held = retention.notice(site.workspace) if request.state.is_operator else None
+        held = signals.retention_warning(site.workspace) if request.state.is_operator else None
     html = templates.get_template(f"{page}.html").render(
         base=f"{site.policy.path_prefix}{request.scope['root_path']}/",
         page=page,

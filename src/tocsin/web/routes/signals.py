@@ -10,7 +10,7 @@ import polars as pl
 from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from tocsin.app import hotspots, map, retention, signals, snapshots
+from tocsin.app import hotspots, map, signals, snapshots
 from tocsin.errors import StoreError
 from tocsin.formats import output
 from tocsin.formats.output import Format
@@ -196,15 +196,15 @@ def hotspot_records(
 
 
 @router.get("/retention", tags=["controls"], dependencies=[OPERATOR_ONLY])
-def retention_due(site: CurrentSite) -> Json[retention.DueDeletion | None]:
+def retention_due(site: CurrentSite) -> Json[signals.DueDeletion | None]:
     """Say what retention would delete now, or give null if that is nothing."""
-    return Json(retention.due(site.workspace))
+    return Json(signals.retention_due(site.workspace))
 
 
 @router.post("/retention/confirm", tags=["controls"], dependencies=[OPERATOR_ONLY])
 def confirm_retention(site: CurrentSite, records: Annotated[int, Body(embed=True, ge=0)]) -> Json[Pruned]:
     """Delete what is due, unless that has grown beyond the number of `records` that was shown."""
-    return Json(Pruned(pruned=retention.confirm(site.workspace, records)))
+    return Json(Pruned(pruned=signals.confirm_retention(site.workspace, records)))
 
 
 @router.post(

@@ -19,8 +19,16 @@ from tocsin.notices.times.periods import (
 )
 from tocsin.notices.times.schedules import Calendar, Schedule, merge_schedules
 from tocsin.notices.times.statements import Statement
-from tocsin.notices.times.symbols import Symbol
-from tocsin.notices.times.tokens import DAY_MINUTES, EVERY_DAY, NOON, ONE_DAY, ONE_WEEK, WORKING_DAYS, Length
+from tocsin.notices.times.tokens import (
+    DAY_MINUTES,
+    EVERY_DAY,
+    NOON,
+    ONE_DAY,
+    ONE_WEEK,
+    WORKING_DAYS,
+    Length,
+    Symbol,
+)
 
 
 class Rescheduler:

@@ -12,7 +12,7 @@ from tocsin._core.http import Http
 from tocsin.documents import JSON_ERRORS
 from tocsin.errors import FeedError, RateLimitError, RefusedError, RejectedError, StatusError
 from tocsin.signals.sources import replies
-from tocsin.signals.sources.bluesky.frames import HANDLE, PASSWORD, BlueskyOptions
+from tocsin.signals.sources.bluesky import HANDLE, PASSWORD, BlueskyOptions
 
 PAGE_SIZE = 100  # the most that it gives, and without a login there is no second page
 
