@@ -18,6 +18,7 @@ from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Period
 from tocsin.notices.rules import amendments
+from tocsin.notices.rules.update import names_another_cause
 
 LATE = timedelta(days=2)  # a follow-up may come this long after the end of its notice
 MAX_CHOICES = 6
