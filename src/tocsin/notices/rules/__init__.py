@@ -4,9 +4,8 @@
 
 - `layout` tidies it and finds its sentences, and `parts` cuts a document into separate disruptions.
 - `scan` finds its places, its statements of time and the phrases of the pack (`words`).
-- `roles` and `analysis` decide which of those places and times are the disruption's own.
+- `roles` decides which of those places and times are the disruption's own, and `analysis` pairs them.
 - `relevance` gives its categories, and decides whether residents need it.
-- `extraction` pairs the places with the times.
-- `update_finder` looks for cancellations and other changes, with `clauses`, `subjects` and `update`.
-- `amendments` applies those changes, and `rescheduler` works out the new periods.
+- `update_finder` looks for cancellations and other changes, with `clauses` and `update`.
+- `amendments` applies those changes.
 """

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from tocsin.language.phrases import Span, overwrite
 from tocsin.notices.reader import Context, Extraction, Mark, Period, Periods, Site, ordered
-from tocsin.notices.rules.analysis import Analysis
-from tocsin.notices.rules.extraction import NO_PLACE, NO_TIME, extract_planned, without_overlaps
+from tocsin.notices.rules.analysis import NO_PLACE, NO_TIME, Analysis, extract_planned, without_overlaps
 from tocsin.notices.rules.scan import WORKS, Scan
 from tocsin.notices.rules.update import Announcement, Update, is_same_place, street_name
 from tocsin.notices.rules.update_finder import UpdateFinder

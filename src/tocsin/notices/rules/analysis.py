@@ -1,41 +1,40 @@
-"""The second pass over a text, which decides which places and times are the disruption's own."""
+"""The second pass over a text, which finds the disruption's own times and pairs them with its places."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 
 from msgspec.structs import replace
 
-from tocsin.language.phrases import Cue, Span
-from tocsin.notices.reader import Context, Period
-from tocsin.notices.rules.roles import AFFECTED, Item, MaskedText, assign_roles
-from tocsin.notices.rules.scan import EVENTS, UTILITIES, WORKS, Mention, Scan
+from tocsin.notices.reader import Context, Extraction, Mark, Period, Periods, Site, ordered
+from tocsin.notices.rules.layout import Layout
+from tocsin.notices.rules.roles import REASONS, assign_roles
+from tocsin.notices.rules.scan import EVENTS, WORKS, Mention, Scan
 from tocsin.notices.rules.update_finder import UpdateFinder
 from tocsin.notices.times.periods import Timeline, Timing
 from tocsin.notices.times.schedules import Calendar, Schedule, SentencePlaces, merge_schedules
 from tocsin.notices.times.statements import Statement
 from tocsin.notices.times.tokens import Symbol
-from tocsin.streets.places import Address, Area, Crossing, District, Landmark, Place, Section, Stop, Street
+from tocsin.streets.places import District, Place
 
-_NEAR = 20  # characters
-_TOPIC = frozenset(["topic"])
-_GETTING_AROUND = frozenset(["traffic", "bicycles", "public-transport", "parking", "vehicles", "none"])
-_STRETCH = Section | Crossing | Area
-_IN_PASSING = Street | Address | Landmark | Stop
+NO_PLACE = "The notice names no affected place that could be recognised."
+NO_TIME = "The notice gives no time that could be recognised."
+
+_Item = Mention | Timing
 _SECONDARY = ("relief", "open", "conditional", "advice", "background")  # roles whose times are a last resort
 _FEW_WORDS = 4
 
 
 class Analysis(Scan):
-    """A scan with its `affected` places and its `timings`. All three steps of the reader share one."""
+    """A scan with the roles of its places, and its `timings`. All three steps of the reader share one."""
 
     def __init__(self, text: str, context: Context) -> None:
         super().__init__(text, context)
-        time_roles = _assign_roles(self)
-        self.affected = _affected(self)
+        time_roles = assign_roles(self)
         own = _own_statements(time_roles, has_places=bool(self.affected) or not self.mentions)
-        self.timings, self.problems = _timings(self, own, self.affected)
+        self.timings, self.problems = _timings(self, own)
 
     @property
     def periods(self) -> set[Period]:
@@ -63,125 +62,47 @@ class Analysis(Scan):
         return UpdateFinder(self)
 
 
-def _assign_roles(scan: Scan) -> list[tuple[Statement, str]]:
-    """Set each mention's role, and return each statement of time with its role."""
-    places = [
-        Item(*_first_words(mention, scan.roles.all), "place", is_stretch=isinstance(mention.place, _STRETCH))
-        for mention in scan.mentions
-    ]
-    times = [Item(s.start, s.end, "time", is_stretch=bool(s.days or s.clocks[1:])) for s in scan.statements]
-    topics = [Cue(cue.start, cue.start, _TOPIC) for cue in scan.topics.all if cue.tags - _GETTING_AROUND]
-    masked = MaskedText(scan.rest, scan.view, scan.language)
-    assign_roles(places + times, scan.roles.all + topics, masked, scan.layout)
-    _set_aside_unstated(scan, places)
-    if len(_affected(scan)) > 1:
-        _set_aside_signatures(scan)
-        _set_aside_venues(scan)
-        _set_aside_causes(scan)
-    _restore_if_none_left(scan)
-    # A sentence about nothing but places that are set aside does not give the disruption's time.
-    aside = {m.sentence for m in scan.mentions if m.role in ("unstated", "bearing")} - scan.effects
-    aside -= {mention.sentence for mention in _affected(scan)}
-    pairs = zip(scan.statements, times, strict=True)
-    return [(s, "background" if t.role == AFFECTED and s.sentence in aside else t.role) for s, t in pairs]
+def extract_planned(analysis: Analysis) -> Extraction:
+    """Return each affected place with its periods, as the text first announces them."""
+    problems: list[str] = []
+    checked = (replace(t, periods=tuple(_plausible(t, analysis, problems))) for t in analysis.timings)
+    timings = [timing for timing in checked if timing.periods]
+    every = ordered(period for timing in timings for period in timing.periods)
+    # Places share their tuples of periods, so each tuple is taken once and not sorted again for each place.
+    by_place: dict[Place, dict[int, Periods]] = {mention.place: {} for mention in analysis.affected}
+    for mention, periods in _attach_periods(analysis.affected, timings, analysis.layout).items():
+        by_place[mention.place][id(periods)] = periods
+    if not analysis.is_placed:
+        problems.append(NO_PLACE)
+    if not every:
+        problems.append(NO_TIME)
+    return Extraction(
+        sites=tuple(Site(place, _joined(list(found.values())) or every) for place, found in by_place.items()),
+        periods=every,
+        city_wide=analysis.is_city_wide,
+        until_further_notice=any(t.is_open for t in timings) and any(not period.end for period in every),
+        marks=_marks(analysis, timings),
+        problems=tuple(dict.fromkeys(analysis.problems + problems)),
+    )
 
 
-def _affected(scan: Scan) -> list[Mention]:
-    return [mention for mention in scan.mentions if mention.role == AFFECTED]
+def without_overlaps(marks: list[Mark]) -> tuple[Mark, ...]:
+    """Return the marks in order. Of two that overlap, the later is cut short."""
+    kept, reached = [], 0
+    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
+        if mark.end > reached:
+            kept.append(mark if mark.start >= reached else replace(mark, start=reached))
+            reached = mark.end
+    return tuple(kept)
 
 
-def _first_words(mention: Mention, cues: list[Cue]) -> Span:
-    """Return the span of a place's first words, up to any verb that stands inside it."""
-    (start, end), *others = mention.spans
-    for next_start, next_end in others:
-        index = bisect_left(cues, end, key=lambda cue: cue.start)
-        if next_start - end > _NEAR or any(cue.start < next_start for cue in cues[index : index + 1]):
-            break
-        end = next_end
-    return start, end
-
-
-def _set_aside_unstated(scan: Scan, items: list[Item]) -> None:
-    """Set aside a street that is merely named, if others are plainly said to be affected."""
-    pairs = list(zip(scan.mentions, items, strict=True))
-    stated = {_street(m.place) for m, item in pairs if item.is_stated and item.role == AFFECTED} - {""}
-    has_others = stated or scan.signs.sentences("city_wide")
-    for mention, item in pairs:
-        is_in_passing = isinstance(mention.place, _IN_PASSING) and not item.is_stated
-        is_other = not isinstance(mention.place, Street) or mention.place.name not in stated
-        is_unstated = has_others and is_in_passing and is_other and item.role == AFFECTED
-        mention.role = "unstated" if is_unstated else item.role
-
-
-def _street(place: Place) -> str:
-    return "" if isinstance(place, District) else getattr(place, "street", "") or place.label
-
-
-def _set_aside_signatures(scan: Scan) -> None:
-    """Set aside an address in a letterhead or under a signature."""
-    affected = _affected(scan)
-    busy = scan.effects | {stmt.sentence for stmt in scan.statements if stmt.days}
-    offices = (scan.signs.sentences("office") | scan.roles.sentences("contact")) - busy
-    body = range(min(busy, default=0), max(busy, default=len(scan.text)) + 1)
-    signed = [
-        mention
-        for mention in affected
-        if isinstance(mention.place, Address)
-        and mention.sentence not in body
-        and not scan.layout.sentences[mention.sentence].is_item
-        and not offices.isdisjoint(range(mention.sentence - 1, mention.sentence + 2))
-    ]
-    if len(signed) < len(affected):
-        for mention in signed:
-            mention.role = "contact"
-
-
-def _set_aside_venues(scan: Scan) -> None:
-    """Set aside the park or square where an event is held, if streets are closed for it."""
-    affected, sentences = _affected(scan), scan.layout.sentences
-    closed = {m.sentence for m in affected if not isinstance(m.place, Landmark | District)}
-    events = scan.topics.tagged(*EVENTS)
-    if not events or not any(index in scan.effects or sentences[index].is_item for index in closed):
-        return
-    lists = {sentence.passage for sentence in sentences if scan.text[sentence.end - 1] == ":"}
-    ends = {scan.layout.index(cue.start): cue.end for cue in reversed(events)}
-    for mention in affected:
-        sentence, end = sentences[mention.sentence], ends.get(mention.sentence, mention.start)
-        is_near = 0 < mention.start - end < _NEAR
-        is_beside = is_near and scan.language.small_words.issuperset(scan.words(end, mention.start))
-        is_closed = mention.sentence in scan.effects or sentence.is_item or sentence.passage in lists
-        if isinstance(mention.place, Landmark) and (is_beside or not is_closed):
-            mention.role = "bearing"
-
-
-def _set_aside_causes(scan: Scan) -> None:
-    """Set aside the site of a burst main, if the text goes on to say who is left without water."""
-    causes = {cue.end + 1 for cue in scan.signs.tagged("cause")} if scan.topics.sentences(*UTILITIES) else ()
-    affected = _affected(scan)
-    for mention in affected:
-        if mention.start in causes and not isinstance(mention.place, Section | District):
-            others = (other for other in (affected[0], affected[-1]) if other is not mention)
-            if any(o.role == AFFECTED and abs(o.start - mention.spans[0][1]) > _NEAR for o in others):
-                mention.role = "cause"
-
-
-def _restore_if_none_left(scan: Scan) -> None:
-    """Restore places if none is left: "Oak Street stays open during paving" is about Oak Street."""
-    route = () if scan.roles.tagged("detour") else ("directions",)  # with no detour, it is a race's route
-    for role in ("bearing", "advice", "background", "open", *route):
-        if any(role == "open" or not isinstance(mention.place, District) for mention in _affected(scan)):
-            return
-        for mention in scan.mentions:
-            mention.role = AFFECTED if mention.role == role else mention.role
-
-
-def _timings(scan: Scan, own: list[Statement], affected: list[Mention]) -> tuple[list[Timing], list[str]]:
+def _timings(scan: Scan, own: list[Statement]) -> tuple[list[Timing], list[str]]:
     """Return the timings of the disruption's own statements, and any problems with them."""
     calendar = Calendar(scan.published.date())
-    places = _places_by_sentence(scan, affected) if len(scan.statements) > 1 else {}
+    places = _places_by_sentence(scan) if len(scan.statements) > 1 else {}
     schedules = merge_schedules(own, calendar, places)
     if len(schedules) > 1:
-        core = scan.effects | {mention.sentence for mention in affected}
+        core = scan.effects | {mention.sentence for mention in scan.affected}
         placeless = scan.effects - places.keys()
         if any(s.days and s.has_clock and s.sentence in placeless for s in schedules):
             # The sentence that gives the effect its time names no place, so the others' bare days are asides.
@@ -191,10 +112,10 @@ def _timings(scan: Scan, own: list[Statement], affected: list[Mention]) -> tuple
     return timeline.timings(scan.published, calendar.problems), calendar.problems
 
 
-def _places_by_sentence(scan: Scan, affected: list[Mention]) -> SentencePlaces:
+def _places_by_sentence(scan: Scan) -> SentencePlaces:
     """Return the names of each sentence's places. A street has the same name as a section of it."""
     places: dict[int, set[object]] = defaultdict(set)
-    for mention in affected:
+    for mention in scan.affected:
         if not isinstance(mention.place, District):
             name = getattr(mention.place, "street", "") or getattr(mention.place, "name", "")
             words = frozenset(re.findall(r"\w+", name.lower())) - scan.language.common
@@ -285,3 +206,68 @@ def _is_dateline(scan: Scan, schedule: Schedule) -> bool:
     after = scan.text[end : min(sentence.end, end + 10)].strip()
     is_alone = len(scan.text[sentence.start : start].split()) <= 2 and len(after) <= 4 and ":" not in after
     return is_alone or (after.startswith((")", "\N{EN DASH}", "\N{EM DASH}")) and schedule.sentence < 3)
+
+
+def _attach_periods(mentions: list[Mention], timings: list[Timing], layout: Layout) -> dict[Mention, Periods]:
+    """Pair places with times within a sentence, then a line, a passage and the whole text."""
+    if len(timings) < 2:
+        return {}
+    scopes = [(index, each.line, each.passage, 0) for index, each in enumerate(layout.sentences)]
+    attached: dict[Mention, Periods] = {}
+    free: list[_Item] = sorted([*mentions, *timings], key=lambda item: item.spans[0][0])
+    for scope in zip(*scopes, strict=True):
+        groups = defaultdict(list)
+        for item in free:
+            groups[scope[item.sentence]].append(item)
+        free = [item for group in groups.values() for item in _pair(group, attached, layout)]
+    return attached
+
+
+def _pair(items: list[_Item], attached: dict[Mention, Periods], layout: Layout) -> list[_Item]:
+    """Pair alternating runs of places and of times, working back from the last. Return the unpaired items."""
+    runs = [list(run) for _, run in groupby(items, type)]
+    if len(runs) < 2:
+        return items
+    left = runs.pop(0) if len(runs) % 2 else []
+    if left and isinstance(left[0], Timing):  # a time on either side of the places: both are theirs
+        runs[1] = left + runs[1]
+        left = []
+    for first, second in zip(runs[::2], runs[1::2], strict=True):
+        attached |= _together(first + second)
+    last = items[-1]
+    if layout.sentences[last.sentence].is_heading and last.sentence == items[0].sentence:
+        return [*left, *(item for run in runs[-2:] for item in run if isinstance(item, Timing))]
+    if left and left[0].sentence == last.sentence:  # "A is closed on Monday, and so is B"
+        attached |= _together(left + runs[0])
+        return []
+    return left
+
+
+def _together(items: list[_Item]) -> dict[Mention, Periods]:
+    periods = ordered(period for item in items if isinstance(item, Timing) for period in item.periods)
+    return {item: periods for item in items if isinstance(item, Mention)}
+
+
+def _joined(found: list[Periods]) -> Periods:
+    return found[0] if len(found) == 1 else ordered(period for periods in found for period in periods)
+
+
+def _plausible(timing: Timing, analysis: Analysis, problems: list[str]) -> Iterator[Period]:
+    minimum = analysis.context.minimum_date
+    for period in timing.periods:
+        if period.start.date() < minimum:
+            problems.append(f"A date before {minimum} was taken for a mistake and left out.")
+        elif period.end and period.end <= period.start:
+            end = f"{period.end:%Y-%m-%d %H:%M}"
+            problems.append(f"The end, {end}, is not after the start, so it is left open.")
+            yield Period(period.start)
+        else:
+            yield period
+
+
+def _marks(analysis: Analysis, timings: list[Timing]) -> tuple[Mark, ...]:
+    marks = [Mark(*span, "time") for timing in timings for span in timing.spans]
+    for mention in analysis.mentions:
+        reason = REASONS.get(mention.role, "")
+        marks += (Mark(*span, "aside" if reason else "place", reason) for span in mention.spans)
+    return without_overlaps(marks)

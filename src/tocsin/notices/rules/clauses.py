@@ -7,14 +7,13 @@ Nothing here knows a language. The `[status]` table of a language pack gives eac
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import dropwhile, takewhile
 
 from msgspec import Struct
 
-from tocsin.language.phrases import Span, letters, overwrite
-from tocsin.notices.rules.roles import AFFECTED
-from tocsin.notices.rules.scan import Mention, Scan
+from tocsin.language.phrases import letters, overwrite
+from tocsin.notices.rules.scan import AFFECTED, Mention, Scan
 from tocsin.notices.times.statements import Statement
 
 # The tags of the verbs that change a notice.
@@ -49,7 +48,6 @@ class Word(Struct, eq=False):
     statement: Statement | None = None
 
     def has(self, *tags: str) -> bool:
-        """Return whether it has any of the tags."""
         return not self.tags.isdisjoint(tags)
 
     @property
@@ -63,7 +61,6 @@ class Word(Struct, eq=False):
 
 
 def any_has(words: Iterable[Word], *tags: str) -> bool:
-    """Return whether any of the words has any of the tags."""
     return any(not word.tags.isdisjoint(tags) for word in words)
 
 
@@ -77,7 +74,7 @@ class Words:
 
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
-        self._cut: dict[Span, list[Word]] = {}
+        self.between = cache(self._between)
         known = [Word(s.start, s.end, "", frozenset(["time"]), statement=s) for s in scan.statements]
         known += (Word(*span, "", frozenset(["place"]), mention=m) for m in scan.mentions for span in m.spans)
         self._rest = overwrite(scan.text, ((word.start, word.end) for word in known), "\0")
@@ -89,13 +86,8 @@ class Words:
         self._known = sorted(known + self.phrases, key=lambda word: word.start)
         self._view = overwrite(view[1:-1], ((word.start, word.end) for word in self.phrases), " ")
 
-    def between(self, start: int, end: int) -> list[Word]:
-        """Return the words of a span of the text, in order."""
-        if (start, end) not in self._cut:
-            self._cut[start, end] = self._between(start, end)
-        return self._cut[start, end]
-
     def _between(self, start: int, end: int) -> list[Word]:
+        """Return the words of a span of the text, in order."""
         first, last = (bisect_left(self._known, at, key=lambda word: word.start) for at in (start, end))
         words = self._known[first:last]
         words += (Word(*found.span(), found[0]) for found in _WORD.finditer(self._view, start, end))

@@ -7,18 +7,19 @@ from msgspec import Struct
 from tocsin.language.phrases import Cue, Span, letters, overwrite
 from tocsin.notices.reader import Category, Context
 from tocsin.notices.rules.layout import Layout
-from tocsin.notices.rules.roles import AFFECTED
 from tocsin.notices.rules.words import language_of
 from tocsin.notices.times import grammar
 from tocsin.notices.times.statements import find_statements
 from tocsin.notices.times.tokens import Symbol, Token
 from tocsin.streets.places import Place
 
+AFFECTED = "effect"  # the role of the disruption's own places and times
 UTILITIES: tuple[Category, ...] = ("heating", "water", "electricity", "waste")
 EVENTS: tuple[Category, ...] = ("sports", "art", "culture")
 WORKS: Category = "construction-and-repairs"
 _TAKEN = "\0"  # fills the spans that were read as a place or a time
 _LONG_AGO = timedelta(days=30)
+_FARTHEST = 400  # characters between two words that may still be neighbours
 _YEAR_SIGN = 3  # characters that may follow a date, such as an abbreviation of "year"
 
 
@@ -42,7 +43,6 @@ class Cues:
         self.all, self._layout = found, layout
 
     def tagged(self, *tags: str) -> list[Cue]:
-        """Return the cues that have any of the tags."""
         return [cue for cue in self.all if not cue.tags.isdisjoint(tags)]
 
     def sentences(self, *tags: str) -> set[int]:
@@ -92,9 +92,18 @@ class Scan:
         # The sentences that say that something is closed, cut or changed.
         self.effects = self.roles.sentences(AFFECTED, "effect_after")
 
+    @property
+    def affected(self) -> list[Mention]:
+        return [mention for mention in self.mentions if mention.role == AFFECTED]
+
     def words(self, start: int, end: int) -> list[str]:
         """Return the words of a span in lower case, without those of places and sure times."""
         return self.view[start + 1 : end + 1].split()
+
+    def content_words(self, start: int, end: int) -> int:
+        """Count the words of a span that do more than join others."""
+        words = self.words(start, min(end, start + _FARTHEST))
+        return len([word for word in words if word not in self.language.small_words])
 
     def _written_long_ago(self) -> datetime | None:
         """Return the date under an old notice, which is then read as of that day."""

@@ -6,8 +6,7 @@ from itertools import takewhile, zip_longest
 
 from tocsin.language.phrases import Span
 from tocsin.notices.rules.clauses import FINITE, VERBS, Clause, Word, Words, any_has, up_to
-from tocsin.notices.rules.roles import AFFECTED
-from tocsin.notices.rules.scan import Scan
+from tocsin.notices.rules.scan import AFFECTED, Scan
 from tocsin.notices.rules.update import (
     Announcement,
     Subject,
@@ -88,10 +87,10 @@ class UpdateFinder:
         """Return what the title and the sentences with affected places announce, apart from their updates."""
         scan = self._scan
         updating = {w.start for clause in self._clauses if not clause.shares_subject for w in clause.words}
-        placed = {m.sentence for m in scan.mentions if m.role == AFFECTED and m.start not in updating}
+        placed = {mention.sentence for mention in scan.affected if mention.start not in updating}
         timed = {stmt.sentence for stmt in scan.statements if stmt.start not in updating}
         topical = {self._layout.index(cue.start) for cue in scan.topics.all if cue.start not in updating}
-        if not placed and not any(m.role == AFFECTED for m in scan.mentions):
+        if not scan.affected:
             placed = timed & topical or (topical if timed else set())  # it is city-wide, or its place unknown
         if not placed:
             return None

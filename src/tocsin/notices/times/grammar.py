@@ -1,6 +1,6 @@
 """The rules that rewrite a row of tokens into whole days, clocks, lengths and repeats.
 
-Each rule is a `symbols.pattern` and a function that gives the tokens to put in place of a match, or None to
+Each rule is a `tokens.pattern` and a function that gives the tokens to put in place of a match, or None to
 leave it alone. The rules run once each, in the order of this file.
 """
 

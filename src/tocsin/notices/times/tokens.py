@@ -1,4 +1,4 @@
-"""The tokens of a text that bear on time, and the days, clocks and lengths that they carry."""
+"""The tokens of a text that bear on time: their symbols, their values, and patterns over rows of them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,14 @@ from msgspec import Struct
 
 from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, NO_MATCH, WEEKDAYS, TimeTable
 from tocsin.language.phrases import lower, spell_out
+
+Unit = Literal["minutes", "hours", "days", "working_days", "nights", "weeks", "months"]
+
+ONE_DAY, ONE_WEEK = timedelta(1), timedelta(7)
+DAY_MINUTES = 24 * 60
+NOON = 12 * 60
+EVERY_DAY = frozenset(range(7))
+WORKING_DAYS = frozenset(range(5))
 
 
 class Symbol(StrEnum):
@@ -84,40 +92,6 @@ class Symbol(StrEnum):
     WORD = "x"  # one or more words that say nothing of time
     STOP = "."  # the end of a sentence
     FILLER = "_"  # a word that is dropped
-
-
-# Names that a pattern may use for any one of several symbols.
-_SETS = {
-    "RANGE": Symbol.DASH + Symbol.TO + Symbol.UNTIL,
-    "DAY_NUMBER": Symbol.NUMBER + Symbol.ORDINAL,
-    "COUNT": Symbol.NUMBER + Symbol.NUMBER_WORD,
-}
-_NAME_OR_SET = re.compile(r"\[(?P<negation>\^?)(?P<set>[A-Z_ ]+)\]|(?P<name>[A-Z_]{2,})")
-
-
-@cache
-def pattern(rule: str) -> re.Pattern[str]:
-    """Compile a regular expression that is written in the names of symbols, such as `DAY_NUMBER DASH? MONTH`.
-
-    `[TO UNTIL]` is any one of those symbols. Spaces are ignored, and only named groups capture.
-    """
-
-    def characters(match: re.Match[str]) -> str:
-        names = (match["name"] or match["set"]).split()
-        symbols = "".join(_SETS.get(name) or Symbol[name] for name in names)
-        return f"[{match['negation'] or ''}{re.escape(symbols)}]"
-
-    bare = re.sub(r"\((?!\?)", "(?:", rule)
-    return re.compile(_NAME_OR_SET.sub(characters, bare), re.VERBOSE)
-
-
-Unit = Literal["minutes", "hours", "days", "working_days", "nights", "weeks", "months"]
-
-ONE_DAY, ONE_WEEK = timedelta(1), timedelta(7)
-DAY_MINUTES = 24 * 60
-NOON = 12 * 60
-EVERY_DAY = frozenset(range(7))
-WORKING_DAYS = frozenset(range(5))
 
 
 class Day(Struct, frozen=True, kw_only=True):
@@ -209,6 +183,13 @@ _MEANINGS: dict[str, Meaning] = {
     **{name: (Symbol.WEEKDAY, Day(weekday=number)) for number, name in enumerate(WEEKDAYS)},
     **{name: (Symbol.REPEAT, frozenset([number])) for number, name in enumerate(EVERY_WEEKDAY)},
 }
+# Names that a pattern may use for any one of several symbols.
+_SETS = {
+    "RANGE": Symbol.DASH + Symbol.TO + Symbol.UNTIL,
+    "DAY_NUMBER": Symbol.NUMBER + Symbol.ORDINAL,
+    "COUNT": Symbol.NUMBER + Symbol.NUMBER_WORD,
+}
+_NAME_OR_SET = re.compile(r"\[(?P<negation>\^?)(?P<set>[A-Z_ ]+)\]|(?P<name>[A-Z_]{2,})")
 _PUNCTUATION = {
     **dict.fromkeys("-\u2010\u2011\u2012\u2013\u2014\u2212÷", Symbol.DASH),
     **dict.fromkeys('"„\u201c\u201d«»', Symbol.QUOTE),
@@ -310,6 +291,22 @@ class TimeWords:
             elif meaning[0] != Symbol.FILLER:
                 tokens.append(Token(meaning[0], start, end, meaning[1]))
         return [*tokens, Token(Symbol.STOP, len(text), len(text))]
+
+
+@cache
+def pattern(rule: str) -> re.Pattern[str]:
+    """Compile a regular expression that is written in the names of symbols, such as `DAY_NUMBER DASH? MONTH`.
+
+    `[TO UNTIL]` is any one of those symbols. Spaces are ignored, and only named groups capture.
+    """
+
+    def characters(match: re.Match[str]) -> str:
+        names = (match["name"] or match["set"]).split()
+        symbols = "".join(_SETS.get(name) or Symbol[name] for name in names)
+        return f"[{match['negation'] or ''}{re.escape(symbols)}]"
+
+    bare = re.sub(r"\((?!\?)", "(?:", rule)
+    return re.compile(_NAME_OR_SET.sub(characters, bare), re.VERBOSE)
 
 
 def clock_of(hour: str, minute: int = 0) -> Clock | None:
