@@ -1,4 +1,4 @@
-"""A notice: one announced disruption, with everything that the pipeline has worked out about it."""
+"""A notice, with everything that the pipeline has worked out about it, and its source document."""
 
 import re
 from collections.abc import Iterable
@@ -18,6 +18,14 @@ from tocsin.streets.places import Place
 
 MAX_TEXT = 2**20  # characters
 NO_SOURCE = "manual"
+
+CORRECTION = "correction"  # the name of the operator's step in the audit trail
+
+# Only what is active goes ahead. A postponed notice has no new date yet, and a reopened one is over.
+Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn"]
+Detail = Literal[Status, "rescheduled", "partly_cancelled"]  # the last two are kinds of active
+Outcome = Literal["added", "revised", "already_there", "outdated"]
+Severity = Literal["warning", "error", "exception"]
 
 
 class Ready(Struct, frozen=True, kw_only=True):
@@ -54,15 +62,6 @@ class SourceDocument(Struct, frozen=True, kw_only=True):
         """A hash of the content that ignores the date, letter case, spacing and punctuation."""
         words = re.findall(r"\w+", self.text.casefold())
         return blake2b(msgspec.json.encode([words, self.ready]), digest_size=16).digest()
-
-
-CORRECTION = "correction"  # the name of the operator's step in the audit trail
-
-# Only what is active goes ahead. A postponed notice has no new date yet, and a reopened one is over.
-Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn"]
-Detail = Literal[Status, "rescheduled", "partly_cancelled"]  # the last two are kinds of active
-Outcome = Literal["added", "revised", "already_there", "outdated"]
-Severity = Literal["warning", "error", "exception"]
 
 
 class AuditEntry(Struct, frozen=True):

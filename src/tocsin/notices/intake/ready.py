@@ -1,4 +1,7 @@
-"""The shapes, times, categories and status that a row gives as data rather than as prose."""
+"""The shapes, times, categories and status that a row gives as data rather than as prose.
+
+A publisher's geometry is checked, and repaired where only one reading makes sense.
+"""
 
 import re
 from collections.abc import Iterator
@@ -41,6 +44,53 @@ _COORDINATES: dict[str, Any] = {
 GEOMETRIES = (*_COORDINATES, "GeometryCollection")
 _KINDS = {kind.lower(): kind for kind in (*GEOMETRIES, "Feature")}
 
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
+
+
+def from_row(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[Ready | None, list[str]]:
+    """Return a row's data, or None if it has no shape, and an error for each feature that was left out."""
+    features, problems, errors = [], [], []
+    for number, feature in enumerate(row.features, 1):
+        try:
+            valid, repairs = _checked_features(feature, row.crs, city)
+        except InputError as error:
+            errors.append(f"feature {number}: {error}" if len(row.features) > 1 else str(error))
+            problems.append(f"Feature {number} was left out: {error}.")
+        else:
+            features += valid
+            problems += repairs
+    if errors and not features:
+        raise InputError(errors[0])
+    city_wide = as_flag(row.fields.get("city_wide"), False)
+    if not features and not city_wide:
+        return None, []
+    categories, unknown = _categories(_all_fields(row))
+    periods = {_period(start, end, dates, published) for start, end in spans(row)}
+    status = bare(str(row.fields.get("status")))
+    return Ready(
+        features=tuple(features),
+        categories=categories,
+        periods=tuple(sorted(periods, key=lambda each: (each.start, str(each.end)))),
+        relevant=as_flag(row.fields.get("relevant"), True),
+        city_wide=city_wide,
+        cancelled=status in VOCABULARY["cancelled"],
+        postponed=status in VOCABULARY["postponed"],
+        reopened=status in VOCABULARY["reopened"],
+        problems=(*dict.fromkeys(problems), *(f"The category {word[:40]!r} is unknown." for word in unknown)),
+    ), errors
+
+
+def spans(row: Row) -> Iterator[tuple[str, str]]:
+    """Yield each start and end that the row states, as written."""
+    for fields in _all_fields(row):
+        listed = embedded(fields.get("periods"))
+        for span in map(fields_of, listed) if isinstance(listed, list) else [fields]:
+            start, end = (_stated(span, name) for name in ("start", "end"))
+            if end.startswith("9999"):  # how databases say "until further notice"
+                end = ""
+            if start or end:
+                yield start, end
+
 
 def member(value: Any, name: str, default: Any = None) -> Any:
     """Return a member of a JSON object, in whichever letter case it is written."""
@@ -53,7 +103,7 @@ def kind_of(value: Any) -> str:
     return _KINDS.get(kind.strip().lower(), "") if isinstance(kind, str) else ""
 
 
-def checked(feature: Any, crs: Any, city: Box) -> tuple[list[dict[str, Any]], list[str]]:
+def _checked_features(feature: Any, crs: Any, city: Box) -> tuple[list[dict[str, Any]], list[str]]:
     """Return valid features in WGS84, and a sentence for each repair. A GeometryCollection is taken apart."""
     given = member(feature, "geometry", feature)
     if given is None:
@@ -124,54 +174,6 @@ def _is_on_earth(box: Box) -> bool:
 
 def _overlap(one: Box, other: Box) -> bool:
     return one[0] <= other[2] and other[0] <= one[2] and one[1] <= other[3] and other[1] <= one[3]
-
-
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
-
-
-def from_row(row: Row, dates: Dates, published: datetime | None, city: Box) -> tuple[Ready | None, list[str]]:
-    """Return a row's data, or None if it has no shape, and an error for each feature that was left out."""
-    features, problems, errors = [], [], []
-    for number, feature in enumerate(row.features, 1):
-        try:
-            valid, repairs = checked(feature, row.crs, city)
-        except InputError as error:
-            errors.append(f"feature {number}: {error}" if len(row.features) > 1 else str(error))
-            problems.append(f"Feature {number} was left out: {error}.")
-        else:
-            features += valid
-            problems += repairs
-    if errors and not features:
-        raise InputError(errors[0])
-    city_wide = as_flag(row.fields.get("city_wide"), False)
-    if not features and not city_wide:
-        return None, []
-    categories, unknown = _categories(_all_fields(row))
-    periods = {_period(start, end, dates, published) for start, end in spans(row)}
-    status = bare(str(row.fields.get("status")))
-    return Ready(
-        features=tuple(features),
-        categories=categories,
-        periods=tuple(sorted(periods, key=lambda each: (each.start, str(each.end)))),
-        relevant=as_flag(row.fields.get("relevant"), True),
-        city_wide=city_wide,
-        cancelled=status in VOCABULARY["cancelled"],
-        postponed=status in VOCABULARY["postponed"],
-        reopened=status in VOCABULARY["reopened"],
-        problems=(*dict.fromkeys(problems), *(f"The category {word[:40]!r} is unknown." for word in unknown)),
-    ), errors
-
-
-def spans(row: Row) -> Iterator[tuple[str, str]]:
-    """Yield each start and end that the row states, as written."""
-    for fields in _all_fields(row):
-        listed = embedded(fields.get("periods"))
-        for span in map(fields_of, listed) if isinstance(listed, list) else [fields]:
-            start, end = (_stated(span, name) for name in ("start", "end"))
-            if end.startswith("9999"):  # how databases say "until further notice"
-                end = ""
-            if start or end:
-                yield start, end
 
 
 def _stated(span: Fields, name: str) -> str:
