@@ -1,4 +1,8 @@
-"""Bluesky: every public post from its Jetstream service is counted, and none is kept."""
+"""Bluesky: every public post is counted from its Jetstream service, live or from saved frames.
+
+Each poll is one connection, to the next host, and the open counts carry over. No error that is raised here
+quotes a frame or repeats what a host said.
+"""
 
 import codecs
 import io
@@ -40,9 +44,29 @@ PASSWORD = "TOCSIN_BLUESKY_APP_PASSWORD"
 
 SocketUrl = Annotated[str, msgspec.Meta(pattern=r"^wss?://[^/\s]+/[^?#\s]*$")]
 
+SECONDS_PER_CHUNK = 1.0
+FRAMES_PER_CHUNK = 5000
+LONGEST_SILENCE = 60
+MAX_FRAME = 2**17
+
+# Seconds that a window waits for frames out of order.
+GRACE = 15
+# Hosts see a post at slightly different times.
+REWIND = 10
+# A replay that begins this long after all that is known did not go back as far as it was asked to.
+MAX_REPLAY_GAP = 60
+
+# So many frames of which none can be read mean a changed protocol or a wrong clock.
+MAX_MALFORMED_AT_FIRST = 1000
+
 _HEAD_BYTES = 2**16
 # Even a broken file is claimed, so that no other reader quotes it in an error.
 _SIGNATURE = re.compile(rb'"(?:did"\s*:\s*"did:|collection"\s*:\s*"app\.bsky\.|network\.bsky\.jetstream\.)')
+
+# The library logs frames when debugging, so it gets a logger that is attached to nothing.
+_SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
+
+_EMPTY = Batch()
 
 
 class BlueskyOptions(ChatterOptions, frozen=True):
@@ -142,114 +166,6 @@ class FrameCounter:
         return rollups
 
 
-def read(document: Document, options: BlueskyOptions) -> Batch | None:
-    """Count a file of saved frames, one a line, or return None for any other file."""
-    data = document.data
-    if not _SIGNATURE.search(data[:_HEAD_BYTES].replace(b"\0", b"")):
-        return None
-    if not join_key(document):  # UTF-16, as PowerShell redirects output
-        data = document.text.encode()
-
-    accumulator = Accumulator(options)
-    counter, latest = FrameCounter(accumulator), record.TIMES[1]
-    frames, times, failures = 0, set[int](), list[tuple[str, str, str]]()
-    for number, line in enumerate(io.BytesIO(data), 1):
-        if not line.isspace():
-            frames += 1
-            times.update(counter.count([line.removeprefix(codecs.BOM_UTF8)], latest))
-            if counter.malformed > len(failures):
-                failures.append((NAME, "not a Jetstream frame", f"line {number}"))
-    if len(failures) == frames:
-        raise InputError("it holds no readable Jetstream frame; save one frame a line, as `jq -c` does")
-    windows = {start: list(within) for start, within in groupby(sorted(times), accumulator.window_of)}
-    records = rollup.normalise(NAME, counter.drain(latest + accumulator.window)).records
-    segments = [
-        [rollup.Segment(windows[start][0], windows[start][-1] + 1, posts)]
-        for start, posts in records.select("ts_epoch_s", "article_count").iter_rows()
-    ]
-    return Batch(
-        rollup.with_segments(records, segments),
-        failures=pl.DataFrame(failures, FAILURE_SCHEMA, orient="row"),
-        skipped=frames - accumulator.matched - len(failures),
-        coverage=tuple(Covered(NAME, NAME, start, start + accumulator.window) for start in windows),
-    )
-
-
-def join_key(document: Document) -> str | None:
-    """Mark files of frames to be read as one, since a window may run from one into the next."""
-    return NAME if _SIGNATURE.search(document.data, 0, _HEAD_BYTES) else None
-
-
-SECONDS_PER_CHUNK = 1.0
-FRAMES_PER_CHUNK = 5000
-LONGEST_SILENCE = 60
-MAX_FRAME = 2**17
-
-# The library logs frames when debugging, so it gets a logger that is attached to nothing.
-_SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
-
-
-def read_jetstream(url: str, since: int | None) -> Generator[list[bytes], None, None]:
-    """Yield frames as they arrive, about a second's worth at a time. It ends only by raising FeedError."""
-    # These are slow to import, and only a running feed needs them.
-    from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
-    from websockets.sync.client import connect
-
-    from tocsin._core.http import CONNECT_TIMEOUT
-
-    host, is_xrpc = urlsplit(url).hostname, "/xrpc/" in url
-    query: dict[str, object] = (
-        {"kinds": "commit", "collections": POSTS} if is_xrpc else {"wantedCollections": POSTS}
-    )
-    query["maxMessageSizeBytes"] = MAX_FRAME
-    if since:
-        # Always a time, because sequence numbers differ from host to host.
-        query["cursor"] = since * MICROSECONDS
-    frames, silence = list[bytes](), 0.0
-    try:
-        with connect(
-            f"{url}?{urlencode(query)}",
-            subprotocols=[Subprotocol("xrpc.v1.json")] if is_xrpc else None,
-            open_timeout=CONNECT_TIMEOUT,
-            close_timeout=1,
-            max_size=8 * MAX_FRAME,
-            logger=_SILENT,
-        ) as socket:
-            while silence < LONGEST_SILENCE:
-                frames, deadline = [], time.monotonic() + SECONDS_PER_CHUNK
-                with suppress(TimeoutError):
-                    while len(frames) < FRAMES_PER_CHUNK and (left := deadline - time.monotonic()) > 0:
-                        frames.append(socket.recv(left, decode=False))
-                silence = 0 if frames else silence + SECONDS_PER_CHUNK
-                yield frames
-    except InvalidStatus as refusal:
-        status = refusal.response.status_code
-        wait = "".join(refusal.response.headers.get_all("Retry-After")[:1])
-        if status == HTTPStatus.TOO_MANY_REQUESTS:
-            raise RateLimitError(f"{host} answered {status}", parse_retry_after(wait)) from None
-        raise FeedError(f"{host} answered {status}") from None
-    except ConnectionClosed:
-        if frames:
-            yield frames
-        raise FeedError(f"{host} closed the stream", cure="Tocsin replays it from the next host.") from None
-    except (WebSocketException, OSError) as error:
-        raise FeedError(f"cannot reach {host} ({type(error).__name__})") from None
-    raise FeedError(f"{host} sent nothing for {LONGEST_SILENCE} seconds")
-
-
-# Seconds that a window waits for frames out of order.
-GRACE = 15
-# Hosts see a post at slightly different times.
-REWIND = 10
-# A replay that begins this long after all that is known did not go back as far as it was asked to.
-MAX_REPLAY_GAP = 60
-
-# So many frames of which none can be read mean a changed protocol or a wrong clock.
-MAX_MALFORMED_AT_FIRST = 1000
-
-_EMPTY = Batch()
-
-
 class Windows:
     """The windows of the live stream: when each is complete, and where to resume after a drop.
 
@@ -304,6 +220,44 @@ class Windows:
         return replace(rollup.normalise(NAME, rollups), coverage=coverage)
 
 
+def read(document: Document, options: BlueskyOptions) -> Batch | None:
+    """Count a file of saved frames, one a line, or return None for any other file."""
+    data = document.data
+    if not _SIGNATURE.search(data[:_HEAD_BYTES].replace(b"\0", b"")):
+        return None
+    if not join_key(document):  # UTF-16, as PowerShell redirects output
+        data = document.text.encode()
+
+    accumulator = Accumulator(options)
+    counter, latest = FrameCounter(accumulator), record.TIMES[1]
+    frames, times, failures = 0, set[int](), list[tuple[str, str, str]]()
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if not line.isspace():
+            frames += 1
+            times.update(counter.count([line.removeprefix(codecs.BOM_UTF8)], latest))
+            if counter.malformed > len(failures):
+                failures.append((NAME, "not a Jetstream frame", f"line {number}"))
+    if len(failures) == frames:
+        raise InputError("it holds no readable Jetstream frame; save one frame a line, as `jq -c` does")
+    windows = {start: list(within) for start, within in groupby(sorted(times), accumulator.window_of)}
+    records = rollup.normalise(NAME, counter.drain(latest + accumulator.window)).records
+    segments = [
+        [rollup.Segment(windows[start][0], windows[start][-1] + 1, posts)]
+        for start, posts in records.select("ts_epoch_s", "article_count").iter_rows()
+    ]
+    return Batch(
+        rollup.with_segments(records, segments),
+        failures=pl.DataFrame(failures, FAILURE_SCHEMA, orient="row"),
+        skipped=frames - accumulator.matched - len(failures),
+        coverage=tuple(Covered(NAME, NAME, start, start + accumulator.window) for start in windows),
+    )
+
+
+def join_key(document: Document) -> str | None:
+    """Mark files of frames to be read as one, since a window may run from one into the next."""
+    return NAME if _SIGNATURE.search(document.data, 0, _HEAD_BYTES) else None
+
+
 def poll(context: Poll) -> Iterator[Batch]:
     """Read from the next host until the connection ends, which raises FeedError."""
     options: BlueskyOptions = context.options
@@ -335,6 +289,54 @@ def poll(context: Poll) -> Iterator[Batch]:
     except FeedError:
         context.memory["windows"] = windows
         raise
+
+
+def read_jetstream(url: str, since: int | None) -> Generator[list[bytes], None, None]:
+    """Yield frames as they arrive, about a second's worth at a time. It ends only by raising FeedError."""
+    # These are slow to import, and only a running feed needs them.
+    from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
+    from websockets.sync.client import connect
+
+    from tocsin._core.http import CONNECT_TIMEOUT
+
+    host, is_xrpc = urlsplit(url).hostname, "/xrpc/" in url
+    query: dict[str, object] = (
+        {"kinds": "commit", "collections": POSTS} if is_xrpc else {"wantedCollections": POSTS}
+    )
+    query["maxMessageSizeBytes"] = MAX_FRAME
+    if since:
+        # Always a time, because sequence numbers differ from host to host.
+        query["cursor"] = since * MICROSECONDS
+    frames, silence = list[bytes](), 0.0
+    try:
+        with connect(
+            f"{url}?{urlencode(query)}",
+            subprotocols=[Subprotocol("xrpc.v1.json")] if is_xrpc else None,
+            open_timeout=CONNECT_TIMEOUT,
+            close_timeout=1,
+            max_size=8 * MAX_FRAME,
+            logger=_SILENT,
+        ) as socket:
+            while silence < LONGEST_SILENCE:
+                frames, deadline = [], time.monotonic() + SECONDS_PER_CHUNK
+                with suppress(TimeoutError):
+                    while len(frames) < FRAMES_PER_CHUNK and (left := deadline - time.monotonic()) > 0:
+                        frames.append(socket.recv(left, decode=False))
+                silence = 0 if frames else silence + SECONDS_PER_CHUNK
+                yield frames
+    except InvalidStatus as refusal:
+        status = refusal.response.status_code
+        wait = "".join(refusal.response.headers.get_all("Retry-After")[:1])
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise RateLimitError(f"{host} answered {status}", parse_retry_after(wait)) from None
+        raise FeedError(f"{host} answered {status}") from None
+    except ConnectionClosed:
+        if frames:
+            yield frames
+        raise FeedError(f"{host} closed the stream", cure="Tocsin replays it from the next host.") from None
+    except (WebSocketException, OSError) as error:
+        raise FeedError(f"cannot reach {host} ({type(error).__name__})") from None
+    raise FeedError(f"{host} sent nothing for {LONGEST_SILENCE} seconds")
 
 
 SOURCE = Source(
