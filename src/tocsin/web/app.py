@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
@@ -36,12 +36,23 @@ from tocsin.web.routes import (
     watch_pages,
     zones,
 )
-from tocsin.web.site import Site
+from tocsin.web.site import CurrentSite, Site
 
 _STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, digest, media)
 _API = (signals, places, notices, zones, nearby, controls, ingest, monitor)
+
+
+async def _admit(request: Request, site: CurrentSite) -> None:
+    if not request.state.is_operator:
+        public.check_route(request, site.policy)
+
+
+# FastAPI is slow to prepare routes, so every application in a process shares these.
+_ROUTER = APIRouter(dependencies=[Depends(_admit), Depends(check_json_body)])
+for _module in (*_PAGES, *_API):
+    _ROUTER.include_router(_module.router)
 
 
 def create_app(site: Site) -> FastAPI:
@@ -88,10 +99,6 @@ class DemoOnDemand:
 
 
 def _app_with_routes(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
-    async def admit(request: Request) -> None:
-        if not request.state.is_operator:
-            public.check_route(request, site.policy)
-
     # FastAPI's documentation pages load their scripts from another host.
     app = FastAPI(
         title="Tocsin",
@@ -100,12 +107,11 @@ def _app_with_routes(site: Site, lifespan: Lifespan[FastAPI] | None = None) -> F
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
-        dependencies=[Depends(admit), Depends(check_json_body)],
+        dependencies=_ROUTER.dependencies,
     )
     app.state.site = site
     describe_replies(app)
-    for routes in (*_PAGES, *_API):
-        app.include_router(routes.router)
+    app.router.routes += _ROUTER.routes
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
 
     def refusal(request: Request, status: int, reason: str) -> Response:
