@@ -81,7 +81,7 @@ class Batch:
         row.
         """
         own_problem = [pl.col("problem")] if "problem" in rows.columns else []
-        rows = rows.with_columns(problem=pl.coalesce(*own_problem, _invalid_field()))
+        rows = rows.with_columns(problem=pl.coalesce(*own_problem, _INVALID_FIELD))
         bad, good = rows.filter(pl.col("problem").is_not_null()), rows.filter(pl.col("problem").is_null())
 
         absent = {name: value for name, value in _DEFAULTS.items() if name not in good.columns}
@@ -140,23 +140,22 @@ def first_fault(faults: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.coalesce(pl.when(shows).then(pl.lit(reason)) for reason, shows in faults.items())
 
 
+_key, _lat, _lon = pl.col("source_event_id"), pl.col("lat"), pl.col("lon")
+_CHECKS = {
+    "empty id": _key != "",
+    "id too long": _key.str.len_bytes() <= MAX_KEY_BYTES,
+    "bad time": pl.col("ts_epoch_s").is_between(*record.TIMES),
+    "missing coordinates": _lat.is_not_null() & _lon.is_not_null(),
+    "coordinates out of range": _lat.is_between(-90, 90) & _lon.is_between(-180, 180),
+    "unknown kind": pl.col("kind").is_in(record.KINDS),
+    "unknown precision": pl.col("location_precision").is_in(record.PRECISIONS),
+    "confidence out of range": pl.col("location_confidence").is_between(0, 1),
+}
+_INVALID_FIELD = first_fault({reason: ~met.fill_null(False) for reason, met in _CHECKS.items()})
+
+
 def _latest(withdrawals: Iterable[tuple[int, int | None]]) -> dict[int, int | None]:
     return dict(sorted(withdrawals, key=lambda pair: pair[1] or 0))
-
-
-def _invalid_field() -> pl.Expr:
-    key, lat, lon = pl.col("source_event_id"), pl.col("lat"), pl.col("lon")
-    checks = {
-        "empty id": key != "",
-        "id too long": key.str.len_bytes() <= MAX_KEY_BYTES,
-        "bad time": pl.col("ts_epoch_s").is_between(*record.TIMES),
-        "missing coordinates": lat.is_not_null() & lon.is_not_null(),
-        "coordinates out of range": lat.is_between(-90, 90) & lon.is_between(-180, 180),
-        "unknown kind": pl.col("kind").is_in(record.KINDS),
-        "unknown precision": pl.col("location_precision").is_in(record.PRECISIONS),
-        "confidence out of range": pl.col("location_confidence").is_between(0, 1),
-    }
-    return first_fault({reason: ~met.fill_null(False) for reason, met in checks.items()})
 
 
 def _shortened(text: pl.Expr) -> pl.Expr:

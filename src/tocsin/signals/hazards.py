@@ -7,6 +7,8 @@ from tocsin._core.clock import DAY, HOUR, MINUTE
 from tocsin.signals import warnings
 
 SOURCES = ("usgs", "gdacs", warnings.SOURCE)
+is_reported = pl.col("source").is_in(SOURCES)
+FIELDS = ("id", "source", "themes", "ts_epoch_s", "lat", "lon", "headline", "details")  # what `repeats` reads
 # Whether a record is a repeat depends only on the records this close to it in time.
 REACH = 2 * DAY
 
@@ -19,6 +21,7 @@ NO_ID = "no_id"  # the theme of an earthquake from a USGS table that has lost it
 _SAME_STORM_TIME = 6 * HOUR
 _SAME_STORM_DEGREES = 0.1
 
+_NO_REPEATS = pl.DataFrame(schema={"id": pl.Int64, "repeat_of": pl.Int64})
 _time, _other_time = pl.col("ts_epoch_s"), pl.col("ts_epoch_s_right")
 
 
@@ -56,6 +59,8 @@ def same_quakes(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _matching_quakes(reports: pl.DataFrame, originals: pl.DataFrame, seconds: int) -> pl.DataFrame:
+    if reports.is_empty():
+        return _NO_REPEATS
     reports, originals = (each.select("id", "ts_epoch_s", "lat", "lon") for each in (reports, originals))
     east = ((pl.col("lon") - pl.col("lon_right") + 180) % 360 - 180) * pl.col("lat").radians().cos()
     apart = (east**2 + (pl.col("lat") - pl.col("lat_right")) ** 2).sqrt()
@@ -70,6 +75,8 @@ def _watches_with_warnings(records: pl.DataFrame) -> pl.DataFrame:
         for id, time, name, details in alerts.select("id", "ts_epoch_s", "headline", "details").iter_rows()
         if (extent := extent_of(details)).box
     ]
+    if not rows:
+        return _NO_REPEATS
     schema = dict.fromkeys(("id", "ts_epoch_s", "ends", "stage"), pl.Int64()) | {"weather": pl.String()}
     sides = dict.fromkeys(("west", "south", "east", "north"), pl.Float64())
     table = pl.DataFrame(rows, schema | sides, orient="row")

@@ -98,7 +98,7 @@ def measure(records: pl.DataFrame, place: str = "h3_cell") -> pl.DataFrame:
     return totals.with_columns(
         pl.col("distinct_outlets").fill_null(0),
         pl.col("attention_score", "unrest_score").fill_null(0).cast(pl.Float32),
-    ).collect()
+    ).collect(engine="in-memory")  # twice as quick as streaming, for frames that are in memory already
 
 
 def compare(buckets: pl.DataFrame, history: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
@@ -123,7 +123,7 @@ def compare(buckets: pl.DataFrame, history: pl.DataFrame, observed: pl.DataFrame
 def with_usual_feed(slots: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
     """Add to each slot the `feed` that gave its cell most records, or null if the cell has no history."""
     counts = history.lazy().group_by("h3_cell", "feed").agg(record_count.sum())
-    usual = _main_feed(counts, ["h3_cell"]).collect()
+    usual = _main_feed(counts, ["h3_cell"]).collect(engine="in-memory")
     return slots.join(usual, on="h3_cell", how="left", maintain_order="left")
 
 
@@ -134,9 +134,9 @@ def with_baselines(slots: pl.DataFrame, history: pl.DataFrame, observed: pl.Data
     (`feed`, `start`, `end`) in which each feed was collected. A slot samples only the days on which its own
     feed was collected or, if it has no feed, on which any was.
     """
-    past = history.select(_position(), record_count).sort("position")
-    positions, counts = past["position"].to_numpy(), past["records"].to_numpy()
-    ends = slots.select(_position())["position"].to_numpy()
+    positions, ends = _positions(history), _positions(slots)
+    order = positions.argsort()
+    positions, counts = positions[order], history.select(record_count)["records"].to_numpy()[order]
     sampled = _sampled_days(slots, observed)
     sample_days = sampled.sum(axis=1)
 
@@ -258,8 +258,8 @@ def _decay(age: pl.Expr) -> pl.Expr:
     return (age.clip(lower_bound=0) * (-math.log(2) / DAY)).exp()
 
 
-def _position() -> pl.Expr:
+def _positions(slots: pl.DataFrame) -> NDArray[np.int64]:
     """Number each slot so that the same cell and quarter on the next day has the next number."""
-    start = pl.col("bucket_start")
+    cell, start = slots["h3_cell"].to_numpy(), slots["bucket_start"].to_numpy()
     # The low 36 bits of a resolution-3 index are all ones, which leaves room for the time.
-    return (pl.col("h3_cell") - 2**35 + start % DAY // BUCKET * 2**24 + start // DAY).alias("position")
+    return cell - 2**35 + start % DAY // BUCKET * 2**24 + start // DAY

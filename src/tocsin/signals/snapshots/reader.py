@@ -174,7 +174,7 @@ class Snapshot:
         while True:
             self._check_cancelled()
             try:
-                return plan(self._scan(holder, table, days)).collect()
+                return plan(self._scan(holder, table, days)).collect(engine="in-memory")
             except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 holder = self.reader.successor(holder, str(error).partition("\n")[0])
             # Most files pass unchanged into the next version, so a long query need not start over.

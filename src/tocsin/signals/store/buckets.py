@@ -16,7 +16,7 @@ from tocsin.signals.selection import Selection
 from tocsin.signals.store import coverage, events, totals
 from tocsin.signals.store.database import Transaction
 
-_KEY = ("h3_cell", "bucket_start")
+_KEY = ["h3_cell", "bucket_start"]
 
 _COMPARED = ("baseline", "spike_cold_start", "spike_score", "combined_score")
 
@@ -26,7 +26,7 @@ def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
 
     `touched` has the `source`, `h3_cell` and `bucket_start` of each bucket that gained or lost records.
     """
-    touched = pl.concat([touched.select(_KEY), _mark_repeats(db, touched)]).unique()
+    touched = pl.concat([touched[_KEY], *_mark_repeats(db, touched)]).unique()
     touched = touched.with_columns(day=pl.col("bucket_start") // DAY * DAY)
     # The records are not counted yet, so the size of a run is estimated at four for each bucket.
     runs = list(totals.group_days(touched.group_by("day").agg(pl.len() * 4).sort("day")))
@@ -45,9 +45,9 @@ def rescore(db: Transaction, touched: pl.DataFrame, now: int) -> None:
             totals.renew_stamps(db, (changed["bucket_start"] // DAY * DAY).unique().to_list())
     emptied = 0
     for run in runs:
-        keys = touched.filter(pl.col("day").is_between(*run, closed="left")).select(_KEY)
+        keys = touched.filter(pl.col("day").is_between(*run, closed="left"))[_KEY]
         emptied += _remeasure(db, keys, spans)
-    cells = None if emptied else touched.select("h3_cell").unique()
+    cells = None if emptied else touched["h3_cell"].unique().to_frame()
     _refresh_baselines(db, cells, spans, now, is_coverage_new=bool(changed_spans))
 
 
@@ -81,8 +81,7 @@ def read(db: Transaction, selection: Selection) -> pl.DataFrame:
     selection = selection.during(*selection.span.widened(BUCKET))
     scored = _scored_part(selection)
     if _selects_everything(db, scored):
-        where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
-        buckets = db.frame(f"FROM region_buckets WHERE {where}", parameters)
+        buckets = _as_stored(db, scored, "*")
     else:
         measured = scoring.measure(events.read_counted(db, scored, ["h3_cell", *scoring.FIELDS]))
         buckets = scoring.compare(measured, history(db, scored), coverage.observed(db, scored))
@@ -97,11 +96,7 @@ def history(db: Transaction, selection: Selection) -> pl.DataFrame:
     scored = _scored_part(selection).during(start - BASELINE_SECONDS, end)
     if not _selects_everything(db, scored):
         return _counts(db, scored)
-    where, parameters = Selection(scored.span, cells=scored.cells).where("bucket_start")
-    sql = (
-        f"SELECT h3_cell, bucket_start, event_count, attention_count, feed FROM region_buckets WHERE {where}"
-    )
-    return db.frame(sql, parameters)
+    return _as_stored(db, scored, "h3_cell, bucket_start, event_count, attention_count, feed")
 
 
 def baselines(db: Transaction, selection: Selection, now: int) -> pl.DataFrame:
@@ -116,18 +111,19 @@ def baselines(db: Transaction, selection: Selection, now: int) -> pl.DataFrame:
     return _baseline_rows(cells, past, coverage.observed(db, subject), last_day, now)
 
 
-def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> pl.DataFrame:
+def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Update `events.repeat_of` around the touched buckets, so that each hazard is counted once.
 
-    Returns the keys of the buckets in which a mark changed.
+    Yields the keys of the buckets in which a mark changed.
     """
-    starts = touched.filter(pl.col("source").is_in(hazards.SOURCES))["bucket_start"]
+    starts = touched.filter(hazards.is_reported)["bucket_start"]
+    if starts.is_empty():
+        return
     days = (starts // DAY * DAY).unique().sort().to_frame("day").with_columns(records=1)
-    changed = [touched.select("h3_cell", "bucket_start").clear()]
     for run in totals.group_days(days):
         start, end = run.start - hazards.REACH, run.end + hazards.REACH
         around = Selection(sources=hazards.SOURCES).during(start - hazards.REACH, end + hazards.REACH)
-        records = events.read(db, around, [*record.SCHEMA, "repeat_of"])
+        records = events.read(db, around, [*hazards.FIELDS, "h3_cell", "repeat_of"])
         marks = (
             records.filter(pl.col("ts_epoch_s").is_between(start, end, closed="left"))
             .join(hazards.repeats(records.drop("repeat_of")), on="id", how="left", suffix="_now")
@@ -140,8 +136,7 @@ def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> pl.DataFrame:
                 [start, end],
                 marks=marks.select("id", "repeat_of_now"),
             )
-            changed.append(marks.select("h3_cell", record.bucket_start))
-    return pl.concat(changed)
+            yield marks.select("h3_cell", record.bucket_start)
 
 
 def _days_that_sample(db: Transaction, spans: list[Span]) -> Iterator[Span]:
@@ -165,24 +160,24 @@ def _remeasure(db: Transaction, keys: pl.DataFrame, spans: pl.DataFrame) -> int:
     """Rebuild these buckets and update the later baselines that sample them. Return how many emptied."""
     starts = keys["bucket_start"].sort()
     span = Span(starts[0], starts[-1] + BUCKET)
-    db.run(
-        """DELETE FROM region_buckets WHERE bucket_start >= ? AND bucket_start < ?
-           AND (h3_cell, bucket_start) IN (FROM keys)""",
-        span,
-        keys=keys,
-    )
+    around = _stored(db, Span(span.start - BASELINE_SECONDS, span.end + BASELINE_SECONDS), keys)
+    others = around.join(keys, on=_KEY, how="anti")
+    if others.height < around.height:
+        db.run(
+            """DELETE FROM region_buckets old USING keys WHERE old.bucket_start >= ? AND old.bucket_start < ?
+               AND old.h3_cell = keys.h3_cell AND old.bucket_start = keys.bucket_start""",
+            span,
+            keys=keys,
+        )
     records = db.frame(
         f"""SELECT h3_cell, {events.columns(scoring.FIELDS)} FROM events
-            WHERE ts_epoch_s >= ? AND ts_epoch_s < ? AND repeat_of IS NULL
-                AND (h3_cell, {events.BUCKET_START}) IN (FROM keys)""",
+            SEMI JOIN keys ON events.h3_cell = keys.h3_cell AND {events.BUCKET_START} = keys.bucket_start
+            WHERE ts_epoch_s >= ? AND ts_epoch_s < ? AND repeat_of IS NULL""",
         span,
         keys=keys,
     )
     fresh = scoring.measure(records).sort("bucket_start", "h3_cell")
-    around = _stored(
-        db, Span(span.start - BASELINE_SECONDS, span.end + BASELINE_SECONDS), keys.select("h3_cell").unique()
-    )
-    history = pl.concat([around, fresh], how="diagonal")
+    history = pl.concat([others, fresh], how="diagonal")
     db.append("region_buckets", scoring.compare(fresh, history, spans))
     _recompare(db, history, span.start + DAY, spans)
     return keys.height - fresh.height
@@ -213,10 +208,10 @@ def _recompare(db: Transaction, history: pl.DataFrame, since: int, spans: pl.Dat
 def _stored(db: Transaction, span: Span, cells: pl.DataFrame | None = None) -> pl.DataFrame:
     sql = """SELECT h3_cell, bucket_start, event_count, attention_count, attention_score, unrest_score,
                  baseline, spike_cold_start, feed
-             FROM region_buckets WHERE bucket_start >= ? AND bucket_start < ?"""
+             FROM region_buckets {} WHERE bucket_start >= ? AND bucket_start < ?"""
     if cells is None:
-        return db.frame(sql, span)
-    return db.frame(f"{sql} AND h3_cell IN (FROM cells)", span, cells=cells)
+        return db.frame(sql.format(""), span)
+    return db.frame(sql.format("SEMI JOIN cells USING (h3_cell)"), span, cells=cells)
 
 
 def _refresh_baselines(
@@ -231,7 +226,7 @@ def _refresh_baselines(
         cells = db.frame("SELECT h3_cell FROM baselines UNION FROM cells", cells=cells)
         db.run("DELETE FROM baselines")
     else:
-        db.run("DELETE FROM baselines WHERE h3_cell IN (FROM cells)", cells=cells)
+        db.run("DELETE FROM baselines USING cells WHERE baselines.h3_cell = cells.h3_cell", cells=cells)
 
     history = _stored(db, Span(last_day + DAY - BASELINE_SECONDS, last_day + DAY), cells)
     db.append("baselines", _baseline_rows(cells, history, spans, last_day, now))
@@ -247,6 +242,11 @@ def _baseline_rows(
     slots = slots.with_columns(bucket_start=next_day + pl.col("tod_bucket") * BUCKET)
     baselines = scoring.with_baselines(slots, history, spans).drop("bucket_start", "feed")
     return baselines.with_columns(last_day_epoch_s=last_day, computed_at_epoch_s=now)
+
+
+def _as_stored(db: Transaction, selection: Selection, columns: str) -> pl.DataFrame:
+    where, parameters = Selection(selection.span, cells=selection.cells).where("bucket_start")
+    return db.frame(f"SELECT {columns} FROM region_buckets WHERE {where}", parameters)
 
 
 def _scored_part(selection: Selection) -> Selection:

@@ -7,7 +7,7 @@ spans have `feed`, `start` and `end`; they lie on the edges of buckets, are sort
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,14 @@ _SHORT_SILENCE_DAYS = 2
 # A longer one is calm only if enough days show the usual rate, and few records were due at that rate.
 _DAYS_FOR_A_RATE = 7
 _RECORDS_DUE = 7
+
+# Each feed's coverage, rounded outwards to buckets. A user's table or a long span is rounded to days, since
+# its records say little about the hours watched.
+_ROUNDED_COVERAGE = f"""
+    SELECT DISTINCT CASE WHEN feed = '{record.ARTICLES_FEED}' THEN feed ELSE source END AS feed,
+        floor(start_epoch_s / step)::BIGINT * step, ceil(end_epoch_s / step)::BIGINT * step
+    FROM (SELECT *, if(source = ? OR end_epoch_s - start_epoch_s > {BUCKET}, {DAY}, {BUCKET}) AS step
+          FROM coverage WHERE outcome IN (?, ?) AND start_epoch_s < end_epoch_s)"""
 
 _SCHEMA = pl.Schema({"feed": pl.String, "start": pl.Int64, "end": pl.Int64})
 _EVERYTHING = Selection()
@@ -128,20 +136,12 @@ def lapses(db: Transaction, selection: Selection, switched_on: Sequence[str], no
     )
 
 
-class Observed(NamedTuple):
-    """The observed spans after a refresh, and what changed."""
-
-    spans: pl.DataFrame
-    changed: list[Span]  # the time that a feed has gained or lost
-    end: int  # of the last day that has records
-
-
 def observed(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
     """Return the observed spans of the feeds that have records of the selection's subject.
 
     They begin no earlier than the subject's first day.
     """
-    spans = db.frame("FROM observed ORDER BY feed, start")
+    spans = db.frame("FROM observed").sort("feed", "start")
     if selection.subject() == _EVERYTHING:
         return spans
     days = _records_by_feed_and_day(db, selection)
@@ -149,10 +149,13 @@ def observed(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFram
     return spans.with_columns(start).filter(pl.col("feed").is_in(set(days["feed"])), start < pl.col("end"))
 
 
-def refresh_observed(db: Transaction) -> Observed:
-    """Bring the `observed` table up to date with the coverage and the daily totals."""
+def refresh_observed(db: Transaction) -> tuple[pl.DataFrame, list[Span], int]:
+    """Bring the `observed` table up to date with the coverage and the daily totals.
+
+    Returns its rows, the time that some feed has gained or lost, and the end of the last day with records.
+    """
     days, covered = _records_by_feed_and_day(db, _EVERYTHING), defaultdict[str, list[Span]](list)
-    for feed, start, end in _rounded_coverage(db).iter_rows():
+    for feed, start, end in db.rows(_ROUNDED_COVERAGE, [TABLES, *WITH_DATA]):
         covered[feed].append(Span(start, end))
     rows = []
     for (feed,), own in sorted(days.partition_by("feed", as_dict=True).items()):
@@ -162,11 +165,11 @@ def refresh_observed(db: Transaction) -> Observed:
         pieces = [piece for span in spans for piece in _without_gaps(span, held, records)]
         rows += [(feed, *span) for span in _merged(pieces, since=days["day"][0])]
 
-    current, former = pl.DataFrame(rows, _SCHEMA, orient="row"), observed(db).rows()
+    current, former = pl.DataFrame(rows, _SCHEMA, orient="row"), sorted(db.rows("FROM observed"))
     if rows != former:
         db.run("DELETE FROM observed")
         db.append("observed", current)
-    return Observed(current, _difference(rows, former), days["day"][-1] + DAY if days.height else 0)
+    return current, _difference(rows, former), days["day"][-1] + DAY if days.height else 0
 
 
 def _by_table(db: Transaction, spans: pl.DataFrame, end: int) -> pl.DataFrame:
@@ -215,24 +218,9 @@ def _records_by_feed_and_day(db: Transaction, selection: Selection) -> pl.DataFr
     where, parameters = selection.subject().where("day_epoch_s")
     return db.frame(
         f"""SELECT {FEED} AS feed, day_epoch_s AS day, sum(records)::BIGINT AS records
-            FROM daily_totals WHERE {where} GROUP BY ALL ORDER BY day""",
+            FROM daily_totals WHERE {where} GROUP BY ALL""",
         parameters,
-    )
-
-
-def _rounded_coverage(db: Transaction) -> pl.DataFrame:
-    """Return each feed's coverage, rounded outwards to buckets.
-
-    A user's table or a long span is rounded to days, since its records say little about the hours watched.
-    """
-    return db.frame(
-        f"""SELECT DISTINCT CASE WHEN feed = '{record.ARTICLES_FEED}' THEN feed ELSE source END AS feed,
-                floor(start_epoch_s / step)::BIGINT * step AS start,
-                ceil(end_epoch_s / step)::BIGINT * step AS "end"
-            FROM (SELECT *, if(source = ? OR end_epoch_s - start_epoch_s > {BUCKET}, {DAY}, {BUCKET}) AS step
-                  FROM coverage WHERE outcome IN (?, ?) AND start_epoch_s < end_epoch_s)""",
-        [TABLES, *WITH_DATA],
-    )
+    ).sort("day")
 
 
 def _without_gaps(span: Span, days: NDArray[np.int64], counts: NDArray[np.int64]) -> list[Span]:

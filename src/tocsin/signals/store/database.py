@@ -38,37 +38,36 @@ _CONFIG: dict[str, Any] = {
 
 
 class Transaction:
-    """An open transaction. A frame that is passed by keyword is a table of that name for one statement."""
+    """An open transaction. A frame that is passed by keyword is a table of that name in the statement."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
 
     def frame(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> pl.DataFrame:
-        """Run a query and return its rows."""
-        with self._registered(tables):
-            return pl.DataFrame(self._connection.sql(sql, params=parameters))
+        self._register(tables)
+        return pl.DataFrame(self._connection.sql(sql, params=parameters))
+
+    def rows(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> list[Any]:
+        """Run a statement and return its rows as tuples, which for a few is quicker than a frame."""
+        self._register(tables)
+        return self._connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> Any:
         """Run a statement and return its first cell. For one that writes, that is the number of rows."""
-        with self._registered(tables):
-            rows = self._connection.execute(sql, parameters).fetchall()
+        rows = self.rows(sql, parameters, **tables)
         return rows[0][0] if rows else None
 
     def run(self, sql: str, parameters: Sequence[Any] = (), **tables: pl.DataFrame) -> None:
-        self.value(sql, parameters, **tables)
+        self.rows(sql, parameters, **tables)
 
     def append(self, table: str, rows: pl.DataFrame) -> None:
         """Insert rows into a table, matching columns by name."""
         if rows.height:
             self.run(f"INSERT INTO {table} BY NAME FROM new_rows", new_rows=rows)
 
-    @contextmanager
-    def _registered(self, tables: dict[str, pl.DataFrame]) -> Iterator[None]:
+    def _register(self, tables: dict[str, pl.DataFrame]) -> None:
         for name, frame in tables.items():
             self._connection.register(name, _ArrowStream(frame))
-        yield
-        for name in tables:
-            self._connection.unregister(name)
 
 
 class Database:
@@ -118,20 +117,15 @@ class Database:
             _read_all(db)
 
     @contextmanager
-    def reading(self) -> Iterator[Transaction]:
-        with self._transaction() as transaction:
-            yield transaction
-
-    @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """Open the one writing transaction. All of the block's changes are stored, or none."""
         with self._write_lock:
-            with self._transaction() as transaction:
+            with self.reading() as transaction:
                 yield transaction
             self.revision += 1
 
     @contextmanager
-    def _transaction(self) -> Iterator[Transaction]:
+    def reading(self) -> Iterator[Transaction]:
         try:
             # Closing a cursor rolls back what it has not committed.
             with self._connection.cursor() as cursor:

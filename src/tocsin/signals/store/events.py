@@ -73,7 +73,7 @@ def read_matching(db: Transaction, records: pl.DataFrame, fields: Iterable[str])
         f"""SELECT {columns(fields)} FROM events SEMI JOIN wanted USING (id)
             WHERE source_event_id BETWEEN ? AND ?""",
         [keys.min(), keys.max()],
-        wanted=records.select("id"),
+        wanted=records[["id"]],
     )
 
 

@@ -41,4 +41,4 @@ def save_poll(db: Transaction, feed: str, ending: Outcome, detail: str, now: int
 
 
 def last_polls(db: Transaction) -> dict[str, LastPoll]:
-    return {feed: LastPoll(*rest) for feed, *rest in db.frame("FROM polls").iter_rows()}
+    return {feed: LastPoll(*rest) for feed, *rest in db.rows("FROM polls")}

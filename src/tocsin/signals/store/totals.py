@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tocsin._core.clock import DAY, Span
+from tocsin._core.clock import ALL_TIME, DAY, Span
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.events import DAY_START
@@ -46,26 +46,22 @@ def by_source(db: Transaction, selection: Selection = _EVERYTHING) -> dict[str, 
     """Return each source's number of records, over all time."""
     where, parameters = selection.subject().where("day_epoch_s")
     sql = f"SELECT source, sum(records)::BIGINT FROM daily_totals WHERE {where} GROUP BY ALL ORDER BY source"
-    return dict(db.frame(sql, parameters).iter_rows())
+    return dict(db.rows(sql, parameters))
 
 
 def by_theme(db: Transaction, selection: Selection = _EVERYTHING) -> pl.DataFrame:
     """Return each `theme` and its `count` of records over all time, the commonest first."""
     where, parameters = selection.subject().where("day_epoch_s")
-    return db.frame(
-        f"""SELECT theme, sum(records)::BIGINT AS count
-            FROM (SELECT unnest(from_json(themes, '["VARCHAR"]')) AS theme, records
-                  FROM daily_totals WHERE {where})
-            GROUP BY theme ORDER BY count DESC, theme""",
-        parameters,
-    )
+    sql = f"""SELECT theme, sum(records)::BIGINT AS count
+              FROM (SELECT unnest(from_json(themes, '["VARCHAR"]')) AS theme, records
+                    FROM daily_totals WHERE {where})
+              GROUP BY theme ORDER BY count DESC, theme"""
+    return db.frame(sql, parameters)
 
 
 def first_day(db: Transaction, selection: Selection = _EVERYTHING) -> int | None:
     """Return the midnight that begins the first day with records, or None."""
-    where, parameters = selection.subject().where("day_epoch_s")
-    day: int | None = db.value(f"SELECT min(day_epoch_s) FROM daily_totals WHERE {where}", parameters)
-    return day
+    return _extreme(db, "min", selection.subject(), "daily_totals", "day_epoch_s")
 
 
 def oldest_time(db: Transaction, selection: Selection = _EVERYTHING) -> int | None:
@@ -75,10 +71,10 @@ def oldest_time(db: Transaction, selection: Selection = _EVERYTHING) -> int | No
 
 def newest_time(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> int | None:
     """Return the time of the newest record that is not in the future, or None."""
-    past = selection.subject().during(_EVERYTHING.span.start, now + 1)
-    # Two days, since all of today's records may lie ahead.
-    days = by_day(db, past)["day"].tail(2)
-    return _extreme(db, "max", past.during(days[0], now + 1)) if days.len() else None
+    subject, today = selection.subject(), now // DAY * DAY
+    # From the last day before today, since all of today's records may lie ahead.
+    day = _extreme(db, "max", subject.during(ALL_TIME.start, today), "daily_totals", "day_epoch_s")
+    return _extreme(db, "max", subject.during(today if day is None else day, now + 1))
 
 
 def last_day(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> int:
@@ -117,10 +113,12 @@ def renew_stamps(db: Transaction, days: list[int]) -> None:
 
 def stamps(db: Transaction) -> dict[int, str]:
     """Return the stamp of each day that has records."""
-    return dict(db.frame("FROM day_stamps").iter_rows())
+    return dict(db.rows("FROM day_stamps"))
 
 
-def _extreme(db: Transaction, function: str, selection: Selection) -> int | None:
-    where, parameters = selection.where()
-    time: int | None = db.value(f"SELECT {function}(ts_epoch_s) FROM events WHERE {where}", parameters)
+def _extreme(
+    db: Transaction, function: str, selection: Selection, table: str = "events", column: str = "ts_epoch_s"
+) -> int | None:
+    where, parameters = selection.where(column)
+    time: int | None = db.value(f"SELECT {function}({column}) FROM {table} WHERE {where}", parameters)
     return time

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -29,9 +29,12 @@ _is_current = pl.coalesce(
 # fuller, and a record with none is whole.
 _is_fuller = _version.is_null() | (_version > _stored_version)
 
+_is_captured = (
+    pl.col("details").is_not_null() & record.is_attention & pl.col("themes").list.contains(rollup.THEME)
+)
 
-@dataclass(frozen=True)
-class Changes:
+
+class Changes(NamedTuple):
     """What a batch's records do to the store. A record that is in none of the frames is a duplicate."""
 
     new: pl.DataFrame
@@ -68,6 +71,8 @@ def current(
             FROM withdrawals SEMI JOIN records USING (id)""",
         records=last.select("id"),
     )
+    if earlier.is_empty() and not withdrawn:
+        return pl.concat([first, last])
     gone_before = last.join(earlier, on="id").filter(~_is_current)
     gone_now = last.join(_as_frame(withdrawn), on="id", suffix="_stored").filter(_version < _stored_version)
     outdated = pl.concat([gone_before.select("id"), gone_now.select("id")])
@@ -76,9 +81,9 @@ def current(
 
 def compare(db: Transaction, records: pl.DataFrame, revising: Collection[str]) -> Changes:
     """Compare records, which must have distinct ids, with the stored ones."""
-    if records.is_empty():
-        return Changes(records, records, records)
-    present = events.read_matching(db, records, ["id", "version"])
+    present = events.read_matching(db, records, ["id", "version"]) if records.height else records
+    if present.is_empty():
+        return Changes(records, records.clear(), records.clear())
     is_known = pl.col("id").is_in(present["id"].implode())
     has_version = pl.col("id").is_in(present.drop_nulls()["id"].implode())
     revises = pl.col("source").is_in(list(revising))
@@ -142,9 +147,7 @@ def reinstate(db: Transaction, records: pl.DataFrame) -> None:
 
 def _add_up_captures(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
     """Add up the posts of a chatter window that runs from one saved capture of a stream into the next."""
-    is_captured = pl.col("details").is_not_null() & record.is_attention
-    is_captured &= pl.col("themes").list.contains(rollup.THEME)
-    captured = records.filter(is_captured)
+    captured = records.filter(_is_captured)
     if captured.is_empty():
         return records
     stored = events.read_matching(db, captured, ["id", "details"]).drop_nulls()
@@ -154,7 +157,7 @@ def _add_up_captures(db: Transaction, records: pl.DataFrame) -> pl.DataFrame:
             stretches[id] = _with_stretch(stretches[id], stretch)
     captured = captured.unique("id", maintain_order=True)
     totals = rollup.with_segments(captured, [stretches[id] for id in captured["id"]])
-    return pl.concat([records.filter(~is_captured), totals])
+    return pl.concat([records.filter(~_is_captured), totals])
 
 
 def _with_stretch(stretches: list[Segment], new: Segment) -> list[Segment]:
