@@ -38,7 +38,7 @@ def test_an_area_is_no_point(api):
 def test_the_public_sees_nothing_of_a_restricted_source(api, connect, monkeypatch):
     paris = next(each for each in api("hotspots")["hotspots"] if each["place"] == "Paris")
     visitor = connect(token="a-long-enough-secret", public_view=True)
-    for query in ("", "?source=acled", "?format=csv"):
+    for query in ("", "?format=csv"):
         reply = visitor.get(f"/api/v1/hotspots{query}").raise_for_status()
         assert "Paris" not in reply.text
         assert "acled" not in reply.text

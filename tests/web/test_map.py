@@ -194,6 +194,20 @@ def test_a_bad_request_gets_a_sentence(connect):
         assert (reply.status_code, list(reply.json())) == (status, ["error"]), path
 
 
+def test_a_misspelt_source_is_refused_and_a_visitor_cannot_tell_it_from_a_hidden_one(workspace, connect):
+    workspace.ingest(Batch.join(batch(event(), source=source) for source in ("acled", "removed")))
+    operator, visitor = connect(), connect(token="a-long-enough-secret", public_view=True)
+    paths = ("map/heat", "map/markers", "map/timeline", f"cells/{PARIS_CELL}", "areas/FRA/ledger")
+    for path in (f"/api/v1/{each}" for each in (*paths, "areas/FRA/records", "events", "hotspots")):
+        refusal = operator.get(path, params={"source": "gdlet"})
+        assert (refusal.status_code, "'gdlet' is not a source" in refusal.text) == (400, True), path
+        misspelt, hidden = (visitor.get(path, params={"source": name}) for name in ("gdlet", "acled"))
+        assert (misspelt.status_code, misspelt.text) == (hidden.status_code, hidden.text)
+        assert (hidden.status_code, "gdelt" in hidden.text, "acled" in hidden.text) == (400, True, False)
+    for client, source, total in ((operator, "acled", 1), (visitor, "removed", 1), (visitor, "usgs", 0)):
+        assert client.get("/api/v1/map/markers", params={"source": source}).json()["total"] == total
+
+
 def test_an_empty_store_has_empty_layers(api):
     for mode in layers.Mode:
         assert api("map/heat", mode=mode.value) == {"cells": [], "areas": [], "alerts": [], "busiest": []}

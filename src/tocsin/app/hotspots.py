@@ -33,6 +33,7 @@ VISITORS_SHARE = 0.2
 VISITORS_BURST_SECONDS = 30
 # More waiting visitors than this would only hold the server's threads.
 VISITORS_WAITING = 4
+_BUSY = "the public view is busy with other scans for hotspots; try again in a minute"
 
 ScanKey = tuple[Selection, float]
 Work = Callable[[ForecastCache], Scan]
@@ -89,7 +90,7 @@ class RationedScanCache(ScanCache):
     def _refresh(self, key: ScanKey, state: object, work: Work) -> Scan:
         try:
             if not self._waiting.acquire(blocking=False):
-                raise _busy()
+                raise BusyError(_BUSY)
             try:
                 return super()._refresh(key, state, lambda forecasts: self._run_and_charge(work, forecasts))
             finally:
@@ -102,7 +103,7 @@ class RationedScanCache(ScanCache):
     def _run_and_charge(self, work: Work, forecasts: ForecastCache) -> Scan:
         began = self._timer()
         if (self._paid_up_at - began) * VISITORS_SHARE > VISITORS_BURST_SECONDS:
-            raise _busy()
+            raise BusyError(_BUSY)
         try:
             return work(forecasts)
         finally:
@@ -175,10 +176,6 @@ def records_of(workspace: Workspace, hotspot: Hotspot, selection: Selection) -> 
 class _CachedScan(NamedTuple):
     state: object
     scan: Scan
-
-
-def _busy() -> BusyError:
-    return BusyError("the public view is busy with other scans for hotspots; try again in a minute")
 
 
 def _extent(db: Transaction, selection: Selection, now: int) -> Span:

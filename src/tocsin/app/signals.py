@@ -66,12 +66,17 @@ def remove_source(workspace: Workspace, name: str) -> int:
 
 
 def check_sources(workspace: Workspace, selection: Selection) -> None:
-    """Refuse a misspelt source, which would read as calm. The records of a removed plugin still list."""
-    if unknown := set(selection.sources) - set(workspace.sources):
+    """Refuse a misspelt source, which would read as calm. The records of a removed plugin still list.
+
+    A hidden source is refused in the very words used for one that does not exist, and is never named.
+    """
+    known = [name for name in workspace.sources if name not in selection.hidden_sources]
+    if unknown := set(selection.sources) - set(known):
         with workspace.database.reading() as db:
-            unknown -= set(totals.by_source(db))
+            unknown -= set(totals.by_source(db, Selection(hidden_sources=selection.hidden_sources)))
     if unknown:
-        raise InputError(f"{min(unknown)!r} is not a source; choose from {', '.join(workspace.sources)}")
+        named = "that" if selection.hidden_sources else repr(min(unknown))
+        raise InputError(f"{named} is not a source; choose from {', '.join(known)}")
 
 
 def _listed(

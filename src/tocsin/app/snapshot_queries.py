@@ -2,17 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import polars as pl
-
 from tocsin._core.clock import DAY, Span
 from tocsin._core.storage import open_storage
-from tocsin.signals.selection import Selection
 from tocsin.signals.snapshots.layout import Manifest
-from tocsin.signals.snapshots.queries import Page, buckets_of, events_of, summary_of
 from tocsin.signals.snapshots.reader import Snapshot, SnapshotReader
 
 T = TypeVar("T")
@@ -29,11 +25,7 @@ def open_root(root: str) -> SnapshotReader:
 
 
 class SnapshotQueries:
-    """The queries on one root.
-
-    Each takes a version, and returns the version that answered together with the answer. That is a later
-    version if the first is pruned meanwhile. A query that is cancelled reads no further file.
-    """
+    """The threads that run the queries on one root."""
 
     def __init__(self, reader: SnapshotReader) -> None:
         self._reader = reader
@@ -45,29 +37,15 @@ class SnapshotQueries:
     async def latest(self) -> Manifest:
         return await asyncio.wrap_future(self._lookups.submit(self._reader.latest))
 
-    async def summary(self, version: str) -> tuple[str, tuple[Span | None, dict[str, int]]]:
-        """Return the span that has records, and the records by theme."""
-        return await self._run(summary_of, version)
-
-    async def buckets(self, version: str, span: Span, cell: int | None) -> tuple[str, Iterator[pl.DataFrame]]:
-        return await self._run(lambda snapshot: buckets_of(snapshot, span, cell), version, span)
-
-    async def events(
-        self, version: str, selection: Selection, page: Page
-    ) -> tuple[str, tuple[int, pl.DataFrame]]:
-        """Return how many point records match, and a page of them."""
-        return await self._run(lambda snapshot: events_of(snapshot, selection, page), version, selection.span)
-
-    def close(self) -> None:
-        for threads in (self._lookups, self._short, self._long):
-            threads.shutdown(wait=False, cancel_futures=True)
-
-    async def _run(
-        self, query: Callable[[Snapshot], T], version: str, span: Span | None = None
-    ) -> tuple[str, T]:
+    async def run(self, query: Callable[[Snapshot], T], version: str, span: Span | None) -> tuple[str, T]:
+        """Run a query as `SnapshotReader.answer` does. Once cancelled, it reads no further file."""
         threads = self._long if span and span.end - span.start > LONG_SPAN else self._short
         cancelled = threading.Event()
         try:
             return await asyncio.wrap_future(threads.submit(self._reader.answer, query, version, cancelled))
         finally:
             cancelled.set()
+
+    def close(self) -> None:
+        for threads in (self._lookups, self._short, self._long):
+            threads.shutdown(wait=False, cancel_futures=True)

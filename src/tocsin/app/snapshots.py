@@ -6,8 +6,8 @@ import socket
 import threading
 import time
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -124,11 +124,12 @@ def _publish_once(workspace: Workspace, to: Destination, proceed: Callable[[], N
             proceed()
             return storage.copy(f"{latest}/{path}", f"{name}/{path}")
 
-        with _remembered_digests(workspace) as digests:
-            earlier = intact_parts(storage, latest)
-            return _write(
-                workspace, to.include_restricted, put, earlier=earlier, reuse=reuse, digests=digests
-            )
+        digests, earlier = _digests(workspace), intact_parts(storage, latest)
+        sizes = _write(workspace, to.include_restricted, put, earlier=earlier, reuse=reuse, digests=digests)
+        cache = Folder(workspace.directory / "cache")
+        with suppress(StoreError):  # by a swap, so that a kill leaves at most one draft
+            cache.swap(_DIGESTS, cache.read(_DIGESTS), msgspec.json.encode(digests))
+        return sizes
 
     with _publishing:
         if not to.force:
@@ -167,21 +168,8 @@ def _write(
         return Writer(db, visible, put, **options).write(workspace.clock())
 
 
-@contextmanager
-def _remembered_digests(workspace: Workspace) -> Iterator[dict[str, str]]:
-    """Load the digests of the last publish, and save them after the block.
-
-    Without them a publish reads every date to find which have changed, so losing them does no harm.
-    """
-    cache, digests = Folder(workspace.directory / "cache"), _digests(workspace)
-    yield digests
-    with suppress(StoreError):
-        cache.swap(
-            _DIGESTS, cache.read(_DIGESTS), msgspec.json.encode(digests)
-        )  # a kill leaves at most one draft
-
-
 def _digests(workspace: Workspace) -> dict[str, str]:
+    """Load the last publish's digests. Without them a publish only has to read every date again."""
     with suppress(StoreError, msgspec.DecodeError, UnicodeError):
         remembered = Folder(workspace.directory / "cache").read(_DIGESTS)
         return msgspec.json.decode(remembered or b"", type=dict[str, str])

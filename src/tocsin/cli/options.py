@@ -15,19 +15,12 @@ if TYPE_CHECKING:
 
 TABLE_ROWS = 40
 
-Format = Annotated[Style, typer.Option("--format", case_sensitive=False, help="A table is for people.")]
-ShapeFormat = Annotated[
-    ShapeStyle, typer.Option("--format", case_sensitive=False, help="A table is for people.")
-]
-Limit = Annotated[
-    int | None,
-    typer.Option(
-        min=1,
-        max=10**12,
-        metavar="N",
-        help=f"Only the newest N rows. Default: {TABLE_ROWS} in a table, else all.",
-    ),
-]
+_FORMAT = typer.Option("--format", case_sensitive=False, help="A table is for people.")
+_LIMIT_HELP = f"Only the newest N rows. Default: {TABLE_ROWS} in a table, else all."
+
+Format = Annotated[Style, _FORMAT]
+ShapeFormat = Annotated[ShapeStyle, _FORMAT]
+Limit = Annotated[int | None, typer.Option(min=1, max=10**12, metavar="N", help=_LIMIT_HELP)]
 
 
 def _option(name: str, filter: Filter) -> object:

@@ -48,14 +48,12 @@ def publish(
     style: Format = Style.TABLE,
 ) -> None:
     """Publish a snapshot for `tocsin api`, rewriting only the dates that have changed."""
-    import msgspec
-
     from tocsin.app import access, snapshots
 
     to = snapshots.destination(context.obj, root, keep_last, force=force)
     with access.connect(context.obj) as backend, terminal.progress("Publishing"):
         manifest = snapshots.publish(backend, to)
-    _show(msgspec.structs.asdict(manifest), f"{to.location}/{manifest.version}", style)
+    _show(asdict(manifest), f"{to.location}/{manifest.version}", style)
 
 
 @commands.command()

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from tocsin._core.clock import DAY, Span, to_datetime, to_epoch
 from tocsin._core.llm import Model
@@ -22,7 +23,7 @@ from tocsin.geo import countries
 from tocsin.signals.record import ATTENTION, CHATTER_SOURCES, EVENT_KINDS
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
-from tocsin.signals.store.events import where_counted
+from tocsin.signals.store.events import COUNTS, where_counted
 
 # Only these sources are quoted to a model. A new source or a plugin stays private until it is added here.
 SENDABLE = ("gdelt", "noaa", "ioda", "usgs", "gdacs")
@@ -116,12 +117,9 @@ class Facts(Struct):
 def count_records(db: Transaction, day: date) -> tuple[int, int, int]:
     """Return a day's numbers of attention and event records, and when the last of them was stored."""
     start = to_epoch(day.isoformat())
-    return db.frame(
-        """SELECT count(*) FILTER (kind = $1), count(*) FILTER (kind != $1),
-                  coalesce(max(ingested_at_epoch_s), 0)
-           FROM events WHERE ts_epoch_s >= $2 AND ts_epoch_s < $3 AND repeat_of IS NULL""",
-        [ATTENTION, start, start + DAY],
-    ).row(0)
+    query = f"SELECT {COUNTS}, coalesce(max(ingested_at_epoch_s), 0) FROM chosen"
+    ((events, attention, last_stored),) = _rows(db, query, Selection(Span(start, start + DAY)))
+    return attention, events, last_stored
 
 
 def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_sent: bool) -> Facts:
@@ -135,22 +133,22 @@ def gather_facts(db: Transaction, day: date, titles: Mapping[str, str], *, is_se
     # Chatter counts posts about a place, which do not add up with articles from it.
     scope: dict[str, Any] = {"sources": SENDABLE} if is_sent else {"hidden_sources": CHATTER_SOURCES}
     news, detailed = replace(attention, **scope), replace(events, **scope)
+    names = countries.names()
     ((articles, outlets),) = _rows(db, _NEWS, news)
     headlines = [
-        Headline(_country_name(code), _without_links(domain.removeprefix("www.")), _without_links(title))
+        Headline(names.get(code), _without_links(domain.removeprefix("www.")), _without_links(title))
         for code, domain, title in _rows(db, _HEADLINES, replace(attention, sources=SENDABLE))
     ]
     entries = [
-        Entry(_country_name(code), kind, titles[source], _without_links(label), *figures)
+        Entry(names.get(code), kind, titles[source], _without_links(label), *figures)
         for code, kind, source, label, *figures in _rows(db, _ENTRIES, replace(events, sources=SENDABLE))
     ]
-    by_kind = _counts(db, "kind", detailed)
+    of_news = asdict(_totals(db, attention, news, titles))
+    of_events = asdict(_totals(db, events, detailed, titles))
     return Facts(
         day,
-        Attention(
-            **_totals(db, attention, news, titles), articles=articles, outlets=outlets, headlines=headlines
-        ),
-        Events(**_totals(db, events, detailed, titles), records_by_kind=by_kind, entries=entries),
+        Attention(**of_news, articles=articles, outlets=outlets, headlines=headlines),
+        Events(**of_events, records_by_kind=_counts(db, "kind", detailed), entries=entries),
     )
 
 
@@ -197,8 +195,8 @@ class Digest(Struct, frozen=True):
 
 
 def load(db: Transaction, day: date) -> Digest | None:
-    rows = db.frame("FROM daily_digest WHERE day_utc = ?", [day]).to_dicts()
-    return Digest(**rows[0]) if rows else None
+    rows = db.rows("FROM daily_digest WHERE day_utc = ?", [day])
+    return Digest(*rows[0]) if rows else None
 
 
 def save(db: Transaction, digest: Digest) -> None:
@@ -211,23 +209,16 @@ def saved_days(db: Transaction) -> list[date]:
     return db.frame("SELECT day_utc FROM daily_digest")["day_utc"].to_list()
 
 
-def _totals(
-    db: Transaction, whole: Selection, detailed: Selection, titles: Mapping[str, str]
-) -> dict[str, Any]:
+def _totals(db: Transaction, whole: Selection, detailed: Selection, titles: Mapping[str, str]) -> Totals:
     by_source, in_detail = _counts(db, "source", whole), _counts(db, "source", detailed)
-    by_country = [
-        (name, n) for code, n in _counts(db, "country_iso", detailed).items() if (name := _country_name(code))
-    ]
+    names, by_code = countries.names(), _counts(db, "country_iso", detailed)
+    by_country = [(names[code], n) for code, n in by_code.items() if code in names]
     (times,) = _rows(db, "SELECT min(ts_epoch_s) AS first, max(ts_epoch_s) AS last FROM chosen", detailed)
     first, last = (None if time is None else f"{to_datetime(time):%H:%M}" for time in times)
-    return {
-        "records": sum(by_source.values()),
-        "records_by_source": {titles.get(source, source): n for source, n in by_source.items()},
-        "counted_only": [titles.get(source, source) for source in by_source if source not in in_detail],
-        "first_time": first,
-        "last_time": last,
-        "top_countries": dict(by_country[:TOP_COUNTRIES]),
-    }
+    by_title = {titles.get(source, source): n for source, n in by_source.items()}
+    counted_only = [titles.get(source, source) for source in by_source if source not in in_detail]
+    top_countries = dict(by_country[:TOP_COUNTRIES])
+    return Totals(sum(by_source.values()), by_title, counted_only, first, last, top_countries)
 
 
 def _counts(db: Transaction, column: str, selection: Selection) -> dict[str, int]:
@@ -237,11 +228,7 @@ def _counts(db: Transaction, column: str, selection: Selection) -> dict[str, int
 
 def _rows(db: Transaction, query: str, selection: Selection) -> Iterable[Any]:
     where, parameters = where_counted(selection)
-    return db.frame(f"WITH chosen AS (FROM events WHERE {where}) {query}", parameters).rows()
-
-
-def _country_name(code: str) -> str | None:
-    return countries.names().get(code)
+    return db.rows(f"WITH chosen AS (FROM events WHERE {where}) {query}", parameters)
 
 
 def _without_links(text: str) -> str:

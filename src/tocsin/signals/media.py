@@ -65,7 +65,6 @@ _STATES: dict[type, State] = {
 _ADVICE = {"rate_limited": "Search again later.", "failed": "Check the network, and search again."}
 
 SHORTEST_WORD = 3  # GDELT rejects a whole query for a shorter one, as in La Paz
-
 _VIDEO_DOMAINS = f"({' OR '.join(f'domain:{host}' for host in videos.HOSTS)})"
 
 # Bluesky's labels. `gore` is the older name of the first, and the last two are set by moderators.
@@ -116,9 +115,6 @@ class Provider(Protocol):
     name: str
     title: str
 
-    def lacks(self) -> str | None:
-        """Return a sentence on what the user must still set up, or None."""
-
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
         """Yield hits until `deadline`, on the monotonic clock. May raise FeedError, even after some hits."""
 
@@ -163,17 +159,13 @@ class Gdelt:
     def __init__(self, options: GdeltOptions) -> None:
         self._url = options.doc_url
 
-    def lacks(self) -> None:
-        return None
-
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
-        words = [*(_long_words(query.place) or query.place), *_long_words(query.topic), _VIDEO_DOMAINS]
+        place = _long_words(query.place) or query.place
+        words = " ".join([*place, *_long_words(query.topic), _VIDEO_DOMAINS])
         self._wait_for_turn(deadline)
         try:
             with Http() as http:
-                found = doc_api.fetch(
-                    http, self._url, " ".join(words), query.span, deadline - time.monotonic()
-                )
+                found = doc_api.fetch(http, self._url, words, query.span, deadline - time.monotonic())
         except RejectedError as error:
             raise FeedError(str(error), cure="Try other words.") from None
         except RefusedError as error:  # there is no login to offer
@@ -246,9 +238,6 @@ class Bluesky:
     def __init__(self, options: BlueskyOptions) -> None:
         self._search = PostSearch(options)
 
-    def lacks(self) -> None:
-        return None
-
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
         posts, is_logged_in = self._search.latest(query.text, query.span, deadline)
         hidden = _HIDDEN_LABELS if is_logged_in else _HIDDEN_LABELS | {MEMBERS_ONLY}
@@ -268,10 +257,9 @@ class Telegram:
         self._peers: dict[str, object | None] = {}
         self._pacer = Pacer()
 
-    def lacks(self) -> str | None:
-        return login.missing_setup(self._options, self._directory)
-
     def search(self, query: Query, deadline: float) -> Iterator[Hit]:
+        if lack := login.missing_setup(self._options, self._directory):
+            raise _NotConfiguredError(lack)
         from tocsin.signals.sources.telegram import client
 
         if wait := round(self._pacer.paused_for(self.name)):
@@ -326,6 +314,10 @@ def _one_line(text: str) -> str:
     return line if len(line) <= MAX_TITLE else f"{line[:MAX_TITLE]}…"
 
 
+class _NotConfiguredError(Exception):
+    """The user must still set something up for a provider. The message says what."""
+
+
 class _SearchThread(threading.Thread):
     """One provider's search. It is a daemon thread, so a provider that hangs cannot block the exit."""
 
@@ -337,12 +329,11 @@ class _SearchThread(threading.Thread):
 
     def run(self) -> None:
         try:
-            if lack := self._provider.lacks():
-                self._result = ("not_configured", lack)
-                return
             for hit in self._provider.search(self._query, self._deadline):
                 self._hits.append(hit)
             self._result = ("answered", "")
+        except _NotConfiguredError as error:
+            self._result = ("not_configured", str(error))
         except FeedError as error:
             state = _STATES.get(type(error), "failed")
             advice = error.cure or _ADVICE.get(state, "")

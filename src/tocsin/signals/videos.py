@@ -1,6 +1,7 @@
 """Recognition of video links, and the embedded players of the sites that have one."""
 
 import re
+from contextlib import suppress
 from urllib.parse import SplitResult, urlsplit
 
 HOSTS = (
@@ -35,36 +36,25 @@ def is_video(url: str) -> bool:
 
 
 def is_file(url: str) -> bool:
-    parts = _parts(url)
-    return parts is not None and parts.path.lower().endswith(FILE_ENDINGS)
+    return _parts(url).path.lower().endswith(FILE_ENDINGS)
 
 
 def player(url: str) -> str | None:
     """Return the address of the site's embedded player for a link, or None if there is none."""
     parts = _parts(url)
     for site, pattern, address in _PLAYERS:
-        if (
-            parts
-            and _is_on(parts, site)
-            and (found := re.match(pattern, f"{parts.path}?{parts.query}", re.A))
-        ):
+        if _is_on(parts, site) and (found := re.match(pattern, f"{parts.path}?{parts.query}", re.A)):
             return address.format(found[1])
     return None
 
 
-def _parts(url: str) -> SplitResult | None:
-    """Split a link, or return None unless it is http(s) and a browser would find the same host in it."""
-    if (
-        len(url) > MAX_URL
-        or not url.isprintable()
-        or not re.match(r"(?i)https?://[^/?#@\\\s]+([/?#]|$)", url)
-    ):
-        return None
-    try:
-        return urlsplit(url)
-    except ValueError:
-        return None
+def _parts(url: str) -> SplitResult:
+    """Split a link. The parts are empty unless it is http(s) and a browser would find that host in it."""
+    if len(url) <= MAX_URL and url.isprintable() and re.match(r"(?i)https?://[^/?#@\\\s]+([/?#]|$)", url):
+        with suppress(ValueError):
+            return urlsplit(url)
+    return urlsplit("")
 
 
-def _is_on(parts: SplitResult | None, site: str) -> bool:
-    return parts is not None and f".{parts.hostname}".endswith(f".{site}")
+def _is_on(parts: SplitResult, site: str) -> bool:
+    return f".{parts.hostname}".endswith(f".{site}")

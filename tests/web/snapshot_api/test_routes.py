@@ -1,4 +1,5 @@
 import itertools
+import json
 import random
 import shutil
 
@@ -156,12 +157,12 @@ def test_meta_and_a_health_check_that_reads_no_parquet(publish, api, connect, ro
     }
     shutil.rmtree(root / manifest.version / "events")
     (root / manifest.version / "baselines.parquet").unlink()
-    written = routes.Manifest.model_validate_json((root / manifest.version / "manifest.json").read_bytes())
+    written = json.loads((root / manifest.version / "manifest.json").read_bytes())
     for age, stale in (3600, False), (3601, True):
         clock.now = manifest.published_at_epoch_s + age
         assert connect().get("/health").json() == {
             "status": "ok",
-            "snapshot": written.model_dump(),
+            "snapshot": written,
             "snapshot_age_s": age,
             "stale": stale,
         }

@@ -150,9 +150,8 @@ def count_streams(db: Transaction, selection: Selection, counter: ReportCounter)
             continue
         whole = of_source.during(min(runs), selection.span.end)
         counts, spans = counter.count(db, whole), coverage.of_source(db, source, whole.span)
-        for (data_set, class_), rows in sorted(
-            counts.partition_by("data_set", "class", as_dict=True).items()
-        ):
+        by_stream = counts.partition_by("data_set", "class", as_dict=True)
+        for (data_set, class_), rows in sorted(by_stream.items()):
             stream = Stream(source, data_set, class_)
             own = spans.filter(pl.col("data_set") == data_set)
             if source == GDELT:
@@ -209,7 +208,8 @@ def _stream_counts(
         covered = np.ceil(covered)
     else:
         # A feed may bring records from before its first poll. No covered time goes with those, so drop them.
-        rows = rows.filter(_is_covered(spans, rows["first"]) & _is_covered(spans, rows["last"]))
+        times = rows["first", "last"].to_numpy()
+        rows = rows.filter((_seconds_covered(spans, times + 1) > _seconds_covered(spans, times)).all(axis=1))
 
     places = rows["place"].unique().sort()
     reports = np.zeros((len(covered), len(places)), np.float32)
@@ -230,8 +230,7 @@ def _stream_counts(
     is_worldwide = is_covered_by(~pl.col("feed").str.ends_with(EXTRACTS))
     yield from counts_within(covered * (is_worldwide & ~is_translated), judged)
     yield from counts_within(covered * is_translated, judged)
-    # An extract of a few countries may be judged against the world's history, but is not part of that
-    # history.
+    # An extract of a few countries may be judged against the world's history, but is not part of it.
     if len(steps := (covered * ~is_worldwide).nonzero()[0]):
         first, end = int(edges[steps[0]]) // DAY * DAY, int(edges[steps[-1] + 1])
         own = Span(max(judged.start, first), min(judged.end, end))
@@ -242,15 +241,9 @@ def _share_covered(spans: pl.DataFrame, edges: Integers, end: int) -> Floats:
     return np.diff(_seconds_covered(spans, np.minimum(edges, end))) / np.diff(edges)
 
 
-def _is_covered(spans: pl.DataFrame, times: pl.Series) -> pl.Series:
-    return pl.Series(
-        _seconds_covered(spans, times.to_numpy() + 1) > _seconds_covered(spans, times.to_numpy())
-    )
-
-
 def _seconds_covered(spans: pl.DataFrame, until: Integers) -> Floats:
     if spans.is_empty():
-        return np.zeros(len(until))
+        return np.zeros(until.shape)
     corners = coverage.merge_spans(spans).to_numpy().ravel()
     gained = np.diff(corners, prepend=corners[0]) * (np.arange(len(corners)) % 2)
     seconds: Floats = np.interp(until, corners, gained.cumsum()).round()

@@ -118,9 +118,8 @@ class Dispersion:
 
         if tiers is None:
             drawn = _draw(_weigh(evidence(slice(None)))[0])
-            tiers = _tiers(
-                exceedances, rarities[pair[:, None], drawn[exceedances.day]].mean(axis=1), days, places
-            )
+            rarity = rarities[pair[:, None], drawn[exceedances.day]].mean(axis=1)
+            tiers = _tiers(exceedances, rarity, days, places)
         tier = tiers[exceedances.day, exceedances.place]
         by_tier = [evidence(np.flatnonzero(tier == each)) for each in range(TIERS)]
         shared, fit_if_alike = _weigh(np.sum(by_tier, axis=0))
@@ -131,10 +130,8 @@ class Dispersion:
     def p_value(self, day: Integers, place: Integers, observed: Floats, expected: Floats) -> Floats:
         """Return the chance of the observed count or more."""
         bins, steps, pair = _pairs(observed, expected)
-        chances: Floats = _tail_probability(bins, steps)[pair[:, None], self._distributions(day, place)].mean(
-            axis=1
-        )
-        return chances
+        chances = _tail_probability(bins, steps)[pair[:, None], self._distributions(day, place)]
+        return np.mean(chances, axis=1)
 
     def variance(self, day: Integers, place: Integers, expected: Floats) -> Floats:
         clumping, rate_variance = (
@@ -161,19 +158,12 @@ def _mean_at(step: Integers) -> Floats:
     return 2 ** (step / _STEPS_A_DOUBLING)
 
 
-def _count_at(bin: Integers) -> Floats:
-    """Return the lowest count of each bin."""
-    counts: Floats = _EDGES[bin]
-    return counts
-
-
 def _tail_probability(bin: Integers, step: Integers) -> Floats:
     """Return, by pair and distribution, the chance of a count in `bin` or above with the mean at `step`."""
     chances = np.empty((len(bin), len(_LOG_PRIOR)))
     for each in np.unique(step).tolist():
         bins, which = np.unique(bin[step == each], return_inverse=True)
-        # The sum is over the number of stories. Each story has a report, so this many are sure to reach the
-        # count.
+        # The sum is over the number of stories. Each has a report, so this many are sure to reach the count.
         last_bin = bins[-1]
         more = np.array([_stories_at_least(each - clump)[:, : last_bin + 1] for clump in _CLUMPS.tolist()])
         stories = -np.diff(more, append=0)
@@ -197,8 +187,7 @@ def _reports_at_least(bin: int) -> Floats:
     """Return the chance that the reports reach a bin, by clump size, bin of stories and shape."""
     chances = np.ones((len(_CLUMPS), len(_EDGES), len(_SHAPES)))
     stories = (_EDGES[1:bin] + _EDGES[2 : bin + 1] - 1)[:, None] / 2
-    # Given that any story brings a clump, the further reports are one negative binomial of the right
-    # variance.
+    # If any story brings a clump, the further reports are one negative binomial of the right variance.
     any_clump = 1 - (1 - _CLUMP_SHARES) ** stories
     mean = stories * _EXTRA[:, None, None] / any_clump
     variance = stories * _STORY_VARIANCE[:, None] / any_clump - mean**2 * (1 - any_clump)
@@ -225,7 +214,7 @@ def _fits(bins: Integers, steps: Integers, burst_share: float) -> tuple[Floats, 
     high, reached, passed = np.split(_tail_probability(np.r_[lowest, bins, bins + 1], np.tile(steps, 3)), 3)
     rarity = (reached + passed) / 2 / high
     # A burst is as likely to be of one order of magnitude as of the next.
-    width = np.log(_count_at(bins + 1) / _count_at(bins))[:, None]
+    width = np.log(_EDGES[bins + 1] / _EDGES[bins])[:, None]
     burst = (rarity < BURST_RARITY) * (burst_share * width / np.log(100))
     return np.log(np.maximum((reached - passed) / high + burst, 1e-30)), rarity
 

@@ -61,8 +61,7 @@ def read_records(
     """Join rows of a stream, `place`, `start` and `end` to their records, adding `report` and `posts`."""
     place = pl.col("place")
     wanted = wanted.with_columns(day=pl.int_ranges(pl.col("start") // DAY * DAY, "end", DAY)).explode("day")
-    # Narrow the read by cell or, for an area, by country. A record without a known country may be in any
-    # area.
+    # Narrow the read by cell or, for an area, by country. A record of no known country may be in any area.
     location_key = pl.when(counts.is_cell(place)).then(pl.concat_list(place))
     location_keys = wanted.select(
         "day", location_key=location_key.otherwise(pl.concat_list(place.str.head(3), pl.lit("")))
@@ -127,12 +126,11 @@ def location(places: list[str], lat: float, lon: float, country_iso: str) -> dic
     return {"level": "cells", "area": None, **middle, **names}
 
 
-def summary(
-    place: str, kinds: list[str], observed: int, expected: float, publishers: int, is_chatter: bool
-) -> str:
+def summary(place: str, figures: dict[str, Any], expected: float) -> str:
     """Write a hotspot's one line, as in "Minneapolis: 31 protest reports, 2 expected, 14 publishers"."""
+    kinds, observed, publishers = figures["kinds"], figures["observed"], figures["publishers"]
     if kinds == [record.ATTENTION]:
-        what = "posts" if is_chatter else "mentions"
+        what = "posts" if figures["is_chatter"] else "mentions"
     elif kinds[0] == "other":
         what = "reports"
     else:
@@ -163,10 +161,8 @@ def sums_by_step(
         expected = forecast.expected[at] * np.divide(before, rate, np.ones(rate.shape), where=before > 0)
         variance = forecast.dispersion.variance(day, place, expected)
         parts = (counts.reports[at] * (expected > 0), expected, variance)
-        sums_here = np.array(
-            [np.bincount((times - span.start) // step, p.sum(1), sums.shape[1]) for p in parts]
-        )
-        sums = np.where(sums_here[1] > 0, sums_here, sums)
+        own = np.array([np.bincount((times - span.start) // step, p.sum(1), sums.shape[1]) for p in parts])
+        sums = np.where(own[1] > 0, own, sums)
     return sums
 
 

@@ -22,8 +22,6 @@ from tocsin.signals.store.database import Transaction
 
 # The most counts (steps times places) that the cache holds, at about 12 bytes each.
 COUNTS_KEPT = 6_000_000
-
-
 # A hotspot is followed back at least this far before the range, to find where it began.
 LOOK_BACK = 7 * DAY
 # A stream that raised nothing itself agrees with a hotspot if it has this many times its usual reports.
@@ -44,10 +42,8 @@ class ForecastCache:
 
     def forecast(self, counts: StreamCounts) -> Forecast:
         key, checksum = (counts.stream, counts.start, counts.step, counts.judged.start), _checksum(counts)
-        known, found = self._forecasts.pop(key, (b"", None))
-        found = (
-            replace(found, counts=counts) if found and known == checksum else significance.forecast(counts)
-        )
+        known, old = self._forecasts.pop(key, (b"", None))
+        found = replace(old, counts=counts) if old and known == checksum else significance.forecast(counts)
         self._forecasts[key] = checksum, found
         while sum(each.expected.size for _, each in self._forecasts.values()) > COUNTS_KEPT:
             del self._forecasts[next(iter(self._forecasts))]
@@ -162,7 +158,7 @@ def _agreeing(group: dict[str, Any], streams: Streams) -> Iterator[tuple[Stream,
 def _hotspot(group: dict[str, Any], figures: dict[str, Any], streams: Streams, end: int) -> Hotspot:
     span, expected = Span(group["start"], group["end"]), sum(group["expected"].values())
     where = evidence.location(group["places"], figures["lat"], figures["lon"], figures["country_iso"])
-    shown = {name: figures[name] for name in ("kinds", "observed", "publishers")}
+    shown = ("kinds", "themes", "observed", "sources", "data_sets", "publishers", "records")
     agreeing = {stream: streams[stream] for stream in group["expected"]}
     return Hotspot(
         id=group["id"],
@@ -172,12 +168,9 @@ def _hotspot(group: dict[str, Any], figures: dict[str, Any], streams: Streams, e
         end=to_datetime(span.end),
         expected=round(expected, 3),
         p_value=float(f"{group['p_value']:.3g}"),
-        summary=evidence.summary(
-            where["place"], expected=expected, is_chatter=figures["is_chatter"], **shown
-        ),
+        summary=evidence.summary(where["place"], figures, expected),
         series=evidence.series_around(agreeing, pl.Series(group["places"]), span, end),
-        **{name: figures[name] for name in ("themes", "sources", "data_sets", "records")},
-        **shown,
+        **{name: figures[name] for name in shown},
         **where,
     )
 

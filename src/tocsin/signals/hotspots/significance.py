@@ -190,9 +190,8 @@ def _test_windows(
     found = []
     for length, part in WINDOWS[counts.step].items():
         exceedances = windows.exceedances(length, bursts)
-        dispersions.append(
-            Dispersion.learn(exceedances, days, places, dispersions[0].tiers if dispersions else None)
-        )
+        tiers = dispersions[0].tiers if dispersions else None
+        dispersions.append(Dispersion.learn(exceedances, days, places, tiers))
 
         observed, expected = windows.over(tests.step + 1, length, tests.place)
         # Nothing within three Poisson standard deviations can be a discovery.
@@ -203,8 +202,7 @@ def _test_windows(
         day, observed, expected = step // steps, observed[kept], expected[kept]
         p_value = dispersions[-1].p_value(day, place, observed, expected)
         if length > 1:
-            # One large clump in any step would explain it, and the dispersion of single steps knows those
-            # best.
+            # One large clump in any step would explain it, which the dispersion of one step knows best.
             usual = expected / length
             by_one_clump = length * dispersions[0].p_value(day, place, observed - expected + usual, usual)
             p_value = np.clip(by_one_clump, p_value, 1)

@@ -16,7 +16,7 @@ import polars as pl
 
 from tocsin import documents
 from tocsin._core.clock import to_datetime
-from tocsin._core.storage import Folder, Storage, open_storage
+from tocsin._core.storage import Folder, open_storage
 from tocsin.errors import InputError, StoreError
 from tocsin.formats.tables.parquet import MAX_ROWS
 from tocsin.signals import record
@@ -29,7 +29,6 @@ P = TypeVar("P", bound=PurePath)
 _TOP_LEVEL_FILES = (layout.MANIFEST, layout.BASELINES)
 # `zipfile` unpacks other methods without regard to the size that is asked for.
 _SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_TABLES = (layout.EVENTS, layout.BUCKETS)
 
 _MAX_SOURCES = 1000
 _OPTIONAL = ("admin1", "severity", "headline", *record.UNLISTED_FIELDS)
@@ -52,16 +51,14 @@ def find_snapshots(
 
     `files` has each file's path and the name that the user knows it by.
     """
-    snapshots = [_in_storage(open_storage(url), url) for url in urls]
+    places = [(url, open_storage(url)) for url in urls]
     folders, taken = _folders([path for path, _ in files], lambda path: Folder(path.parent).read(path.name))
-    snapshots += [_in_storage(Folder(folder), folder) for folder in folders]
+    places += [(str(folder), Folder(folder)) for folder in folders]
+    snapshots = [SnapshotFiles(name, storage.read, storage.sizes) for name, storage in places]
     for path, name in files:
         # GDELT's `.csv.zip` files come by the thousand, and opening each would be slow.
-        if (
-            name.lower().endswith(".zip")
-            and not name.lower().endswith(".csv.zip")
-            and (inside := _in_zip(path, name))
-        ):
+        is_candidate = name.lower().endswith(".zip") and not name.lower().endswith(".csv.zip")
+        if is_candidate and (inside := _in_zip(path, name)):
             snapshots += inside
             taken.add(path)
     return snapshots, taken
@@ -111,10 +108,6 @@ def read_single_file(data: bytes) -> Batch | None:
     return replace(whole, coverage=_coverage(whole.records))
 
 
-def _in_storage(storage: Storage, name: object) -> SnapshotFiles:
-    return SnapshotFiles(str(name), storage.read, storage.sizes)
-
-
 def _folders(paths: Sequence[P], read: Callable[[P], bytes | None]) -> tuple[list[P], set[P]]:
     """Return the folders that are roots or single snapshots, and the paths that belong to them.
 
@@ -137,7 +130,7 @@ def _folders(paths: Sequence[P], read: Callable[[P], bytes | None]) -> tuple[lis
 
     def is_part(path: P) -> bool:
         is_dated = layout.DATED.fullmatch(f"{path.parent.name}/{path.name}")
-        return bool(is_dated) and path.parent.parent.name in _TABLES
+        return bool(is_dated) and path.parent.parent.name in layout.SCHEMAS
 
     taken = set(filter(is_in_root, paths))
     with_parts = {path.parents[2] for path in paths if path not in taken and is_part(path)}

@@ -21,6 +21,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import msgspec
@@ -38,10 +39,9 @@ _MAX_SPANS = 2_000_000
 _ALIKE = ("source", "feed", "outcome", "polled")
 
 _Time = Annotated[int, msgspec.Meta(ge=ALL_TIME.start, le=ALL_TIME.end)]
-
-Table = Literal["events", "region_buckets"]
 _Day = Annotated[int, msgspec.Meta(ge=record.TIMES.start, le=record.TIMES.end)]
 
+Table = Literal["events", "region_buckets"]
 EVENTS: Table = "events"
 BUCKETS: Table = "region_buckets"
 BASELINES = "baselines.parquet"
@@ -120,7 +120,8 @@ def unpack_coverage(runs: Sequence[CoverageRun]) -> tuple[Covered, ...]:
     return tuple(rows)
 
 
-class Manifest(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Manifest:
     """A version's `manifest.json`. Its last three fields count rows."""
 
     version: str
@@ -209,7 +210,7 @@ def manifest(storage: Storage, version: str) -> Manifest | None:
         found = msgspec.json.decode(storage.read(f"{version}/{MANIFEST}") or b"", type=Manifest)
     except (msgspec.DecodeError, UnicodeError):
         return None
-    return msgspec.structs.replace(found, version=version)  # a copy may still have its original's name
+    return replace(found, version=version)  # a copy may still have its original's name
 
 
 def contents(storage: Storage, version: str) -> Contents | None:

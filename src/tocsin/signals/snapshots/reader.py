@@ -18,9 +18,6 @@ from tocsin.errors import StoreError
 from tocsin.signals.snapshots import layout
 from tocsin.signals.snapshots.layout import BUCKETS, EVENTS, Contents, Manifest, Part, Table
 
-# A low estimate, since the number of rows that it gives is used to bound memory.
-_BYTES_A_ROW = 8
-
 T = TypeVar("T")
 K = TypeVar("K")
 Plan = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -32,6 +29,7 @@ SECONDS_BETWEEN_LOOKUPS = 1
 
 _THREADS = 4
 _FRAME_OVERHEAD = 2000
+_BYTES_A_ROW = 8  # a low estimate, since the number of rows that it gives is used to bound memory
 
 
 class DayFiles(NamedTuple):
@@ -50,22 +48,6 @@ class Index:
     def during(self, table: Table, span: Span) -> dict[int, DayFiles]:
         start, end = span.widened(DAY)
         return {day: files for day, files in self.days[table].items() if start <= day < end}
-
-
-def read_index(storage: Storage, version: str) -> Index | None:
-    """Index a version from its footer if that matches its files, and otherwise from a listing.
-
-    Returns None if the version is gone or plainly incomplete.
-    """
-    contents = layout.contents(storage, version)
-    if contents and _matches_files(storage, version, contents):
-        return Index({table: _written(contents.of(table)) for table in layout.SCHEMAS}, contents)
-    listed = {table: layout.by_day(storage.sizes(f"{version}/{table}")) for table in layout.SCHEMAS}
-    # Pruning takes the manifest first, so while that is there the listing has missed nothing.
-    counts = _counts(storage, version)
-    if counts is None or any(counts[table] and not listed[table] for table in listed):
-        return None
-    return Index({table: _listed(f"{version}/{table}", days) for table, days in listed.items()}, None)
 
 
 class UnpublishedError(StoreError):
@@ -149,9 +131,16 @@ class SnapshotReader:
         return StoreError(f"{self.storage}/{version} is damaged ({missed}); delete LATEST and publish again")
 
     def _index(self, version: str) -> Index:
-        if (found := read_index(self.storage, version)) is None:
+        """Index a version from its footer if that matches its files, and otherwise from a listing."""
+        contents = layout.contents(self.storage, version)
+        if contents and _matches_files(self.storage, version, contents):
+            return Index({table: _written(contents.of(table)) for table in layout.SCHEMAS}, contents)
+        listed = {table: layout.by_day(self.storage.sizes(f"{version}/{table}")) for table in layout.SCHEMAS}
+        # Pruning takes the manifest first, so while that is there the listing has missed nothing.
+        counts = _counts(self.storage, version)
+        if counts is None or any(counts[table] and not listed[table] for table in listed):
             raise _PrunedError
-        return found
+        return Index({table: _listed(f"{version}/{table}", days) for table, days in listed.items()}, None)
 
     def _download(self, identity: object, key: str) -> bytes:
         if (data := self.storage.read(key)) is None:
@@ -199,9 +188,8 @@ class Snapshot:
             self._check_cancelled()
             return self.reader.download((identities[path], path), f"{version}/{path}")
 
-        local = [
-            found for path in identities if (found := self.reader.storage.local_path(f"{version}/{path}"))
-        ]
+        storage = self.reader.storage
+        local = [found for path in identities if (found := storage.local_path(f"{version}/{path}"))]
         sources: list[Path] | list[bytes] = local if local else list(map_in_threads(download, identities))
         scan = partial(pl.scan_parquet, glob=False, hive_partitioning=False)
         if self.index.contents:
@@ -235,13 +223,10 @@ def _matches_files(storage: Storage, version: str, contents: Contents) -> bool:
             found = storage.sizes(f"{version}/{layout.date_path(table, day)}")
             if found and found != {layout.PART: parts[day].size}:
                 return False
-            if not found and not all(map(_is_our_name, storage.sizes(f"{version}/{table}"))):
+            others = () if found else storage.sizes(f"{version}/{table}")
+            if not all(path.endswith(f"/{layout.PART}") for path in others):
                 return False
     return True
-
-
-def _is_our_name(path: str) -> bool:
-    return path.endswith(f"/{layout.PART}")
 
 
 def _counts(storage: Storage, version: str) -> dict[Table, int] | None:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass, field
+from functools import partial
 from itertools import count
 
 import msgspec
@@ -86,10 +87,8 @@ class Writer:
         )
         baselines = buckets.baselines(self.db, self.visible, now).select(layout.BASELINE_SCHEMA.names())
         footer = {layout.CONTENTS_KEY: msgspec.json.encode(contents).decode()}
-        self.put(
-            layout.BASELINES,
-            _parquet(baselines.cast(layout.BASELINE_SCHEMA).sort("h3_cell", "tod_bucket"), footer),
-        )
+        baselines = baselines.cast(layout.BASELINE_SCHEMA).sort("h3_cell", "tod_bucket")
+        self.put(layout.BASELINES, _parquet(baselines, footer))
         rows = {table: sum(part.rows for part in of_table.values()) for table, of_table in parts.items()}
         return Sizes(rows[EVENTS], rows[BUCKETS], baselines.height)
 
@@ -103,14 +102,11 @@ class Writer:
         taken = pool.map(self.reuse, [layout.part_path(table, day) for day in same])
         parts = {day: part for (day, part), is_there in zip(same.items(), taken, strict=True) if is_there}
 
-        def store(day: int, rows: pl.DataFrame) -> tuple[int, Part]:
-            return day, self._store(table, day, rows)
-
         storing: Iterator[tuple[int, Part]] = iter(())
         for run in _runs(days, list(parts)):
             by_day = self._read(table, run)  # while the run before is being stored
             parts.update(storing)
-            storing = pool.map(store, by_day, by_day.values())
+            storing = zip(by_day, pool.map(partial(self._store, table), by_day, by_day.values()), strict=True)
         parts.update(storing)
         return dict(sorted(parts.items()))
 
@@ -217,20 +213,16 @@ def _stamps(
 
     A date's records depend on that date alone. Its scores also depend on the 28 days before, and their gaps.
     """
-
     rows = spans.rows()
 
     def stamp(*inputs: object) -> str:
         return layout.digest(msgspec.json.encode([FORMAT, visible.hidden_sources, *inputs]))
 
     def of_scores(place: int, day: int) -> str:
-        sampled = days[bisect_left(days, day - scoring.BASELINE_SECONDS) : place + 1]
         start = day - scoring.BASELINE_SECONDS
-        seen = [
-            (feed, max(first, start), min(end, day))
-            for feed, first, end in rows
-            if first < day and end > start
-        ]
+        sampled = days[bisect_left(days, start) : place + 1]
+        overlapping = ((feed, first, end) for feed, first, end in rows if first < day and end > start)
+        seen = [(feed, max(first, start), min(end, day)) for feed, first, end in overlapping]
         return stamp([stored[each] for each in sampled], seen)
 
     return {

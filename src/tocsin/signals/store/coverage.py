@@ -209,9 +209,8 @@ def _by_table(db: Transaction, spans: pl.DataFrame, end: int) -> pl.DataFrame:
 
 
 def _of_sources(selection: Selection) -> tuple[str, list[Any]]:
-    return Selection(sources=selection.sources, hidden_sources=selection.hidden_sources).where(
-        "start_epoch_s"
-    )
+    sources = Selection(sources=selection.sources, hidden_sources=selection.hidden_sources)
+    return sources.where("start_epoch_s")
 
 
 def _records_by_feed_and_day(db: Transaction, selection: Selection) -> pl.DataFrame:

@@ -183,9 +183,8 @@ def _reporting_open_errors(path: Path) -> Iterator[None]:
     except (duckdb.Error, OSError) as error:
         cure = next((cure for sign, cure in _CURES.items() if sign in str(error)), None)
         if cure or isinstance(error, OSError):
-            raise StoreError(
-                f"cannot open {path}: {_first_line(error)}; {cure or 'check the disk'}"
-            ) from error
+            cure = cure or "check the disk"
+            raise StoreError(f"cannot open {path}: {_first_line(error)}; {cure}") from error
         raise _damaged(path, error) from error
 
 

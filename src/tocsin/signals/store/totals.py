@@ -83,10 +83,10 @@ def last_day(db: Transaction, now: int, selection: Selection = _EVERYTHING) -> i
     return (now if newest is None else newest) // DAY * DAY
 
 
-def chunks(db: Transaction, selection: Selection) -> list[Span]:
-    """Split the selection's span into pieces that fit in memory, oldest first, leaving out empty time."""
-    start, end = selection.span
-    return [Span(max(start, run.start), min(end, run.end)) for run in group_days(by_day(db, selection))]
+def chunks(db: Transaction, selection: Selection) -> list[Selection]:
+    """Split a selection into one piece or more that fit in memory, oldest first, leaving out empty time."""
+    (start, end), runs = selection.span, group_days(by_day(db, selection))
+    return [selection.during(max(start, run.start), min(end, run.end)) for run in runs] or [selection]
 
 
 def group_days(days: pl.DataFrame) -> Iterator[Span]:

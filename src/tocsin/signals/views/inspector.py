@@ -84,17 +84,13 @@ class Target:
         if self.cell is not None:
             return events.read(db, replace(selection, cells=(self.cell,)), fields)
         # A record with no known country is placed by its position.
-        countries = {self.place.country_iso, ""}
-        if selection.countries:
-            countries &= set(selection.countries)
-        coarse = replace(
-            selection, precisions=record.COARSE_PRECISIONS, countries=tuple(countries) or ("none",)
-        )
+        possible = {self.place.country_iso, ""}
+        countries = tuple(possible.intersection(selection.countries or possible)) or ("none",)
+        coarse = replace(selection, precisions=record.COARSE_PRECISIONS, countries=countries)
         found = with_area(events.read(db, coarse, {*fields, *LOCATION, "id"}))
         warned = layers.alert_areas(db, found).filter(area=self.area)["id"]
-        return found.filter((pl.col("area") == self.area) | pl.col("id").is_in(warned.implode())).select(
-            fields
-        )
+        is_here = (pl.col("area") == self.area) | pl.col("id").is_in(warned.implode())
+        return found.filter(is_here).select(fields)
 
 
 def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> PlaceReport:

@@ -21,7 +21,7 @@ from tocsin.signals.store.database import Transaction
 from tocsin.signals.store.warnings import known_before, states
 from tocsin.signals.views.listings import as_time, cell_as_text, id_as_text
 from tocsin.signals.views.places import LOCATION, describe_area, describe_cell, with_area
-from tocsin.signals.warnings import Message, Part
+from tocsin.signals.warnings import Part
 
 BUSIEST = 10
 MAX_MARKERS = 100_000
@@ -154,9 +154,7 @@ def heat(db: Transaction, selection: Selection, mode: Mode, resolution: int) -> 
             {**_named(id), "count": len(each.ids), "geometry": each.geometry()}
             for id, each in sorted(standing.items())
         ],
-        busiest=[]
-        if mode is Mode.DIVERGENCE
-        else _busiest(_with_values(by_cell, "h3_cell", mode), area_values),
+        busiest=[] if mode is Mode.DIVERGENCE else _busiest(by_cell, area_values, mode),
     )
 
 
@@ -225,19 +223,18 @@ def _alerts_by_area(db: Transaction, selection: Selection) -> tuple[dict[str, _A
 
     Cancellations after the end of the selection are ignored.
     """
-    records = with_area(events.read(db, _only_alerts(selection), ("id", "repeat_of", *LOCATION)))
+    is_wanted = warnings.SOURCE in (selection.sources or [warnings.SOURCE])
+    selection = replace(selection, sources=(warnings.SOURCE if is_wanted else "",))
+    records = with_area(events.read(db, selection, ("id", "repeat_of", *LOCATION)))
     chains = warnings.chains(known_before(db, records, selection.span.end))
     issued, standing = defaultdict[str, _Alerts](_Alerts), defaultdict[str, _Alerts](_Alerts)
     for id, repeat_of, own_area in records.select("id", "repeat_of", "area").iter_rows():
         chain = chains.get(id, [])
-        for alerts, parts in ((issued, _issued(chain)), (standing, warnings.parts(chain))):
+        ever = (Part(each, frozenset(each.codes), each.ends) for each in chain if not each.is_ending)
+        for alerts, parts in ((issued, ever), (standing, warnings.parts(chain))):
             for area, part in _by_state(parts, own_area) if chain else [(own_area, None)]:
                 alerts[area].add(repeat_of or id, part)
     return dict(issued), dict(standing)
-
-
-def _issued(chain: Iterable[Message]) -> Iterator[Part]:
-    return (Part(each, frozenset(each.codes), each.ends) for each in chain if not each.is_ending)
 
 
 def _by_state(parts: Iterable[Part], own_area: str) -> Iterator[tuple[str, Part]]:
@@ -265,16 +262,10 @@ def _union(codes: frozenset[str], polygons: frozenset[bytes]) -> Geometry | None
     return msgspec.json.decode(shapely.to_geojson(rounded), type=Geometry)
 
 
-def _only_alerts(selection: Selection) -> Selection:
-    is_wanted = warnings.SOURCE in (selection.sources or [warnings.SOURCE])
-    return replace(selection, sources=(warnings.SOURCE if is_wanted else "",))
-
-
 def _counts(db: Transaction, selection: Selection, by: tuple[str, ...]) -> pl.DataFrame:
     where, parameters = events.where_counted(selection)
-    return db.frame(
-        f"SELECT {', '.join(by)}, {events.COUNTS} FROM events WHERE {where} GROUP BY ALL", parameters
-    )
+    sql = f"SELECT {', '.join(by)}, {events.COUNTS} FROM events WHERE {where} GROUP BY ALL"
+    return db.frame(sql, parameters)
 
 
 def _peaks(db: Transaction, selection: Selection, place: str) -> pl.DataFrame:
@@ -282,11 +273,9 @@ def _peaks(db: Transaction, selection: Selection, place: str) -> pl.DataFrame:
 
     They are measured afresh, because the stored buckets mix points with the centres of areas.
     """
-    peaks = []
-    for span in totals.chunks(db, selection) or [selection.span]:
-        records = events.read_counted(
-            db, selection.during(*span), {*scoring.FIELDS, *(LOCATION if place == "area" else [place])}
-        )
+    peaks, fields = [], {*scoring.FIELDS, *(LOCATION if place == "area" else [place])}
+    for chunk in totals.chunks(db, selection):
+        records = events.read_counted(db, chunk, fields)
         buckets = scoring.measure(with_area(records) if place == "area" else records, place)
         peaks.append(buckets.group_by(place).agg(pl.exclude("bucket_start", "feed").max()))
     return pl.concat(peaks).group_by(place).max()
@@ -323,8 +312,8 @@ def _named(id: str) -> NamedArea:
     return {"id": id, "name": area.name, "precision": area.precision}
 
 
-def _busiest(cells: pl.DataFrame, areas: pl.DataFrame) -> list[BusyPlace]:
-    ranked = []
+def _busiest(by_cell: pl.DataFrame, areas: pl.DataFrame, mode: Mode) -> list[BusyPlace]:
+    ranked, cells = [], _with_values(by_cell, "h3_cell", mode)
     for values in (cells, areas):
         for id, value in values.sort("value", descending=True, maintain_order=True).head(BUSIEST).iter_rows():
             place = describe_cell(id) if values is cells else describe_area(id)

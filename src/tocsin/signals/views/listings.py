@@ -93,9 +93,8 @@ def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
 def format_records(records: pl.DataFrame) -> pl.DataFrame:
     """Convert stored records to the columns that `tocsin events` lists."""
     times = {"ts_utc": as_time("ts_epoch_s"), "ingested_at": as_time(record.INGESTED)}
-    return records.with_columns(id_as_text, cell_as_text("h3_cell"), **times).select(
-        *EventRecord.__annotations__
-    )
+    converted = records.with_columns(id_as_text, cell_as_text("h3_cell"), **times)
+    return converted.select(*EventRecord.__annotations__)
 
 
 def cell_geometry() -> pl.Expr:
@@ -114,14 +113,13 @@ def _in_chunks(
     db: Transaction, selection: Selection, read: Callable[[Selection], pl.DataFrame], newest: int | None
 ) -> Iterator[pl.DataFrame]:
     """Read a selection in pieces that fit in memory or, for the `newest` rows, backwards until enough."""
-    # An empty span is still read once, which is quick and gives the columns.
-    spans = totals.chunks(db, selection) or [selection.span]
+    chunks = totals.chunks(db, selection)
     if newest is None:
-        yield from (read(selection.during(*span)) for span in spans)
+        yield from map(read, chunks)
         return
     found: list[pl.DataFrame] = []
-    for span in reversed(spans):
-        found.insert(0, read(selection.during(*span)))
+    for chunk in reversed(chunks):
+        found.insert(0, read(chunk))
         if sum(frame.height for frame in found) >= newest:
             break
     yield pl.concat(found).tail(newest)

@@ -16,6 +16,7 @@ from tocsin.formats import output
 from tocsin.formats.output import Format
 from tocsin.signals.hotspots.hotspot import GEOMETRY, Hotspot, Scan, as_frame, find_hotspot
 from tocsin.signals.record import RESOLUTION
+from tocsin.signals.selection import Selection
 from tocsin.signals.views.inspector import PlaceReport, Target
 from tocsin.signals.views.layers import Heat, MarkerColumns, Mode, Timeline
 from tocsin.signals.views.listings import RECORD_GEOMETRY, EventRecord, cell_geometry
@@ -34,6 +35,14 @@ Download = Annotated[Format | None, Query(description="All of them as a file, in
 
 _ZIP = "application/zip"
 _CHUNK_BYTES = 2**20
+
+
+def _known_sources(site: CurrentSite, selection: Selected) -> Selection:
+    signals.check_sources(site.workspace, selection)
+    return selection
+
+
+Checked = Annotated[Selection, Depends(_known_sources)]
 
 
 class RecordPage(TypedDict):
@@ -79,7 +88,7 @@ def event(site: CurrentSite, visible: Visible, id: Id) -> Json[EventRecord]:
 @router.get("/map/heat", tags=["map"])
 def heat_layer(
     site: CurrentSite,
-    selection: Selected,
+    selection: Checked,
     mode: Mode = Mode.EVENTS,
     resolution: Annotated[int, Query(ge=1, le=RESOLUTION)] = RESOLUTION,
 ) -> Json[Heat]:
@@ -88,32 +97,31 @@ def heat_layer(
 
 
 @router.get("/map/markers", tags=["map"])
-def marker_layer(site: CurrentSite, selection: Selected) -> Json[MarkerColumns]:
+def marker_layer(site: CurrentSite, selection: Checked) -> Json[MarkerColumns]:
     """Give the newest 100,000 records that may be drawn as points, as a list for each field."""
     return Json(msgspec.Raw(map.markers(site.workspace, selection).write_ndjson()))
 
 
 @router.get("/map/timeline", tags=["map"])
-def timeline_bars(site: CurrentSite, selection: Selected) -> Json[Timeline]:
+def timeline_bars(site: CurrentSite, selection: Checked) -> Json[Timeline]:
     """Count records by six hours and kind, and give the spans that were covered or that a feed missed."""
     return Json(map.timeline(site.workspace, selection))
 
 
 def _add_inspector(path: str, find: Callable[..., Target]) -> None:
     """Add the three routes that a cell and an area both have. `find` reads the place from the path."""
+    place = Depends(find)
 
     @router.get(path, tags=["map"])
-    def inspect(
-        site: CurrentSite, selection: Selected, target: Annotated[Target, Depends(find)]
-    ) -> Json[PlaceReport]:
+    def inspect(site: CurrentSite, selection: Checked, target: Target = place) -> Json[PlaceReport]:
         """Give the place's figures, scores and most covered headlines."""
         return Json(map.inspect(site.workspace, target, selection))
 
     @router.get(f"{path}/ledger", tags=["map"])
     def ledger(
         site: CurrentSite,
-        selection: Selected,
-        target: Annotated[Target, Depends(find)],
+        selection: Checked,
+        target: Target = place,
         offset: Offset = 0,
         limit: PageSize = 20,
     ) -> Json[RecordPage]:
@@ -123,15 +131,11 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
 
     @router.get(f"{path}/records", tags=["map"])
     def records(
-        site: CurrentSite,
-        selection: Selected,
-        target: Annotated[Target, Depends(find)],
-        format: Format = Format.JSONL,
+        site: CurrentSite, selection: Checked, target: Target = place, format: Format = Format.JSONL
     ) -> Response:
         """Download the place's events and attention records, oldest first."""
-        return _download(
-            "records", [map.records_at(site.workspace, target, selection)], format, RECORD_GEOMETRY
-        )
+        rows = map.records_at(site.workspace, target, selection)
+        return _download("records", [rows], format, RECORD_GEOMETRY)
 
 
 def _cell(cell: str) -> Target:

@@ -4,7 +4,7 @@ import ipaddress
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -35,7 +35,6 @@ PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
 _LOGGED_FAULTS_A_MINUTE = 4
 _STARTUP_CHECK_SECONDS = 5
 _RETRY_SOON = {"Retry-After": "5"}
-
 _DURATION_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 # A load balancer that is refused its probe takes a healthy copy out of service.
@@ -74,7 +73,7 @@ def serve(
 
 
 def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> FastAPI:
-    queries, metrics = SnapshotQueries(reader), Metrics(PATHS)
+    queries, metrics = SnapshotQueries(reader), Metrics()
     log_limit = RateLimit(_LOGGED_FAULTS_A_MINUTE)
 
     @asynccontextmanager
@@ -97,36 +96,27 @@ def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> Fa
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_middleware(_PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
 
-    @app.exception_handler(InputError)
-    async def bad_value(_: Request, fault: InputError) -> Response:
-        return error(400, str(fault))
-
-    @app.exception_handler(RequestValidationError)
-    async def bad_request(_: Request, fault: RequestValidationError) -> Response:
-        return error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in fault.errors()))
-
-    @app.exception_handler(HTTPException)
-    async def no_route(_: Request, fault: HTTPException) -> Response:
-        return error(fault.status_code, f"no such route; there are {', '.join(PATHS)}")
-
-    @app.exception_handler(UnpublishedError)
-    async def unpublished(_: Request, __: UnpublishedError) -> Response:
-        return error(503, "no snapshot has been published yet", _RETRY_SOON)
-
-    @app.exception_handler(StoreError)
-    async def unreadable(_: Request, fault: StoreError) -> Response:
-        if not log_limit.acquire("", time.monotonic()):
-            log.error("%s", fault)  # it names paths and buckets, which are not for the public
-        return error(503, "the snapshots cannot be read just now; try again shortly", _RETRY_SOON)
-
-    @app.exception_handler(TimeoutError)
-    async def too_slow(_: Request, __: TimeoutError) -> Response:
-        return error(504, f"no answer within {limits.timeout:g} s; try again, or ask for a shorter span")
-
-    @app.exception_handler(Exception)
-    async def unforeseen(_: Request, __: Exception) -> Response:
+    async def refuse(_: Request, fault: Exception) -> Response:
+        match fault:
+            case InputError():
+                return error(400, str(fault))
+            case RequestValidationError():
+                return error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in fault.errors()))
+            case HTTPException():
+                return error(fault.status_code, f"no such route; there are {', '.join(PATHS)}")
+            case UnpublishedError():
+                return error(503, "no snapshot has been published yet", _RETRY_SOON)
+            case StoreError():
+                if not log_limit.acquire("", time.monotonic()):
+                    log.error("%s", fault)  # it names paths and buckets, which are not for the public
+                return error(503, "the snapshots cannot be read just now; try again shortly", _RETRY_SOON)
+            case TimeoutError():
+                late = f"no answer within {limits.timeout:g} s"
+                return error(504, f"{late}; try again, or ask for a shorter span")
         return error(500, "an internal fault; the server's log has the cause")
 
+    for kind in (InputError, RequestValidationError, HTTPException, StoreError, TimeoutError, Exception):
+        app.add_exception_handler(kind, refuse)
     return app
 
 
@@ -136,8 +126,9 @@ class Metrics:
     Callers choose the path and the method, so any but the known ones share the label `other`.
     """
 
-    def __init__(self, paths: Collection[str]) -> None:
-        self._paths = paths
+    def __init__(
+        self,
+    ) -> None:
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
         self._requests = Counter(
@@ -152,10 +143,7 @@ class Metrics:
         )
 
     def count(self, path: str, method: str, status: int, seconds: float) -> None:
-        labels = (
-            path if path in self._paths else "other",
-            method if method in HTTPMethod.__members__ else "other",
-        )
+        labels = path if path in PATHS else "other", method if method in HTTPMethod.__members__ else "other"
         self._requests.labels(*labels, status).inc()
         self._durations.labels(*labels).observe(seconds)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar, Unpack
@@ -15,26 +15,26 @@ from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope, Send
 
 from tocsin._core.clock import ALL_TIME, HOUR, Span, to_epoch
-from tocsin.app.snapshot_queries import SnapshotQueries
 from tocsin.errors import InputError, NotFoundError
+from tocsin.formats.text import split_commas
 from tocsin.signals.record import KINDS, POINT_PRECISIONS, RESOLUTION
 from tocsin.signals.selection import Filter, Filters, Selection, with_filters
-from tocsin.signals.snapshots.queries import Page
+from tocsin.signals.snapshots.layout import Manifest
+from tocsin.signals.snapshots.queries import Page, buckets_of, events_of, summary_of
+from tocsin.signals.snapshots.reader import Snapshot
 from tocsin.signals.views.places import parse_cell
 from tocsin.web.replies import Json
 
 MAX_ROWS = 100_000
+STALE_AFTER = HOUR
 
 _TIME = "Epoch seconds, or an ISO 8601 date or time, which is UTC unless it has an offset."
 _EPOCH = re.compile(r"\s*[-+]?[0-9]{1,20}\s*")
-
-Responses = dict[int | str, dict[str, Any]]
-
-T = TypeVar("T")
-
-STALE_AFTER = HOUR
 _METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _ROWS_AT_ONCE = 5000
+
+T = TypeVar("T")
+Responses = dict[int | str, dict[str, Any]]
 
 router = APIRouter()
 
@@ -74,22 +74,10 @@ async def _selection(span: During, **filters: Unpack[Filters]) -> Selection:
     return Selection.parse(**filters).during(*span)
 
 
-async def _queries(request: Request) -> SnapshotQueries:
-    queries: SnapshotQueries = request.app.state.queries
-    return queries
-
-
-async def _page(
-    offset: Annotated[int, Query(ge=0)] = 0,
-    limit: Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")] = 500,
-) -> Page:
-    return Page(offset, min(max(limit, 1), MAX_ROWS))
-
-
 Cell = Annotated[int | None, Depends(_cell)]
 Selected = Annotated[Selection, Depends(_selection)]
-Paged = Annotated[Page, Depends(_page)]
-Queries = Annotated[SnapshotQueries, Depends(_queries)]
+Offset = Annotated[int, Query(ge=0)]
+Limit = Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")]
 
 
 # These models only describe the replies in the OpenAPI document. Rows never pass through them.
@@ -97,16 +85,6 @@ Queries = Annotated[SnapshotQueries, Depends(_queries)]
 
 class Error(BaseModel):
     error: str
-
-
-class Manifest(BaseModel):
-    """A published version. `events`, `buckets` and `baselines` count its rows."""
-
-    version: str
-    published_at_epoch_s: int
-    events: int
-    buckets: int
-    baselines: int
 
 
 class Health(BaseModel):
@@ -178,35 +156,36 @@ _DATA_RESPONSES: Responses = _UNAVAILABLE | {
 
 @router.head("/health", include_in_schema=False)
 @router.get("/health", response_model=Health, responses=_UNAVAILABLE)
-async def health(request: Request, queries: Queries) -> Response:
+async def health(request: Request) -> Response:
     """Give the latest snapshot's manifest. One over an hour old is `stale`, but the status is still 200."""
     async with asyncio.timeout(request.app.state.timeout):
-        manifest = await queries.latest()
+        manifest = await request.app.state.queries.latest()
     age = max(0, request.app.state.clock() - manifest.published_at_epoch_s)
     return Json({"status": "ok", "snapshot": manifest, "snapshot_age_s": age, "stale": age > STALE_AFTER})
 
 
 @router.head("/meta", include_in_schema=False)
 @router.get("/meta", response_model=Meta, responses=_DATA_RESPONSES)
-async def meta(request: Request, queries: Queries) -> Response:
+async def meta(request: Request) -> Response:
     """Give the span of time that has records, and their themes."""
-    return await _versioned(request, queries.summary, lambda found: _summary(*found))
+    return await _versioned(request, summary_of, None, lambda found: _summary(*found))
 
 
 @router.head("/buckets", include_in_schema=False)
 @router.get("/buckets", response_model=list[Bucket], responses=_DATA_RESPONSES)
-async def buckets(request: Request, queries: Queries, span: During, cell: Cell) -> Response:
+async def buckets(request: Request, span: During, cell: Cell) -> Response:
     """List scores by cell and then time, from the six-hour bucket that contains `start`."""
-    query = partial(queries.buckets, span=span, cell=cell)
-    return await _versioned(request, query, lambda frames: _Streamed(_array(frames)))
+    query = partial(buckets_of, span=span, cell=cell)
+    return await _versioned(request, query, span, lambda frames: _Streamed(_array(frames)))
 
 
 @router.head("/events", include_in_schema=False)
 @router.get("/events", response_model=Events, responses=_DATA_RESPONSES)
-async def events(request: Request, queries: Queries, selection: Selected, page: Paged) -> Response:
+async def events(request: Request, selection: Selected, offset: Offset = 0, limit: Limit = 500) -> Response:
     """List the records that may be drawn as points, by time and then id, both descending."""
-    query = partial(queries.events, selection=selection, page=page)
-    return await _versioned(request, query, lambda found: _paged(page, *found))
+    page = Page(offset, min(max(limit, 1), MAX_ROWS))
+    query = partial(events_of, selection=selection, page=page)
+    return await _versioned(request, query, selection.span, lambda found: _paged(page, *found))
 
 
 @router.head("/metrics", include_in_schema=False)
@@ -226,24 +205,20 @@ def _parse_time(name: str, text: str) -> int:
 
 
 async def _versioned(
-    request: Request, query: Callable[[str], Awaitable[tuple[str, T]]], show: Callable[[T], Response]
+    request: Request, query: Callable[[Snapshot], T], span: Span | None, show: Callable[[T], Response]
 ) -> Response:
     """Run a query on the latest version within the time limit, or reply 304 if the client has it."""
+    # A proxy that compresses marks the tag as weak.
+    tags = {tag.removeprefix("W/") for tag in split_commas(request.headers.getlist("if-none-match"))}
     async with asyncio.timeout(request.app.state.timeout):
         version = (await request.app.state.queries.latest()).version
-        if _is_cached(request, version):
+        if tags & {"*", f'"{version}"'}:
             response = Response(status_code=304, headers={"Vary": "Accept-Encoding"})
         else:
-            version, answer = await query(version)
+            version, answer = await request.app.state.queries.run(query, version, span)
             response = show(answer)
     response.headers["ETag"] = f'"{version}"'
     return response
-
-
-def _is_cached(request: Request, version: str) -> bool:
-    """Return whether `If-None-Match` names the version. A proxy that compresses marks the tag as weak."""
-    tags = ",".join(request.headers.getlist("if-none-match")).split(",")
-    return any(tag.strip().removeprefix("W/") in ("*", f'"{version}"') for tag in tags)
 
 
 def _summary(extent: Span | None, themes: dict[str, int]) -> Response:
@@ -260,9 +235,7 @@ def _paged(page: Page, total: int, rows: pl.DataFrame) -> Response:
     return Response(b"".join(pieces), media_type=Json.media_type)
 
 
-def _array(
-    frames: Iterable[pl.DataFrame], before: bytes = b"", after: bytes = b""
-) -> Generator[bytes, None, None]:
+def _array(frames: Iterable[pl.DataFrame], before: bytes = b"", after: bytes = b"") -> Generator[bytes]:
     """Yield the frames' rows as one JSON array, a piece at a time."""
     yield before + b"["
     comma = ""
@@ -276,7 +249,7 @@ def _array(
 class _Streamed(StreamingResponse):
     """A streamed reply that frees its memory and files at once when the client goes away."""
 
-    def __init__(self, pieces: Generator[bytes, None, None]) -> None:
+    def __init__(self, pieces: Generator[bytes]) -> None:
         super().__init__(pieces, media_type=Json.media_type)
         self._pieces = pieces
 
