@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,7 +23,7 @@ settings.load_profile("seeded")
 
 
 # These browser tests share a server with the demo's data. The others share one that starts empty.
-ON_THE_DEMO = {f"test_{name}" for name in "every_page map reports export city_map city_notices watch".split()}
+ON_THE_DEMO = {"every_page", "map", "reports", "export", "city_map", "city_notices", "watch"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -31,7 +32,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = item.module.__name__
         if item.path.parent.name == "browser":
-            group = "browser-demo" if item.path.stem in ON_THE_DEMO else "browser-jobs"
+            group = "browser-demo" if item.path.stem.removeprefix("test_") in ON_THE_DEMO else "browser-jobs"
         item.add_marker(pytest.mark.xdist_group(group))
 
 
@@ -61,13 +62,21 @@ def clock():
     return Clock()
 
 
+@pytest.fixture(scope="session")
+def empty_stores(tmp_path_factory):
+    """A data directory with nothing in its stores. Copying it is much quicker than making them."""
+    with Workspace(tmp_path_factory.mktemp("empty")) as workspace:
+        return workspace.directory
+
+
 @pytest.fixture
-def open_workspace(tmp_path, clock):
+def open_workspace(tmp_path, clock, empty_stores):
     """Opens a new data directory with this `tocsin.toml`."""
     with ExitStack() as opened:
 
         def open_one(config=""):
             directory = Path(tempfile.mkdtemp(dir=tmp_path))
+            shutil.copytree(empty_stores, directory, dirs_exist_ok=True)
             (directory / "tocsin.toml").write_text(config)
             return opened.enter_context(Workspace(directory, clock))
 

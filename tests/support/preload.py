@@ -1,16 +1,43 @@
-"""Imports all of Tocsin, in the process from which the tests fork the program."""
+"""Does the program's start-up work once, in the process from which the tests fork it."""
 
 import gc
 import importlib
 import os
 import pkgutil
 
-import tocsin
-
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 gc.disable()
-for module in pkgutil.walk_packages(tocsin.__path__, "tocsin."):
-    if not module.name.endswith(("__main__", "cluster")):
-        importlib.import_module(module.name)
+
+
+def import_everything():
+    import tocsin
+
+    for module in pkgutil.walk_packages(tocsin.__path__, "tocsin."):
+        if not module.name.endswith(("__main__", "cluster")):
+            importlib.import_module(module.name)
+    for library in ("httpx", "pyproj", "pyrate_limiter", "tenacity"):
+        importlib.import_module(library)
+
+
+def fill_caches():
+    """Only work that starts no thread belongs here, since threads do not survive a fork."""
+    from fastapi.routing import iter_route_contexts
+
+    from tocsin.language import Languages
+    from tocsin.notices.rules import words as notice_words
+    from tocsin.streets.words import load_street_words
+    from tocsin.web import app
+    from tocsin.web.routes.pages import templates
+
+    list(iter_route_contexts(app._ROUTER.routes))
+    for name in templates.list_templates():
+        templates.get_template(name)
+    for code, pack in Languages().notice_packs.items():
+        notice_words._compile(code, pack)
+        load_street_words(code)
+
+
+import_everything()
+fill_caches()
 gc.freeze()
 gc.enable()

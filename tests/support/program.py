@@ -1,7 +1,7 @@
 """Runs the real program in a process of its own.
 
 Importing Tocsin and its libraries takes longer than most commands do, so a process is forked from one
-that has done the imports. A test that sets a PYTHON* variable, or uses `COMMAND`, gets a new interpreter.
+that has done the imports. `COMMAND` is for the tests that need a new interpreter.
 """
 
 import atexit
@@ -34,15 +34,11 @@ def environment(extra=None):
 def start(
     *words, env=None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, setup=None
 ):
-    """Start `tocsin WORDS`, and return it as a `Popen` or its like.
+    """Start `tocsin WORDS`, and return the process.
 
     A stream may also be an open file. `setup` is called in the new process before the program is.
     """
-    words = list(map(str, words))
-    if any(name.startswith("PYTHON") for name in env or {}):
-        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
-        return subprocess.Popen([*COMMAND, *words], text=True, env=environment(env), **streams)
-    return Fork(words, environment(env), stdin, stdout, stderr, setup)
+    return Fork(list(map(str, words)), environment(env), stdin, stdout, stderr, setup)
 
 
 def run(*words, env=None, input=""):
@@ -163,6 +159,10 @@ def _main(words, env, cwd, streams, setup):
     os.environ.update(env)
     time.tzset()
     tempfile.tempdir = None
+    if folder := env.get("PYTHONPATH"):  # as a new interpreter would treat it
+        sys.path.insert(0, folder)
+        if (customization := Path(folder, "sitecustomize.py")).exists():
+            runpy.run_path(str(customization))
     sys.argv = ["tocsin", *words]
     if setup:
         setup()
