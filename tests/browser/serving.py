@@ -1,7 +1,7 @@
 """Serves a data directory from a thread of the test process.
 
-A process of its own would load the geography and the language packs again for every server. Tests of
-commands that reach a running server use the `launch` fixture instead.
+A process of its own would load the geography and the language packs again for every server. The real
+`serve` and `demo` commands are run by the operator's job and by the `demo` fixture.
 """
 
 import threading
@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
+from tocsin.app import access
 from tocsin.app.scheduler import Scheduler
-from tocsin.app.workspace import Workspace
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
 from tocsin.web.listener import listen, url_of
@@ -23,18 +23,17 @@ OPERATOR = {"extra_http_headers": {"Authorization": f"Bearer {TOKEN}"}}
 
 @contextmanager
 def serving(data, *, offline=True, **policy):
-    """Yield the URL of a server with this `Policy`. Its background jobs run only if it is offline."""
+    """Yield the URL of a server with this `Policy`. If it is not offline, its sources must be stand-ins."""
     data.mkdir(exist_ok=True)
-    with Workspace(data) as workspace, listen("127.0.0.1", 0) as listener:
-        workspace.offline = offline
-        app = create_app(Site(workspace, Scheduler(workspace), Policy(**policy)))
-        server = uvicorn.Server(
-            uvicorn.Config(app, lifespan="on" if offline else "off", log_config=None, ws="none")
-        )
+    with access.open_for_serving(data) as workspace, listen("127.0.0.1", 0) as listener:
+        workspace.offline |= offline
+        site = Site(workspace, Scheduler(workspace), Policy(**policy))
+        server = uvicorn.Server(uvicorn.Config(create_app(site), log_config=None, ws="none"))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
-            yield url_of(listener)
+            with access.announce(data, access.ServerAddress(url_of(listener), site.policy.local_key)):
+                yield url_of(listener)
         finally:
             server.should_exit = True
             thread.join()

@@ -20,16 +20,14 @@ STORY = "https://post.example/world/2024/dockers-strike-shuts-the-port-9f31c2.ht
 
 
 @pytest.fixture
-def server(browser, launch, tmp_path):
+def url(serve, tmp_path):
     """Months of a table with waves at their end, and one older GDELT file, too little to be judged."""
     files = tmp_path / "files"
     files.mkdir()
     waves.write(files / "waves.csv")
     write_zip(files, "20241105120000", [row(url=STORY) for _ in range(60)])
     Tocsin(tmp_path / "data").ingest(files)
-    server = launch("--data", tmp_path / "data", "serve", "--offline")
-    yield server
-    server.stop()
+    return serve(tmp_path / "data")
 
 
 def downloaded(page, link):
@@ -50,8 +48,8 @@ def copied_link(page, part):
     return page.evaluate("navigator.clipboard.readText()")
 
 
-def test_an_analyst_finds_checks_shares_and_takes_away(server, visit, tmp_path):
-    page = visit(server.url, viewport=SMALL, **CLIPBOARD)
+def test_an_analyst_finds_checks_shares_and_takes_away(url, visit, tmp_path):
+    page = visit(url, viewport=SMALL, **CLIPBOARD)
     events = page.get_by_role("list", name="Events").get_by_role("button")
     expect(events).to_contain_text(["Minneapolis", "Lisbon", "Brazil"])
     expect(events.first).to_contain_text(re.compile(r"31\sprotest reports, .*expected, 14\spublishers"))
@@ -94,9 +92,9 @@ def test_an_analyst_finds_checks_shares_and_takes_away(server, visit, tmp_path):
     # The view is kept for the next visit, even when the page is left before any timer has run.
     page.evaluate("() => { window.setTimeout = () => 0; }")
     page.locator("#filter-video").dispatch_event("click")
-    page.goto(f"{server.url}about")
-    eventually(lambda: "video" in page.request.get(f"{server.url}api/v1/settings").json()["last_view"])
-    page.goto(server.url)
+    page.goto(f"{url}about")
+    eventually(lambda: "video" in page.request.get(f"{url}api/v1/settings").json()["last_view"])
+    page.goto(url)
     expect(page.locator("#filter-video")).to_be_checked()
     expect(page.get_by_role("checkbox", name="Conflict")).not_to_be_checked()
     page.close()

@@ -20,6 +20,7 @@ from selectolax.lexbor import LexborHTMLParser
 from typer.main import get_command
 
 from tests.browser.screen import SMALL, draw_map, map_point
+from tests.browser.serving import serving
 from tests.support import bluesky, doc, hostile, program
 from tests.support.alerts import Hook
 from tests.support.hostile import LINE, SCRIPT_URL, TEXT
@@ -49,7 +50,7 @@ NOT_LISTINGS = (
 
 
 @pytest.fixture(scope="module")
-def planted(launch, tmp_path_factory):
+def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     with ExitStack() as stack:
         stand_in = stack.enter_context(closing(StandIn()))
@@ -66,9 +67,8 @@ def planted(launch, tmp_path_factory):
             monitor.set_catalog(str(hostile.catalog(folder)))
         with Workspace(data) as workspace:
             routes = every_route(create_app(Site(workspace, Scheduler(workspace), Policy())))
-        server = launch("--data", data, "serve")
-        stack.callback(server.stop)
-        client = stack.enter_context(httpx.Client(base_url=server.url, timeout=60, trust_env=False))
+        url = stack.enter_context(serving(data, offline=False))
+        client = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
         hostile.plant(client, stand_in, folder, hook)
         eventually(
             lambda: {body["topic"] for body in hook.bodies} >= {"incident", "event", "hotspot", "change"}
@@ -91,7 +91,7 @@ def planted(launch, tmp_path_factory):
         }
         ids = {name: [each["id"] for each in rows] for name, rows in ids.items()}
         yield SimpleNamespace(
-            url=server.url,
+            url=url,
             client=client,
             data=data,
             routes=routes,

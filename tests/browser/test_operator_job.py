@@ -123,14 +123,17 @@ def test_an_operator_opens_it_to_the_public_mends_a_source_and_moves_house(
     page.goto("about:blank")
     server.stop()
 
-    # Restored elsewhere it has everything, and the operator is still signed in.
+    # Restored elsewhere it has everything, except the sign-ins.
     rows("--data", tmp_path / "elsewhere", "restore", saved["path"])
     server = launch("--data", tmp_path / "elsewhere", "serve", "--offline", env={"TOCSIN_TOKEN": TOKEN})
     proxy.upstream = server.url
+    page.goto(f"{proxy.url}/watch")
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Run all now")).to_be_visible()
     assert [page.request.get(f"{proxy.url}/{path}").text() for path in lists] == before
     assert (len(before[0].splitlines()), all(map(json.loads, before[1:]))) == (2, True)
     handbook.commit({"pumps.md": prose("pumps") + " valves"})
-    page.goto(f"{proxy.url}/watch")
     page.get_by_role("button", name="Run all now").click()
     expect(page.get_by_role("status")).to_contain_text("found 1 change")
     expect(page.locator("ins")).to_have_text("valves")

@@ -78,7 +78,7 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
     source.get_by_role("button", name="Edit").click()
     page.get_by_label("Text of each page").fill("main")
     page.get_by_role("button", name="Save and run").click()
-    expect(source.locator(".badge")).to_have_text("Live")
+    expect(source.locator(".badge")).to_have_text(["Live"])
     expect(source.locator("code")).to_have_text("main")
 
     council.delete("Oak")
@@ -87,7 +87,7 @@ def test_the_operator_answers_for_vanished_notices_and_removes_their_source(visi
     expect(source).to_contain_text("Did the publisher take down or replace these 2 documents?")
     source.get_by_role("button", name="Confirm", exact=True).first.click()
     source.get_by_role("button", name="No, keep it").press("Enter")
-    expect(source.locator(".badge")).to_have_text("Live")
+    expect(source.locator(".badge")).to_have_text(["Live"])
     source.get_by_role("button", name="Remove").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("It has 1 current notice")
     with page.expect_request(lambda request: request.url.endswith("/Works?notices=withdraw")):
