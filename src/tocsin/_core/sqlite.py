@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import filelock
 import msgspec
@@ -30,6 +31,9 @@ _PAGE_SIZE = 4096
 # A larger file would delay every command. It is read whole by `serve`, `doctor` and `backup`.
 _MAX_SIZE_VERIFIED_ON_OPEN = 16 * 2**20
 
+# The first pool on each file that this process has open. Later ones need not verify the file again.
+_open: WeakValueDictionary[Path, "Database"] = WeakValueDictionary()
+
 
 class Database:
     """A pool of connections to one part's tables, in a file that threads, processes and parts share.
@@ -40,11 +44,15 @@ class Database:
     def __init__(self, path: Path, part: str, migrations: Path) -> None:
         self._path = path
         self._idle: list[Connection] = []
-        prepare(path)
+        if path not in _open:
+            prepare(path)
         with _translate_errors(path), filelock.FileLock(f"{path}.lock"):
             self._migrate(part, sorted(migrations.glob("*.sql")))
+        _open.setdefault(path, self)
 
     def close(self) -> None:
+        if _open.get(self._path) is self:
+            _open.pop(self._path, None)
         while self._idle:
             self._idle.pop().close()
 
@@ -119,7 +127,7 @@ def verify(path: Path) -> int:
                 raise DamagedError(path, verdict.splitlines()[-1])
             tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
             if path.name in _FIRST_TABLES and _FIRST_TABLES[path.name][:1] not in tables:
-                raise DamagedError(path, "another database has taken its column")
+                raise DamagedError(path, "another database has taken its place")
             try:
                 return sum(_verify_table(db, path, name) for (name,) in tables)
             except UnicodeDecodeError:

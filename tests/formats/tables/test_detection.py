@@ -12,6 +12,13 @@ from tocsin.errors import InputError
 from tocsin.formats.tables import detection
 
 
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """A confined process spends half a second on imports. The tests of broken files start real ones."""
+    for reader in ("workbook", "parquet"):
+        monkeypatch.setattr(f"tocsin.formats.tables.{reader}.run_confined", lambda job, *_: job())
+
+
 def cells(content, *names):
     """The rows below the header that begins with `a`."""
     document = Document("table", content if isinstance(content, bytes) else content.encode())
@@ -40,7 +47,7 @@ def test_a_stray_quotation_mark_is_text_and_swallows_no_row():
     assert [b for _, b in cells(text)] == ['5" pipe', '"Stop" rally', '"never closed', "x, y", '6" pipe']
 
 
-def test_rows_are_numbered_as_a_spreadsheet_shows_them_and_say_if_they_are_ragged():
+def test_rows_are_numbered_as_a_spreadsheet_shows_them_and_say_if_they_are_ragged(in_this_process):
     text = 'Title\n\na,b,c\n1,"two\nlines",\n\n1,2\n1,2,,\n1,2,3,4,5\n'
     assert cells(text, "row", "excess") == [(4, 0), (6, -1), (7, 1), (8, 2)]
     assert cells("a,b\n1,2,\n3,4,\n", "excess") == [(0,), (0,)]
@@ -60,7 +67,7 @@ def test_a_sheet_gives_dates_times_and_numbers_as_they_are_shown():
     ]
 
 
-def test_json_values_of_any_type_become_text_and_objects_become_columns():
+def test_json_values_of_any_type_become_text_and_objects_become_columns(in_this_process):
     text = '[{"a": 1, "at": {"lat": 1.5}}, null,'
     text += '{"a": "x", "at": null, "late": 12345678901234567890}, {"a": 2, "at": 5}]'
     assert cells(text, "a", "at.lat", "late") == [
@@ -90,7 +97,7 @@ def test_a_broken_or_outsized_file_is_refused(content, message):
         cells(content)
 
 
-def test_a_row_of_hxl_tags_is_neither_data_nor_the_header():
+def test_a_row_of_hxl_tags_is_neither_data_nor_the_header(in_this_process):
     rows = [["a", "b", "c"], ["#date +start", "", "#geo+lat"], ["1", "2", "3"]]
     objects = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
     for content in ["\n".join(map(",".join, rows)).encode(), workbook(rows), parquet(objects)]:
