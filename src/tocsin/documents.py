@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
 import deflate
@@ -23,49 +23,22 @@ from chardetng_py import EncodingDetector
 
 from tocsin.errors import InputError
 
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
-_GZIP_MAGIC = b"\x1f\x8b"
-
+MAX_SIZE = 2 * 2**30
+MAX_LINE = 4 * 2**20
 MAX_MEMBERS = 10_000
 # Text shrinks about tenfold, so an archive that exceeds both of these is taken for a zip bomb.
 MAX_INFLATION = 100
 MIN_UNPACK_LIMIT = 64 * 2**20
 
-_ARCHIVE_ERRORS = (
-    zipfile.BadZipFile,
-    deflate.DeflateError,
-    zlib.error,
-    lzma.LZMAError,
-    struct.error,
-    EOFError,
-)
-
-_REPLACEMENT = "\ufffd"
-_BYTE_ORDER_MARKS = re.compile(
-    r"(?:\ufeff|\xef\xbb\xbf)+"
-)  # the second is a mark that was once misread as Latin-1
-_DETECTOR_SAMPLE = 2**18  # bytes that the detector reads; it manages only a few megabytes a second
-
-__all__ = [
-    "JSON_ERRORS",
-    "MIN_UNPACK_LIMIT",
-    "Document",
-    "check_unpacked",
-    "concatenate",
-    "decode",
-    "read",
-    "read_lines",
-    "read_stream",
-    "unpack",
-    "unpack_limit",
-    "walk",
-]
-
-MAX_SIZE = 2 * 2**30
-MAX_LINE = 4 * 2**20
-
 # Everything that msgspec raises when it decodes bytes from outside.
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, deflate.DeflateError, zlib.error, lzma.LZMAError, struct.error)
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_GZIP_MAGIC = b"\x1f\x8b"
+_REPLACEMENT = "\ufffd"
+_BYTE_ORDER_MARKS = re.compile(r"(?:\ufeff|\xef\xbb\xbf)+")  # the second was once misread as Latin-1
+_DETECTOR_SAMPLE = 2**18  # bytes that the detector reads; it manages only a few megabytes a second
 
 
 @dataclass(frozen=True)
@@ -105,9 +78,8 @@ def decode(data: bytes, declared: str | None = None) -> str:
     in the one that chardetng, the detector of Firefox, finds.
     """
     text = data.decode(json.detect_encoding(data), "replace")
-    if _REPLACEMENT in text and 2 * text.count(_REPLACEMENT) > len(text) - len(
-        text.encode("ascii", "ignore")
-    ):
+    broken = text.count(_REPLACEMENT)
+    if broken and 2 * broken > len(text) - len(text.encode("ascii", "ignore")):
         encoding = webencodings.lookup(declared or "")
         if encoding is None or encoding.name.startswith("utf"):
             start = max(text.index(_REPLACEMENT) - 100, 0)
@@ -121,10 +93,8 @@ def decode(data: bytes, declared: str | None = None) -> str:
 def walk(paths: Iterable[Path]) -> Iterator[Path]:
     """Yield the given files, and the files at any depth in the given folders, except hidden ones."""
     for path in paths:
-        if path.is_dir() and (found := _visible_files(path)):
-            yield from found
-        else:
-            yield path
+        inside = (each for each in path.rglob("*") if not _is_hidden(each.relative_to(path)))
+        yield from sorted(filter(Path.is_file, inside)) or [path]
 
 
 def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document:
@@ -153,9 +123,8 @@ def read_lines(stream: BinaryIO) -> Iterator[bytes]:
     """Yield each line of a stream as it arrives. Raise InputError for one over `MAX_LINE` bytes."""
     for number, line in enumerate(iter(partial(stream.readline, MAX_LINE + 1), b""), 1):
         if len(line) > MAX_LINE:
-            raise InputError(
-                f"line {number} is over the limit of {_format_size(MAX_LINE)}; put one text on a line"
-            )
+            limit = _format_size(MAX_LINE)
+            raise InputError(f"line {number} is over the limit of {limit}; put one text on a line")
         yield line
 
 
@@ -166,11 +135,12 @@ def unpack(document: Document, limit: int = MAX_SIZE) -> list[Document]:
         raise InputError("the file is empty; download or save it again")
     allowance = min(limit, unpack_limit(len(data)))
     if data.startswith(_GZIP_MAGIC):
-        return [Document(name, _gunzip(data, allowance))]
+        with _translate_archive_errors(), gzip.open(io.BytesIO(data)) as stream:
+            content = stream.read(allowance + 1)
+        check_unpacked(len(content), allowance)
+        return [Document(name, content)]
     if data.startswith(_ZIP_MAGIC):
-        if (members := _unzip(data, allowance)) is None:
-            return [document]
-        return [Document(f"{name} ({member})", content) for member, content in members]
+        return _unzip(document, allowance)
     if name.lower().endswith(".zip"):
         raise InputError("this is not a zip archive (a failed download?); download it again")
     return [document]
@@ -189,25 +159,16 @@ def concatenate(documents: Iterator[Document]) -> Document:
     return Document(first.name, joined.getvalue())
 
 
-def _is_hidden(parts: tuple[str, ...]) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+def _is_hidden(path: PurePath) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
 
 
-def _gunzip(data: bytes, allowance: int) -> bytes:
-    with _translate_archive_errors(), gzip.open(io.BytesIO(data)) as stream:
-        content = stream.read(allowance + 1)
-    check_unpacked(len(content), allowance)
-    return content
-
-
-def _unzip(data: bytes, allowance: int) -> list[tuple[str, bytes]] | None:
-    """Return each visible member's name and content, or None for a spreadsheet, which has its own reader."""
+def _unzip(document: Document, allowance: int) -> list[Document]:
+    """Return the visible members. A spreadsheet is left whole, since it has its own reader."""
+    name, data = document.name, document.data
     with _translate_archive_errors(), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not _is_hidden(PurePosixPath(member.filename).parts)
-        ]
+        files = (member for member in archive.infolist() if not member.is_dir())
+        members = [member for member in files if not _is_hidden(PurePosixPath(member.filename))]
         if not members:
             raise InputError("the archive holds no files")
         if len(members) > MAX_MEMBERS:
@@ -216,8 +177,8 @@ def _unzip(data: bytes, allowance: int) -> list[tuple[str, bytes]] | None:
         if sum(member.compress_size for member in members) > len(data):
             raise zipfile.BadZipFile("members overlap")
         if is_spreadsheet(archive):
-            return None
-        return [(member.filename, _inflate(archive, member, data)) for member in members]
+            return [document]
+        return [Document(f"{name} ({each.filename})", _inflate(archive, each, data)) for each in members]
 
 
 def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> bytes:
@@ -244,15 +205,10 @@ def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> 
 def _translate_archive_errors() -> Iterator[None]:
     try:
         yield
-    except (*_ARCHIVE_ERRORS, OSError, ValueError):
+    except (*_ARCHIVE_ERRORS, EOFError, OSError, ValueError):
         raise InputError("the archive is truncated or damaged; download it again") from None
     except RuntimeError:
         raise InputError("the archive is encrypted or packed in an unusual way; unpack it first") from None
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    inside = (path for path in folder.rglob("*") if not _is_hidden(path.relative_to(folder).parts))
-    return sorted(path for path in inside if path.is_file())
 
 
 def _format_size(size: int) -> str:

@@ -14,7 +14,6 @@ from tests.support.standin import Reply, eventually
 from tests.support.world import World
 from tocsin._core import clock
 from tocsin._core.clock import DAY, HOUR, to_datetime
-from tocsin.app.demo.workspace import demo_workspace
 from tocsin.app.watch import Monitor
 from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones
@@ -111,12 +110,3 @@ def test_cron_needs_no_server_and_a_server_killed_while_sending_loses_nothing(la
     assert sorted(body["topic"] for body in later) == ["event", "incident"] and first in later
     with Zones(tmp_path) as zones:
         assert [each["state"] for alert in zones.alerts() for each in alert["deliveries"]] == ["sent"] * 2
-
-
-def test_the_demo_has_alerts_of_each_sort_and_sends_none(stand_in):
-    with demo_workspace() as workspace:
-        zones = workspace.zones
-        sorts = {(alert["topic"], alert["reason"]) for alert in zones.alerts()}
-        assert sorts >= {("incident", "new"), ("incident", "extended"), ("hotspot", "new")}
-        zones.targets.add({"name": "hook", "url": Hook(stand_in).url})
-        assert (zones.targets.test("hook"), stand_in.requests) == ("the demo sends nothing", [])

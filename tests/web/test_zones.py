@@ -156,3 +156,14 @@ def test_a_resident_needs_the_public_view_and_leaves_no_trace(resident, connect,
         assert ask(public, **wrong).status_code == 400
     with resident.zones._database.reading() as db:
         assert list(db.iterdump()) == before
+
+
+def test_the_offered_demo_has_its_own_store_and_alerts_of_each_sort_and_sends_none(connect, stand_in):
+    client = connect()
+    demo, real = (client.get(f"{prefix}/api/v1/status").json() for prefix in ("/demo", ""))
+    assert (demo["demo"], demo["records"] > 10_000, real["demo"], real["records"]) == (True, True, False, 0)
+    sorts = {(alert["topic"], alert["reason"]) for alert in client.get("/demo/api/v1/alerts").json()}
+    assert sorts >= {("incident", "new"), ("incident", "extended"), ("hotspot", "new")}
+    client.post("/demo/api/v1/targets", json={"name": "hook", "url": Hook(stand_in).url}).raise_for_status()
+    tested = client.post("/demo/api/v1/targets/hook/test").json()
+    assert (tested["error"], stand_in.requests) == ("the demo sends nothing", [])

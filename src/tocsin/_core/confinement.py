@@ -71,14 +71,10 @@ def _apply(limits: ResourceLimits) -> None:
             resource.setrlimit(kind, (most, most))
 
 
-def _main() -> None:
+if __name__ == "__main__":
     _apply(ResourceLimits(*map(int, sys.argv[1:])))
     try:
-        outcome = pickle.load(sys.stdin.buffer)()
+        result = pickle.load(sys.stdin.buffer)()
     except TocsinError as error:
-        outcome = error
-    pickle.dump(outcome, sys.stdout.buffer)
-
-
-if __name__ == "__main__":
-    _main()
+        result = error
+    pickle.dump(result, sys.stdout.buffer)

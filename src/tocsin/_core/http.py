@@ -5,11 +5,11 @@ import socket
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import version
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import httpcore
 import httpx
@@ -36,9 +36,6 @@ _ERRORS_BY_STATUS: dict[int, type[FeedError]] = {
     429: RateLimitError,
 }
 
-_CheckResponse = Callable[[httpx.Response], None]
-_CheckRedirect = Callable[[httpx.URL], None]
-
 
 class Reply(NamedTuple):
     """A complete HTTP response."""
@@ -49,7 +46,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class Http:
+class Http(AbstractContextManager["Http"]):
     """An HTTP client. Every failure is a FeedError, which names only the host: a URL may hold a secret."""
 
     def __init__(self) -> None:
@@ -58,9 +55,6 @@ class Http:
         self._client = httpx.Client(headers=headers, verify=ssl_context())
         # httpx has no option for this, and a transport of our own would switch off HTTP_PROXY.
         self._client._transport._pool._network_backend = _RebindingGuard()  # type: ignore[attr-defined]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._client.close()
@@ -103,7 +97,7 @@ class Http:
         headers: Mapping[str, str],
         form: Mapping[str, str] | None,
         limit: int,
-        check_redirect: _CheckRedirect,
+        check_redirect: Callable[[httpx.URL], None],
     ) -> Reply:
         """Send a GET or, given a form, a POST, and return the whole response, which may be a 304.
 
@@ -117,43 +111,32 @@ class Http:
         request: httpx.Request,
         limit: int,
         timeout: float,
-        check: _CheckResponse | None = None,
-        check_redirect: _CheckRedirect = lambda url: None,
+        check: Callable[[httpx.Response], None] | None = None,
+        check_redirect: Callable[[httpx.URL], None] = lambda url: None,
     ) -> Reply:
-        request.extensions["timeout"] = httpx.Timeout(
-            timeout, connect=min(timeout, CONNECT_TIMEOUT)
-        ).as_dict()
-        request.extensions["trace"] = _enforce_deadline
+        timeouts = httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT))
+        request.extensions.update(timeout=timeouts.as_dict(), trace=_enforce_deadline)
         _deadline.set(time.monotonic() + timeout)
         host = request.url.host
         try:
-            return self._follow(request, limit, check or _check_status, check_redirect)
+            for _ in range(MAX_REDIRECTS + 1):
+                if (request.url.port or 0) not in range(2**16):  # the resolver would wrap it round to another
+                    raise FeedError(f"cannot reach {host} (there is no such port)")
+                with closing(self._client.send(request, stream=True)) as response:
+                    if response.next_request is None:
+                        (check or _check_status)(response)
+                        body = b"".join(_chunks(response, limit))
+                        return Reply(response.status_code, str(response.url), response.headers, body)
+                request = response.next_request
+                check_redirect(request.url)
+                if request.url.host != host and request.method != "GET":
+                    raise FeedError(f"{host} redirects a form to another host, which is not followed")
+                if request.url.host != host and not is_public(request.url.host):
+                    raise FeedError(f"{host} redirects to a private address, which is not followed")
         except httpx.TimeoutException:
             raise FeedError(f"{host} did not answer in time") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError, zlib.error) as error:
             raise FeedError(f"cannot reach {host} ({error or type(error).__name__})") from None
-
-    def _follow(
-        self, request: httpx.Request, limit: int, check: _CheckResponse, check_redirect: _CheckRedirect
-    ) -> Reply:
-        host = request.url.host
-        for _ in range(MAX_REDIRECTS + 1):
-            if (request.url.port or 0) not in range(2**16):  # the resolver would wrap it round to another
-                raise FeedError(f"cannot reach {host} (there is no such port)")
-            response = self._client.send(request, stream=True)
-            try:
-                if response.next_request is None:
-                    check(response)
-                    body = b"".join(_chunks(response, limit))
-                    return Reply(response.status_code, str(response.url), response.headers, body)
-            finally:
-                response.close()
-            request = response.next_request
-            check_redirect(request.url)
-            if request.url.host != host and request.method != "GET":
-                raise FeedError(f"{host} redirects a form to another host, which is not followed")
-            if request.url.host != host and not is_public(request.url.host):
-                raise FeedError(f"{host} redirects to a private address, which is not followed")
         raise FeedError(f"{host} redirects too many times")
 
 

@@ -41,14 +41,13 @@ def names(directory: Path) -> list[str]:
 
 def exists(directory: Path, name: str) -> bool:
     """Tell whether a database has been made yet. Raise DamagedError if it was made and then lost."""
-    path, is_expected = directory / name, name in _read(directory)
-    if not path.exists():
-        if is_expected:
-            raise DamagedError(path, "the file is missing")
-        return False
-    if not path.stat().st_size:
+    path = directory / name
+    is_expected, is_there = name in _read(directory), path.exists()
+    if is_expected and not is_there:
+        raise DamagedError(path, "the file is missing")
+    if is_there and not path.stat().st_size:
         raise DamagedError(path, "the file is empty")
-    return True
+    return is_there
 
 
 def add(directory: Path, *stores: str) -> None:

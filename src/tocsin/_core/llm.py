@@ -18,22 +18,16 @@ from tocsin.config import ModelOptions
 from tocsin.documents import JSON_ERRORS
 from tocsin.errors import FeedError, ModelError, StatusError
 
-RETRY_DELAYS = (1, 2, 4)  # seconds
-
-_TRANSIENT_STATUSES = (429, 500, 503)
-_ABOUT_THE_KEY = re.compile(r"api.?key|authorization", re.IGNORECASE)
-
-Schema = dict[str, Any]
-
-__all__ = ["KEY_VARIABLE", "Model", "Schema", "schema_of"]
-
 KEY_VARIABLE = "TOCSIN_MODEL_KEY"
 EMBEDDING_KEY_VARIABLE = "TOCSIN_EMBEDDING_KEY"
+RETRY_DELAYS = (1, 2, 4)  # seconds
 EMBEDDING_GAP = 0.2  # seconds
 EMBEDDING_INPUT = 4000  # characters that fit the usual 2,048 tokens, in Cyrillic too
 
+_ABOUT_THE_KEY = re.compile(r"api.?key|authorization", re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
+Schema = dict[str, Any]
 T = TypeVar("T")
 
 
@@ -43,11 +37,10 @@ class Model:
     def __init__(self, options: ModelOptions, sleep: Sleep = time.sleep) -> None:
         self.name = options.name
         self._options, self._pacer = options, Pacer(sleep=sleep)
-        self._chat = self._embeddings = _Endpoint(options.url, KEY_VARIABLE, options.timeout, sleep)
+        endpoint = partial(_Endpoint, timeout=options.timeout, sleep=sleep)
+        self._chat = self._embeddings = endpoint(options.url, KEY_VARIABLE)
         if options.embedding_url not in ("", options.url):  # another service is never shown this one's key
-            self._embeddings = _Endpoint(
-                options.embedding_url, EMBEDDING_KEY_VARIABLE, options.timeout, sleep
-            )
+            self._embeddings = endpoint(options.embedding_url, EMBEDDING_KEY_VARIABLE)
         self._parameters = {"temperature": 0, "max_tokens": options.max_tokens}
         self._embedding_lock = threading.Lock()
 
@@ -59,8 +52,7 @@ class Model:
     def ask(self, instructions: str, material: str, answer: type[T], schema: Schema | None = None) -> T:
         """Ask a question and decode the reply as `answer`, which is a Struct.
 
-        Text from outside belongs in `material`, never in `instructions`. `schema` may narrow the answer's
-        own.
+        Text from outside belongs in `material`, never in `instructions`. `schema` may narrow `answer`.
         """
         named = {"name": answer.__name__.lower(), "strict": True, "schema": schema or schema_of(answer)}
         request = {
@@ -97,10 +89,8 @@ class Model:
             try:
                 return self._chat.post("chat/completions", request | parameters)
             except ModelError as error:
-                if (
-                    error.fault != "rejected"
-                    or (adapted := _adapt_parameters(parameters, str(error))) == parameters
-                ):
+                adapted = _adapt_parameters(parameters, str(error))
+                if error.fault != "rejected" or adapted == parameters:
                     raise
                 self._parameters = adapted
 
@@ -151,10 +141,8 @@ def schema_of(struct: type) -> Schema:
                 "required": [*fields],
                 "additionalProperties": False,
             }
-        kept = {"type": "string"} | {
-            key: node[key] for key in ("type", "enum", "minItems", "maxItems") if key in node
-        }
-        return kept | ({"items": plain(node["items"])} if "items" in node else {})
+        kept = {key: node[key] for key in ("type", "enum", "minItems", "maxItems") if key in node}
+        return {"type": "string"} | kept | ({"items": plain(node["items"])} if "items" in node else {})
 
     return plain(root)
 
@@ -181,9 +169,8 @@ class _Endpoint:
         except StatusError as error:
             raise self._as_model_error(error) from None
         except FeedError as error:
-            raise ModelError(
-                f"{error}; check the server, and [model] url and timeout", "unavailable"
-            ) from None
+            cure = "check the server, and [model] url and timeout"
+            raise ModelError(f"{error}; {cure}", "unavailable") from None
 
     def _as_model_error(self, error: StatusError) -> ModelError:
         message = _server_message(error.body)
@@ -204,7 +191,7 @@ class _Endpoint:
 
 
 def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, StatusError) and error.status in _TRANSIENT_STATUSES
+    return isinstance(error, StatusError) and error.status in (429, 500, 503)
 
 
 def _server_message(body: bytes) -> str:
@@ -230,7 +217,5 @@ def _decode(content: bytes | str, struct: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=struct)
     except JSON_ERRORS:
-        raise ModelError(
-            "the model's answer is not the JSON asked for; if that lasts, choose another under [model]",
-            "unreadable",
-        ) from None
+        cure = "if that lasts, choose another under [model]"
+        raise ModelError(f"the model's answer is not the JSON asked for; {cure}") from None

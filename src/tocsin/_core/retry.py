@@ -16,7 +16,6 @@ from typing import TypeVar
 from tocsin._core.clock import DAY, MINUTE
 from tocsin.errors import RateLimitError
 
-LONGEST_RETRY_AFTER = DAY
 MAX_ADDRESSES = 100_000
 
 T = TypeVar("T")
@@ -82,7 +81,7 @@ def retry(
 
 def parse_retry_after(header: str) -> float | None:
     """Return the seconds that a Retry-After header asks for, from one to a day, or None if it has none."""
-    return min(max(float(header), 1), LONGEST_RETRY_AFTER) if header.isdecimal() else None
+    return min(max(float(header), 1), DAY) if header.isdecimal() else None
 
 
 class Pacer:
@@ -163,9 +162,8 @@ def _take_token(bucket: _Bucket, size: int, refill: float, now: float) -> tuple[
     """Return the bucket after taking a token, and the wait if it had none. It fills in `refill` seconds."""
     from pyrate_limiter import Rate, TokenBucket
 
-    bucket, decision = TokenBucket().step(
-        [Rate(size, math.ceil(refill * 1000))], bucket, round(now * 1000), 1
-    )
+    rate = Rate(size, math.ceil(refill * 1000))
+    bucket, decision = TokenBucket().step([rate], bucket, round(now * 1000), 1)
     return bucket, (decision.retry_after_ms or 0) / 1000
 
 

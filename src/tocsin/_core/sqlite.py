@@ -147,12 +147,8 @@ def transaction(path: Path) -> Iterator[Connection]:
 
 def copy(path: Path, destination: Path) -> None:
     """Copy a consistent snapshot of the file, even while others write to it."""
-    with (
-        _translate_errors(path),
-        closing(_connect(path)) as source,
-        closing(sqlite3.connect(destination)) as target,
-    ):
-        source.backup(target)
+    with _translate_errors(path), closing(_connect(path)) as db, closing(sqlite3.connect(destination)) as to:
+        db.backup(to)
 
 
 def is_in_use(path: Path) -> bool:
@@ -211,9 +207,8 @@ def _connect(path: Path, **options: Any) -> Connection:
     _check_not_restoring(path)
     # A store that is lost while Tocsin runs must not come back empty.
     mode = "rw" if _exists(path) or path.name in inventory.DATABASES else "rwc"
-    connection: Connection = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}", _BUSY_TIMEOUT, uri=True, **options
-    )
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    connection: Connection = sqlite3.connect(uri, _BUSY_TIMEOUT, uri=True, **options)
     return connection
 
 

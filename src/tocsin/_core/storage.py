@@ -35,8 +35,6 @@ _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 READ_TIMEOUT, WRITE_TIMEOUT = 5, 300
 _LONGEST_REQUEST = timedelta(minutes=10)
 
-__all__ = ["Bucket", "Folder", "Storage", "open_storage"]
-
 
 class Storage(Protocol):
     """A thread-safe place for files. `str()` gives its location, and every failure is a StoreError."""
@@ -245,9 +243,8 @@ class Bucket:
         try:
             from obstore.store import S3Store
         except ImportError:
-            raise ConfigError(
-                "s3:// needs an extra; run `pip install '.[s3]'` in a clone of Tocsin"
-            ) from None
+            cure = "run `pip install '.[s3]'` in a clone of Tocsin"
+            raise ConfigError(f"s3:// needs an extra; {cure}") from None
         if not any(map(os.environ.get, _CREDENTIALS)):
             raise ConfigError(
                 f"there are no keys for {self}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"

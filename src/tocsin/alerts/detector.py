@@ -1,8 +1,8 @@
 """Finds what is new in the stores, whichever process wrote it, and passes it to the tracker."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -56,13 +56,13 @@ class AlertDetector:
                 self._data_version = version if self._detect_watch() else None
             if (now := self._clock()) - self._pruned_at > DAY:
                 with self._database.writing() as db:
-                    tracker.prune(db, now)
+                    store.prune(db, now)
                 self._pruned_at = now
 
     def track_scanned(self, found: Sequence[Subject], retracted: Sequence[str] = ()) -> None:
         """Raise alerts for scanned hotspots or events, and for the keys of retracted ones."""
-        with self._tracking() as (_, tracking):
-            tracking.track_scanned(found, retracted)
+        with self._lock, self._database.writing() as db:
+            self._tracker(db).track_scanned(found, retracted)
 
     def followed_events(self) -> list[Subject]:
         """Return the events that are followed and may still be news."""
@@ -76,13 +76,11 @@ class AlertDetector:
             targets = [target for target in store.all_targets(db) if target.health]
             tracker.track_outages(db, conditions, targets, self._clock())
 
-    @contextmanager
-    def _tracking(self) -> Iterator[tuple[Connection, Tracker]]:
-        with self._lock, self._database.writing() as db:
-            yield db, Tracker(db, self._current_index(db), self._clock(), self._wordings)
+    def _tracker(self, db: Connection) -> Tracker:
+        return Tracker(db, self._current_index(db), self._clock(), self._wordings)
 
     def _current_index(self, db: Connection) -> ZoneIndex:
-        if (version := store.zones_version(db)) != self._zones_version:
+        if (version := store.counter(db, "zones")) != self._zones_version:
             zones = store.all_zones(db)
             self._index = ZoneIndex([zone for zone, _ in zones], [outline for _, outline in zones])
             self._zones_version = version
@@ -104,22 +102,19 @@ class AlertDetector:
         with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
             if not any(self._changed_incidents(db)):
                 return
-        with self._tracking() as (db, tracking):
+        with self._database.writing() as db:
             changed, gone = self._changed_incidents(db)
             found = [notice_store.get_incident(db, id) for id in changed]
             old = {f"incident:{each.id}" for each in found if topics.is_old_news(each, self._clock())}
-            tracking.track([(subject(db, each), changed[each.id]) for each in found], gone, old)
+            self._tracker(db).track([(subject(db, each), changed[each.id]) for each in found], gone, old)
 
     def _changed_incidents(self, db: Connection) -> tuple[dict[str, str], list[str]]:
         """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
         since = self._clock() - topics.UNDATED_LIFETIME - topics.LATE_PLACEMENT
         known = store.fingerprints(db, "incident", since)
         current = {id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))}
-        changed = {
-            id: digest
-            for id, digest in current.items()
-            if digest != (known.get(id) or store.fingerprint_of(db, f"incident:{id}"))
-        }
+        stored = {id: known.get(id) or store.fingerprint_of(db, f"incident:{id}") for id in current}
+        changed = {id: digest for id, digest in current.items() if digest != stored[id]}
         return changed, [f"incident:{id}" for id in known.keys() - current.keys()]
 
     def _detect_watch(self) -> bool:
@@ -154,11 +149,5 @@ def _source_of(db: Connection, change: views.Row) -> str:
 
 
 def _condition(source: views.Row) -> SourceCondition:
-    return SourceCondition(
-        f"watch:{source['name']}",
-        source["name"],
-        source["state"],
-        to_epoch(source["scanned_at"]),
-        source["error"] or "",
-        "/watch/sources",
-    )
+    name, tried_at, error = source["name"], to_epoch(source["scanned_at"]), source["error"] or ""
+    return SourceCondition(f"watch:{name}", name, source["state"], tried_at, error, "/watch/sources")

@@ -1,6 +1,6 @@
 """Turns severe events into subjects. All the records of one storm, earthquake or outage make one subject."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from tocsin._core.clock import DAY, HOUR, Span, to_datetime
 from tocsin.alerts import shapes
 from tocsin.alerts.matching import OPT_IN_SOURCE
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import Place, Subject, first_link
 from tocsin.alerts.zones import Zone
 from tocsin.geo import areas, countries, weather_areas
 from tocsin.notices.periods import Timespan
@@ -104,11 +104,8 @@ def _is_same_quake(old: Subject, new: Subject) -> bool:
     one, other = old.places[0], new.places[0]
     seconds = abs(one.periods[0].start - other.periods[0].start).total_seconds()
     grounds = shapely.from_wkb([one.shape or None, other.shape or None])
-    return (
-        seconds <= hazards.SAME_QUAKE_TIME
-        and one.sources == other.sources
-        and bool(shapely.intersects(*grounds))
-    )
+    is_close = seconds <= hazards.SAME_QUAKE_TIME and bool(shapely.intersects(*grounds))
+    return is_close and one.sources == other.sources
 
 
 def _groups(scan: Scan) -> list[list[Row]]:
@@ -117,12 +114,8 @@ def _groups(scan: Scan) -> list[list[Row]]:
 
     if scan.records.is_empty():
         return []
-    rows = (
-        areas.assign(scan.records)
-        .with_columns(pl.col("severity").fill_null(0).cast(pl.Float64).round(4))
-        .sort("ts_epoch_s", "id")
-        .to_dicts()
-    )
+    severity = pl.col("severity").fill_null(0).cast(pl.Float64).round(4)
+    rows = areas.assign(scan.records).with_columns(severity).sort("ts_epoch_s", "id").to_dicts()
     position = {row["id"]: n for n, row in enumerate(rows)}
     pairs = [(position[one], position[other]) for one, other in hazards.same_quakes(scan.records).iter_rows()]
     pairs += [*_same_episodes(rows), *_same_storms(rows, scan.chains)]
@@ -162,13 +155,13 @@ def _same_storms(rows: Sequence[Row], chains: Chains) -> Iterator[tuple[int, int
 
 def _weather_extent(position: int, row: Row, chains: Chains) -> _WeatherExtent | None:
     if issued := [each for each in chains.get(row["id"], ()) if not each.is_ending]:
-        outline = weather_areas.outline(
-            frozenset(code for each in issued if not each.polygon for code in each.codes)
-        )
+        codes = frozenset(code for each in issued if not each.polygon for code in each.codes)
         polygons = shapely.from_wkb([*{each.polygon for each in issued if each.polygon}])
         span = Span(min(each.begins for each in issued), max(each.ends for each in issued))
         kind = warnings.kind_of(row["headline"] or "")
-        return _WeatherExtent(position, kind, shapely.union_all([outline, *polygons]), span)
+        return _WeatherExtent(
+            position, kind, shapely.union_all([weather_areas.outline(codes), *polygons]), span
+        )
     if _is_lasting(row) and row["country_iso"] == "USA":
         span = Span(row["ts_epoch_s"], _disaster_end(row) + RECENT)
         return _WeatherExtent(position, row["themes"][-1], shapes.of_area(row["area"] or ""), span)
@@ -209,7 +202,7 @@ def _places(row: Row, chains: Chains) -> list[Place]:
         size=row["severity"],
         record=_unsigned_id(row["id"]),
         title=_title(row, [_area_name(row)]),
-        url=next((url for url in row["urls"] if url.lower().startswith(("http://", "https://"))), ""),
+        url=first_link(row["urls"]),
     )
     if row["id"] in chains:
         return [_warning_place(place, row, part) for part in warnings.parts(chains[row["id"]])]
@@ -225,26 +218,22 @@ def _places(row: Row, chains: Chains) -> list[Place]:
 
 
 def _warning_place(place: Place, row: Row, part: warnings.Part) -> Place:
-    regions = (
-        weather_areas.region_ids().get(state, "") for state in sorted({code[:2] for code in part.codes})
-    )
+    codes = sorted({code[:2] for code in part.codes})
+    regions = (weather_areas.region_ids().get(code, "") for code in codes)
     states = [area.name for id in regions if (area := areas.describe(id))]
+    # Puerto Rico and the like may be zones by their own country codes.
+    territories = [countries.iso3(code) or "" for code in weather_areas.TERRITORIES.values() if code in codes]
     begins = to_datetime(part.message.begins)
     return replace(
         place,
         shape=b"" if (ground := part.ground).is_empty else ground.wkb,
-        countries=(*place.countries, *_territories({code[:2] for code in part.codes})),
+        countries=(*place.countries, *territories),
         periods=(Timespan(begins, max(begins, to_datetime(part.ends))),),
         title=_title(row, states or [_area_name(row)]),
         warning=row["headline"] or "Weather alert",
         until=part.ends,
         is_extended=part.message.action in warnings.EXTENDING,
     )
-
-
-def _territories(states: Collection[str]) -> list[str]:
-    """Return the country codes of Puerto Rico and the like, which may be zones by those names."""
-    return [countries.iso3(code) or "" for code in weather_areas.TERRITORIES.values() if code in states]
 
 
 def _reach(row: Row) -> bytes:
@@ -258,9 +247,8 @@ def _reach(row: Row) -> bytes:
 
 def _cyclone_reach(row: Row) -> bytes:
     """Return the area round a cyclone's centre, and the near part of its region or country."""
-    winds, threat = (
-        shapes.circle(row["lat"], row["lon"], radius) for radius in (CYCLONE_WINDS, CYCLONE_THREAT)
-    )
+    winds = shapes.circle(row["lat"], row["lon"], CYCLONE_WINDS)
+    threat = shapes.circle(row["lat"], row["lon"], CYCLONE_THREAT)
     near = threat.intersection(shapes.of_area(row["area"] or "")).buffer(COAST, quad_segs=2)
     return bytes(winds.union(shapes.cut(near)).wkb)
 

@@ -164,8 +164,8 @@ def _carry_over(old: list[Entry], new: list[Entry]) -> list[Entry]:
     entries, free, unplaced = [each._replace(is_on=False) for each in old], dict(enumerate(old)), new
     similarities = (
         lambda a, b: a.period == b.period,
-        lambda a, b: _overlap(a.period, b.period) and a.shown.labels == b.shown.labels,
-        lambda a, b: _overlap(a.period, b.period),
+        lambda a, b: news.overlap(a.period, b.period) and a.shown.labels == b.shown.labels,
+        lambda a, b: news.overlap(a.period, b.period),
         lambda a, b: a.is_on and a.shown.labels == b.shown.labels,  # it has moved to another time
     )
     for is_same in similarities:
@@ -177,10 +177,6 @@ def _carry_over(old: list[Entry], new: list[Entry]) -> list[Entry]:
                 entries[position] = entry
                 del free[position]
     return entries + unplaced
-
-
-def _overlap(one: Timespan, other: Timespan) -> bool:
-    return one.start < other.until and other.start < one.until
 
 
 @lru_cache(4096)
@@ -245,9 +241,8 @@ def _schedule(followed: FollowedSubject, touching: Sequence[tuple[int, ...]], no
     versions = [version.at(places) for version, places in zip(followed.versions, touching, strict=True)]
     count = renewals(followed.subject, followed.updated_at, now)
     updated_at = now // WEEK * WEEK if count else followed.updated_at
-    return Schedule(
-        versions[-1].without_shapes(), _entries_through(versions), followed.sequence + count, updated_at
-    )
+    subject = versions[-1].without_shapes()
+    return Schedule(subject, _entries_through(versions), followed.sequence + count, updated_at)
 
 
 def _add_metadata(element: Element, id: str, title: str, updated: int) -> None:

@@ -92,9 +92,8 @@ class ZoneIndex:
         topics = np.array([_TOPICS[subject.topic] for subject, _ in places])[rows]
         sizes = np.array([place.size for _, place in places])[rows]
         is_opt_in = np.array([s.topic == "event" and OPT_IN_SOURCE in p.sources for s, p in places])
-        categories = self._categories.allow(
-            [s.categories or (UNCATEGORISED,) for s, _ in places], rows, zones
-        )
+        given = [subject.categories or (UNCATEGORISED,) for subject, _ in places]
+        categories = self._categories.allow(given, rows, zones)
         kinds = self._kinds.allow([subject.kinds for subject, _ in places], rows, zones)
         admitted: Array = (
             (sizes >= self._thresholds[zones, topics])
@@ -120,9 +119,8 @@ class Outlines:
         self._parts, self.owners = parts[is_area], owners[is_area]
         shapely.prepare(self._parts)
         west, south, east, north = shapely.bounds(self._parts).T
-        self._frames = np.array(
-            [(west + east) / 2, (south + north) / 2, 1 / (east - west), 1 / (north - south)]
-        )
+        width, height = east - west, north - south
+        self._frames = np.array([(west + east) / 2, (south + north) / 2, 1 / width, 1 / height])
 
         rims = _Paths(self._parts)
         x, y = rims.corners(self._frames, np.arange(len(self._parts)))
@@ -131,7 +129,7 @@ class Outlines:
         self._outer = np.maximum.reduceat(x * x + y * y, rims.firsts) + _ROUNDING
 
         # The box round a route is mostly empty, so a thin part is found by several smaller ones.
-        is_thin = shapely.area(self._parts) < (east - west) * (north - south) / 4
+        is_thin = shapely.area(self._parts) < width * height / 4
         (wide,), (thin,) = (~is_thin).nonzero(), is_thin.nonzero()
         self._tree = shapely.STRtree(np.append(self._parts[wide], _strips(self._parts[thin])))
         self._found = np.append(wide, np.tile(thin, _STRIPS))

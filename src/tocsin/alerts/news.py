@@ -95,7 +95,10 @@ def decide(
         return list(_event_changes(before, after, now, wording))
     if after.topic == "incident":
         return _incident_changes(before, after, now, wording, is_regrouped)
-    return list(_hotspot_changes(before, after, wording)) if is_current(after, now) else []
+    was, size = before.size, after.size  # a hotspot's reports
+    if is_current(after, now) and size >= max(GROWTH * was, was + MORE_REPORTS):
+        return [("grown", wording.say("more_reports", count=f"{size:,.0f}", old_count=f"{was:,.0f}"))]
+    return []
 
 
 def updated_view(before: Subject, after: Subject) -> Subject:
@@ -122,6 +125,10 @@ def new_places(known: Sequence[Place], places: Sequence[Place], wording: AlertWo
     return "; ".join(dict.fromkeys(place.label or wording.say("unnamed_place") for place in unknown))
 
 
+def overlap(one: Timespan, other: Timespan) -> bool:
+    return one.start < other.until and other.start < one.until
+
+
 def _incident_changes(
     before: Subject, after: Subject, now: int, wording: AlertWording, is_regrouped: bool
 ) -> list[Change]:
@@ -146,12 +153,6 @@ def _incident_changes(
     if after.detail == "partly_cancelled" and (lost := _cancelled_parts(before, after, now, wording)):
         return [("partly_cancelled", wording.say("partly_cancelled", parts="; ".join(lost)))]
     return changes or list(_rescheduled_places(before, after, now, wording))
-
-
-def _hotspot_changes(before: Subject, after: Subject, wording: AlertWording) -> Iterator[Change]:
-    was, size = before.size, after.size
-    if size >= max(GROWTH * was, was + MORE_REPORTS):
-        yield "grown", wording.say("more_reports", count=f"{size:,.0f}", old_count=f"{was:,.0f}")
 
 
 def _event_changes(before: Subject, after: Subject, now: int, wording: AlertWording) -> Iterator[Change]:
@@ -256,7 +257,7 @@ def _periods_by_label(subject: Subject) -> dict[str, tuple[Timespan, ...]]:
 
 
 def _overlaps_any(period: Timespan, others: Sequence[Timespan]) -> bool:
-    return any(period == each or (period.start < each.until and each.start < period.until) for each in others)
+    return any(period == each or overlap(period, each) for each in others)
 
 
 def _place_changes(before: Subject, after: Subject, wording: AlertWording) -> Iterator[Change]:

@@ -132,9 +132,8 @@ def _is_summary(delivery: Delivery) -> bool:
 def _summarise(db: Connection, many: Sequence[Delivery], target: Target, now: int) -> None:
     """Replace many deliveries with one summary that holds their alerts."""
     members = [store.get_alert(db, each.alert).for_audience(each.audience) for each in many]
-    subject = Subject(
-        topic="summary", id=members[0].id, title=f"{len(members):,} alerts", path="/zones/alerts"
-    )
+    title = f"{len(members):,} alerts"
+    subject = Subject(topic="summary", id=members[0].id, title=title, path="/zones/alerts")
     names = {id: name for member in members for id, name in member.zones.items()}
     audience = [News(zone=id, zone_name=name, reason="new") for id, name in names.items()]
     summary = store.add_alert(db, store.new_alert(subject, now, members=members))

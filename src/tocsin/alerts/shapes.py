@@ -29,14 +29,14 @@ _POLAR = 85  # degrees
 
 def circle(lat: float, lon: float, radius: float) -> BaseGeometry:
     """Return a polygon that just holds the circle with this radius in metres."""
-    return _fill_ring(_rings(np.array([[lon, lat]]), radius, corners=64)[0])
+    return fill_ring(_rings(np.array([[lon, lat]]), radius, corners=64)[0])
 
 
 def polygon(geometry: Any) -> BaseGeometry:
     """Return the area of a GeoJSON polygon. One that crosses itself covers all that its outline encloses."""
     areas = []
     for part in _checked_parts(geometry, "Polygon"):
-        shell, *holes = (_fill_ring(shapely.get_coordinates(ring)) for ring in shapely.get_rings(part))
+        shell, *holes = (fill_ring(shapely.get_coordinates(ring)) for ring in shapely.get_rings(part))
         areas.append(shell.difference(shapely.union_all(holes)) if holes else shell)
     if (whole := shapely.union_all(areas)).area == 0:
         raise InputError("the polygon encloses nothing; give it three corners that are not in a line")
@@ -59,9 +59,17 @@ def route(geometry: Any, width: float) -> BaseGeometry:
     return cut(shapely.union_all(stretches))
 
 
-def of_ring(corners: Any) -> BaseGeometry:
-    """Return the polygon with these corners, given as pairs of longitude and latitude."""
-    return _fill_ring(np.array([*corners, corners[0]], float))
+def fill_ring(ring: NDArray[Any]) -> BaseGeometry:
+    """Return the area inside a closed ring of longitudes and latitudes."""
+    ring = _unwrapped(ring)
+    if abs(ring[0, 0] - ring[-1, 0]) > 180:  # it goes round a pole
+        pole = math.copysign(90, ring[:, 1].mean())
+        ring = np.vstack([ring, [ring[-1, 0], pole], [ring[0, 0], pole]])
+    shape: BaseGeometry = shapely.Polygon(ring)
+    if not shape.is_valid:
+        _check_winding(shape)
+        shape = shapely.make_valid(shape, method="structure", keep_collapsed=False)
+    return cut(shape)
 
 
 @cache
@@ -89,18 +97,6 @@ def _rings(centres: NDArray[Any], radius: float, corners: int) -> NDArray[Any]:
     lat = np.broadcast_to(centres[:, 1:], lon.shape).copy()
     x, y, _ = _EARTH.fwd(lon, lat, bearing, np.full(lon.shape, radius / math.cos(math.pi / corners)))
     return np.stack([lon + (x - lon + 180) % 360 - 180, y], axis=-1).round(6)
-
-
-def _fill_ring(ring: NDArray[Any]) -> BaseGeometry:
-    ring = _unwrapped(ring)
-    if abs(ring[0, 0] - ring[-1, 0]) > 180:  # it goes round a pole
-        pole = math.copysign(90, ring[:, 1].mean())
-        ring = np.vstack([ring, [ring[-1, 0], pole], [ring[0, 0], pole]])
-    shape: BaseGeometry = shapely.Polygon(ring)
-    if not shape.is_valid:
-        _check_winding(shape)
-        shape = shapely.make_valid(shape, method="structure", keep_collapsed=False)
-    return cut(shape)
 
 
 def _unwrapped(points: NDArray[Any]) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
-from tocsin._core.clock import to_datetime
+from tocsin._core.clock import DAY, to_datetime
 from tocsin._core.sqlite import Connection, Database
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.news import News, Reason
@@ -24,6 +24,8 @@ from tocsin.errors import InputError, NotFoundError
 from tocsin.notices.periods import FOREVER
 from tocsin.streets.places import Box
 
+SUBJECTS_KEPT = 30 * DAY  # after their end, since works are often extended late
+ALERTS_KEPT = 180 * DAY
 ALWAYS_KEPT = 10_000  # the newest alerts, whatever their age
 
 _FOREVER = int(FOREVER.timestamp())
@@ -145,13 +147,10 @@ def remove_zone(db: Connection, id: str) -> None:
     _bump_zones_version(db)
 
 
-def zones_version(db: Connection) -> int:
-    """Return a number that grows whenever any process changes a zone."""
-    return counter(db, "zones")
-
-
 def save_target(db: Connection, target: Target) -> None:
     _check_name(db, "alert_targets", target)
+    if any(old.id == target.id and old.url != target.url for old in all_targets(db)):
+        db.execute("DELETE FROM target_attempts WHERE target = ?", [target.id])
     db.execute(
         "INSERT INTO alert_targets VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET name = ?2, body = ?3",
         [target.id, target.name.casefold(), msgspec.json.encode(target)],
@@ -195,9 +194,8 @@ def save_subject(db: Connection, followed: FollowedSubject, fingerprint: str) ->
         [subject.key, subject.topic, fingerprint, until, not fingerprint, *box, body],
     )
     db.execute("DELETE FROM alert_subject_parts WHERE subject = ?", [subject.key])
-    db.executemany(
-        "INSERT INTO alert_subject_parts VALUES (?, ?)", [(part, subject.key) for part in {*subject.parts}]
-    )
+    parts = [(part, subject.key) for part in {*subject.parts}]
+    db.executemany("INSERT INTO alert_subject_parts VALUES (?, ?)", parts)
 
 
 def get_subject(db: Connection, key: str) -> FollowedSubject | None:
@@ -241,11 +239,6 @@ def remove_subject(db: Connection, key: str) -> None:
     db.execute("DELETE FROM alert_subjects WHERE key = ?", [key])
     for table in ("alert_subject_parts", "zone_views"):
         db.execute(f"DELETE FROM {table} WHERE subject = ?", [key])
-
-
-def remove_ended_subjects(db: Connection, before: int) -> None:
-    for (key,) in db.execute("SELECT key FROM alert_subjects WHERE until < ?", [before]).fetchall():
-        remove_subject(db, key)
 
 
 def zone_views(db: Connection, key: str) -> dict[str, Subject]:
@@ -317,14 +310,10 @@ def alert_key(db: Connection, id: str) -> int:
 
 def alert_keys(db: Connection, zone: str | None, state: str | None, limit: int, offset: int) -> list[int]:
     """Return the keys of alerts, newest first, optionally of one zone or with a delivery in one state."""
-    terms = ["true"]
-    if zone:
-        terms.append("key IN (SELECT alert FROM zone_news WHERE zone = :zone)")
-    if state:
-        terms.append("key IN (SELECT alert FROM deliveries WHERE state = :state)")
-    sql = f"SELECT key FROM alerts WHERE {' AND '.join(terms)} ORDER BY key DESC LIMIT :limit OFFSET :offset"
-    values: dict[str, Any] = {"zone": zone, "state": state, "limit": limit, "offset": offset}
-    return [key for (key,) in db.execute(sql, values)]
+    of_zone = "key IN (SELECT alert FROM zone_news WHERE zone = ?1)" if zone else "true"
+    in_state = "key IN (SELECT alert FROM deliveries WHERE state = ?2)" if state else "true"
+    sql = f"SELECT key FROM alerts WHERE {of_zone} AND {in_state} ORDER BY key DESC LIMIT ?3 OFFSET ?4"
+    return [key for (key,) in db.execute(sql, [zone, state, limit, offset])]
 
 
 def alert_for_zone(db: Connection, key: int, zone: str | None = None) -> Alert:
@@ -334,13 +323,16 @@ def alert_for_zone(db: Connection, key: int, zone: str | None = None) -> Alert:
     return get_alert(db, key).for_audience([_news(body) for (body,) in rows])
 
 
-def remove_old_alerts(db: Connection, time: int) -> None:
-    """Delete old alerts, but not unsent or current ones nor, in case the clock is wrong, the newest."""
+def prune(db: Connection, now: int) -> None:
+    """Delete old subjects and alerts. Unsent, current and (the clock may be wrong) the newest alerts stay."""
+    ended = db.execute("SELECT key FROM alert_subjects WHERE until < ?", [now - SUBJECTS_KEPT]).fetchall()
+    for (key,) in ended:
+        remove_subject(db, key)
     old = db.execute(
         """DELETE FROM alerts WHERE created_at < ? AND subject NOT IN (SELECT key FROM alert_subjects)
                AND key NOT IN (SELECT alert FROM deliveries WHERE due_at IS NOT NULL)
                AND key <= (SELECT max(key) FROM alerts) - ? RETURNING key""",
-        [time, ALWAYS_KEPT],
+        [now - ALERTS_KEPT, ALWAYS_KEPT],
     ).fetchall()
     for table in ("zone_news", "deliveries"):
         db.executemany(f"DELETE FROM {table} WHERE alert = ?", old)
@@ -431,10 +423,6 @@ def save_attempt(db: Connection, target: str, error: str | None, now: int) -> No
     db.execute("REPLACE INTO target_attempts VALUES (?, ?, ?)", [target, now, error])
 
 
-def remove_attempt(db: Connection, target: str) -> None:
-    db.execute("DELETE FROM target_attempts WHERE target = ?", [target])
-
-
 def target_status(db: Connection, target: str) -> TargetStatus:
     """Return a target's backlog, and how the last attempt to reach it ended, be it an alert or a test."""
     pending, failed, sent_at = db.execute(
@@ -466,7 +454,8 @@ def _check_name(db: Connection, table: str, named: Zone | Target) -> None:
 
 
 def _bump_zones_version(db: Connection) -> None:
-    set_counter(db, "zones", zones_version(db) + 1)
+    """Let every process know that its index of the zones is out of date."""
+    set_counter(db, "zones", counter(db, "zones") + 1)
 
 
 def _hashed(key: str) -> str:

@@ -126,3 +126,8 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def fingerprint(body: bytes) -> str:
     """Return a short hash by which a change of content is noticed."""
     return hashlib.blake2b(body, digest_size=12).hexdigest()
+
+
+def first_link(urls: Iterable[str]) -> str:
+    """Return the first URL that is a web address, since one of any other scheme may run a script."""
+    return next((url for url in urls if url.lower().startswith(("http://", "https://"))), "")

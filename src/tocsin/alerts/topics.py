@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
 import polars as pl
 import polars_h3
 import shapely
@@ -12,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, to_datetime
 from tocsin.alerts import shapes
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import Place, Subject, first_link
 from tocsin.alerts.wording import first_few
 from tocsin.language import AlertWording
 from tocsin.notices import listings
@@ -48,31 +50,22 @@ def incident_subject(
     incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int, wording: AlertWording
 ) -> Subject:
     """Return an incident as a subject. Only a city-wide one needs `city`, its city's outline."""
-    sources = incident.sources
+    place, periods = partial(Place, sources=incident.sources), incident.periods
     if incident.is_city_wide:
-        outline = city.wkb if city else b""
-        places = [
-            Place(label=wording.say("whole_city"), shape=outline, periods=incident.periods, sources=sources)
-        ]
+        places = [place(label=wording.say("whole_city"), shape=city.wkb if city else b"", periods=periods)]
     else:
         places = [
-            Place(
-                label=listings.name_of(shape),
-                shape=drawn.wkb,
-                periods=(shape.periods or incident.periods) if incident.periods else (),
-                sources=sources,
-            )
-            for shape, drawn in zip(incident.shapes, in_degrees(incident.shapes), strict=True)
+            place(label=listings.name_of(own), shape=drawn.wkb, periods=periods and (own.periods or periods))
+            for own, drawn in zip(incident.shapes, in_degrees(incident.shapes), strict=True)
         ]
     about = ", ".join(map(wording.category, incident.categories[:2])).capitalize()
-    links = [notice.url for notice in notices if notice.url.lower().startswith(("http://", "https://"))]
     return Subject(
         topic="incident",
         id=incident.id,
         title=about or listings.title(incident),
         text=incident.text.strip(),
         path=f"/?{urlencode({'city': incident.city, 'incident': incident.id})}",
-        url=links[0] if links else "",
+        url=first_link(notice.url for notice in notices),
         status=incident.status,
         detail=incident.detail or "",
         changed_by=incident.changed_by,
@@ -121,21 +114,13 @@ def change_subjects(changes: Sequence[tuple[str, Row]], wording: AlertWording) -
         if not change["flapping"]:
             by_source.setdefault(source, []).append(change)
     for source, rows in by_source.items():
-        first, lines = rows[0], first_few(list(map(_describe_change, rows)), wording)
+        id, lines = str(rows[0]["id"]), first_few(list(map(_describe_change, rows)), wording)
+        about = partial(Subject, topic="change", id=id)
         if len(rows) == 1:
-            link = first["source_url"] or ""
-            yield Subject(
-                topic="change",
-                id=str(first["id"]),
-                title=f"{source} \u2013 {lines[0]}",
-                path=f"/watch/changes/{first['id']}",
-                url=link if link.lower().startswith(("http://", "https://")) else "",
-            )
+            link = first_link([rows[0]["source_url"] or ""])
+            yield about(title=f"{source} \u2013 {lines[0]}", path=f"/watch/changes/{id}", url=link)
         else:
-            title = f"{source} \u2013 {len(rows):,} changes"
-            yield Subject(
-                topic="change", id=str(first["id"]), title=title, text="\n".join(lines), path="/watch"
-            )
+            yield about(title=f"{source} \u2013 {len(rows):,} changes", text="\n".join(lines), path="/watch")
 
 
 def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
@@ -149,13 +134,12 @@ def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
 
 def _cells_shape(cells: list[str]) -> bytes:
     rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
-    hexagons = [shapes.of_ring([(lon, lat) for lat, lon in ring]) for ring in rings.to_series().to_list()]
+    hexagons = [shapes.fill_ring(np.fliplr([*ring, ring[0]])) for ring in rings.to_series().to_list()]
     return bytes(shapely.union_all(hexagons).wkb)
 
 
 def _describe_change(change: Row) -> str:
     name = change["title"] or change["source_path"] or change["matched_program_id"]
-    verb = _CHANGE_LABELS.get(change["event_type"]) or change["event_type"].removeprefix("opensist_").replace(
-        "_", " "
-    )
+    kind = change["event_type"]
+    verb = _CHANGE_LABELS.get(kind) or kind.removeprefix("opensist_").replace("_", " ")
     return f"{verb.capitalize()}: {name}"

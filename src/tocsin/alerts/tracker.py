@@ -5,6 +5,7 @@ All of it happens in the caller's transaction, so an alert is never raised witho
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
 from tocsin._core import health
-from tocsin._core.clock import DAY, HOUR
+from tocsin._core.clock import HOUR
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import feeds, news, store
 from tocsin.alerts.matching import Touches, ZoneIndex, search_box
@@ -24,8 +25,6 @@ from tocsin.alerts.zones import Target, Zone, end_of_quiet_hours
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
 
-SUBJECTS_KEPT = 30 * DAY  # after their end, since works are often extended late
-ALERTS_KEPT = 180 * DAY
 OUTAGE_GRACE = HOUR
 
 
@@ -33,7 +32,7 @@ class Tracker:
     """Compares subjects with what the zones were told, and raises an alert for each that is news."""
 
     def __init__(self, db: Connection, index: ZoneIndex, now: int, wordings: Wordings) -> None:
-        self._db, self._index, self._now, self._wordings = db, index, now, wordings
+        self._db, self._index, self._now, self._wording_of = db, index, now, cache(wordings.of)
 
     def track(
         self, changed: Sequence[tuple[Subject, str]], gone: Iterable[str] = (), old_news: Collection[str] = ()
@@ -87,7 +86,7 @@ class Tracker:
 
     def _sharing_parts(self, subject: Subject) -> list[str]:
         """Return the keys of subjects with a part in common. An ended hotspot does not count."""
-        since = self._now - (0 if subject.topic == "hotspot" else SUBJECTS_KEPT)
+        since = self._now - (0 if subject.topic == "hotspot" else store.SUBJECTS_KEPT)
         return store.subjects_sharing_parts(self._db, subject, since)
 
     def _save(self, subject: Subject, digest: str) -> None:
@@ -100,7 +99,7 @@ class Tracker:
             history = _history(followed, subject) if subject.topic == "incident" else ()
             followed = replace(followed, subject=subject, updated_at=now, sequence=sequence, history=history)
             is_incident = subject.topic == "incident" and subject.status != "merged"
-            if is_incident and news.decide(old, subject, now, self._wordings.of(subject.city)):
+            if is_incident and news.decide(old, subject, now, self._wording_of(subject.city)):
                 followed = replace(followed, earlier=replace(old, text=""), changed_at=now)
         store.save_subject(self._db, followed, digest)
 
@@ -109,10 +108,9 @@ class Tracker:
     ) -> None:
         """Store an alert if the subject is news to any zone. `known` has the zones' views by their ids."""
         db, zones, told = self._db, self._index.zones, []
-        wording = self._wordings.of(subject.city)
         for id in sorted((touches.keys() | known.keys()) & zones.keys()):
             before, view = known.get(id), news.view(subject, touches.get(id, ()))
-            if each := self._news(zones[id], subject, touches, before, wording, is_regrouped):
+            if each := self._news(zones[id], subject, touches, before, is_regrouped):
                 told.append(each)
                 store.set_view(db, subject.key, id, news.view(subject, each.places))
             # Without news a zone mostly keeps what it was told, so that small changes add up.
@@ -128,7 +126,7 @@ class Tracker:
         self, alert: int, subject: Subject, told: list[News], touches: Touches, known: dict[str, Subject]
     ) -> None:
         """Queue one delivery for each target, with the news of all its zones."""
-        zones, wording = self._index.zones, self._wordings.of(subject.city)
+        zones, wording = self._index.zones, self._wording_of(subject.city)
         audiences: dict[str, dict[str, News]] = defaultdict(dict)
         for each in told:
             # What was over before the zone existed reaches only its feeds.
@@ -151,15 +149,9 @@ class Tracker:
                 store.add_delivery(self._db, alert, target, fresh, due_at, self._now)
 
     def _news(
-        self,
-        zone: Zone,
-        subject: Subject,
-        touches: Touches,
-        before: Subject | None,
-        wording: AlertWording,
-        is_regrouped: bool = False,
+        self, zone: Zone, subject: Subject, touches: Touches, before: Subject | None, is_regrouped: bool
     ) -> News | None:
-        places = tuple(touches.get(zone.id, ()))
+        places, wording = touches.get(zone.id, ()), self._wording_of(subject.city)
         view = news.view(subject, places)
         changes = news.decide(before, view, self._now, wording, is_regrouped=is_regrouped)
         if not changes:
@@ -181,11 +173,10 @@ class Tracker:
     ) -> None:
         """Supersede a held delivery, and put all that its target has missed into `audience`."""
         store.update_delivery(self._db, held, state="superseded", due_at=None)
-        wording = self._wordings.of(subject.city)
         for old in held.audience:
             audience.pop(old.zone, None)
             zone = self._index.zones.get(old.zone)
-            if zone and (again := self._news(zone, subject, touches, old.before, wording)):
+            if zone and (again := self._news(zone, subject, touches, old.before, is_regrouped=False)):
                 audience[zone.id] = again
 
 
@@ -201,12 +192,7 @@ class SourceCondition(NamedTuple):
 
 
 def catch_up_zone(
-    db: Connection,
-    zone: Zone,
-    outline: BaseGeometry,
-    now: int,
-    old_targets: Sequence[str],
-    wordings: Wordings,
+    db: Connection, zone: Zone, outline: BaseGeometry, now: int, old_targets: list[str], wordings: Wordings
 ) -> None:
     """Tell a new or edited zone, and each target that is new to it, of what is going on there.
 
@@ -252,12 +238,6 @@ def announce(db: Connection, subject: Subject, reason: Reason, targets: Sequence
             store.add_delivery(db, key, target.id, [], now, now)
 
 
-def prune(db: Connection, now: int) -> None:
-    """Delete the subjects and the alerts that are too old to keep."""
-    store.remove_ended_subjects(db, now - SUBJECTS_KEPT)
-    store.remove_old_alerts(db, now - ALERTS_KEPT)
-
-
 def track_outages(
     db: Connection, conditions: Iterable[SourceCondition], targets: Sequence[Target], now: int
 ) -> None:
@@ -269,14 +249,17 @@ def track_outages(
                 store.save_outage(db, source.id, source.tried_at, is_told=False)
             continue
         since, is_told = outages[source.id]
+        about = partial(Subject, topic="source", id=source.id, path=source.path)
         is_lasting = source.state in health.BROKEN and source.tried_at - since >= OUTAGE_GRACE
         if source.state in health.WORKING:
             store.remove_outage(db, source.id)
             if is_told:
-                announce(db, _outage_subject(source, "works again", ""), "recovered", targets, now)
+                announce(db, about(title=f"{source.title} works again"), "recovered", targets, now)
         elif is_lasting and targets and not is_told:
             store.save_outage(db, source.id, since, is_told=True)
-            announce(db, _outage_subject(source, "keeps failing", source.detail), "broken", targets, now)
+            announce(
+                db, about(title=f"{source.title} keeps failing", text=source.detail), "broken", targets, now
+            )
 
 
 def _history(followed: FollowedSubject, subject: Subject) -> tuple[Subject, ...]:
@@ -322,10 +305,8 @@ def _news_for_target(
     if not known or any(each.reason != "new" for each in audience):
         return audience
     if subject.topic != "incident":
-        return [
-            replace(each, reason="grown", changes=(wording.say("reaches_zone", zone=each.zone_name),))
-            for each in audience
-        ]
+        reaches = partial(wording.say, "reaches_zone")
+        return [replace(each, reason="grown", changes=(reaches(zone=each.zone_name),)) for each in audience]
     return [
         replace(each, reason="grown", changes=(wording.say("now_also", places=added),))
         for each in audience
@@ -338,8 +319,3 @@ def _heard_by(db: Connection, target: str, subject: str, except_zone: str) -> li
     views = store.zone_views(db, subject)
     others = store.zones_by_ids(db, [id for id, view in views.items() if id != except_zone and view.places])
     return [views[zone.id] for zone in others if target in zone.targets]
-
-
-def _outage_subject(condition: SourceCondition, verb: str, text: str) -> Subject:
-    title = f"{condition.title} {verb}"
-    return Subject(topic="source", id=condition.id, title=title, text=text, path=condition.path)

@@ -52,6 +52,5 @@ def _period(period: Timespan, wording: AlertWording, is_utc: bool) -> str:
     ends_the_day = end.time() == time()  # midnight at the end belongs to the day before it
     last = end - timedelta(days=ends_the_day)
     day = "" if last.date() == start.date() else f"{wording.short_day(last)} "
-    return wording.say(
-        "period", start=opening, end=f"{day}{'24:00' if ends_the_day else f'{last:%H:%M}'}{zone}"
-    )
+    closing = "24:00" if ends_the_day else f"{last:%H:%M}"
+    return wording.say("period", start=opening, end=day + closing + zone)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from tocsin._core.clock import to_datetime
 from tocsin.alerts import shapes
 from tocsin.alerts.messages import plain
 from tocsin.errors import InputError, TocsinError
+from tocsin.formats.tables.timezones import iana_names
 from tocsin.geo import countries
 from tocsin.geo.geojson import Geometry
 from tocsin.notices.intake.ready import member
@@ -147,7 +148,7 @@ def from_fields(kind: type[_T], fields: Mapping[str, Any], old: _T | None = None
     try:
         merged = msgspec.json.encode({**(msgspec.to_builtins(old) if old else {}), **fields})
         parsed = msgspec.json.decode(merged, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except documents.JSON_ERRORS as error:
         raise InputError(f"the {noun} is not right ({error}); correct it") from None
     if not (name := " ".join(plain(parsed.name).split())) or "://" in name:
         raise InputError(f"a {noun} needs a name, such as home")
@@ -246,9 +247,8 @@ def _resolve_area(area: Area, cities: Cities) -> tuple[Area, BaseGeometry]:
 def _timezone(name: str) -> str:
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name).key
-    for known in available_timezones():
-        if known.lower() == name.strip().lower():
-            return known
+    if known := iana_names().get(name.strip().lower()):
+        return known
     raise InputError(f"{name!r} is not a time zone; give one such as Europe/Paris")
 
 

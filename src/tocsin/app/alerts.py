@@ -26,14 +26,11 @@ def scan_signals(workspace: Workspace) -> None:
     with workspace.database.reading() as db:
         last_polls = log.last_polls(db)
     titles = {feed.name: feed.title for _, feed in workspace.feeds}
-    detector.track_conditions(
-        [
-            SourceCondition(
-                name, titles.get(name, name), last.ending, last.attempted_at, last.detail, "/sources"
-            )
-            for name, last in last_polls.items()
-        ]
-    )
+    conditions = [
+        SourceCondition(name, titles.get(name, name), last.ending, last.attempted_at, last.detail, "/sources")
+        for name, last in last_polls.items()
+    ]
+    detector.track_conditions(conditions)
 
     if wanting := [zone for zone in zones if "events" in zone.topics]:
         followed = detector.followed_events()

@@ -180,8 +180,6 @@ class Targets:
         target = replace(target, service=_check(target))
         self._detector.detect()  # what has happened until now is no news to it
         with self._database.writing() as db:
-            if any(old.id == target.id and old.url != target.url for old in store.all_targets(db)):
-                store.remove_attempt(db, target.id)
             store.save_target(db, target)
             store.make_due(db, self._clock(), state="pending", target=target.id)
         return target

@@ -3,11 +3,11 @@
 import json
 import secrets
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, TypedDict
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -17,21 +17,10 @@ from shapely.geometry.base import BaseGeometry
 from tocsin import config
 from tocsin._core.clock import DAY, Clock, now, to_datetime
 from tocsin._core.sqlite import Connection
-from tocsin.alerts import feeds, store, tracker
+from tocsin.alerts import feeds, store, tracker, zones
 from tocsin.alerts.detector import AlertDetector
 from tocsin.alerts.wording import Wordings
-from tocsin.alerts.zones import (
-    TOPICS,
-    Area,
-    Circle,
-    City,
-    Country,
-    Zone,
-    describe_area,
-    from_fields,
-    read_area,
-    resolve_zone,
-)
+from tocsin.alerts.zones import Area, Circle, City, Country, Zone
 from tocsin.app import nearby
 from tocsin.app.targets import Targets
 from tocsin.errors import InputError
@@ -87,7 +76,7 @@ class ZoneChoices(TypedDict):
     cities: list[str]
 
 
-class Zones:
+class Zones(AbstractContextManager["Zones"]):
     """Zones and their alerts. An id serves wherever a name does, and `root` is the server's address."""
 
     def __init__(self, directory: Path, clock: Clock = now) -> None:
@@ -97,9 +86,6 @@ class Zones:
         self._wordings = Wordings(Languages(directory), self.cities)
         self.detector = AlertDetector(directory, self.cities, clock, self._wordings)
         self.targets = Targets(directory, self._database, self.detector, clock, self._wordings)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.detector.close()
@@ -127,15 +113,14 @@ class Zones:
         """Return the area that the options of `tocsin zones add` describe, and the address that was found."""
         is_point, found = lat is not None or lon is not None, ""
         if sum(map(bool, (is_point, address, geojson, country))) > 1:
-            raise InputError(
-                "a zone has one area; give only one of --lat, --address, --geojson and --country"
-            )
+            cure = "give only one of --lat, --address, --geojson and --country"
+            raise InputError(f"a zone has one area; {cure}")
         if address and city:
             lat, lon, found = nearby.locate(self.cities.get(city), address)
         if lat is not None and lon is not None:
             return Circle(lat, lon, radius), found
         if geojson:
-            return read_area(Path(geojson), radius, width), ""
+            return zones.read_area(Path(geojson), radius, width), ""
         if country:
             return Country(country), ""
         if city and not is_point:
@@ -145,13 +130,13 @@ class Zones:
     def add(self, fields: Mapping[str, Any]) -> Zone:
         """Add a zone, and tell it of what is going on there. Its `targets` are names, ids or URLs."""
         with self.targets.adding_urls(fields) as resolved:
-            zone = from_fields(Zone, resolved)
+            zone = zones.from_fields(Zone, resolved)
             return self._save(replace(zone, id=new_id(), feed_key=_new_key(), created_at=self.clock()))
 
     def edit(self, name: str, fields: Mapping[str, Any]) -> Zone:
         """Change the fields that are given."""
         with self.targets.adding_urls(fields) as resolved:
-            return self._save(from_fields(Zone, resolved, self.get(name)))
+            return self._save(zones.from_fields(Zone, resolved, self.get(name)))
 
     def renew(self, name: str) -> Zone:
         """Give a zone's feeds new URLs, so that the old ones stop working."""
@@ -184,7 +169,7 @@ class Zones:
             for followed in store.current_subjects(db, "incident", 0, GLOBE):
                 publishers += [source for place in followed.subject.places[:1] for source in place.sources]
         return {
-            "topics": [*TOPICS],
+            "topics": [*zones.TOPICS],
             "categories": [*CATEGORIES, UNCATEGORISED],
             "kinds": [*record.KINDS],
             "sources": [*registered(), *sorted(set(publishers))],
@@ -257,7 +242,7 @@ class Zones:
         return {**fields, "deliveries": store.delivery_rows(db, key)}
 
     def _save(self, zone: Zone) -> Zone:
-        zone, outline = resolve_zone(zone, self.cities)
+        zone, outline = zones.resolve_zone(zone, self.cities)
         self.detector.detect()  # what has happened until now is told to the zones as they were
         with self._database.writing() as db:
             targets = tuple(dict.fromkeys(store.get_target(db, name).id for name in zone.targets))
@@ -272,7 +257,7 @@ def _feature(zone: Zone, outline: BaseGeometry, root: str) -> Feature[ZoneProper
     properties = msgspec.to_builtins(zone)
     address = f"{root}/feeds/zones/{properties.pop('feed_key')}"
     properties |= {
-        "description": describe_area(zone.area),
+        "description": zones.describe_area(zone.area),
         "created_at": to_datetime(zone.created_at),
         "feeds": {"atom": f"{address}.atom", "calendar": f"{address}.ics"},
     }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tocsin.cli import terminal
+from tocsin.cli.notices import Format as ZoneFormat
 from tocsin.cli.notices import Style as ZoneStyle
 from tocsin.cli.options import Format
 from tocsin.cli.terminal import Style
@@ -34,9 +35,6 @@ def _option(metavar: str, text: str) -> Any:
 
 
 Repeated = list[str] | None
-ZoneFormat = Annotated[
-    ZoneStyle, typer.Option("--format", case_sensitive=False, help="A table is for people.")
-]
 Topics = Annotated[Repeated, _option("NAME", "incidents, hotspots or events. Default: all.")]
 Categories = Annotated[Repeated, _option("NAME", "Only incidents of this category, such as water.")]
 Kinds = Annotated[Repeated, _option("NAME", "Only events and hotspots of this kind, such as protest.")]
@@ -84,11 +82,11 @@ def add(
     style: ZoneFormat = ZoneStyle.TABLE,
 ) -> None:
     """Add a circle, a polygon, a route, a country or a whole city."""
-    with _open(context) as zones:
-        area, found = zones.choose_area(lat, lon, address, radius, geojson, width, country, city)
-        if found:
-            terminal.say(f"Found {found}.")
-        _save(context, zones, {"name": name, "area": area}, None, style)
+    zones = _open(context)
+    area, found = zones.choose_area(lat, lon, address, radius, geojson, width, country, city)
+    if found:
+        terminal.say(f"Found {found}.")
+    _save(context, zones, {"name": name, "area": area}, None, style)
 
 
 @zone_commands.command()
@@ -109,22 +107,20 @@ def edit(
     style: ZoneFormat = ZoneStyle.TABLE,
 ) -> None:
     """Change the options that are given. An empty value, as in --category "", clears it."""
-    with _open(context) as zones:
-        _save(context, zones, {} if rename is None else {"name": rename}, name, style)
+    _save(context, _open(context), {} if rename is None else {"name": rename}, name, style)
 
 
 @zone_commands.command("list")
 def list_zones(context: typer.Context, style: ZoneFormat = ZoneStyle.TABLE) -> None:
     """List the zones. The machine formats have their feeds' addresses."""
-    with _open(context) as zones:
-        _show(zones, zones.features(zones.server_url()), style)
+    zones = _open(context)
+    _show(zones, zones.features(zones.server_url()), style)
 
 
 @zone_commands.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Remove a zone and its feeds."""
-    with _open(context) as zones:
-        zones.remove(name)
+    _open(context).remove(name)
 
 
 @zone_commands.command()
@@ -137,13 +133,13 @@ def feeds(
     ] = None,
 ) -> None:
     """Show the secret addresses of a zone's Atom feed and calendar."""
-    with _open(context) as zones:
-        root = zones.server_url()
-        zone = zones.renew(name) if renew else zones.get(name)
-        if write:
-            terminal.emit([zones.feed(zone.feed_key, write, root)])
-        else:
-            print(*zones.feature(zone.id, root)["properties"]["feeds"].values(), sep="\n")
+    zones = _open(context)
+    root = zones.server_url()
+    zone = zones.renew(name) if renew else zones.get(name)
+    if write:
+        terminal.emit([zones.feed(zone.feed_key, write, root)])
+    else:
+        print(*zones.feature(zone.id, root)["properties"]["feeds"].values(), sep="\n")
 
 
 @target_commands.command("add")
@@ -157,8 +153,7 @@ def add_target(
     burst: Burst = None,
 ) -> None:
     """Add a target. A zone names it with --target."""
-    with _open(context) as zones:
-        target = zones.targets.add(_target_fields(context) | {"name": name})
+    target = _open(context).targets.add(_target_fields(context) | {"name": name})
     terminal.say(f"Added {target.name} ({target.service}). `tocsin targets test` sends it a message.")
 
 
@@ -174,15 +169,13 @@ def edit_target(
     burst: Burst = None,
 ) -> None:
     """Change the options that are given. Alerts that wait go to the new address."""
-    with _open(context) as zones:
-        zones.targets.edit(name, _target_fields(context) | ({} if rename is None else {"name": rename}))
+    _open(context).targets.edit(name, _target_fields(context) | ({} if rename is None else {"name": rename}))
 
 
 @target_commands.command("list")
 def list_targets(context: typer.Context, style: Format = Style.TABLE) -> None:
     """List the targets, without their secrets."""
-    with _open(context) as zones:
-        rows = zones.targets.rows()
+    rows = _open(context).targets.rows()
     table = [
         {
             "Id": row["id"],
@@ -201,16 +194,14 @@ def list_targets(context: typer.Context, style: Format = Style.TABLE) -> None:
 @target_commands.command("remove")
 def remove_target(context: typer.Context, name: Name) -> None:
     """Remove a target, and whatever waits for it."""
-    with _open(context) as zones:
-        zones.targets.remove(name)
+    _open(context).targets.remove(name)
 
 
 @target_commands.command("test")
 def test_target(context: typer.Context, name: Name) -> None:
     """Send a test message now."""
-    with _open(context) as zones:
-        if error := zones.targets.test(name):
-            raise FeedError(f"{name}: {error}; check its URL, and that the service is up")
+    if error := _open(context).targets.test(name):
+        raise FeedError(f"{name}: {error}; check its URL, and that the service is up")
     terminal.say(f"{name} has taken the message.")
 
 
@@ -231,9 +222,9 @@ def list_alerts(
         return
     from tocsin.app.alerts import raise_alerts
 
-    with _open(context) as zones:
-        raise_alerts(zones)
-        rows = zones.alerts(zone, state, limit or (50 if style is Style.TABLE else -1))
+    zones = _open(context)
+    raise_alerts(zones)
+    rows = zones.alerts(zone, state, limit or (50 if style is Style.TABLE else -1))
     table = [
         {
             "Time (UTC)": row["created_at"],
@@ -251,9 +242,9 @@ def send(context: typer.Context) -> None:
     """Raise the alerts that are due and send them, once. For cron; `serve` does it all the time."""
     from tocsin.app.alerts import raise_alerts
 
-    with _open(context) as zones:
-        raise_alerts(zones)
-        _send_all(zones)
+    zones = _open(context)
+    raise_alerts(zones)
+    _send_all(zones)
 
 
 @alert_commands.command()
@@ -262,18 +253,19 @@ def retry(
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Default: all unsent.")] = None,
 ) -> None:
     """Send alerts now, under the same ids, without waiting for their next attempt."""
-    with _open(context) as zones:
-        for id in ids or ():
-            zones.retry(id)
-        if not ids:
-            zones.retry_all()
-        _send_all(zones)
+    zones = _open(context)
+    for id in ids or ():
+        zones.retry(id)
+    if not ids:
+        zones.retry_all()
+    _send_all(zones)
 
 
 def _open(context: typer.Context) -> "Zones":
+    """Open the zones until the command ends."""
     from tocsin.app.zones import Zones
 
-    return Zones(context.obj)
+    return context.with_resource(Zones(context.obj))
 
 
 def _print_rows(rows: Sequence[Mapping[str, Any]], table: list[dict[str, Any]], style: str) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from hashlib import sha256
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import TypeVar
 from urllib.parse import urljoin
 
@@ -18,24 +18,20 @@ from tocsin.formats import html_text
 from tocsin.formats.html_text import render
 from tocsin.formats.text import Article
 
-_DATE_NAMES = (
-    "article:published_time",
-    "datePublished",
-    "dcterms.issued",
-    "dc.date.issued",
-    "dcterms.date",
-    "dc.date",
-    "pubdate",
-    "publish_date",
-    "publish-date",
-    "date",
-)
-
+MAX_PAGE = 8 * 2**20  # characters
+MAX_TAGS = 100_000
+MAX_DEPTH = 1_000
+MAX_LINKS = 500
+CAP = ResourceLimits(seconds=10)
 LONGEST_LABEL = 300  # characters of a banner, or of what a list says of a link
 MAX_LABELS = 12
 MAX_FOOTER = 6  # lines
 LONGEST_REFRESH = 30  # seconds; a later one ends a session or reloads the page
 
+_DATE_NAMES = """
+    article:published_time datePublished dcterms.issued dc.date.issued dcterms.date dc.date pubdate
+    publish_date publish-date date
+"""
 _LAST_ELEMENTS = 100  # among which a footer's are looked for
 _REFRESH = re.compile(r"""(?i)\s*(\d{1,9})[\d.]*\s*(?:[;,]\s*(?:url\s*=\s*)?["']?([^"']*))?""")
 _OBSTACLES = """
@@ -49,12 +45,6 @@ _CONTACT = ", ".join(
 _NO_BANNER = "nav, footer, dialog, form, [role=navigation], [role=dialog], [class*=cookie i], [id*=cookie i]"
 _PAGERS = "[class*=pagin i], [class*=pager i], [class*=paging i], [id*=pagin i], [id*=pager i], .nav-links"
 _SITE_PARTS = "header, nav, aside, footer, dialog, noscript"
-
-MAX_PAGE = 8 * 2**20  # characters
-MAX_TAGS = 100_000
-MAX_DEPTH = 1_000
-MAX_LINKS = 500
-CAP = ResourceLimits(seconds=10)
 
 T = TypeVar("T")
 
@@ -122,13 +112,10 @@ def too_many_links() -> InputError:
 
 def _stated_date(page: LexborHTMLParser) -> str:
     scripts = " ".join(script.text() for script in page.css('script[type="application/ld+json"]'))
-    structured = re.search(r'"date(?:Published|Posted)"\s*:\s*"([^"]+)"', scripts)
+    if structured := re.search(r'"date(?:Published|Posted)"\s*:\s*"([^"]+)"', scripts):
+        return structured[1]
     marked = _attribute(page, "time[itemprop=datePublished]", "datetime")
-    return (
-        structured[1]
-        if structured
-        else marked or next(filter(None, (_meta(page, name) for name in _DATE_NAMES)), "")
-    )
+    return marked or next(filter(None, (_meta(page, name) for name in _DATE_NAMES.split())), "")
 
 
 def _meta(page: LexborHTMLParser, name: str) -> str:
@@ -139,26 +126,19 @@ def _attribute(page: LexborHTMLParser, selector: str, name: str) -> str:
     return next(filter(None, (node.attributes.get(name) for node in page.css(selector))), "").strip()
 
 
-def _refresh(page: LexborHTMLParser) -> str:
-    """Return the address to which a meta refresh soon leads, if there is one."""
+def _refresh_and_frames(page: LexborHTMLParser) -> tuple[str, list[str]]:
+    """Return where a meta refresh soon leads, and the frames outside the site's header, menu and the like."""
+    base = _attribute(page, "base", "href")
     found = _REFRESH.match(_attribute(page, "meta[http-equiv=refresh i]:not(noscript *)", "content"))
-    return (found[2] or "").strip() if found and int(found[1]) <= LONGEST_REFRESH else ""
-
-
-def _frames(page: LexborHTMLParser) -> list[str]:
-    """Return the addresses of the frames, but for those in the site's header, menu, sidebar and footer."""
-    found = page.css(f":is(frame, iframe)[src]:not({_inside(_SITE_PARTS, '*')}, [hidden])")
-    return [(node.attributes["src"] or "").strip() for node in found]
+    refresh = found[2] if found and int(found[1]) <= LONGEST_REFRESH else ""
+    frames = page.css(f":is(frame, iframe)[src]:not({_inside(_SITE_PARTS, '*')}, [hidden])")
+    return _resolve(base, refresh), [_resolve(base, frame.attributes["src"]) for frame in frames]
 
 
 def _has_obstacle(page: LexborHTMLParser) -> bool:
     """Tell whether the page asks for a password, sets a challenge or shows that it is still loading."""
     around = {node.mem_id for node in page.css(_inside(_SITE_PARTS, "*"))}
     return any(node.mem_id not in around for node in page.css(_OBSTACLES))
-
-
-def _is_unindexed(page: LexborHTMLParser) -> bool:
-    return "noindex" in _meta(page, "robots").lower()
 
 
 def _banners(page: LexborHTMLParser) -> list[str]:
@@ -239,20 +219,13 @@ def _lines_beside(link: LexborNode) -> list[str]:
 def _next_page(page: LexborHTMLParser) -> str:
     """Return the address that the markup names as the list's next page, if it names one."""
     named = ":is(link, a)[rel~=next i], a.next, .next > a, a[class*=next i][class*=page i]"
-    return _attribute(
-        page, f"{named}, {_inside(_PAGERS, 'a[class*=next i], [class*=next i] > a, .next a')}", "href"
-    )
-
-
-def _pager_links(page: LexborHTMLParser) -> list[str]:
-    return [(link.attributes["href"] or "").strip() for link in page.css(_inside(_PAGERS, "a[href]"))]
+    in_pager = _inside(_PAGERS, "a[class*=next i], [class*=next i] > a, .next a")
+    return _attribute(page, f"{named}, {in_pager}", "href")
 
 
 def _inside(ancestors: str, descendants: str) -> str:
     """Return a selector for each pair, since Lexbor takes `:is(a, b) c` to mean children only."""
-    return ", ".join(
-        f"{outer} {inner}" for outer in ancestors.split(", ") for inner in descendants.split(", ")
-    )
+    return ", ".join(map(" ".join, product(ancestors.split(", "), descendants.split(", "))))
 
 
 def _heading(content: Sequence[LexborNode]) -> LexborNode | None:
@@ -327,54 +300,35 @@ def _read_page(markup: str, selector: str) -> Page:
         footer=_footer(nodes, page.css_first("footer, [role=contentinfo]") is not None),
         layout=_layout(nodes),
         has_obstacle=has_obstacle,
-        is_unindexed=_is_unindexed(page),
+        is_unindexed="noindex" in _meta(page, "robots").lower(),
     )
 
 
 def _read_index(markup: str, selector: str) -> IndexPage:
+    def address_and_words(link: LexborNode) -> tuple[str, str]:
+        return _resolve(base, link.attributes["href"]), " ".join(link.text(separator=" ").split())
+
     page = LexborHTMLParser(markup)
-    joined = partial(_resolve, _attribute(page, "base", "href"))
-    refresh, frames = _refresh_and_frames(page)
+    base, (refresh, frames) = _attribute(page, "base", "href"), _refresh_and_frames(page)
     scripts, has_obstacle = len(page.css("script:not([type*=json i])")), _has_obstacle(page)
     html_text.remove_unread(page)
     headings = page.css("main h1, [role=main] h1")[:1] or page.css("h1")[-1:] or page.css("title")[:1]
     heading, lines = render(headings), render(page.css("body")).split("\n")
-    all_links = [(joined(_href(link)), _link_text(link)) for link in page.css("a[href]")]
-    pager_links, next_page = list(map(joined, _pager_links(page))), _next_page(page)
+    all_links = list(map(address_and_words, page.css("a[href]")))
+    pager = [_resolve(base, link.attributes["href"]) for link in page.css(_inside(_PAGERS, "a[href]"))]
+    next_page = _resolve(base, _next_page(page))
     nodes = html_text.selected_nodes(page, selector) if selector else html_text.index_nodes(page)
     found = [link for node in nodes for link in node.css("a[href]")]
-    if len({_href(link) for link in found}) > 4 * MAX_LINKS:
+    if len({(link.attributes["href"] or "").strip() for link in found}) > 4 * MAX_LINKS:
         raise too_many_links()
-    links = [(joined(_href(link)), _link_text(link), _lines_beside(link)) for link in found]
+    links = [(*address_and_words(link), _lines_beside(link)) for link in found]
     return IndexPage(
-        links,
-        all_links,
-        pager_links,
-        joined(next_page),
-        refresh,
-        frames,
-        heading,
-        lines,
-        scripts,
-        has_obstacle,
+        links, all_links, pager, next_page, refresh, frames, heading, lines, scripts, has_obstacle
     )
 
 
-def _refresh_and_frames(page: LexborHTMLParser) -> tuple[str, list[str]]:
-    """Return the addresses of the meta refresh and of the frames."""
-    joined = partial(_resolve, _attribute(page, "base", "href"))
-    return joined(_refresh(page)), list(map(joined, _frames(page)))
-
-
-def _link_text(link: LexborNode) -> str:
-    return " ".join(link.text(separator=" ").split())
-
-
-def _href(link: LexborNode) -> str:
-    return (link.attributes["href"] or "").strip()
-
-
-def _resolve(base: str, address: str) -> str:
+def _resolve(base: str, address: str | None) -> str:
+    address = (address or "").strip()
     try:
         return address and urljoin(base, address)
     except ValueError:

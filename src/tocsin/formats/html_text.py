@@ -12,9 +12,7 @@ _NOT_TEXT = """
     script, style, noscript, template, svg, iframe, object, video, audio, button, select, textarea,
     del, s, strike, [style*="display:none" i], [style*="display: none" i], [hidden]
 """
-_SITE_CHROME = """
-    nav, footer, dialog, [role=navigation], [role=contentinfo], [role=search], [role=dialog]
-"""
+_SITE_CHROME = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role=search], [role=dialog]"
 _SURROUNDINGS = "header, aside, [role=banner], [role=complementary], #header, #masthead"
 _SITE_NAMES = re.compile(
     r"(?i)(?<![a-z])(?<!has-)(?<!with-)(?<!no-)(nav|navbar|navigation|menu|breadcrumbs?|sidebar|footer|cookies?"
@@ -57,9 +55,8 @@ def article_nodes(page: LexborHTMLParser) -> list[LexborNode]:
         return []
     _remove(body.css(_SITE_CHROME))
     half = len(body.text(strip=True)) / 2
-    named = (node for node in body.css("[class], [id]") if _is_named_as_site(node))
     # A wrapper may be named after the sidebar or menu that it makes room for.
-    _remove([node for node in named if not _holds_content(node, half)])
+    _remove([node for node in _named_as_site(body) if not _holds_content(node, half)])
     for selector in _CONTENT:
         found = _outermost(body.css(selector))
         if len(found) == 1 and (
@@ -83,11 +80,9 @@ def index_nodes(page: LexborHTMLParser) -> list[LexborNode]:
     """
     if (body := page.body) is None:
         return []
-    _remove(
-        body.css(f"{_SITE_CHROME}, :is({_SURROUNDINGS}):not(article *, main header), [rel=next], [rel=prev]")
-    )
-    named = (node for node in body.css("[class], [id]") if _is_named_as_site(node))
-    _remove([node for node in named if not node.css_first(f"{_MAIN}, h1, article")])
+    around = f":is({_SURROUNDINGS}):not(article *, main header)"
+    _remove(body.css(f"{_SITE_CHROME}, {around}, [rel=next], [rel=prev]"))
+    _remove([node for node in _named_as_site(body) if not node.css_first(f"{_MAIN}, h1, article")])
     if found := _outermost(body.css(", ".join(_CONTENT[2:]))):
         return found
     if not body.text(strip=True):
@@ -98,9 +93,8 @@ def index_nodes(page: LexborHTMLParser) -> list[LexborNode]:
 
 def render(nodes: Iterable[LexborNode]) -> str:
     """Return the text of elements, with a line for each list item or table row."""
-    return tidy(
-        _WHITESPACE.sub(_collapse_gap, _PARAGRAPH.join("".join(_text_pieces(node)) for node in nodes))
-    )
+    text = _PARAGRAPH.join("".join(_text_pieces(node)) for node in nodes)
+    return tidy(_WHITESPACE.sub(_collapse_gap, text))
 
 
 def ancestors(node: LexborNode) -> Iterator[LexborNode]:
@@ -130,9 +124,12 @@ def _is_landmark(node: LexborNode, body: LexborNode) -> bool:
     return node.tag == "main" or node.attributes.get("role") == "main"
 
 
-def _is_named_as_site(node: LexborNode) -> bool:
-    names = _CAMEL_CASE.sub("-", f"{node.attributes.get('class')} {node.attributes.get('id')}")
-    return node.tag != "body" and _SITE_NAMES.search(names) is not None
+def _named_as_site(body: LexborNode) -> Iterator[LexborNode]:
+    """Yield the elements whose class or id calls them a menu, a sidebar or the like."""
+    for node in body.css("[class], [id]"):
+        names = _CAMEL_CASE.sub("-", f"{node.attributes.get('class')} {node.attributes.get('id')}")
+        if node.tag != "body" and _SITE_NAMES.search(names):
+            yield node
 
 
 def _holds_content(node: LexborNode, half: float) -> bool:

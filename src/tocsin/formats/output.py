@@ -43,10 +43,8 @@ def encode(
     if format is Format.JSONL:
         return (chunk.write_ndjson().encode() for chunk in chunks)
     if format is Format.CSV:
-        return (
-            _for_spreadsheets(chunk).write_csv(include_header=not n).encode()
-            for n, chunk in enumerate(chunks)
-        )
+        flat = map(_for_spreadsheets, chunks)
+        return (chunk.write_csv(include_header=not n).encode() for n, chunk in enumerate(flat))
     return _geojson(chunks, pl.lit(None) if geometry is None else geometry)
 
 

@@ -48,11 +48,8 @@ def _read(data: bytes) -> Article:
         raise InputError(
             "the PDF has no text (is it a scan?); run OCR on it, such as ocrmypdf, or type it in"
         )
-    return Article(text, published=_iso_time(*created.groups("")) if created else "")
-
-
-def _iso_time(day: str, time: str, zone: str) -> str:
-    return f"{day}T{time}" + zone.replace("'", "") if time else day
+    day, time, zone = created.groups("") if created else ("", "", "")
+    return Article(text, published=f"{day}T{time}" + zone.replace("'", "") if time else day)
 
 
 def _pages(file: pdfium.PdfDocument) -> Iterator[list[_Line]]:
@@ -88,11 +85,10 @@ def _join_lines(pages: list[list[_Line]]) -> str:
     # Some lines overrun the margin, with a link or a wide table.
     ends = sorted(line.right for line in lines)
     margin = ends[-1 - len(ends) // 10]
-    gaps = sorted(
-        gap for above, below in pairwise(lines) if (gap := above.bottom - below.top) > -above.height
-    )
+    pairs = list(pairwise(lines))
+    gaps = sorted(gap for above, below in pairs if (gap := above.bottom - below.top) > -above.height)
     usual_gap = min(gaps[len(gaps) // 4], lines[-1].height) if gaps else 0
-    rest = (_separator(above, below, margin, usual_gap) + below.text for above, below in pairwise(lines))
+    rest = (_separator(above, below, margin, usual_gap) + below.text for above, below in pairs)
     return lines[0].text + "".join(rest)
 
 

@@ -53,9 +53,8 @@ def send(target: Target, message: Message, now: int) -> None:
     result = services.notify(body, title, kind, "text", timeout=TIMEOUT, log_level=logging.WARNING)
     if not result:
         status = _LOGGED_STATUS.search(" ".join(entry.message for entry in result.logs()))
-        raise FeedError(
-            f"it answered {status[1]}" if status else "it cannot be reached, or refused the message"
-        )
+        cause = f"it answered {status[1]}" if status else "it cannot be reached, or refused the message"
+        raise FeedError(cause)
 
 
 def _ntfy_length(title: str, body: str) -> int:

@@ -92,12 +92,11 @@ def to_moments(cells: pl.Series, order: DateOrder | None = None, *, as_days: boo
     else:
         epoch = pl.coalesce(pl.col("local") - _offset(parts["zone"]), "counted")
     text, is_number = pl.col("text"), pl.col("counted").is_not_null()
+    is_timestamp = is_number & text.str.contains(r"^\d{9}")
     moments = parts.with_columns(local=midnight + _time_of_day(), counted=_from_number()).select(
         "cell",
         epoch=epoch,
-        is_local=pl.col("zone").is_null()
-        & pl.col("sign").is_null()
-        & ~(is_number & text.str.contains(r"^\d{9}")),
+        is_local=pl.col("zone").is_null() & pl.col("sign").is_null() & ~is_timestamp,
         is_day=pl.col("hour").is_null() & (~is_number | text.str.contains(r"^\d{5}$")),
     )
     return cells.to_frame("cell").join(moments, on="cell", how="left", maintain_order="left")
@@ -135,14 +134,8 @@ def _split_cells(cells: pl.Series) -> pl.DataFrame:
         text = text.str.replace_all(pattern, replacement)
     time = _TIME.replace("ZONES", "|".join(timezones.ABBREVIATIONS))
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    rows = (
-        cells.to_frame("cell")
-        .with_columns(text=text)
-        .with_columns(
-            pl.col("text").str.extract_groups(time).struct.unnest(),
-            date=pl.col("text").str.replace(time, " "),
-        )
-    )
+    groups, date = pl.col("text").str.extract_groups(time), pl.col("text").str.replace(time, " ")
+    rows = cells.to_frame("cell").with_columns(text=text).with_columns(groups.struct.unnest(), date=date)
     # Most columns hold only figures, and are spared the loading of Babel's languages.
     has_words = rows["date"].str.contains(r"\p{L}").any()
     return rows.with_columns(_date_parts(pl.col("date"), _fillers() if has_words else _FILLERS)).with_columns(
@@ -178,9 +171,8 @@ def _fillers() -> str:
 def _date_parts(date: pl.Expr, fillers: str) -> pl.Expr:
     words = date.str.replace_all(rf"\b(?:{fillers})\b|[-/.,年月日년월일]", " ")
     words = words.str.replace(r"^(\d+)(\p{L}+)(\d+)", "$1 $2 $3")  # 05MAR2024
-    return (
-        words.str.replace_all(r"  +", " ").str.strip_chars().str.extract_groups(_THREE_PARTS).struct.unnest()
-    )
+    spaced = words.str.replace_all(r"  +", " ").str.strip_chars()
+    return spaced.str.extract_groups(_THREE_PARTS).struct.unnest()
 
 
 def _infer_order(parts: pl.DataFrame) -> DateOrder:
@@ -224,12 +216,8 @@ def _midnight(order: DateOrder) -> pl.Expr:
 
 
 def _time_of_day() -> pl.Expr:
-    hour, minute, second, half = (
-        pl.col("hour"),
-        pl.col("minute"),
-        pl.col("second").fill_null(0),
-        pl.col("half"),
-    )
+    hour, minute, half = pl.col("hour"), pl.col("minute"), pl.col("half")
+    second = pl.col("second").fill_null(0)
     of_24 = pl.when(half == "pm").then(hour % 12 + 12).when(half == "am").then(hour % 12).otherwise(hour)
     seconds = of_24 * HOUR + minute * MINUTE + second
     is_valid = (seconds <= DAY) & (minute < 60) & (second <= 60) & (half.is_null() | (hour <= 12))
@@ -243,10 +231,7 @@ def _offset(zones: pl.Series) -> pl.Expr:
     named = zone.fill_null("utc").replace_strict(known, default=None, return_dtype=pl.Int64)
     for name in zones.filter(zones.str.contains("/")).unique():
         if proper := timezones.iana_names().get(name):
-            there = pl.from_epoch(local).dt.replace_time_zone(
-                proper, ambiguous="earliest", non_existent="null"
-            )
-            named = pl.when(zone == name).then(local - there.dt.epoch("s")).otherwise(named)
+            named = pl.when(zone == name).then(local - timezones.epoch_in(local, proper)).otherwise(named)
     size = pl.col("hours") * HOUR + pl.col("minutes").fill_null(0) * MINUTE
     written = pl.when(size <= 14 * HOUR).then(pl.when(pl.col("sign") == "-").then(-size).otherwise(size))
     return pl.when(pl.col("sign").is_null()).then(named).otherwise(written)
@@ -269,13 +254,9 @@ def _with_colons(clocks: pl.Series) -> pl.Series:
     rewritten = clock
     for pattern, replacement in _CLOCK_REWRITES.items():
         rewritten = rewritten.str.replace(pattern, replacement)
-    return (
-        clocks.to_frame("clock")
-        .select(values.text(clock))
-        .select(clock=pl.coalesce(_from_fraction(clock), rewritten))
-        .select(pl.coalesce(_from_digits(clock), clock))
-        .to_series()
-    )
+    rows = clocks.to_frame("clock").select(values.text(clock))
+    rows = rows.select(clock=pl.coalesce(_from_fraction(clock), rewritten))
+    return rows.select(pl.coalesce(_from_digits(clock), clock)).to_series()
 
 
 def _from_fraction(clock: pl.Expr) -> pl.Expr:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -59,18 +59,14 @@ def skip_lines(text: str, lines: int) -> bytes:
     return "".join(re.sub(r"\r\n?", "\n", text).split("\n", lines)[lines:]).encode()
 
 
-def read_cells(
-    data: bytes, columns: Mapping[str, int], *, width: int, separator: str, quoted: bool
-) -> pl.DataFrame:
+def read_cells(data: bytes, columns: Columns, *, width: int, separator: str, quoted: bool) -> pl.DataFrame:
     """Read some columns of headerless rows as text, and flag `is_short` and `is_long` against `width`.
 
     Empty cells are null, and rows in which all of the chosen cells are empty are left out.
     """
 
-    def read(content: bytes) -> pl.DataFrame:
-        wanted = {**columns, "is_short": width - 1, "is_long": width}
-        return _scan(content, wanted, width=width, separator=separator, quoted=quoted)
-
+    wanted = {**columns, "is_short": width - 1, "is_long": width}
+    read = partial(_scan, columns=wanted, width=width, separator=separator, quoted=quoted)
     last, beyond = pl.col("is_short"), pl.col("is_long")
     is_long = ~beyond.str.strip_chars(" ").is_in(["", _END_OF_ROW]).fill_null(True)
     try:
@@ -82,9 +78,8 @@ def read_cells(
         lines = data.replace(b"\r\n", b"\n").removesuffix(b"\n") + b"\n"
         rows = read(lines.replace(b"\n", f"{separator}{_END_OF_ROW}\n".encode()))
     except pl.exceptions.PolarsError:
-        raise InputError(
-            "a quotation mark is not closed, so the rows cannot be told apart; mend it"
-        ) from None
+        cause = "a quotation mark is not closed, so the rows cannot be told apart"
+        raise InputError(f"{cause}; mend it") from None
     return rows.with_columns(
         pl.col(*columns).replace(_END_OF_ROW, None),
         is_short=beyond.is_null() & (last.fill_null(_END_OF_ROW) == _END_OF_ROW),
@@ -114,30 +109,25 @@ def _quotes_cells(text: str) -> bool:
     return 0 < opened == len(re.findall(r'(?:^|\t)"(?:[^"\t]|"")*"(?=\t|\r|$)', text, re.MULTILINE))
 
 
-def _scan(
-    data: bytes, columns: Mapping[str, int], *, width: int, separator: str, quoted: bool
-) -> pl.DataFrame:
+def _scan(data: bytes, columns: Columns, *, width: int, separator: str, quoted: bool) -> pl.DataFrame:
     """Read some columns of every row as text. Position `width` is the first cell past the end of a row."""
     most = max(MAX_BARE_LINES, len(data) // max(_SHORTEST_ROW, width))
 
     def parse(encoding: Literal["utf8", "utf8-lossy"]) -> pl.DataFrame:
-        rows = (
-            pl.scan_csv(
-                data,
-                has_header=False,
-                separator=separator,
-                quote_char='"' if quoted else None,
-                schema={str(position): pl.String for position in range(width + 1)},
-                encoding=encoding,
-                truncate_ragged_lines=True,
-                missing_columns="insert",
-                extra_columns="ignore",
-                raise_if_empty=False,
-            )
-            .select(**{name: pl.col(str(position)) for name, position in columns.items()})
-            .head(most + 1)
-            .collect()
+        scan = pl.scan_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema={str(position): pl.String for position in range(width + 1)},
+            encoding=encoding,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
         )
+        chosen = {name: pl.col(str(position)) for name, position in columns.items()}
+        rows = scan.select(**chosen).head(most + 1).collect()
         if rows.height > most:
             raise InputError(f"the table has over {MAX_BARE_LINES:,} lines, most of them empty; delete those")
         return rows
@@ -156,18 +146,15 @@ def _has_row_names(top: list[list[str]]) -> bool:
 
 def _cells(text: str, separator: str, top: list[list[str]], header: int, columns: Columns) -> pl.DataFrame:
     width, text = len(top[header]), _escape_stray_quotes(text, separator).removesuffix("\n")
-    rows = _scan(
-        f"{text}\n".encode(), {**columns, "beyond": width}, width=width, separator=separator, quoted=True
-    )
+    wanted = {**columns, "beyond": width}
+    rows = _scan(f"{text}\n".encode(), wanted, width=width, separator=separator, quoted=True)
     # The reader cannot tell an absent cell from an empty one, and a shifted row must be noticed.
     lines = pl.Series([text]).str.replace_all('"[^"]*"', "").str.split("\n").explode()
     excess = lines.str.count_matches(separator, literal=True).cast(pl.Int32) + 1 - width
     rows = rows.with_columns(excess=excess).slice(header + 1)
     ends_in_separator = (pl.col("excess") == 1) & (pl.col("beyond").fill_null("").str.strip_chars() == "")
-    is_trailing_separator_usual = ~(pl.col("excess") == 0).any()
-    return rows.select(
-        *columns, excess=pl.when(ends_in_separator & is_trailing_separator_usual).then(0).otherwise("excess")
-    )
+    is_harmless = ends_in_separator & ~(pl.col("excess") == 0).any()  # no row is written without it
+    return rows.select(*columns, excess=pl.when(is_harmless).then(0).otherwise("excess"))
 
 
 def _escape_stray_quotes(text: str, separator: str) -> str:

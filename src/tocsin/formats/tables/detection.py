@@ -56,10 +56,8 @@ def is_workbook(document: Document) -> bool:
 
 def json_keys(document: Document) -> list[str] | None:
     """Return the first keys of a JSON file without parsing it, or None for a file of another format."""
-    is_json = not document.data.startswith((*_WORKBOOK_MAGIC, _PARQUET_MAGIC)) and json_rows.is_json(
-        document.text
-    )
-    return json_rows.first_keys(document.text) if is_json else None
+    is_text = not document.data.startswith((*_WORKBOOK_MAGIC, _PARQUET_MAGIC))
+    return json_rows.first_keys(document.text) if is_text and json_rows.is_json(document.text) else None
 
 
 def _parse(document: Document, depth: int) -> list[Sheet]:

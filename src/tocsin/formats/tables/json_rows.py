@@ -47,11 +47,8 @@ def table(rows: list[Row]) -> Table:
     _check_width(len(paths))
     lines, key_paths = msgspec.json.Encoder().encode_lines(rows), list(paths.values())
     top = msgspec.json.Encoder().encode_lines(rows[:ROWS_SAMPLED])
-    sample = (
-        _cells(top, {str(place): path for place, path in enumerate(key_paths)}).fill_null("").rows()
-        if paths
-        else []
-    )
+    numbered = {str(place): path for place, path in enumerate(key_paths)}
+    sample = _cells(top, numbered).fill_null("").rows() if paths else []
     example, *later = list(map(list, sample)) or [[]]
 
     def cells(columns: Columns) -> pl.DataFrame:
@@ -132,8 +129,5 @@ def _cells(lines: bytes, paths: dict[str, tuple[str, ...]]) -> pl.DataFrame:
     except pl.exceptions.PolarsError:
         raise InputError("the JSON cannot be read as rows; save it as a flat list of objects") from None
     return pl.DataFrame(
-        {
-            name: rows[key].struct.unnest()[rest[0]] if rest else rows[key]
-            for name, (key, *rest) in paths.items()
-        }
+        {name: rows[key].struct.unnest()[at[0]] if at else rows[key] for name, (key, *at) in paths.items()}
     )

@@ -20,28 +20,25 @@ MIN_UNPACK_LIMIT = 256 * 2**20  # as text; columns of numbers shrink more than a
 def table(data: bytes) -> Table:
     """Read a Parquet file as a table. Raise InputError if it is damaged or unpacks to too much."""
     allowance = max(MIN_UNPACK_LIMIT, documents.unpack_limit(len(data)))
-    sizes = run_confined(
-        partial(_sizes, data), ResourceLimits.for_table(len(data)), "the table", "save it as CSV"
-    )
+    limits = ResourceLimits.for_table(len(data))
+    if run_confined(partial(_size, data), limits, "the table", "save it as CSV") > allowance:
+        raise InputError(f"the table unpacks to over {allowance // 2**20} MiB; split it, or save it as CSV")
     rows = pl.scan_parquet(data)
     texts = dict(_as_text(pl.nth, rows.collect_schema()))
     expressions = list(texts.values())
 
     def cells(columns: Columns, limit: int = MAX_ROWS) -> pl.DataFrame:
+        chosen = {name: expressions[at] for name, at in columns.items()}
         with _translate_errors():
-            return (
-                rows.head(limit).select(**{name: expressions[at] for name, at in columns.items()}).collect()
-            )
+            return rows.head(limit).select(**chosen).collect()
 
-    if sum(sizes) > allowance:
-        raise InputError(f"the table unpacks to over {allowance // 2**20} MiB; split it, or save it as CSV")
     top = cells({str(place): place for place in range(len(expressions))}, limit=ROWS_SAMPLED).fill_null("")
     example, *later = list(map(list, top.iter_rows())) or [[]]
     return with_tags(Table(list(texts), example, cells, later_rows=later))
 
 
-def _sizes(data: bytes) -> list[int]:
-    """Measure each column as text. The file cannot say, since it stores a repeated value only once."""
+def _size(data: bytes) -> int:
+    """Measure the table as text. The file cannot say, since it stores a repeated value only once."""
     with _translate_errors():
         rows = pl.scan_parquet(data)
         if rows.select(pl.len()).collect().item() > MAX_ROWS:
@@ -49,10 +46,8 @@ def _sizes(data: bytes) -> list[int]:
         texts = dict(_as_text(pl.nth, rows.collect_schema()))
         if len(texts) > MAX_COLUMNS:
             raise InputError(f"the table is over the limit of {MAX_COLUMNS:,} columns; leave some out")
-        sums = (
-            text.str.len_bytes().cast(pl.Int64).sum().alias(str(n)) for n, text in enumerate(texts.values())
-        )
-        return [size.item() for size in rows.select(sums).collect(engine="streaming")]
+        sums = {str(n): text.str.len_bytes().cast(pl.Int64).sum() for n, text in enumerate(texts.values())}
+        return sum(size.item() for size in rows.select(**sums).collect(engine="streaming"))
 
 
 def _as_text(at: Callable[[int], pl.Expr], schema: Mapping[str, Any]) -> Iterator[tuple[str, pl.Expr]]:

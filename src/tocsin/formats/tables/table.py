@@ -41,14 +41,8 @@ class Table:
 
     def first_value(self, position: int) -> str:
         """Return the first cell of a column that is not blank, if one is near the top."""
-        return next(
-            (
-                row[position]
-                for row in (self.example, *self.later_rows)
-                if position < len(row) and row[position]
-            ),
-            "",
-        )
+        rows = (self.example, *self.later_rows)
+        return next((row[position] for row in rows if position < len(row) and row[position]), "")
 
     def read(self, columns: Columns) -> pl.DataFrame:
         """Read the columns as text, and add each row's number as `row` and its surplus cells as `excess`.
@@ -85,13 +79,8 @@ def tables_by_header(top: list[list[str]], cells: Callable[[int, Columns], pl.Da
     rows = [row for _, row in filled] + [[]]
     tables = []
     for position, (number, header) in enumerate(filled):
-        table = Table(
-            header,
-            rows[position + 1],
-            partial(cells, number),
-            first_row=number + 2,
-            later_rows=rows[position + 2 :][:ROWS_SAMPLED],
-        )
+        example, later = rows[position + 1], rows[position + 2 :][:ROWS_SAMPLED]
+        table = Table(header, example, partial(cells, number), first_row=number + 2, later_rows=later)
         if not _are_tags(header):
             tables.append(with_tags(table))
         elif sum(map(bool, rows[position - 1])) < 2:  # the tags are the only header

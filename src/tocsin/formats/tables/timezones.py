@@ -1,7 +1,9 @@
 """Finds a time zone by its name, in a header or at a position, and converts clock times with it."""
 
 import re
+import zoneinfo
 from functools import cache
+from typing import TypeVar
 
 import polars as pl
 
@@ -19,6 +21,7 @@ ABBREVIATIONS = {
     "akdt": -8, "akst": -9, "hst": -10,
 }  # fmt: skip
 
+_Column = TypeVar("_Column", pl.Series, pl.Expr)
 _OFFSET = r"(?:utc|gmt)? ?([+\u2212-])(\d\d?)(?::?([0-5]\d))?"
 _OTHER_NAMES = {
     "zulu": UTC,
@@ -32,8 +35,6 @@ _OTHER_NAMES = {
 @cache
 def iana_names() -> dict[str, str]:
     """Return the IANA zones by their names in lower case: `Europe/Paris` under `europe/paris`."""
-    import zoneinfo
-
     return {name.lower(): name for name in zoneinfo.available_timezones()}
 
 
@@ -75,9 +76,8 @@ def at_positions(lats: pl.Series, lons: pl.Series) -> pl.Series:
     points = pl.DataFrame({"lat": lats, "lon": lons}).select(pl.all().round(3))
     known = points.filter(pl.col("lat").abs() <= 90, pl.col("lon").abs() <= 180).unique()
     names = pl.Series("zone", [tzfpy.get_tz(lon, lat) or UTC for lat, lon in known.iter_rows()], pl.String)
-    return points.join(known.with_columns(names), on=["lat", "lon"], how="left", maintain_order="left")[
-        "zone"
-    ]
+    zones = known.with_columns(names)
+    return points.join(zones, on=["lat", "lon"], how="left", maintain_order="left")["zone"]
 
 
 def to_utc(clock_times: pl.Series, zones: pl.Series) -> pl.Series:
@@ -89,17 +89,18 @@ def to_utc(clock_times: pl.Series, zones: pl.Series) -> pl.Series:
     return epochs
 
 
+def epoch_in(clock_times: _Column, zone: str) -> _Column:
+    """Convert clock times in one IANA zone. One that the zone's clocks skipped becomes null."""
+    there = pl.from_epoch(clock_times).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return there.dt.epoch("s")
+
+
 def _in_zone(time: pl.Series, zone: str) -> pl.Series:
     if offset := re.fullmatch(_OFFSET, zone.lower()):
         return time - (int(offset[2]) * HOUR + int(offset[3]) * MINUTE) * (1 if offset[1] == "+" else -1)
-
-    def there(clock: pl.Series) -> pl.Series:
-        moment = pl.from_epoch(clock).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        return moment.dt.epoch("s")
-
-    epochs = there(time)
+    epochs = epoch_in(time, zone)
     # A time in the hour that spring skips was read from a clock that had not been put forward yet.
-    return epochs.fill_null(there(time - HOUR) + HOUR) if epochs.has_nulls() else epochs
+    return epochs.fill_null(epoch_in(time - HOUR, zone) + HOUR) if epochs.has_nulls() else epochs
 
 
 def _fixed(minutes: int) -> str:

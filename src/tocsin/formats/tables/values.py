@@ -14,9 +14,8 @@ _DEGREES = (
 
 def text(cell: pl.Expr) -> pl.Expr:
     """Put the text on one line, without control characters and with accents composed."""
-    spaced = cell.str.replace_all(r"\x1b\[[0-9;]*m", "").str.replace_all(
-        r"[\s\p{Cc}]{2,}|[\s\p{Cc}--[ ]]", " "
-    )
+    uncoloured = cell.str.replace_all(r"\x1b\[[0-9;]*m", "")
+    spaced = uncoloured.str.replace_all(r"[\s\p{Cc}]{2,}|[\s\p{Cc}--[ ]]", " ")
     tidy = spaced.str.strip_chars().str.normalize("NFC")
     return pl.when(~tidy.str.contains(_MISSING)).then(tidy)
 

@@ -16,14 +16,6 @@ from tocsin.formats.tables.table import Columns, Sheet, tables_by_header
 
 MAX_CELLS = 50_000_000
 
-_WORKBOOK_ERRORS = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    ValueError,
-)
 _MIDNIGHT = " 00:00:00"
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
@@ -47,7 +39,7 @@ def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
         )
         return [(sheet.name, sheet.visible != "visible", sheet.to_polars()) for sheet in loaded]
-    except _WORKBOOK_ERRORS:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise InputError("the workbook is damaged or has a password; save it again as .xlsx or CSV") from None
 
 
@@ -77,9 +69,8 @@ def _top(grid: pl.DataFrame, depth: int) -> list[list[str]]:
 
 
 def _cells(grid: pl.DataFrame, header: int, columns: Columns) -> pl.DataFrame:
-    return grid.slice(header + 1).select(
-        **{name: _as_shown(pl.nth(place)) for name, place in columns.items()}
-    )
+    chosen = {name: _as_shown(pl.nth(place)) for name, place in columns.items()}
+    return grid.slice(header + 1).select(**chosen)
 
 
 def _as_shown(cell: pl.Expr) -> pl.Expr:

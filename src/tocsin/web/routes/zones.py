@@ -89,10 +89,9 @@ def renew_feeds(zones: ThisZones, root: Root, id: str) -> Json[Feature[ZonePrope
 
 
 @_api.delete("/zones/{id}", status_code=204)
-def remove_zone(zones: ThisZones, id: str) -> Response:
+def remove_zone(zones: ThisZones, id: str) -> None:
     """Remove a zone and its feeds."""
     zones.remove(id)
-    return Response(status_code=204)
 
 
 @_api.get("/targets")
@@ -119,10 +118,9 @@ def edit_target(zones: ThisZones, id: str, fields: Fields) -> Json[TargetRow]:
 
 
 @_api.delete("/targets/{id}", status_code=204)
-def remove_target(zones: ThisZones, id: str) -> Response:
+def remove_target(zones: ThisZones, id: str) -> None:
     """Remove a target, and the alerts that wait for it."""
     zones.targets.remove(id)
-    return Response(status_code=204)
 
 
 @_api.post("/targets/{id}/test")
