@@ -1,6 +1,10 @@
-"""A real git repository, to be watched."""
+"""Git repositories to be watched: a real one, and a quick stand-in."""
 
 import subprocess
+from hashlib import sha1
+from types import SimpleNamespace
+
+from tocsin.watch import git
 
 
 def prose(topic, words=60):
@@ -36,3 +40,35 @@ class Repository:
 
     def move(self, old, new, added=""):
         self.commit({old: None, new: self.files[old] + added})
+
+
+class RepositoryInMemory(Repository):
+    """Takes the place of both a repository and its cache, for tests of what a scan makes of commits.
+
+    A run on a real one starts some twenty processes.
+    """
+
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.files, self._blobs = folder, {}, {}
+        other = git.Repository
+
+        def cached(cache, url, **options):
+            return self._as_cached() if url == str(folder.resolve()) else other(cache, url, **options)
+
+        monkeypatch.setattr(git, "Repository", cached)
+
+    def commit(self, changes):
+        self.files = {path: body for path, body in (self.files | changes).items() if body is not None}
+
+    def _as_cached(self):
+        """Return the latest commit with the methods of `tocsin.watch.git.Repository`."""
+        bodies = {
+            path: body if isinstance(body, bytes) else body.encode() for path, body in self.files.items()
+        }
+        tree = sorted((path, sha1(body).hexdigest()) for path, body in bodies.items())
+        self._blobs |= {blob: bodies[path] for path, blob in tree}
+        return SimpleNamespace(
+            update=lambda branch: sha1(repr(tree).encode()).hexdigest(),
+            files=lambda commit: tree,
+            bodies=lambda blobs: [self._blobs[blob] for blob in blobs],
+        )

@@ -6,8 +6,10 @@ from tocsin.notices.listings import NoticeFilter
 
 
 class Watching(Monitor):
+    new_repository = Repository
+
     def repository(self, folder, files, name="docs", **fields):
-        repository = Repository(folder / f"{name} 100% #1")
+        repository = self.new_repository(folder / f"{name} 100% #1")
         repository.commit(files)
         self.add({"name": name, "url": str(repository.folder), **fields})
         return repository

@@ -1,4 +1,4 @@
-"""Real repositories, and the changes that their commits raise."""
+"""Repositories, and the changes that their commits raise."""
 
 import random
 import re
@@ -27,7 +27,7 @@ def test_a_repeat_is_a_change_and_a_rerun_is_none(monitor, tmp_path):
     assert monitor.runs()[0]["documents_seen"] == 1
 
 
-def test_white_space_and_front_matter_are_no_change(monitor, tmp_path):
+def test_white_space_and_front_matter_are_no_change(monitor, in_memory, tmp_path):
     repository = monitor.repository(tmp_path, {"a.md": A})
     monitor.run()
     repository.commit({"a.md": f"---\nrank: 2\n---\n{A}  \n".replace("\n", "\r\n")})
@@ -45,7 +45,7 @@ def test_only_markdown_below_the_roots_is_read_whatever_its_name(monitor, tmp_pa
     assert first["source_url"].endswith(f"/blob/{first['source_commit']}/{escaped}")
 
 
-def test_an_empty_listing_removes_nothing(monitor, tmp_path):
+def test_an_empty_listing_removes_nothing(monitor, in_memory, tmp_path):
     repository = monitor.repository(tmp_path, {"a.md": A})
     monitor.run()
     repository.commit({"a.md": None, "b.txt": "b"})
@@ -53,7 +53,7 @@ def test_an_empty_listing_removes_nothing(monitor, tmp_path):
     assert "no markdown files" in monitor.sources()[0]["error"]
 
 
-def test_many_files_that_vanish_at_once_wait_for_the_operator(monitor, tmp_path):
+def test_many_files_that_vanish_at_once_wait_for_the_operator(monitor, in_memory, tmp_path):
     files = {f"{number}.md": prose(number) for number in range(6)}
     repository = monitor.repository(tmp_path, files)
     monitor.run()
@@ -116,7 +116,7 @@ def test_an_unreadable_or_huge_file_hides_no_later_change(monitor, tmp_path):
     assert monitor.news() == [("source_changed", "a.md")]
 
 
-def test_a_new_label_or_filter_applies_to_what_is_stored(monitor, tmp_path):
+def test_a_new_label_or_filter_applies_to_what_is_stored(monitor, in_memory, tmp_path):
     url = str(monitor.repository(tmp_path, {"a.md": A, "b.md": B}).folder)
     monitor.run()
     monitor.add({"name": "docs", "url": url, "license_label": "MIT"})
@@ -206,7 +206,9 @@ def test_the_token_is_for_github_alone_and_in_no_argument(monitor, tmp_path, sta
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_changes_of_any_history_rebuild_its_last_state(monitor, tmp_path, seed):
+def test_the_changes_of_any_history_rebuild_its_last_state(monitor, tmp_path, seed, request):
+    if seed:  # the first history goes through git
+        request.getfixturevalue("in_memory")
     chance = random.Random(seed)
     paths = [f"{folder}/{name}.md" for folder in ("一", "b #") for name in ("x", "y%20", "z")]
     texts = [prose(topic) + tail for topic in "abc" for tail in ("", " too")]

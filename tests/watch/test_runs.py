@@ -36,7 +36,7 @@ def serve(monitor, clock):
     with monitor.database.writing() as db:
         feed = Source(name="council", type="feed", url="http://localhost/", city="town", interval_minutes=30)
         sources.put(db, feed, clock())
-    monitor._forward = lambda open_notices: []  # these tests take the notices' place
+    monitor._forward = list  # these tests take the notices' place
 
     def run(*entries, errors=0, **listing):
         clock.now += 30 * MINUTE
@@ -74,7 +74,7 @@ def test_a_dry_run_reports_and_stores_only_itself(monitor, tmp_path, catalog):
     assert monitor.news() == []
 
 
-def test_sources_are_due_at_22_or_at_their_interval(monitor, tmp_path, clock):
+def test_sources_are_due_at_22_or_at_their_interval(monitor, in_memory, tmp_path, clock):
     monitor.repository(tmp_path, WRITE_UP, "daily")
     monitor.repository(tmp_path, WRITE_UP, "often", interval_minutes=30)
     scanned = []
@@ -110,7 +110,9 @@ def test_the_server_runs_what_is_due_unless_it_is_offline(open_workspace, tmp_pa
         eventually(workspace.monitor.changes)
 
 
-def test_the_catalog_raises_changes_of_programs_and_matches(monitor, tmp_path, catalog, monkeypatch):
+def test_the_catalog_raises_changes_of_programs_and_matches(
+    monitor, in_memory, tmp_path, catalog, monkeypatch
+):
     (path,) = monitor.repository(tmp_path, WRITE_UP).files
     assert monitor.news() == [("source_new", path)]
     assert monitor.changes()[0]["matched_program_id"] == "cs"
@@ -130,7 +132,7 @@ def test_the_catalog_raises_changes_of_programs_and_matches(monitor, tmp_path, c
     ]
 
 
-def test_without_its_catalog_a_run_fails_and_matches_wait(monitor, tmp_path, catalog):
+def test_without_its_catalog_a_run_fails_and_matches_wait(monitor, in_memory, tmp_path, catalog):
     repository = monitor.repository(tmp_path, {"a.md": "# Stanford MSCS"})
     monitor.run()
     (tmp_path / "catalog.csv").rename(tmp_path / "away.csv")

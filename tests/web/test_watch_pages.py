@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import town
 from tests.support.council import Council
-from tests.support.repository import Repository
+from tests.support.repository import RepositoryInMemory
 
 TOKEN = "a-long-enough-token-for-the-tests"
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
@@ -22,8 +22,8 @@ def texts(html, selector):
 
 
 @pytest.fixture
-def handbook(workspace, tmp_path):
-    repository = Repository(tmp_path / "handbook")
+def handbook(workspace, tmp_path, monkeypatch):
+    repository = RepositoryInMemory(tmp_path / "handbook", monkeypatch)
     workspace.monitor.add({"name": "handbook", "url": str(repository.folder)})
     return repository
 

@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import pytest
 from hypothesis import given
@@ -264,8 +263,8 @@ def test_the_command(tmp_path):
     (file := tmp_path / "catalog.csv").write_text("School,Program\nStanford,MSCS\n")
 
     def run(lines):
-        words = ["--data", tmp_path, "watch", "match", "--catalog", file, "--format", "jsonl"]
-        return subprocess.run([*program.COMMAND, *words], input=lines, capture_output=True, text=True)
+        words = ["watch", "match", "--catalog", file, "--format", "jsonl"]
+        return program.run("--data", tmp_path, *words, input=lines)
 
     done = run('{"title": "Stanford MSCS", "text": null}\n\n{"path": "faq.md"}\n')
     rows = [(row["matched_program_id"], row["status"]) for row in map(json.loads, done.stdout.splitlines())]
