@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -57,13 +58,11 @@ def locate(lookup: Lookup, place: Place) -> Result | None:
 def _outlines(lookup: Lookup, http: Http, base: str, identifier: str) -> list[_Outline]:
     """Fetch a parcel's outlines in four requests. The server keeps a search's hits under a session cookie."""
     headers = {"X-Requested-With": "XMLHttpRequest", "Referer": f"{base}/Index"}
-    token = _token(http.get(f"{base}/Index", timeout=TIMEOUT))
+    with_token = headers | {"X-CSRF-TOKEN": _token(http.get(f"{base}/Index", timeout=TIMEOUT))}
 
     def post(path: str, form: dict[str, str]) -> bytes:
         lookup.wait()
-        return http.post_form(
-            f"{base}/{path}", form, headers=headers | {"X-CSRF-TOKEN": token}, timeout=TIMEOUT
-        )
+        return http.post_form(f"{base}/{path}", form, headers=with_token, timeout=TIMEOUT)
 
     lookup.wait()
     http.get(f"{base}/FastSearch?{_search_query(identifier)}", headers=headers, timeout=TIMEOUT)
@@ -105,19 +104,13 @@ def _in_degrees(outline: _Outline) -> BaseGeometry:
     """Convert an outline to a polygon in WGS84. A ring inside another is a hole."""
     import pyproj  # slow to import, and this module is loaded whenever a city has any geocoder
 
-    try:
-        transformer = pyproj.Transformer.from_crs(
-            outline.spatial_reference_code or 7801, 4326, always_xy=True
-        )
+    with suppress(ValueError, pyproj.exceptions.ProjError, shapely.errors.ShapelyError):
+        convert = pyproj.Transformer.from_crs(outline.spatial_reference_code or 7801, 4326, always_xy=True)
         rings = [shapely.LinearRing(ring) for ring in (outline.geometry or _Rings()).rings]
         area = shapely.build_area(shapely.union_all(rings))
-        shape = shapely.transform(
-            area, lambda pairs: np.column_stack(transformer.transform(*pairs.T)).round(7)
-        )
+        shape = shapely.transform(area, lambda pairs: np.column_stack(convert.transform(*pairs.T)).round(7))
         if not shape.is_empty and np.isfinite(shape.bounds).all():
             return shape
-    except (ValueError, pyproj.exceptions.ProjError, shapely.errors.ShapelyError):
-        pass
     raise FeedError("its outline of the parcel cannot be read")
 
 

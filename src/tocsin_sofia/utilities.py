@@ -71,13 +71,11 @@ def power_cuts(records: list[dict[str, Any]]) -> list[Item]:
 
 
 def _power_cut(id: str, group: list[dict[str, Any]]) -> Item:
-    first = group[0]
+    first, places = group[0], (str(each["city_name"]) for each in group if each.get("city_name"))
     fields = {
         "id": id,
         "title": f"Прекъсване на тока ({first.get('typedist') or 'без посочен вид'})",
-        "location": "; ".join(
-            dict.fromkeys(str(each["city_name"]) for each in group if each.get("city_name"))
-        ),
+        "location": "; ".join(dict.fromkeys(places)),
         "start": first.get("begin_event"),
         "end": first.get("end_event"),
     }

@@ -2,8 +2,9 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from difflib import unified_diff
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, get_args
@@ -13,15 +14,15 @@ import msgspec
 
 from tocsin import config
 from tocsin._core.clock import Clock, now
+from tocsin._core.sqlite import Database
 from tocsin.errors import InputError, NotFoundError, StoreError, TocsinError
-from tocsin.watch import diffs, presets, store
+from tocsin.watch import presets, store
 from tocsin.watch.catalog.matcher import Matcher
 from tocsin.watch.catalog.records import OPENSIST, Status
 from tocsin.watch.changes import ChangeStatus, Handled
 from tocsin.watch.fetcher import Fetcher, SourcePreview
 from tocsin.watch.listing import Reader
-from tocsin.watch.runner import CatalogUse, Runner, is_due
-from tocsin.watch.scan import Scan
+from tocsin.watch.scan import CatalogUse, Runner, Scan, is_due
 from tocsin.watch.source import Source, check_web_options, define
 from tocsin.watch.store import documents, log, sources, views
 from tocsin.watch.store.documents import Body, Hold
@@ -31,12 +32,11 @@ from tocsin.watch.store.views import Row
 
 # The crawler and the notices are imported when first needed, since many commands do without them.
 if TYPE_CHECKING:
+    from tocsin.app.notices import Notices
     from tocsin.app.watch_notices import WatchedNotices
 
 # Without this, one bad moment would cost a daily source its day, and its outage would be told a day late.
 RETRY_MINUTES = 60
-
-_OpenNotices = Callable[[], "WatchedNotices"]
 
 
 class ChangeDiff(TypedDict):
@@ -54,8 +54,7 @@ class Monitor:
     """
 
     def __init__(self, directory: Path, clock: Clock = now, *, offline: bool = False) -> None:
-        self.clock = clock
-        self._directory = directory
+        self.clock, self._directory = clock, directory
         offline = offline or config.load(directory).offline
         with config.using(directory):
             self.database = store.connect(directory)
@@ -77,10 +76,9 @@ class Monitor:
         preset = presets.load(str(given.pop("preset"))) if "preset" in given else presets.Preset("", [])
         added = [self._checked(define(each)) for each in preset.source_fields(given)]
         with self.database.writing() as db:
-            taken = {each.source.name for each in sources.every(db)}
             for source in added:
-                if source.name in taken and not replacing:
-                    raise InputError(f"a source is already named {source.name!r}; choose another name")
+                if not replacing:
+                    sources.check_unused(db, source.name)
                 sources.put(db, source, self.clock())
             if preset.catalog and not sources.catalog(db):
                 sources.set_catalog(db, preset.catalog, self.clock())
@@ -100,8 +98,8 @@ class Monitor:
 
         Those of a source that was removed earlier can still be withdrawn.
         """
-        with self._lock(), self._lazy_notices() as open_notices:
-            notices = open_notices().notices
+        with self._lock():
+            notices = self._notices
             with self.database.writing() as db:
                 if not (withdraw_notices and sources.is_removed(db, name)):
                     sources.update(db, sources.named(db, name).id, enabled=False, removed_at=self.clock())
@@ -111,17 +109,16 @@ class Monitor:
 
     def rename(self, name: str, new_name: str) -> str:
         """Give a source another name, and return it. The source keeps its documents, changes and notices."""
-        with self._lock(), self._lazy_notices() as open_notices:
+        with self._lock():
             with self.database.reading() as db:
                 new_name = _redefined(sources.named(db, name), name=new_name.strip()).source.name
                 if new_name == name:
                     return name
-                if new_name in (each.source.name for each in sources.every(db)):
-                    raise InputError(f"a source is already named {new_name!r}; choose another name")
+                sources.check_unused(db, new_name)
                 if sources.is_removed(db, new_name):
                     raise InputError(f"a removed source's log has the name {new_name!r}; choose another")
             # The notices go first, so that a rename that is cut short can be repeated.
-            open_notices().notices.rename_source(name, new_name)
+            self._notices.rename_source(name, new_name)
             with self.database.writing() as db:
                 sources.rename(db, name, new_name, self.clock())
         return new_name
@@ -173,17 +170,14 @@ class Monitor:
 
         `refs` gives some repositories another branch, tag or commit, by the source's name.
         """
-        at_ref = {
-            each.id: _redefined(each, branch=refs[name]) for name in refs for each in self._chosen([name])
-        }
-        chosen = [at_ref.get(each.id, each) for each in self._chosen(names)]
+        at_ref = {name: _redefined(self._chosen([name])[0], branch=ref) for name, ref in refs.items()}
+        chosen = [at_ref.get(each.source.name, each) for each in self._chosen(names)]
         with self._logged_run("dry_run") as run, tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
             with self.database.reading() as db, closing(sqlite3.connect(Path(scratch, store.FILE))) as copy:
                 before = log.last_id(db)
                 db.backup(copy)
-            with closing(store.connect(Path(scratch))) as database, self._lazy_notices() as open_notices:
-                runner = Runner(database, self.fetcher, self._directory, self.clock, open_notices)
-                runner.run(run, chosen, "fresh" if with_catalog else "none")
+            with closing(store.connect(Path(scratch))) as database:
+                self._runner(database).run(run, chosen, "fresh" if with_catalog else "none")
                 with database.reading() as db:
                     return run, views.changes(db, None, after=before)
 
@@ -195,12 +189,7 @@ class Monitor:
     # Documents and their changes
 
     def documents(
-        self,
-        status: str | None = None,
-        source: str | None = None,
-        limit: int = -1,
-        *,
-        everything: bool = False,
+        self, status: str | None = None, source: str | None = None, limit: int = -1, everything: bool = False
     ) -> list[Row]:
         """List the documents with their matches. `everything` adds the removed and the ignored ones."""
         _check_status(status, (None, *Status))
@@ -240,7 +229,9 @@ class Monitor:
             raise NotFoundError(
                 f"the text of change {id} was not kept; for a repository, a run fetches it again"
             )
-        return ChangeDiff(before=texts[0], after=texts[1], diff="\n".join(diffs.unified(*texts)))
+        before, after = texts
+        lines = unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="")
+        return ChangeDiff(before=before, after=after, diff="\n".join(lines))
 
     def mark(self, ids: Iterable[int], status: Handled) -> None:
         """Give changes a status. If one of them does not exist, none is marked."""
@@ -261,23 +252,23 @@ class Monitor:
 
         Without ids this is for all that wait. A dismissed document must be named.
         """
-        with self._lock(), self._lazy_notices() as open_notices:
-            scan, holds = self._holds(name, document_ids, open_notices)
+        with self._lock():
+            scan, holds = self._holds(name, document_ids)
             scan.confirm(holds)
-            if faults := self._forward(open_notices):
+            if faults := self._forward():
                 raise InputError(faults[0])
         return len(holds)
 
     def dismiss(self, name: str, document_ids: Sequence[int] = ()) -> int:
         """Keep a source's held documents as they are, ask no more about them, and return their number."""
-        with self._lock(), self._lazy_notices() as open_notices:
-            scan, holds = self._holds(name, document_ids, open_notices)
+        with self._lock():
+            scan, holds = self._holds(name, document_ids)
             with self.database.writing() as db:
                 documents.dismiss_holds(db, (each.document_id for each in holds))
             scan.refresh_error()
         return len(holds)
 
-    def _holds(self, name: str, ids: Sequence[int], open_notices: _OpenNotices) -> tuple[Scan, list[Hold]]:
+    def _holds(self, name: str, ids: Sequence[int]) -> tuple[Scan, list[Hold]]:
         with self.database.reading() as db:
             source = sources.named(db, name)
             holds = documents.holds_of(db, source.id)
@@ -286,18 +277,20 @@ class Monitor:
         holds = [each for each in holds if (each.document_id in ids if ids else not each.is_dismissed)]
         if not holds:
             raise NotFoundError(f"nothing of {name} waits for an answer; `tocsin watch held` lists what does")
-        return Scan(self.database, self.fetcher, None, open_notices, source, self.clock()), holds
+        return Scan(self._runner(self.database), source), holds
 
     def _run(self, trigger: Trigger, chosen: Sequence[StoredSource], catalog: CatalogUse) -> Run:
-        with self._logged_run(trigger) as run, self._lazy_notices() as open_notices:
-            runner = Runner(self.database, self.fetcher, self._directory, self.clock, open_notices)
-            runner.run(run, chosen, catalog)
-            run.errors += self._forward(open_notices)
+        with self._logged_run(trigger) as run:
+            self._runner(self.database).run(run, chosen, catalog)
+            run.errors += self._forward()
         return run
 
-    def _forward(self, open_notices: _OpenNotices) -> list[str]:
+    def _runner(self, database: Database) -> Runner:
+        return Runner(database, self.fetcher, self._directory, self.clock, cache(self._watched_notices))
+
+    def _forward(self) -> list[str]:
         """Forward documents to their cities, and return a line for each source whose documents must wait."""
-        faults = {}
+        faults, open_notices = {}, cache(self._watched_notices)
         for document in documents.unforwarded(self.database, self.clock()):
             notices = open_notices()
             try:
@@ -338,19 +331,16 @@ class Monitor:
                 with self.database.writing() as db:
                     log.end_run(db, run, self.clock())
 
-    @contextmanager
-    def _lazy_notices(self) -> Iterator[_OpenNotices]:
-        """Yield a function that opens the notices at its first call, for the rest of the block."""
+    def _watched_notices(self) -> "WatchedNotices":
+        from tocsin.app.watch_notices import WatchedNotices
 
-        def open_notices() -> "WatchedNotices":
-            from tocsin.app.notices import Notices
-            from tocsin.app.watch_notices import WatchedNotices
+        return WatchedNotices(self._notices)
 
-            notices = Notices(self._directory, self.clock, offline=self.fetcher.offline)
-            return WatchedNotices(opened.enter_context(notices))
+    @cached_property
+    def _notices(self) -> "Notices":
+        from tocsin.app.notices import Notices
 
-        with ExitStack() as opened:
-            yield cache(open_notices)
+        return self._opened.enter_context(Notices(self._directory, self.clock, offline=self.fetcher.offline))
 
     @cached_property
     def _crawler(self) -> Reader:

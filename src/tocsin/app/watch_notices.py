@@ -15,7 +15,7 @@ from tocsin.notices.notice import Notice, SourceDocument
 from tocsin.notices.reader import Context
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.streets.city import City
-from tocsin.watch.crawler import fingerprints
+from tocsin.watch.crawler.edits import Fingerprint
 from tocsin.watch.listing import NoticeSummary
 from tocsin.watch.source import Source, WebOptions, web_options
 from tocsin.watch.store.documents import PendingDocument
@@ -51,7 +51,7 @@ class WatchedNotices:
         """Add, revise or withdraw a document's notices. Forwarding the same content again changes nothing."""
         source, pipeline = document.source, self.notices.pipeline
         city = self.notices.cities.get(source.city)
-        key = city.name, source.name, str(document.id)
+        key = city.name, source.name, str(document.row.id)
         if not document.row.is_announced or self._is_confirmed_as_gone(document):
             pipeline.withdraw(*key, unless_over=True)
             return
@@ -61,7 +61,7 @@ class WatchedNotices:
         list(pipeline.work(pipeline.accept(city.name, read, crawled=True)))
 
     def _read(self, document: PendingDocument, city: City) -> list[SourceDocument]:
-        _, row, source, (text, item) = document
+        row, source, (text, item) = document
         title = row.title or ""
         has_title = all(part in text for part in _TITLE_SEPARATOR.split(title))
         intake = read_watched(
@@ -79,7 +79,7 @@ class WatchedNotices:
         # A `page` source is rewritten for each announcement, whose "tomorrow" then counts from the change.
         published = self._now() if source.type == "page" and self._is_new_announcement(document) else None
         is_link = row.source_url.lower().startswith(("http://", "https://"))  # a folder has none
-        names = {"id": str(document.id), "source": source.name, "url": row.source_url if is_link else ""}
+        names = {"id": str(row.id), "source": source.name, "url": row.source_url if is_link else ""}
         return [
             replace(each, **names, published=each.published or published, trust=trust)
             for each in intake.documents
@@ -87,7 +87,7 @@ class WatchedNotices:
 
     def _is_confirmed_as_gone(self, document: PendingDocument) -> bool:
         """Tell whether the operator has accepted, in the place of a notice, a text that holds none."""
-        fingerprint = fingerprints.parse(document.row.blob_sha or "")
+        fingerprint = Fingerprint.parse(document.row.blob_sha or "")
         if not fingerprint.confirmed or fingerprint.confirmed != fingerprint.words:
             return False
         summary = self.summarise(document.source.city, document.body.text, self.notices.clock())
@@ -98,12 +98,12 @@ class WatchedNotices:
         source, now = document.source, self.notices.clock()
         earlier = "\n\n".join(
             notice.part.text
-            for notice in self._notices_of(source, document.id)
+            for notice in self._notices_of(source, document.row.id)
             if not notice.is_withdrawn or _was_withdrawn_with_source(notice)
         )
         old, new = (self.summarise(source.city, text, now) for text in (earlier, document.body.text))
         is_same = bool(old.places & new.places) and old.periods == new.periods
-        return not is_same or (not new.is_update and self.is_over(source, document.id))
+        return not is_same or (not new.is_update and self.is_over(source, document.row.id))
 
     def _summary(self, city: str, text: str, published: int) -> NoticeSummary:
         try:

@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from tocsin.app.watch import Monitor
 
 MAX_INPUT = 256 * 2**20  # of `watch match`
-
 
 commands = typer.Typer()
 watch = typer.Typer(help="Watch repositories, pages and feeds for changes.", no_args_is_help=True)
@@ -99,8 +98,7 @@ def remove(
     context: typer.Context,
     name: Name,
     withdraw: Annotated[
-        bool,
-        typer.Option("--withdraw-notices/--keep-notices", help="What becomes of its current notices."),
+        bool, typer.Option("--withdraw-notices/--keep-notices", help="What becomes of its current notices.")
     ] = False,
 ) -> None:
     """Stop watching a source. Its changes stay in the log."""
@@ -180,11 +178,9 @@ def run(
 
     if (ref or no_catalog) and not dry_run:
         raise InputError("--ref and --no-catalog are for trying things out; add --dry-run")
-    monitor = _monitor(context)
+    monitor, refs = _monitor(context), _pairs(ref, "--ref NAME=REF")
     if dry_run:
-        done, changes = monitor.dry_run(
-            names or (), _pairs(ref, "--ref NAME=REF"), with_catalog=not no_catalog
-        )
+        done, changes = monitor.dry_run(names or (), refs, with_catalog=not no_catalog)
     else:
         done, changes = monitor.run(names or ()), []
     if style is not Style.TABLE:
@@ -192,10 +188,8 @@ def run(
     else:
         if changes:
             _show(changes, style, "event_type matched_program_id source_key")
-        counts = (
-            f"{done.sources_scanned:,}; documents: {done.documents_seen:,}; changes: {done.events_created:,}"
-        )
-        print(f"Sources: {counts}{' (a dry run: none was stored)' * dry_run}")
+        read = f"Sources: {done.sources_scanned:,}; documents: {done.documents_seen:,}"
+        print(f"{read}; changes: {done.events_created:,}{' (a dry run: none was stored)' * dry_run}")
     for error in done.errors:
         terminal.complain(error)
     raise typer.Exit(int(bool(done.errors)))
@@ -217,11 +211,8 @@ def changes(
     style: Format = Style.TABLE,
 ) -> None:
     """List the changes, oldest first."""
-    _show(
-        _monitor(context).changes(status),
-        style,
-        "id created_at event_type status matched_program_id source_key",
-    )
+    columns = "id created_at event_type status matched_program_id source_key"
+    _show(_monitor(context).changes(status), style, columns)
 
 
 @watch.command()
@@ -249,16 +240,13 @@ def diff(
         print(terminal.inert(line))
 
 
-def _mark_command(status: Literal["acknowledged", "ignored", "consumed"]) -> Callable[..., None]:
-    def mark(context: typer.Context, ids: Annotated[list[int], typer.Argument(metavar="ID...")]) -> None:
-        _monitor(context).mark(ids, status)
+@watch.command("consume", help="Mark changes as processed.")
+@watch.command("ignore", help="Mark changes as not important.")
+@watch.command("acknowledge", help="Mark changes as seen.")
+def mark(context: typer.Context, ids: Annotated[list[int], typer.Argument(metavar="ID...")]) -> None:
+    from tocsin.watch.changes import STATUS_AFTER
 
-    return mark
-
-
-watch.command("acknowledge", help="Mark changes as seen.")(_mark_command("acknowledged"))
-watch.command("ignore", help="Mark changes as not important.")(_mark_command("ignored"))
-watch.command("consume", help="Mark changes as processed.")(_mark_command("consumed"))
+    _monitor(context).mark(ids, STATUS_AFTER[str(context.info_name)])
 
 
 @watch.command()

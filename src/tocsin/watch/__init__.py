@@ -1,5 +1,5 @@
 """The monitor, which watches outside documents, logs their changes and matches them to a catalog.
 
-A `runner` starts a `scan` of each `source`. The scan gets a `listing` from `git` or from the `crawler`,
+A run makes a `scan` of each `source`. The scan gets a `listing` from `git` or from the `crawler`,
 lets `changes` decide what is new, and writes the result to the `store`.
 """

@@ -6,7 +6,7 @@ Each `on_...` function for a document returns its new row and the change to log,
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from typing import Literal
 
@@ -31,6 +31,7 @@ WORDS = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 Handled = Literal["acknowledged", "ignored", "consumed"]
 ChangeStatus = Literal["pending", Handled]
+STATUS_AFTER: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ignored", "consume": "consumed"}
 
 
 class Change(Struct, frozen=True):
@@ -104,7 +105,7 @@ def on_failure(old: Document, entry: Failed, now: int) -> Outcome:
 
 def on_unchanged(old: Document, version: str) -> Outcome:
     """Record that the stored content is still current, whatever failed in between."""
-    status: Literal["ok", "ignored"] = "ok" if old.is_announced else "ignored"
+    status = "ok" if old.is_announced else "ignored"
     return replace(old, blob_sha=version, parse_status=status, parse_error=None), None
 
 
@@ -129,12 +130,12 @@ def on_new_license(old: Document, label: str) -> Outcome:
     return replace(old, license_label=label), change if old.is_announced else None
 
 
-def on_new_match(document_id: int, old: Match | None, new: Match) -> Change | None:
+def on_new_match(document_id: int, old: Match, new: Match) -> Change | None:
     """Return the change if a document now matches another entry, or the same with another status."""
-    if old and old.matched_program_id != new.matched_program_id:
+    if old.matched_program_id != new.matched_program_id:
         key = f"{document_id}:{old.matched_program_id or 'none'}:{new.matched_program_id or 'none'}"
         return Change("match_changed", key, previous_value=old, current_value=new)
-    if old and old.status != new.status:
+    if old.status != new.status:
         key = f"{document_id}:{old.status}:{new.status}"
         return Change("match_confidence_changed", key, previous_value=old, current_value=new)
     return None
@@ -142,10 +143,8 @@ def on_new_match(document_id: int, old: Match | None, new: Match) -> Change | No
 
 def program_changes(old: Program, new: Program) -> Iterator[Change]:
     """Yield the changes between two states of a catalog's entry."""
-    key, hashes = (
-        f"{new.id}:{new.description_hash or 'no-desc'}",
-        (old.description_hash, new.description_hash),
-    )
+    key = f"{new.id}:{new.description_hash or 'no-desc'}"
+    hashes = old.description_hash, new.description_hash
     if _record(old) != _record(new):
         yield Change("opensist_program_changed", key, *hashes, _record(old), _record(new))
     if old.description_hash != new.description_hash:
@@ -169,9 +168,7 @@ def edited_moves(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[st
     """Return the old path of each new one, given texts by path. The most similar are paired first."""
     before, after = ({path: _word_pairs(text) for path, text in side.items()} for side in (left, arrived))
     alike = []
-    for old, new in _candidate_pairs(
-        left, arrived, _file_name if len(left) * len(arrived) > MAX_PAIRS else lambda _: ""
-    ):
+    for old, new in _candidate_pairs(left, arrived):
         share = 2 * len(before[old] & after[new]) / (len(before[old]) + len(after[new]) or 1)
         if share >= (MIN_SIMILARITY_UNDER_ONE_NAME if _file_name(old) == _file_name(new) else MIN_SIMILARITY):
             alike.append((_file_name(old) == _file_name(new), share, old, new))
@@ -221,13 +218,12 @@ def _record(program: Program) -> dict[str, object]:
     }
 
 
-def _candidate_pairs(
-    left: Mapping[str, str], arrived: Mapping[str, str], group: Callable[[str], str]
-) -> Iterator[tuple[str, str]]:
+def _candidate_pairs(left: Collection[str], arrived: Collection[str]) -> Iterator[tuple[str, str]]:
+    is_by_name = len(left) * len(arrived) > MAX_PAIRS
     groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, paths in enumerate((left, arrived)):
         for path in paths:
-            groups[group(path)][side].append(path)
+            groups[_file_name(path) if is_by_name else ""][side].append(path)
     for olds, news in groups.values():
         if len(olds) * len(news) <= MAX_PAIRS:
             yield from product(olds, news)

@@ -1,6 +1,5 @@
 """Compares two texts for a person: the changed words are marked, and long unchanged passages folded."""
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -55,11 +54,6 @@ def clip(blocks: Sequence[Block], most: int) -> tuple[list[Block], int]:
     return [block for block in kept if block.lines], left_out
 
 
-def unified(before: str, after: str) -> Iterator[str]:
-    """Yield the lines of a unified diff."""
-    return difflib.unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="")
-
-
 def _folded(lines: list[str], head: int, tail: int) -> list[Block]:
     end = len(lines) - tail
     if end - head < 2:
@@ -69,18 +63,13 @@ def _folded(lines: list[str], head: int, tail: int) -> list[Block]:
 
 def _marked(old: list[str], new: list[str]) -> list[Block]:
     old_words, new_words = (_WORD.findall("\n".join(lines)) if old and new else [] for lines in (old, new))
-    if (
-        0 < len(old_words) * len(new_words) <= MAX_PAIRS
-        and Indel.normalized_similarity(old_words, new_words) >= MIN_SIMILARITY
-    ):
-        edits = Indel.editops(old_words, new_words)
-        deleted = {edit.src_pos for edit in edits if edit.tag == "delete"}
-        inserted = {edit.dest_pos for edit in edits if edit.tag == "insert"}
-        return [
-            Block("removed", [*_lines(old_words, deleted)]),
-            Block("added", [*_lines(new_words, inserted)]),
-        ]
-    return [_plain("removed", old), _plain("added", new)]
+    is_comparable = 0 < len(old_words) * len(new_words) <= MAX_PAIRS
+    if not is_comparable or Indel.normalized_similarity(old_words, new_words) < MIN_SIMILARITY:
+        return [_plain("removed", old), _plain("added", new)]
+    edits = Indel.editops(old_words, new_words)
+    deleted = {edit.src_pos for edit in edits if edit.tag == "delete"}
+    inserted = {edit.dest_pos for edit in edits if edit.tag == "insert"}
+    return [Block("removed", [*_lines(old_words, deleted)]), Block("added", [*_lines(new_words, inserted)])]
 
 
 def _lines(words: list[str], marked: set[int]) -> Iterator[list[Piece]]:

@@ -33,7 +33,7 @@ _ASIDES = re.compile(r"\{ *#[^{}]*\}|<!--.*?(-->|$)")
 class Document(Struct, frozen=True, kw_only=True):
     """A row of `source_documents`."""
 
-    id: int | None = None
+    id: int = 0  # until it is stored
     source_id: int
     source_key: str
     source_path: str
@@ -83,8 +83,7 @@ def parse_content(entry: Fetched, source: Source) -> Content | Failed:
     if source.type != "git" and not (text or entry.extra):
         return Failed(entry.path, "it is blank", entry.url)
     plain = plain_text(text)
-    title = entry.title or find_title(raw, entry.path)
-    preview = plain[:PREVIEW_LENGTH]
+    title, preview = entry.title or find_title(raw, entry.path), plain[:PREVIEW_LENGTH]
     return Content(entry, text, content_hash, title, preview, source.filter.accepts(entry.path, plain))
 
 
@@ -109,9 +108,8 @@ def find_title(text: str, path: str) -> str:
     heading = _HEADING.search(_FENCED.sub("", _FRONT_MATTER.sub("", text)))
     if heading and (found := _ASIDES.sub("", heading[1]).strip()):
         return found
-    if (line := _TITLE_LINE.search(text)) and (
-        found := _ASIDES.sub("", line[1]).strip().strip("\"'").strip()
-    ):
+    line = _TITLE_LINE.search(text)
+    if line and (found := _ASIDES.sub("", line[1]).strip().strip("\"'").strip()):
         return found
     return re.sub(r"[-_]+", " ", unquote(PurePosixPath(path).stem)).strip()
 

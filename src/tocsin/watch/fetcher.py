@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from tocsin.errors import FeedError
 from tocsin.watch import git
 from tocsin.watch.catalog.records import Program
-from tocsin.watch.document import Content, normalise, parse_content
+from tocsin.watch.document import normalise, parse_content
 from tocsin.watch.listing import Failed, Fetched, Known, Listing, Reader
 from tocsin.watch.source import Source, check_address
-from tocsin.watch.store.documents import Body
+from tocsin.watch.store.documents import Body, Revision
 
 SAMPLES = 5
 _SAMPLE_LENGTH = 4000
@@ -63,9 +63,7 @@ class Fetcher:
             for entry in listing.entries:
                 total += 1
                 if len(samples) < SAMPLES and isinstance(entry, Fetched | Failed):
-                    samples.append(
-                        _sample(parse_content(entry, source) if isinstance(entry, Fetched) else entry)
-                    )
+                    samples.append(_sample(entry, source))
         return SourcePreview(source, total, samples)
 
     def catalog(self, location: str) -> list[Program]:
@@ -74,9 +72,7 @@ class Fetcher:
         self._check(loader.address_of(location))
         return loader.load(location)
 
-    def bodies(
-        self, source: Source, revisions: Sequence[tuple[str | None, Body | None]]
-    ) -> list[Body | None]:
+    def bodies(self, source: Source, revisions: Sequence[Revision]) -> list[Body | None]:
         """Return the body of each revision. One that was not stored comes from the git cache, or is None."""
         blobs = [blob for blob, body in revisions if blob and not body]
         cached: dict[str | None, Body] = {}
@@ -94,8 +90,9 @@ class Fetcher:
             raise FeedError("nothing is fetched offline; leave out --offline, or `offline` in tocsin.toml")
 
 
-def _sample(read: Content | Failed) -> SampleDocument:
+def _sample(entry: Fetched | Failed, source: Source) -> SampleDocument:
+    read = parse_content(entry, source) if isinstance(entry, Fetched) else entry
     if isinstance(read, Failed):
         return SampleDocument(read.path, read.url, "parse_failed", error=read.error)
     status = "ok" if read.is_accepted else "ignored"
-    return SampleDocument(read.entry.path, read.entry.url, status, read.title, read.text[:_SAMPLE_LENGTH])
+    return SampleDocument(entry.path, entry.url, status, read.title, read.text[:_SAMPLE_LENGTH])

@@ -5,11 +5,11 @@ import io
 import os
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 from urllib.parse import quote
 
@@ -26,6 +26,7 @@ TIMEOUT = 600
 
 _FILES_AT_ONCE = 100
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "origin")
+_FETCH_BLOBS = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--no-auto-gc", "--stdin")
 _TIP = "refs/watched"
 
 
@@ -71,7 +72,7 @@ class Repository:
             return
         # Left to itself, git would ask the server for each of them in turn.
         with suppress(FeedError):
-            self._git("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--stdin", stdin_lines=blobs)
+            self._git(*_FETCH_BLOBS, stdin_lines=blobs)
         sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin_lines=blobs).split()
         if b"missing" in sizes:
             raise FeedError("the repository did not send all of its files; try again later")
@@ -89,11 +90,7 @@ class Repository:
 
     def _git(self, *arguments: str, stdin_lines: Sequence[str] = (), limit: int = MAX_LISTING) -> bytes:
         command = ["git", f"--git-dir={self._folder}", *arguments]
-        with (
-            tempfile.TemporaryFile() as stdin,
-            tempfile.TemporaryFile() as out,
-            tempfile.TemporaryFile() as err,
-        ):
+        with TemporaryFile() as stdin, TemporaryFile() as out, TemporaryFile() as err:
             stdin.writelines(f"{line}\n".encode() for line in stdin_lines)
             stdin.seek(0)
             try:
@@ -137,9 +134,8 @@ class Repository:
 
 
 def _entries(source: Source, known: Known, repository: Repository, commit: str) -> Iterator[Entry]:
-    roots = tuple(
-        "".join(f"{part}/" for part in Path(root.strip("/")).parts) for root in source.roots or [""]
-    )
+    folders = (Path(root.strip("/")).parts for root in source.roots or [""])
+    roots = tuple("".join(f"{part}/" for part in parts) for parts in folders)
     excluded = {segment.strip("/") for segment in source.exclude}
     wanted: dict[str, str] = {}
     for path, blob in repository.files(commit):

@@ -28,12 +28,6 @@ class NoticeSummary(Struct, frozen=True):
         return bool(self.statuses) or self.is_follow_up
 
 
-def is_dated(summarise: Callable[[str, int], NoticeSummary], text: str, now: int) -> bool:
-    """Tell whether a text names its days outright, and not as "tomorrow" or "Monday to Friday"."""
-    periods = summarise(text, now).periods
-    return bool(periods) and periods == summarise(text, now - 14 * DAY).periods
-
-
 class NoticeReader(Protocol):
     """What the monitor needs to know about notices. The app layer implements it."""
 
@@ -77,6 +71,18 @@ class Known(Struct, frozen=True):
     # These two are set only for a source with a city. `summarise` takes a text and its time of publication.
     summarise: Callable[[str, int], NoticeSummary] | None = None
     is_over: Callable[[str], bool] = lambda path: False
+
+    def summary(self, text: str, published: int) -> NoticeSummary:
+        """Read a text as a notice. Without a city, it announces nothing."""
+        return self.summarise(text, published) if self.summarise else NoticeSummary()
+
+    def is_dated(self, text: str, now: int) -> bool:
+        """Tell whether a text names its days outright, and not as "tomorrow" or "Monday to Friday"."""
+        periods = self.summary(text, now).periods
+        return bool(periods) and periods == self.summary(text, now - 14 * DAY).periods
+
+    def has_content(self, path: str) -> bool:
+        return path in self.documents and self.documents[path].has_content
 
 
 class Unchanged(Struct, frozen=True):

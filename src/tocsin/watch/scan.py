@@ -1,15 +1,23 @@
-"""Scans one source, and stores each document in one transaction with the changes that it raises."""
+"""A run of the monitor, which reads the catalog and then scans each source. One failure stops nothing else.
 
+A scan stores each document in one transaction with the changes that it raises.
+"""
+
+import logging
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
-from tocsin._core.clock import DAY
+from tocsin._core.clock import DAY, HOUR, MINUTE, Clock
 from tocsin._core.sqlite import Connection, Database
+from tocsin.errors import TocsinError
 from tocsin.watch import changes
 from tocsin.watch.catalog.matcher import Matcher
-from tocsin.watch.catalog.records import Match
+from tocsin.watch.catalog.records import Match, Program
 from tocsin.watch.document import Content, Document, parse_content
 from tocsin.watch.fetcher import Fetcher
 from tocsin.watch.listing import (
@@ -28,10 +36,79 @@ from tocsin.watch.listing import (
     StoredText,
     Unchanged,
 )
-from tocsin.watch.store import documents, log, matches, sources
+from tocsin.watch.store import documents, log, sources
 from tocsin.watch.store.documents import Body
+from tocsin.watch.store.log import Run
 
+logger = logging.getLogger(__name__)
+
+DAILY_AT = 22 * HOUR  # UTC
+_MATCHES_AT_ONCE = 500
 _DOCUMENTS_AT_ONCE = 200
+
+_Listed = dict[str, Entry | None]  # by path; None for a fetched entry, so that its body is freed
+CatalogUse = Literal["fresh", "stored", "none"]  # fetch it again, use it as last read, or do without
+
+
+def is_due(last: int, now: int, interval_minutes: int = 0) -> bool:
+    """Tell whether the interval has passed or, without one, whether a daily run has come or was missed."""
+    if interval_minutes:
+        return now >= last + interval_minutes * MINUTE
+    return (last - DAILY_AT) // DAY < (now - DAILY_AT) // DAY
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Carries out runs on one database. The caller holds the lock on runs."""
+
+    database: Database
+    fetcher: Fetcher
+    directory: Path  # the data directory, which may have the user's matching files
+    clock: Clock
+    open_notices: Callable[[], NoticeReader]
+
+    def run(self, run: Run, chosen: Sequence[sources.StoredSource], catalog: CatalogUse) -> None:
+        """Scan the chosen sources, and add the counts and errors to `run`."""
+        with self.database.reading() as db:
+            before = log.last_id(db)
+        try:
+            matcher = self._matcher(catalog)
+        except Exception as error:
+            matcher = None
+            run.errors.append(f"the catalog: {_message(error, 'the catalog')}")
+        for watched in chosen:
+            Scan(self, watched, matcher).run(run)
+        if matcher:
+            self._match_outdated(matcher)
+        with self.database.reading() as db:
+            run.events_created = log.last_id(db) - before
+
+    def _matcher(self, use: CatalogUse) -> Matcher | None:
+        with self.database.reading() as db:
+            catalog = sources.catalog(db)
+        if not catalog or use == "none":
+            return None
+        if use == "stored":
+            programs = msgspec.json.decode(catalog.programs or b"[]", type=list[Program])
+        else:
+            with self.database.writing() as db:
+                sources.save_catalog_attempt(db, self.clock())
+            programs = self.fetcher.catalog(catalog.location)
+            with self.database.writing() as db:
+                sources.save_catalog(db, programs, self.clock())
+        return Matcher(programs, self.directory) if programs else None
+
+    def _match_outdated(self, matcher: Matcher) -> None:
+        """Match the documents that were last matched to another catalog, under other settings, or never."""
+        with self.database.reading() as db:
+            due = documents.with_outdated_match(db, matcher.fingerprint)
+        for start in range(0, len(due), _MATCHES_AT_ONCE):
+            matched = [(each, each.match(matcher)) for each in due[start : start + _MATCHES_AT_ONCE]]
+            now = self.clock()
+            with self.database.writing() as db:
+                for document, match in matched:
+                    if change := documents.save_match(db, document.id, match, matcher.fingerprint, now):
+                        log.add(db, change, document.source_key, document.id, now)
 
 
 class _Update(NamedTuple):
@@ -47,66 +124,41 @@ class _Update(NamedTuple):
 
 
 class Scan:
-    """One source's part of a run. Afterwards `seen`, `fault` and `warning` tell how it went."""
+    """One source's part of a run, or the operator's answer to its holds."""
 
-    def __init__(
-        self,
-        database: Database,
-        fetcher: Fetcher,
-        matcher: Matcher | None,
-        open_notices: Callable[[], NoticeReader],
-        watched: sources.StoredSource,
-        now: int,
-    ) -> None:
-        self.seen = 0  # accepted documents
-        self.fault = ""  # an error that fails the run
-        self.warning: str | None = None  # an error that only the source shows
-        self._open_notices = open_notices
-        self._failures: list[Failed] = []
-        self._needs_recheck = False
-        self._faults: list[str] = []  # of the source as a whole
-        self._database, self._fetcher, self._now = database, fetcher, now
+    def __init__(self, runner: Runner, watched: sources.StoredSource, matcher: Matcher | None = None) -> None:
+        self._runner, self._database, self._now = runner, runner.database, runner.clock()
         self._id, self._source = watched.id, watched.source
         self._matcher = None if self._source.city else matcher
+        self._seen = 0  # accepted documents
+        self._failures: list[Failed] = []
         self._commit: str | None = None
         self._updates: list[_Update] = []
         self._is_whole = True  # nothing is left for a later run, so the listing's version may be stored
-        self._has_new_notice = False
+        self._needs_recheck = False
+        self._has_new_notice = False  # a sign that the list works, even if its only other two have gone
 
-    def run(self) -> None:
-        """Read the source, and store what has changed. Raise a TocsinError if it cannot be read at all."""
-        with self._database.writing() as db:
-            version, signature = sources.begin_scan(db, self._id, self._source)
-            stored, summarise = documents.known(db, self._id), self._summarise if self._source.city else None
-            known = Known(stored, version, signature, self._stored_text, summarise, self._is_over)
-            for document in documents.with_other_license(db, self._id, self._source.license_label):
-                outcome = changes.on_new_license(document, self._source.license_label)
-                self._store(db, _Update(*outcome, keeps_hold=True))
-        listing = self._fetcher.listing(self._source, known)
-        self._commit = listing.commit or None
+    def run(self, run: Run) -> None:
+        """Read the source and store what has changed. Add the counts and any fault to `run`."""
+        name, warning = self._source.name, None
         try:
-            self._apply(listing, known)
-        finally:
-            self._flush()
-        with self._database.writing() as db:
-            sources.update(
-                db,
-                self._id,
-                listing_version=listing.version if self._is_whole else "",
-                listing_look=listing.list_signature or signature,
-                needs_second_look=self._needs_recheck,
-            )
-        faults = listing.fault, *self._faults, self._held_message() or self.fault
-        self.fault = "; ".join(filter(None, faults))
+            fault, warning = self._read(), _failure_message(self._failures)
+            run.sources_scanned += 1
+        except Exception as error:
+            fault = _message(error, name)
+        run.documents_seen += self._seen
+        if fault:
+            run.errors.append(f"{name}: {fault}")
+        elif warning:
+            logger.warning("%s: %s", name, warning)
+        self._update_source(scanned_at=self._runner.clock(), error=fault or warning)
 
     def confirm(self, held: Sequence[documents.Hold]) -> None:
         """Store what was held: each removal, and each text that took another's place."""
         for _, path, _, replacement, _ in held:
             content = parse_content(replacement, self._source) if replacement else None
             if isinstance(content, Content):
-                self._apply_content(
-                    content, self._document(content.entry.origin) if content.entry.origin else None
-                )
+                self._apply_content(content, content.entry.origin)
             else:
                 self._queue(_Update(*changes.on_removal(self._document(path), self._now)))
         self._flush()
@@ -115,16 +167,37 @@ class Scan:
     def refresh_error(self) -> None:
         """Bring the source's error up to date after the operator has confirmed or dismissed a hold."""
         with self._database.reading() as db:
-            unreadable = [
-                Failed(path, seen.error) for path, seen in documents.known(db, self._id).items() if seen.error
-            ]
-        error = self._held_message() or (_failure_message(unreadable) if unreadable else None)
-        with self._database.writing() as db:
-            sources.update(db, self._id, error=error)
+            stored = documents.known(db, self._id)
+        unreadable = [Failed(path, seen.error) for path, seen in stored.items() if seen.error]
+        self._update_source(error=self._held_message() or _failure_message(unreadable))
 
-    def _apply(self, listing: Listing, known: Known) -> None:
+    def _read(self) -> str:
+        """Store the listing and return its faults. Raise a TocsinError if it cannot be read at all."""
+        with self._database.writing() as db:
+            version, signature = sources.begin_scan(db, self._id, self._source)
+            stored, summarise = documents.known(db, self._id), self._summarise if self._source.city else None
+            known = Known(stored, version, signature, self._stored_text, summarise, self._is_over)
+            for document in documents.with_other_license(db, self._id, self._source.license_label):
+                outcome = changes.on_new_license(document, self._source.license_label)
+                self._store(db, _Update(*outcome, keeps_hold=True))
+        listing = self._runner.fetcher.listing(self._source, known)
+        self._commit = listing.commit or None
+        try:
+            listed = self._apply(listing, known)
+        finally:
+            self._flush()
+        is_empty = self._source.type == "git" and listing.is_complete and not listed
+        self._update_source(
+            listing_version=listing.version if self._is_whole and not is_empty else "",
+            listing_look=listing.list_signature or signature,
+            needs_second_look=self._needs_recheck,
+        )
+        fault = "it has no markdown files; check its roots and branch" if is_empty else listing.fault
+        return "; ".join(filter(None, [fault, self._held_message() or self._serious_failure(listed, known)]))
+
+    def _apply(self, listing: Listing, known: Known) -> _Listed:
         """Store each entry as it comes, and then the moves and removals that the whole listing shows."""
-        listed: dict[str, Entry | None] = {}  # None for a fetched entry, so that its body is freed
+        listed: _Listed = {}
         arrived: list[Content] = []
         moved: set[str] = set()
         for entry in listing.entries:
@@ -143,33 +216,30 @@ class Scan:
                 outcome = changes.on_move(old, self._key(read.path), read, self._now)
                 self._queue(_Update(*outcome, has_moved=read.origin != read.path))
                 moved.add(read.origin)
-                self.seen += old.is_announced
+                self._seen += old.is_announced
             elif isinstance(read, Content):
                 if origin := read.entry.origin:
-                    self._apply_content(read, self._document(origin))
+                    self._apply_content(read, origin)
                     moved.add(origin)
                 # Whether a new document moved here is known only when the listing has ended.
                 elif listing.is_complete and known.documents and entry.path not in known.documents:
                     arrived.append(read)
                 else:
-                    self._note_if_new_notice(read, known)
+                    is_new = bool(known.documents) and entry.path not in known.documents
+                    if is_new and not self._has_new_notice:
+                        self._has_new_notice = bool(known.summary(read.text, self._now).places)
                     self._apply_content(read)
         if not listed and listing.version and listing.version == known.version and not listing.is_complete:
-            self._apply_unchanged()
+            with self._database.writing() as db:
+                self._seen = documents.count_accepted(db, self._id)
+                if self._source.type == "git":  # a list's version says nothing of the pages it links to
+                    documents.touch_all(db, self._id, self._now)
         else:
             self._apply_removals(listed, arrived, moved, known, listing.is_complete)
-            if self._source.type == "git" and not listed:
-                self._is_whole = False
-                self._faults.append("it has no markdown files; check its roots and branch")
-        self._report_failures(listed, known)
+        return listed
 
     def _apply_removals(
-        self,
-        listed: dict[str, Entry | None],
-        arrived: Sequence[Content],
-        moved: set[str],
-        known: Known,
-        is_complete: bool,
+        self, listed: _Listed, arrived: Sequence[Content], moved: set[str], known: Known, is_complete: bool
     ) -> None:
         """Store the moves and the removals, or hold the removals if they are too many."""
         unchanged, deferred, taken_down, missing, held = (
@@ -181,8 +251,8 @@ class Scan:
         gone = {path: self._document(path) for path in sorted(absent | ((taken_down | missing) & stored))}
         origins = self._origins([each for each in gone.values() if each.is_announced], arrived)
         for content in arrived:
-            origin = origins.get(content.entry.path)
-            self._apply_content(content, None if origin is None else gone.pop(origin))
+            self._apply_content(content, origin := origins.get(content.entry.path, ""))
+            gone.pop(origin, None)
         # A page may return under an unchanged list.
         self._is_whole &= not (deferred or taken_down or missing or held)
 
@@ -204,7 +274,7 @@ class Scan:
                 self._hold(entry)
         self._flush()
         with self._database.writing() as db:
-            self.seen += documents.touch(db, map(self._key, unchanged), self._now)
+            self._seen += documents.touch(db, map(self._key, unchanged), self._now)
 
     def _must_hold(
         self, gone: dict[str, Document], held: set[str], checked: set[str], known: Known, *, is_emptied: bool
@@ -218,27 +288,14 @@ class Scan:
         if not current:
             return False
         seen = known.documents
-        waiting = {path for path in checked if seen[path].is_held and not seen[path].is_dismissed}
+        active = {path for path in checked if not seen[path].is_dismissed}
+        waiting = {path for path in active if seen[path].is_held}
         if is_emptied or (waiting & current and waiting <= vanished | held):
             return True
-        others = {
-            path for path in checked - vanished if seen[path].has_content and not seen[path].is_dismissed
-        }
+        others = {path for path in active - vanished if seen[path].has_content}
         if self._source.type == "json":  # such a list drops its items as they end
             vanished = current
         return changes.is_mass_removal(len(vanished | held), len(vanished | others) + self._has_new_notice)
-
-    def _note_if_new_notice(self, content: Content, known: Known) -> None:
-        """Count a new notice as a sign that the list works, even if its only other two have gone."""
-        is_new = bool(known.documents) and content.entry.path not in known.documents
-        if is_new and known.summarise and not self._has_new_notice:
-            self._has_new_notice = bool(known.summarise(content.text, self._now).places)
-
-    def _apply_unchanged(self) -> None:
-        with self._database.writing() as db:
-            self.seen = documents.count_accepted(db, self._id)
-            if self._source.type == "git":  # a list's version says nothing of the pages it links to
-                documents.touch_all(db, self._id, self._now)
 
     def _hold(self, held: Held) -> None:
         self._is_whole = False
@@ -255,31 +312,30 @@ class Scan:
             return ""
         return changes.held_message(self._source.name, len(waiting), waiting[0].path, waiting[0].reason)
 
-    def _report_failures(self, listed: dict[str, Entry | None], known: Known) -> None:
-        """Report the unreadable documents: as a fault if one was readable before or none can be read."""
-        if not self._failures:
-            return
-        self.warning = _failure_message(self._failures)
+    def _serious_failure(self, listed: _Listed, known: Known) -> str | None:
+        """Report unreadable pages as a fault if one was readable before, or none can be read."""
         tried = sum(not isinstance(entry, Deferred) for entry in listed.values())
-        seen = (known.documents.get(each.path) for each in self._failures)
-        is_serious = len(self._failures) == tried or any(each and each.has_content for each in seen)
-        if is_serious and self._source.type != "git":
-            self.fault = self.warning
+        is_serious = len(self._failures) == tried or any(known.has_content(f.path) for f in self._failures)
+        return _failure_message(self._failures) if is_serious and self._source.type != "git" else None
+
+    def _update_source(self, **columns: object) -> None:
+        with self._database.writing() as db:
+            sources.update(db, self._id, **columns)
+
+    def _summarise(self, text: str, published: int) -> NoticeSummary:
+        return self._runner.open_notices().summarise(self._source.city, text, published)
 
     def _stored_text(self, path: str) -> StoredText | None:
         document = self._document(path)
         with self._database.reading() as db:
-            _, body = documents.get_revision(db, document.id or 0, document.content_hash)
+            _, body = documents.get_revision(db, document.id, document.content_hash)
         if body:
             return StoredText(*body)
         return StoredText(document.text_preview, is_whole=False) if document.text_preview else None
 
-    def _summarise(self, text: str, published: int) -> NoticeSummary:
-        return self._open_notices().summarise(self._source.city, text, published)
-
     def _is_over(self, path: str) -> bool:
-        source = self._source
-        return bool(source.city) and self._open_notices().is_over(source, self._document(path).id or 0)
+        source, open_notices = self._source, self._runner.open_notices
+        return bool(source.city) and open_notices().is_over(source, self._document(path).id)
 
     def _origins(self, left: Sequence[Document], arrived: Sequence[Content]) -> dict[str, str]:
         """Return the old path of each new document that is one of those which left."""
@@ -292,17 +348,14 @@ class Scan:
         moved = set(origins.values())
         left = [each for each in left if each.source_path not in moved]
         with self._database.reading() as db:
-            stored = [documents.get_revision(db, each.id or 0, each.content_hash) for each in left]
-        bodies = zip(left, self._fetcher.bodies(self._source, stored), strict=True)
-        return origins | changes.edited_moves(
-            {each.source_path: body.text for each, body in bodies if body}, texts
-        )
+            stored = [documents.get_revision(db, each.id, each.content_hash) for each in left]
+        bodies = zip(left, self._runner.fetcher.bodies(self._source, stored), strict=True)
+        old_texts = {each.source_path: body.text for each, body in bodies if body}
+        return origins | changes.edited_moves(old_texts, texts)
 
-    def _apply_content(self, content: Content, origin: Document | None = None) -> None:
+    def _apply_content(self, content: Content, origin: str = "") -> None:
         path, today = content.entry.path, []
-        old = (
-            replace(origin, source_key=self._key(path), source_path=path) if origin else self._document(path)
-        )
+        old = replace(self._document(origin or path), source_key=self._key(path), source_path=path)
         if old.id and self._source.type != "git":
             with self._database.reading() as db:
                 today = log.recent_edits(db, old.id, self._now - DAY)
@@ -310,8 +363,8 @@ class Scan:
         new, change = changes.on_read(old, content, today, self._now)
         needs_match = new.is_announced and (change or (new.title != old.title and not origin))
         match = new.match(self._matcher) if needs_match and self._matcher else None
-        self.seen += content.is_accepted
-        self._queue(_Update(new, change, content if content.is_accepted else None, match, origin is not None))
+        self._seen += content.is_accepted
+        self._queue(_Update(new, change, content if content.is_accepted else None, match, bool(origin)))
 
     def _apply_failure(self, entry: Failed) -> None:
         self._is_whole &= bool(entry.version)
@@ -341,10 +394,11 @@ class Scan:
 
     def _flush(self) -> None:
         updates, self._updates = self._updates, []
+        if not updates:
+            return
         with self._database.writing() as db:
             # If the scan ended early, the last listing's version would describe what is no longer stored.
-            if updates:
-                sources.update(db, self._id, listing_version="")
+            sources.update(db, self._id, listing_version="")
             for update in updates:
                 self._store(db, update)
 
@@ -361,13 +415,23 @@ class Scan:
             body = Body(content.text, content.entry.extra) if self._source.keeps_revisions else None
             documents.put_revision(db, id, content.hash, document.blob_sha if self._commit else None, body)
         if match and self._matcher:
-            rematch = matches.save(db, id, match, self._matcher.fingerprint, self._now)
+            rematch = documents.save_match(db, id, match, self._matcher.fingerprint, self._now)
         elif content and change:
-            matches.outdate(db, id)
+            documents.outdate_match(db, id)
         for each in filter(None, (change, rematch)):
             log.add(db, each, document.source_key, id, self._now)
 
 
-def _failure_message(failures: Sequence[Failed]) -> str:
+def _failure_message(failures: Sequence[Failed]) -> str | None:
+    if not failures:
+        return None
     others = f" and {len(failures) - 1:,} more" * (len(failures) > 1)
     return f"{failures[0].path!r}{others} could not be read: {failures[0].error}"
+
+
+def _message(error: Exception, part: str) -> str:
+    """Return an error as the operator may see it. An unexpected one is logged with its traceback."""
+    if isinstance(error, TocsinError):
+        return str(error)
+    logger.exception("%s could not be read", part)
+    return f"unexpected {type(error).__name__}"

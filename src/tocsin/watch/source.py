@@ -1,7 +1,7 @@
 """The definition of a watched source, and the checks that it must pass."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -105,14 +105,14 @@ def web_options(source: Source) -> WebOptions:
         raise InputError(f"not a valid option: {error}; docs/reference/websites.md lists them") from None
 
 
-def ignored_lines(source: Source) -> list[re.Pattern[str]]:
-    """Compile the patterns of the lines that a web source leaves out."""
+def ignored_lines(source: Source) -> Callable[[str], bool]:
+    """Return a test for the lines that a web source leaves out, or raise InputError."""
     try:
-        return [re.compile(pattern, re.IGNORECASE) for pattern in source.ignore_lines if pattern]
+        patterns = [re.compile(pattern, re.IGNORECASE) for pattern in source.ignore_lines if pattern]
     except re.error as error:
-        raise InputError(
-            f"{error.pattern!r} is not a regular expression; put a backslash before any of ()[]*+?"
-        ) from None
+        cure = "put a backslash before any of ()[]*+?"
+        raise InputError(f"{error.pattern!r} is not a regular expression; {cure}") from None
+    return lambda line: any(pattern.search(line) for pattern in patterns)
 
 
 def check_web_options(source: Source) -> None:

@@ -93,28 +93,18 @@ class Cache:
         self._path = data / FILE
 
     def get(self, service: str, key: str, now: float) -> bytes | None:
-        with self._open() as db:
+        with self.open() as db:
             db.execute("DELETE FROM answers WHERE expires <= ?", (now,))
             sql = "SELECT answer FROM answers WHERE service = ? AND question = ?"
             row = db.execute(sql, (service, key)).fetchone()
         return row[0] if row else None
 
     def put(self, service: str, key: str, answer: bytes, expires: float) -> None:
-        with self._open() as db:
+        with self.open() as db:
             db.execute("REPLACE INTO answers VALUES (?, ?, ?, ?)", (service, key, answer, expires))
 
-    def book_request(self, service: str, now: float, interval: float) -> float:
-        """Book and return the first moment that is `interval` after all the requests booked so far."""
-        with self._open() as db:
-            db.execute("BEGIN IMMEDIATE")
-            sql = "SELECT latest FROM turns WHERE service = ? AND latest < ?"
-            row = db.execute(sql, (service, now + _LONGEST_QUEUE)).fetchone()
-            moment: float = max(now, row[0] + interval) if row else now
-            db.execute("REPLACE INTO turns VALUES (?, ?)", (service, moment))
-        return moment
-
     @contextmanager
-    def _open(self) -> Iterator[sqlite.Connection]:
+    def open(self) -> Iterator[sqlite.Connection]:
         with sqlite.transaction(self._path) as db:
             db.executescript(_SCHEMA)  # each time, so that the file may be deleted at any moment
             yield db
@@ -129,4 +119,10 @@ class _SharedPacer(Pacer):
 
     def reserve(self, key: str, interval: float, longest: float = math.inf) -> float:
         now = self.clock()
-        return self._cache.book_request(key, now, interval) - now
+        with self._cache.open() as db:
+            db.execute("BEGIN IMMEDIATE")
+            sql = "SELECT latest FROM turns WHERE service = ? AND latest < ?"
+            row = db.execute(sql, (key, now + _LONGEST_QUEUE)).fetchone()
+            moment: float = max(now, row[0] + interval) if row else now
+            db.execute("REPLACE INTO turns VALUES (?, ?)", (key, moment))
+        return moment - now

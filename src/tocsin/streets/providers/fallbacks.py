@@ -56,7 +56,7 @@ class Fallbacks:
         for city, table in tables.items():
             try:
                 self.enabled[city.lower()] = _enabled_in(table)
-            except ValueError as error:
+            except (ValueError, msgspec.ValidationError) as error:
                 raise ConfigError(
                     f"{data / CONFIG_FILE}: in [geocoders.{city}], {error}; "
                     "correct it (docs/reference/geocoders.md lists the options)"
@@ -115,10 +115,7 @@ def _enabled_in(table: Mapping[str, Any]) -> dict[str, Options]:
         own = {key: table[key] for key in geocoder.options.__struct_fields__ if key in table}
         unclaimed -= own.keys()
         if own or name in use:  # a plugin's required keys are asked only of the cities that use it
-            try:
-                options[name] = msgspec.convert(own, geocoder.options)
-            except msgspec.ValidationError as error:
-                raise ValueError(str(error)) from None
+            options[name] = msgspec.convert(own, geocoder.options)
     if unclaimed:
         raise ValueError(f"no geocoder has the option `{min(unclaimed)}`")
     return {name: each for name, each in options.items() if name in use}
@@ -168,8 +165,7 @@ def _between_house_numbers(lookup: "Lookup", section: Section) -> Result | None:
     if not houses:
         return None
     result = lookup.city.resolve([Section(section.street, *ends)])[0]
-    labels = {
-        key: end.label for key, end in (("from", section.start), ("to", section.end)) if end and end.number
-    }
+    named = {"from": section.start, "to": section.end}
+    labels = {key: end.label for key, end in named.items() if end and end.number}
     worst = min(result, *houses, key=lambda each: each.quality)
     return replace(result, quality=worst.quality, reason=worst.reason, properties=result.properties | labels)

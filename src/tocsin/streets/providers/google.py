@@ -59,22 +59,20 @@ def locate(lookup: Lookup, place: Place) -> Result | None:
     if any(match.geometry.location_type not in _QUALITIES for match in matches):
         centres = {_rounded(centre) for centre in _search(lookup, locality)}
         matches = [match for match in matches if _rounded(match) not in centres]
-    pins = [
-        Pin(each.geometry.location.lng, each.geometry.location.lat, "", _quality(each)) for each in matches
-    ]
-    result = lookup.pin_result(pins, lambda _: {"feature_type": "pin", "address": place.label})
+    result = lookup.pin_result(
+        [*map(_pin, matches)], lambda _: {"feature_type": "pin", "address": place.label}
+    )
     # A partial match may be another street altogether.
     return replace(result, uncertain=True) if result.quality == 1 else result
 
 
 def _is_precise(match: _Match, place: Place) -> bool:
-    if isinstance(place, Crossing):
-        return "intersection" in match.types
-    return _COARSE.isdisjoint(match.types)
+    return "intersection" in match.types if isinstance(place, Crossing) else _COARSE.isdisjoint(match.types)
 
 
-def _quality(match: _Match) -> int:
-    return 1 if match.partial_match else _QUALITIES.get(match.geometry.location_type, 1)
+def _pin(match: _Match) -> Pin:
+    quality = 1 if match.partial_match else _QUALITIES.get(match.geometry.location_type, 1)
+    return Pin(match.geometry.location.lng, match.geometry.location.lat, quality=quality)
 
 
 def _rounded(match: _Match) -> tuple[float, float]:

@@ -15,6 +15,7 @@ URL = "https://nominatim.openstreetmap.org/search"
 # The public server allows four requests a minute to a program that runs regularly or for over a day
 # (https://operations.osmfoundation.org/policies/nominatim/). The rest is a margin for the network.
 PUBLIC_INTERVAL = 15.1
+_FIXED_QUERY = {"format": "json", "limit": "5", "addressdetails": "1", "bounded": "1"}
 
 
 class NominatimOptions(Options, frozen=True):
@@ -32,14 +33,7 @@ def locate(lookup: Lookup, place: Place) -> Result | None:
         return None
     url = lookup.options.nominatim_url
     box = ",".join(f"{edge:.5f}" for edge in lookup.city.bounds)
-    query = {
-        "q": words,
-        "format": "json",
-        "limit": "5",
-        "addressdetails": "1",
-        "bounded": "1",
-        "viewbox": box,
-    }
+    query = {"q": words, **_FIXED_QUERY, "viewbox": box}
 
     def fetch(http: Http) -> list[_Match]:
         return decode_json(http.get(url, params=query, timeout=TIMEOUT), list[_Match])

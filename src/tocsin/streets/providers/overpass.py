@@ -71,14 +71,10 @@ def _pattern(name: str, language: StreetWords) -> str:
     """
     own = Names(language, ()).parse(language.keys(name)).words
     tokens = [token for token in language.tokens(name) if token.key in own]
-    words = [
-        word for token in tokens if token.kind == "word" for word in re.findall(r"[^\W\d_]+", token.text)
-    ]
+    words = re.findall(r"[^\W\d_]+", " ".join(token.text for token in tokens if token.kind == "word"))
     if word := next((word for word in reversed(words) if len(word) > 2), "")[:_LONGEST_WORD]:
-        # The server folds case only in ASCII.
-        return "|".join(
-            sorted({word.capitalize(), word.lower(), word.capitalize() if word.isupper() else word})
-        )
+        spellings = {word.capitalize(), word.lower(), word.capitalize() if word.isupper() else word}
+        return "|".join(sorted(spellings))  # the server folds case only in ASCII
     if number := next((token.key for token in tokens if re.fullmatch("[0-9]{1,4}", token.key)), ""):
         return f"(^|[^0-9]){number}([^0-9]|$)"
     return f"(^| ){words[-1].capitalize()}( |$)" if words else ""
@@ -92,10 +88,8 @@ def _search(lookup: Lookup, pattern: str) -> list[_Feature]:
     servers = lookup.options.overpass_urls or overpass.SERVERS
 
     def fetch(http: Http) -> list[_Feature]:
-        query = f"({selectors});out geom;"
-        found = overpass.run_query(
-            http, servers, query, TIMEOUT, TIMEOUT + 5, lookup.client.pacer.sleep, WAITS
-        )
+        query, sleep = f"({selectors});out geom;", lookup.client.pacer.sleep
+        found = overpass.run_query(http, servers, query, TIMEOUT, TIMEOUT + 5, sleep, WAITS)
         return [_Feature(dict(tags), shape.wkb) for tags, shape in overpass.features(found)]
 
     return lookup.cached(f"{servers[0]} {box} {keys[1]} {pattern}", fetch, _Feature)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from tocsin import documents
 from tocsin._core.http import OVERALL_TIMEOUT, Http
@@ -41,7 +42,6 @@ HEADERS = {
     "description": ["description"],
 }
 
-
 T = TypeVar("T")
 
 
@@ -71,7 +71,7 @@ def load(location: str) -> list[Program]:
     """Return the entries in a file, at a web address or, given "opensist", in that backend."""
     if location != OPENSIST and not location.lower().startswith(("http://", "https://")):
         try:
-            return _checked(_read(documents.read(Path(location).expanduser(), limit=MAX_SIZE)))
+            return _read(documents.read(Path(location).expanduser(), limit=MAX_SIZE))
         except InputError as error:
             raise InputError(f"{location}: {error}") from None
 
@@ -79,11 +79,11 @@ def load(location: str) -> list[Program]:
     with Http() as http:
         if location == OPENSIST:
             return _checked(_fetch_opensist(http))
-        return _checked(_read(Document("catalog", http.get(location, limit=MAX_SIZE))))
+        return _read(Document("catalog", http.get(location, limit=MAX_SIZE)))
 
 
 def _read(document: Document) -> list[Program]:
-    return [program for member in documents.unpack(document, MAX_SIZE) for program in _read_file(member)]
+    return _checked([each for member in documents.unpack(document, MAX_SIZE) for each in _read_file(member)])
 
 
 def _checked(programs: list[Program]) -> list[Program]:
@@ -104,9 +104,8 @@ def _read_file(document: Document) -> list[Program]:
     with suppress(msgspec.DecodeError, RecursionError):
         return _opensist_programs(msgspec.json.decode(document.text, type=_OpensistListing))
     with suppress(msgspec.DecodeError):
-        return [
-            _program({"name": name}) for name in msgspec.json.decode(document.text, type=list[str]) if name
-        ]
+        names = msgspec.json.decode(document.text, type=list[str])
+        return [_program({"name": name}) for name in names if name]
     tables = detection.find_tables(document, lambda table: len(found := _columns(table)) * ("name" in found))
     if not tables:
         raise InputError("no column is called name, title, program or product; name the entries' column so")
@@ -123,10 +122,7 @@ def _with_distinct_ids(programs: list[Program]) -> list[Program]:
             raise InputError(f"{other.name} and {program.name} have the same id, {program.id}; change one")
         if other.degree != program.degree:
             clashes.add(program.id)
-    return [
-        msgspec.structs.replace(each, id=f"{each.id} ({each.degree})") if each.id in clashes else each
-        for each in programs
-    ]
+    return [replace(one, id=f"{one.id} ({one.degree})") if one.id in clashes else one for one in programs]
 
 
 def _columns(table: Table) -> dict[str, int]:
@@ -185,7 +181,7 @@ def _fetch_opensist(http: Http) -> list[Program]:
     for start in range(0, len(ids), _DESCRIPTIONS_AT_ONCE):
         body = {"ProgramIDs": ids[start : start + _DESCRIPTIONS_AT_ONCE]}
         texts |= _post(http, "api/query/program_description_batch", body, _OpensistDescriptions).data
-    return [msgspec.structs.replace(each, description_hash=_hash_of(texts.get(each.id))) for each in programs]
+    return [replace(each, description_hash=_hash_of(texts.get(each.id))) for each in programs]
 
 
 def _opensist_programs(listing: _OpensistListing) -> list[Program]:
@@ -215,9 +211,8 @@ def _post(http: Http, path: str, body: object, shape: type[T]) -> T:
         raise ConfigError("OPENSIST_COOKIE holds a line break or a foreign character; copy it again")
     url, headers = f"{root.rstrip('/')}/{path}", {"Cookie": cookie} if cookie else {}
     try:
-        return msgspec.json.decode(
-            http.post_json(url, body, headers=headers, timeout=OVERALL_TIMEOUT), type=shape
-        )
+        reply = http.post_json(url, body, headers=headers, timeout=OVERALL_TIMEOUT)
+        return msgspec.json.decode(reply, type=shape)
     except StatusError as error:
         cure = "set OPENSIST_COOKIE to a fresh login" if error.status in (401, 403) else "try again later"
         raise FeedError(f"{error}; {cure}") from None

@@ -17,9 +17,19 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
-from tocsin.watch.catalog.index import Index, Key, Name, degrees_in
-from tocsin.watch.catalog.lexicon import CODE_LENGTH, Degree, Lexicon, Term, load_vocabulary
+from tocsin.watch.catalog.lexicon import (
+    CODE_LENGTH,
+    Degree,
+    Index,
+    Key,
+    Lexicon,
+    Name,
+    Term,
+    degrees_in,
+    load_vocabulary,
+)
 from tocsin.watch.catalog.records import Alternative, Match, Program, Status
 
 CERTAIN = 0.99
@@ -57,10 +67,6 @@ class Thresholds(msgspec.Struct, frozen=True):
     high: float
     low: float
 
-    @classmethod
-    def from_environment(cls) -> "Thresholds":
-        return cls(_threshold("HIGH_CONFIDENCE", 0.72), _threshold("LOW_CONFIDENCE", 0.45))
-
 
 class Matcher:
     """Matches documents to one catalog. While its `fingerprint` stays the same, so does every match."""
@@ -68,25 +74,21 @@ class Matcher:
     def __init__(self, programs: Iterable[Program], data_directory: Path | None = None) -> None:
         entries = sorted(programs, key=lambda program: program.id)
         words = load_vocabulary(entries, data_directory)
-        self._thresholds = Thresholds.from_environment()
+        self._thresholds = Thresholds(_threshold("HIGH_CONFIDENCE", 0.72), _threshold("LOW_CONFIDENCE", 0.45))
         self._words, self._entries = words, entries
         names = [(e.id, e.name, e.owner, e.owner_name, e.degree, e.aliases) for e in entries]
         inputs = (version("tocsin"), names, words, self._thresholds)
         self.fingerprint = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
 
-    # Built at the first match, since a run in which nothing changed needs neither.
-    @cached_property
-    def _lexicon(self) -> Lexicon:
-        return Lexicon(self._words, self._entries)
-
+    # Built at the first match, since a run in which nothing changed does not need it.
     @cached_property
     def _index(self) -> Index:
-        return Index(self._entries, self._lexicon)
+        return Index(self._entries, Lexicon(self._words, self._entries))
 
     def match(self, path: str, title: str, text: str) -> Match:
         """Return the entry that a document describes. Only the beginning of `text` is read."""
-        document = _DocumentTerms(self._lexicon, path, title, text)
-        return _decide(_Scorer(self._lexicon, self._index, document).candidates(), self._thresholds)
+        document = _DocumentTerms(self._index.lexicon, path, title, text)
+        return _decide(_Scorer(self._index.lexicon, self._index, document).candidates(), self._thresholds)
 
 
 class _DocumentTerms:
@@ -107,11 +109,8 @@ class _DocumentTerms:
 
     def distinctive(self, terms: list[Term]) -> list[Term]:
         """Return the terms that are not an owner, a degree, a number or filler."""
-        return [
-            term
-            for term in terms
-            if not (term.owners or term.degree or term.word.isdecimal() or self._lexicon.is_filler(term.word))
-        ]
+        plain = (term for term in terms if not (term.owners or term.degree or term.word.isdecimal()))
+        return [term for term in plain if not self._lexicon.is_filler(term.word)]
 
     def owners(self, heading: list[Term]) -> list[str]:
         """Return the owners that a heading names, or else the nearest other part of the title and path."""
@@ -243,19 +242,15 @@ class _Scorer:
             yield DOUBTFUL**2, "among other words, this may be chance"
         elif other := next((term for term in before + after if term.owners), None):
             yield DOUBTFUL, f"it also names {other.word}"
-        elif other := next(
-            (term for term in before[-1:] + after[:1] if self._changes_name(term, name)), None
-        ):
-            yield DOUBTFUL, f'"{other.word}" beside the name may make it another'
+        elif beside := [term.word for term in before[-1:] + after[:1] if self._changes_name(term.word, name)]:
+            yield DOUBTFUL, f'"{beside[0]}" beside the name may make it another'
 
-    def _changes_name(self, term: Term, name: Name) -> bool:
-        word = term.word
+    def _changes_name(self, word: str, name: Name) -> bool:
         if word in name.words or word in name.optional or word in self.lexicon.filler:
             return False
         is_code = word.isascii() and len(word) <= (CODE_LENGTH if name.degrees else 2)
-        return (
-            is_code or word.isdecimal() or self._is_known(word) or any(self.lexicon.split_degree_prefix(word))
-        )
+        has_degree = any(self.lexicon.split_degree_prefix(word))
+        return is_code or has_degree or word.isdecimal() or self._is_known(word)
 
     def _is_known(self, word: str) -> bool:
         return word in self.index.words or word in self.lexicon.qualifiers or word in self.lexicon.subjects
@@ -317,16 +312,13 @@ def _decide(candidates: Iterable[Alternative], thresholds: Thresholds) -> Match:
     if is_tied:
         confidence = max(0, min(confidence, round(thresholds.high - 0.02, 3)))
         reasons += (f"{others[0].program_id} fits as well",)
-        others = [
-            msgspec.structs.replace(each, confidence=min(each.confidence, confidence)) for each in others
-        ]
+        others = [replace(each, confidence=min(each.confidence, confidence)) for each in others]
     if confidence >= thresholds.high and not is_tied:
         return Match(best.program_id, confidence, Status.HIGH_CONFIDENCE, reasons, tuple(others))
     if confidence >= thresholds.low:
         return Match(best.program_id, confidence, Status.NEEDS_REVIEW, reasons, tuple(others))
-    return Match(
-        None, confidence, Status.UNMATCHED, ("no entry fits well",), (best, *others)[:MAX_ALTERNATIVES]
-    )
+    nearest = (best, *others)[:MAX_ALTERNATIVES]
+    return Match(None, confidence, Status.UNMATCHED, ("no entry fits well",), nearest)
 
 
 def _threshold(name: str, default: float) -> float:

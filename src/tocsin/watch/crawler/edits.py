@@ -1,4 +1,4 @@
-"""The rules that tell a publisher's edit of a page from a wall, and from a change to the site around it.
+"""Tells whether a page has changed, and a publisher's edit from a wall or a change to the site around it.
 
 No phrase is looked for, so the rules hold in any language. For a source with a city, `summarise` also
 tells them which places and times a text names. For any other source it is None.
@@ -6,24 +6,98 @@ tells them which places and times a text names. For any other source it is None.
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from datetime import time
-from itertools import dropwhile, pairwise, takewhile
-from typing import NamedTuple
+from itertools import dropwhile, pairwise, product, takewhile
+from typing import NamedTuple, Self
 
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tocsin._core.http import Reply
 from tocsin.formats import html
 from tocsin.formats.text import drop_lines
 from tocsin.watch.changes import WORDS
-from tocsin.watch.crawler.fingerprints import strip_layout, text_digest
-from tocsin.watch.listing import NoticeSummary, is_dated
+from tocsin.watch.document import digest
+from tocsin.watch.listing import Known, NoticeSummary
 
 REWRITTEN = 0.35  # a passage that keeps a smaller share of its word pairs is another passage
 SHORT = 1000  # characters; an error page is shorter than this
 MAX_LINES = 200  # more changed lines are not weighed one by one
+MAX_SITE_LINES = 500
 
 Summarise = Callable[[str], NoticeSummary]  # reads a text as a notice of the source's city
 
 _NUMBERS = re.compile(r"\d+")
 _LONGEST_LAYOUT_LINE = 120  # characters of a line that a new layout brings or drops
+_LAYOUT = re.compile(r"(?m)^- |\||\s")
+# What differs at every request: its age, its readers, and how long it took to make.
+_COUNTERS = re.compile(
+    r"(?im)\b(?:\d{1,3}|an?) (?:sec|second|min|minute|hour|day|week|month|year)s? ago\b"
+    r"|\b(?:views|hits|прегледи|преглеждания|посещения|видяно|прочетено): ?\d[\d,]*|\b\d{1,9} views\b"
+    r"|^page (?:generated|rendered|loaded) (?:in|at|on)\b.{0,40}$"
+)
+
+
+class Fingerprint(Struct, frozen=True, omit_defaults=True):
+    """What is remembered about a fetched page. It is stored as JSON, as the document's `version`."""
+
+    etag: str = ""
+    modified: str = ""
+    words: str = ""  # a digest that markup and whitespace do not alter
+    heading: str = ""  # the same of a page's title
+    is_page: bool = False  # read from its own address, not from a feed
+    is_listed: bool = False
+    is_missing: bool = False  # in the last run
+    is_redirected: bool = False
+    labels: tuple[str, ...] = ()  # what the list says of it
+    banners: str = ""  # a digest of the lines above its heading
+    layout: str = ""
+    obstacles: int = 0  # signs of a wall that the page has even when it shows its content
+    site_lines: tuple[str, ...] = ()  # the keys of the lines that have turned out to be the site's
+    site_lines_shown: int = 0  # how many of them the page had
+    confirmed: str = ""  # the digest of a replacement that the operator has accepted
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The headers that make a request conditional."""
+        headers = {"If-None-Match": self.etag, "If-Modified-Since": self.modified}
+        return {name: value for name, value in headers.items() if value and value.isascii()}
+
+    @property
+    def version(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @classmethod
+    def parse(cls, version: str) -> Self:
+        """Return the fingerprint in a stored version, or an empty one."""
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(version, type=cls)
+        return cls()
+
+    @classmethod
+    def stored(cls, known: Known, path: str) -> Self:
+        return cls.parse(known.documents[path].version) if path in known.documents else cls()
+
+    @classmethod
+    def of_reply(cls, reply: Reply) -> Self:
+        """Return a fingerprint with a reply's validators."""
+        modified = reply.headers.get("Last-Modified", "")
+        if modified == reply.headers.get("Date"):  # the page may be saved again within this very second
+            modified = ""
+        return cls(reply.headers.get("ETag", ""), modified)
+
+    def without_site_lines(self, text: str) -> str:
+        """Return a text without the remembered site lines, unless nothing would be left."""
+        keys = set(self.site_lines)
+        return (drop_lines(text, lambda line: _line_key(line) in keys) or text) if keys else text
+
+    def with_site_lines(self, lines: Collection[str], text: str) -> Self:
+        """Remember that these lines are the site's too, and count how many of all those a text has."""
+        keys = {*self.site_lines, *map(_line_key, lines)}
+        shown = len(keys.intersection(map(_line_key, text.split("\n")))) if keys else 0
+        return replace(self, site_lines=tuple(sorted(keys)), site_lines_shown=shown)
 
 
 class Edit(NamedTuple):
@@ -45,12 +119,8 @@ class Edit(NamedTuple):
         """Pair each line that was removed with any added one that resembles it."""
         if len(self.removed) + len(self.added) > MAX_LINES:
             return []
-        return [
-            (old, new)
-            for old in self.removed
-            for new in self.added
-            if share_kept(_without_numbers(old), _without_numbers(new)) >= 0.5
-        ]
+        pairs = product(self.removed, self.added)
+        return [pair for pair in pairs if share_kept(*(_NUMBERS.sub("0", line) for line in pair)) >= 0.5]
 
 
 class PageSigns(NamedTuple):
@@ -67,6 +137,16 @@ class PageSigns(NamedTuple):
     was_titled_as_listed: bool  # the list's link still has the old title
 
 
+def strip_layout(text: str) -> str:
+    """Return the text without its whitespace, bullets and counters."""
+    return _LAYOUT.sub("", _COUNTERS.sub("", text))
+
+
+def text_digest(text: str) -> str:
+    """Return a digest of a text that its markup, whitespace and counters do not alter."""
+    return digest(strip_layout(text))[:24]
+
+
 def share_kept(old: str, new: str) -> float:
     """Return the share of the old text's word pairs that the new one has."""
     before, after = _word_pairs(old), _word_pairs(new)
@@ -75,11 +155,6 @@ def share_kept(old: str, new: str) -> float:
 
 def without_lines(text: str, lines: Collection[str]) -> str:
     return drop_lines(text, lambda line: line in lines)
-
-
-def similarity_key(text: str, title: str) -> str:
-    """Return a digest that the pages behind one wall share, whatever their titles and request numbers."""
-    return text_digest(re.sub(r"\S*[\d/]\S*", "", without_lines(text, [title])[:SHORT]))
 
 
 def is_loading_text(text: str) -> bool:
@@ -143,11 +218,6 @@ def layout_lines(edit: Edit, summarise: Summarise | None) -> set[str]:
     return {line for line in changed if summarise or len(line) <= _LONGEST_LAYOUT_LINE}
 
 
-def margin_lines(edit: Edit, margins: Collection[str]) -> set[str]:
-    """Return the lines that were reworded outside the element that holds the notice."""
-    return {line for pair in edit.modified() if pair[1] in margins for line in pair}
-
-
 def footer_lines(edit: Edit, footer: Collection[str]) -> set[str]:
     """Return the lines of a rewritten footer. One that is merely added may be the publisher's own update."""
     staying = set(edit.new.split("\n")).difference(footer, [""])
@@ -164,12 +234,7 @@ def status_line(candidates: Iterable[str], text: str, summarise: Summarise) -> s
     return ""
 
 
-def site_footer(
-    page: html.Page,
-    list_lines: Collection[str],
-    summarise: Callable[[str, int], NoticeSummary] | None,
-    now: int,
-) -> frozenset[str]:
+def site_footer(page: html.Page, list_lines: Collection[str], known: Known, now: int) -> frozenset[str]:
     """Return the lines of a footer that the markup does not name, to keep them out of the notice.
 
     It begins at the first element with a copyright sign, a line of the list page, or office hours. An element
@@ -177,9 +242,9 @@ def site_footer(
     """
 
     def has_office_hours(lines: list[str]) -> bool:
-        if not summarise or not (periods := summarise("\n".join(lines), now).periods):
+        if not (periods := known.summary("\n".join(lines), now).periods):
             return False
-        rest = summarise(without_lines(page.article.text, lines), now)
+        rest = known.summary(without_lines(page.article.text, lines), now)
         if len(periods) == 1:  # these may be the notice's hours, unless it has its own
             return any(start.time() != time.min for start, _ in rest.periods)
         return bool(rest.periods) or not rest.places
@@ -189,10 +254,8 @@ def site_footer(
         return (is_marked or has_office_hours(lines)) and not is_notice_part(lines)
 
     def is_notice_part(lines: list[str]) -> bool:
-        if not summarise:
-            return False
-        summary = summarise(text := "\n".join(lines), now)
-        return bool(summary.places) or summary.is_update or is_dated(summarise, text, now)
+        summary = known.summary(text := "\n".join(lines), now)
+        return bool(summary.places) or summary.is_update or known.is_dated(text, now)
 
     footer = dropwhile(lambda lines: not is_site_part(lines), page.footer)
     return frozenset(line for lines in footer if not is_notice_part(lines) for line in lines)
@@ -204,22 +267,18 @@ def _is_cut_short(edit: Edit, summarise: Summarise | None) -> bool:
         return False
     if not summarise(edit.old).periods or summarise(edit.new).periods:
         return False
-    endings = [
-        line.rstrip("\u2026").removesuffix("...") for line in edit.new.split("\n")[-5:] if len(line) >= 20
-    ]
-    is_cut = any(
-        line.startswith(ending) and ending[-1:] != "." for line in edit.removed for ending in endings
-    )
+    last = [line for line in edit.new.split("\n")[-5:] if len(line) >= 20]
+    endings = [line.rstrip("\u2026").removesuffix("...") for line in last]
+    is_cut = any(line.startswith(each) and each[-1:] != "." for line in edit.removed for each in endings)
     return is_cut and not summarise(edit.new).is_update
 
 
 def _holds_a_notice(edit: Edit, signs: PageSigns, summarise: Summarise) -> bool:
     """Tell whether a page that held a notice, and was largely rewritten, still holds it or another one."""
     before, after = summarise(edit.old), summarise(edit.new)
-    removed_lines = set(edit.removed)  # and the heading, which may be only a part of the page's title
-    rest = summarise(
-        drop_lines(edit.old, lambda line: line in removed_lines or (bool(line) and line in signs.old_title))
-    )
+    # The heading may be only a part of the page's title.
+    headings = (line for line in edit.old.split("\n") if line and line in signs.old_title)
+    rest = summarise(without_lines(edit.old, {*edit.removed, *headings}))
     if rest.places and (rest.periods or not before.periods):
         return True
     if signs.is_blocked:
@@ -227,9 +286,8 @@ def _holds_a_notice(edit: Edit, signs: PageSigns, summarise: Summarise) -> bool:
     added, is_titled_alike = summarise("\n".join(edit.added)), signs.old_title == signs.title
     if (after.statuses - before.statuses) & {"cancelled", "postponed"}:
         # "Access denied. Your request was cancelled." is not about the notice.
-        is_about_it = (
-            not signs.title or share_kept(signs.old_title, edit.new) >= 0.5 or summarise(signs.title).statuses
-        )
+        keeps_title = share_kept(signs.old_title, edit.new) >= 0.5
+        is_about_it = not signs.title or keeps_title or summarise(signs.title).statuses
         return bool(is_about_it or signs.is_titled_as_listed) and not signs.is_redirected
     if signs.has_similar_page or (signs.is_redirected and not before.places & after.places):
         return False
@@ -249,10 +307,8 @@ def _holds_a_notice(edit: Edit, signs: PageSigns, summarise: Summarise) -> bool:
 def _looks_replaced(edit: Edit, signs: PageSigns) -> bool:
     """Tell a wall from a rewrite by the page's form alone, for a text that no city reads."""
     old, new = without_lines(edit.old, [signs.old_title]) or edit.old, without_lines(edit.new, [signs.title])
-    added = "\n".join(edit.added)
-    if signs.has_similar_page or (
-        is_loading_text(added) and len(edit.added) <= len(edit.removed) and share_kept(old, new) < 0.8
-    ):
+    is_loading = is_loading_text("\n".join(edit.added)) and len(edit.added) <= len(edit.removed)
+    if signs.has_similar_page or (is_loading and share_kept(old, new) < 0.8):
         return True
     if share_kept(old, new) >= (0.8 if signs.is_blocked else REWRITTEN):
         return False
@@ -272,10 +328,8 @@ def _looks_replaced(edit: Edit, signs: PageSigns) -> bool:
 
 def _is_on_the_same_subject(old: str, new: str) -> bool:
     """Tell whether a third of the new text's longer words were there before."""
-    before, after = (
-        {word for word in WORDS.findall(text.casefold()) if len(word) > 3} for text in (old, new)
-    )
-    return 3 * len(before & after) >= len(after) > 0
+    longer = {word for word in WORDS.findall(new.casefold()) if len(word) > 3}
+    return 3 * len(longer.intersection(WORDS.findall(old.casefold()))) >= len(longer) > 0
 
 
 def _keeps_its_notice(whole: NoticeSummary, rest: NoticeSummary) -> bool:
@@ -297,5 +351,5 @@ def _word_pairs(text: str) -> set[tuple[str, str]]:
     return set(pairwise(words)) or {(word, "") for word in words}
 
 
-def _without_numbers(line: str) -> str:
-    return _NUMBERS.sub("0", line)
+def _line_key(line: str) -> str:
+    return text_digest(line)[:10]

@@ -7,7 +7,6 @@ from collections import Counter
 from functools import partial
 from typing import Any, NamedTuple
 
-import feedparser
 from httpx import codes
 
 from tocsin._core.confinement import ResourceLimits, run_confined
@@ -17,7 +16,6 @@ from tocsin.formats import html
 from tocsin.formats.text import tidy
 from tocsin.watch.crawler import content
 from tocsin.watch.crawler.content import Link
-from tocsin.watch.crawler.navigation import MAX_LIST_PAGES
 from tocsin.watch.crawler.session import Session
 
 MAX_FEED = 8 * 2**20
@@ -46,7 +44,7 @@ class Feed(NamedTuple):
 def open_feed(session: Session, first: Reply, *, are_pages_read: bool) -> Feed:
     """Gather the entries of a feed's first pages. Those beyond the limit are taken for its archive."""
     links, following, _ = feed = read_page(first, are_pages_read)
-    for number in range(2, MAX_LIST_PAGES + 1):
+    for number in range(2, content.MAX_LIST_PAGES + 1):
         if not following:
             break
         try:
@@ -68,9 +66,8 @@ def read_page(reply: Reply, are_pages_read: bool) -> Feed:
     _check_size(len(reply.body))
     text = _HIGH_CHARACTER.sub(_valid_character, _without_prolog(content.text_of(reply)).strip())
     job = partial(_entries, text, reply.url, are_pages_read)
-    return (
-        job() if len(text) <= _MAX_UNCONFINED else run_confined(job, CAP, "the feed", "watch a shorter one")
-    )
+    is_short = len(text) <= _MAX_UNCONFINED
+    return job() if is_short else run_confined(job, CAP, "the feed", "watch a shorter one")
 
 
 def _check_size(size: int) -> None:
@@ -89,6 +86,8 @@ def _without_prolog(text: str) -> str:
 
 
 def _entries(text: str, url: str, are_pages_read: bool) -> Feed:
+    import feedparser  # slow to import
+
     # Anything but a stream would be taken for a file's name.
     stream, headers = io.BytesIO(text.encode()), {"content-type": "application/xml; charset=utf-8"}
     feed = feedparser.parse(stream, response_headers=headers, sanitize_html=False)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +16,8 @@ from tocsin._core.http import Reply
 from tocsin.errors import FeedError, InputError
 from tocsin.formats.text import tidy
 from tocsin.watch import presets
-from tocsin.watch.crawler import content, edits, fingerprints
-from tocsin.watch.crawler.fingerprints import Fingerprint, text_digest
+from tocsin.watch.crawler import content, edits
+from tocsin.watch.crawler.edits import Fingerprint, text_digest
 from tocsin.watch.crawler.session import Session
 from tocsin.watch.document import digest
 from tocsin.watch.listing import Entry, Fetched, Gone, Held, Known, Listing, Moved, StoredText, Unchanged
@@ -43,7 +43,7 @@ def read_list(session: Session, source: Source, known: Known, now: int) -> Listi
     """Read a source's list to its end, and compare its items with the stored ones."""
     options = web_options(source)
     read_layout = presets.layout(options.layout) if options.layout else None
-    reply = session.get(_first_url(source.url), fingerprints.parse(known.version).conditions)
+    reply = session.get(_first_url(source.url), Fingerprint.parse(known.version).conditions)
     if reply.status == httpx.codes.NOT_MODIFIED:
         return Listing(version=known.version)
     if read_layout:
@@ -52,7 +52,7 @@ def read_list(session: Session, source: Source, known: Known, now: int) -> Listi
         listed = ItemList(_read_pages(session, reply, options.items))
     entries = _compare(_documents(listed.items, options, source), options, known, now)
     # The first reply's validators say nothing of any further one.
-    version = fingerprints.of_reply(reply).version if session.requests == 1 else ""
+    version = Fingerprint.of_reply(reply).version if session.requests == 1 else ""
     return Listing([*entries, *map(Gone, listed.withdrawn)], listed.is_complete, version)
 
 
@@ -111,9 +111,8 @@ def _next_url(reply: Reply, value: object, count: int) -> str:
         *(_member(link, "href") for link in links if _member(link, "rel") == "next"),
         *re.findall(r"""<([^<>]*)>[^,<]*rel=["']?next""", reply.headers.get("Link", "")),
     ]
-    return next(
-        (content.resolve_url(reply.url, each) for each in stated if each and isinstance(each, str)), ""
-    )
+    href = next((each for each in stated if each and isinstance(each, str)), "")
+    return content.resolve_url(reply.url, href)
 
 
 def _decode(reply: Reply) -> Any:
@@ -170,24 +169,22 @@ def _item(given: dict[str, Any], date_fields: list[str]) -> Item:
 
 def _documents(items: Sequence[Item], options: WebOptions, source: Source) -> list[Fetched]:
     """Make a document of each item. Items that share an id are numbered."""
-    ignored = ignored_lines(source)
-    found = {_document(item, options, ignored, source.url) for item in items}
+    is_ignored = ignored_lines(source)
+    found = {_document(item, options, is_ignored, source.url) for item in items}
     uses, numbered = Counter[str](), []
     for each in sorted(found, key=lambda each: (each.path, each.extra)):
         uses[each.path] += 1
-        numbered.append(
-            each if uses[each.path] == 1 else replace(each, path=f"{each.path}#{uses[each.path]}")
-        )
+        numbered.append(replace(each, path=f"{each.path}#{uses[each.path]}") if uses[each.path] > 1 else each)
     return numbered
 
 
-def _document(item: Item, options: WebOptions, ignored: list[re.Pattern[str]], url: str) -> Fetched:
-    """Return an item a body for people to read, and the same content as a GeoJSON feature in `extra`."""
+def _document(item: Item, options: WebOptions, is_ignored: Callable[[str], bool], url: str) -> Fetched:
+    """Give an item a body for people to read, and the same content as a GeoJSON feature in `extra`."""
     chosen = {name: _member(item.fields, path) for name, path in options.fields.items()} or dict(item.fields)
     if options.category:
         chosen["category"] = options.category
     lines = {name: f"{name}: {_as_text(value)}" for name, value in chosen.items() if value not in (None, "")}
-    fields = {name: chosen[name] for name in sorted(lines) if not any(p.search(lines[name]) for p in ignored)}
+    fields = {name: chosen[name] for name in sorted(lines) if not is_ignored(lines[name])}
     extra = _as_text({"type": "Feature", "properties": fields, "geometry": item.geometry})
     id = _first(item.fields, (options.id,) if options.id else _ID_KEYS)
     if id is None and options.id:
@@ -211,7 +208,7 @@ def _compare(found: list[Fetched], options: WebOptions, known: Known, now: int) 
     left.pop("", None)
     entries = list[Entry]()
     for item in found:
-        old, new = fingerprints.stored(known, item.path), StoredText(str(item.body), item.extra)
+        old, new = Fingerprint.stored(known, item.path), StoredText(str(item.body), item.extra)
         words = text_digest(new.text + new.extra)
         version = Fingerprint(words=words, confirmed=old.confirmed).version
         if words == old.words:
@@ -238,14 +235,12 @@ def _has_lost_content(new: StoredText, old: StoredText | None, known: Known, now
     if not old or not old.extra:
         return False
     before, after = json.loads(old.extra), json.loads(new.extra)
-    if after["geometry"] or (known.summarise and known.summarise(new.text, now).is_update):
+    if after["geometry"] or known.summary(new.text, now).is_update:
         return False
     if known.summarise and (before["geometry"] or known.summarise(old.text, now).places):
         return not known.summarise(new.text, now).places
-    lost = before["properties"].keys() - after["properties"].keys()
-    return (
-        len(lost) > len(before["properties"]) / 2 and edits.share_kept(old.text, new.text) < edits.REWRITTEN
-    )
+    has_lost_most = len(before["properties"].keys() - after["properties"]) > len(before["properties"]) / 2
+    return has_lost_most and edits.share_kept(old.text, new.text) < edits.REWRITTEN
 
 
 def _member(value: Any, path: str) -> Any:

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from tocsin._core.clock import DAY
 from tocsin.errors import InputError, StatusError, TocsinError
 from tocsin.formats import html
-from tocsin.formats.text import Article
-from tocsin.watch.crawler import content, edits, fingerprints, navigation
+from tocsin.formats.text import Article, drop_lines
+from tocsin.watch.crawler import content, edits
 from tocsin.watch.crawler.comparison import REPLACED, Comparison, FetchedPage
 from tocsin.watch.crawler.content import Link
-from tocsin.watch.crawler.fingerprints import Fingerprint, text_digest
+from tocsin.watch.crawler.edits import Fingerprint, text_digest
 from tocsin.watch.crawler.session import Session
 from tocsin.watch.listing import Deferred, Entry, Failed, Fetched, Gone, Held, Known, Missing, Unchanged
 from tocsin.watch.source import Source, ignored_lines
@@ -28,6 +28,8 @@ MAX_REVISITS = 10  # of pages that left the list some time ago
 MAX_PAIRS = 10_000  # of old and new pages; beyond this, a move is known only by a redirect or the same text
 REVISITED_FOR = 90 * DAY
 
+_BLANK = "the page is blank (do scripts draw it?); if it stays so, watch its feed or its data"
+_TIDIED = re.compile(r"^\w+://[^/]*|/((index|default)\.\w+)?(?=[?#]|$)|#.*")
 _NO_SUCH_PAGE = "no-such-page-tocsin"
 
 Outcome = FetchedPage | Unchanged | Deferred | TocsinError
@@ -37,9 +39,9 @@ class Pages:
     """The pages of one source in one run. All are fetched first, since each helps to judge the others."""
 
     def __init__(self, session: Session, source: Source, known: Known, selector: str, now: int) -> None:
-        self._visit, self._source, self._known, self._selector = session, source, known, selector
-        self._now, self._ignored = now, ignored_lines(source)
-        self._fingerprints = {path: fingerprints.stored(known, path) for path in known.documents}
+        self._session, self._source, self._known, self._selector = session, source, known, selector
+        self._now, self._is_ignored, self._is_stored = now, ignored_lines(source), known.has_content
+        self._fingerprints = {path: Fingerprint.stored(known, path) for path in known.documents}
         self._addresses: dict[str, str] = {}  # where each page was found, after redirects
         self._downloads = 0
         self._list_lines: set[str] = set()  # those of the list page that describe no link
@@ -55,7 +57,7 @@ class Pages:
             raise outcome
         if not isinstance(outcome, FetchedPage):
             return outcome
-        entry = Comparison(self._known, [outcome], {}, 1, (), self._now).entry(outcome)
+        entry = Comparison(self._known, [outcome], 1, set(), self._now).entry(outcome)
         if isinstance(entry, Fetched) and self._is_rewritten(outcome) and self._is_error_page(path, entry):
             return Held(path, REPLACED, entry, is_fault=True)
         return entry
@@ -86,16 +88,15 @@ class Pages:
         self._drop_aliases(outcomes, links)
         was_listed = {path for path in self._fingerprints if self._was_listed(path) and path not in menu}
         have_all_left = bool(was_listed) and was_listed.isdisjoint(links)
-        origins = self._origins(outcomes, links, is_migration=have_all_left and len(was_listed) > 1)
-        for origin in origins.values():
+        moves = self._moves(outcomes, links, is_migration=have_all_left and len(was_listed) > 1)
+        for origin, fetched in moves.items():
+            fetched.origin, fetched.old = origin, self._fingerprints[origin]
             outcomes.pop(origin, None)
 
         fetched_pages = [each for each in outcomes.values() if isinstance(each, FetchedPage)]
-        pages_read = sum(
-            isinstance(each, FetchedPage | Unchanged) and self._is_stored(origins.get(path, path))
-            for path, each in outcomes.items()
-        )
-        comparison = Comparison(self._known, fetched_pages, origins, pages_read, self._list_lines, self._now)
+        answered = (path for path, each in outcomes.items() if isinstance(each, FetchedPage | Unchanged))
+        pages_read = sum(map(self._is_stored, answered)) + len(moves)
+        comparison = Comparison(self._known, fetched_pages, pages_read, self._list_lines, self._now)
         compared = {
             path: comparison.entry(each) if isinstance(each, FetchedPage) else each
             for path, each in outcomes.items()
@@ -106,12 +107,8 @@ class Pages:
         is_site_up = not tried or not all(isinstance(each, Failed | Held) for each in tried)
 
         is_emptied = not links and len(was_listed) > 1
-        self.is_list_lost = (
-            have_all_left
-            and not origins
-            and (looks_different or is_emptied)
-            and not all(map(self._known.is_over, was_listed))
-        )
+        seems_lost = have_all_left and not moves and (looks_different or is_emptied)
+        self.is_list_lost = seems_lost and not all(map(self._known.is_over, was_listed))
         if self.is_list_lost:  # the links of a sign-in wall or a landing page are not the source's documents
             entries = [each if self._is_notice(each) else Deferred(each.path) for each in entries]
         for path in sorted(compared.keys() - listed.keys()):
@@ -126,13 +123,14 @@ class Pages:
         """Fetch a page if needed, within the run's limits. `link` is None for a page off the list."""
         old = self._fingerprints.get(path, Fingerprint())
         if link and link.text:
-            text = content.drop_ignored(link.text, self._ignored) or link.title
+            text = drop_lines(link.text, self._is_ignored) or link.title
             link = link._replace(url=link.url or self._source.url)
-            return FetchedPage(path, link, html.Page(Article(text, link.title)), Fingerprint(is_listed=True))
+            page = html.Page(Article(text, link.title))
+            return FetchedPage(path, link, page, Fingerprint(is_listed=True), old)
         if link and not is_modified and not old.is_page:
             return Unchanged(path, old.version)
         limit = self._source.max_downloads or MAX_DOWNLOADS
-        if self._downloads >= limit or self._visit.seconds > MAX_SECONDS:
+        if self._downloads >= limit or self._session.seconds > MAX_SECONDS:
             return Deferred(path)
         if link or old.is_page or self._source.type == "list":
             return self._fetch(path, link or self._link(path), is_listed=link is not None)
@@ -140,7 +138,7 @@ class Pages:
         if (url := self._link(path).url) != self._source.url:
             self._downloads += 1
             try:
-                self._record_address(path, url, self._visit.get(url).url)
+                self._record_address(path, url, self._session.get(url).url)
             except TocsinError as error:
                 return error
         return Unchanged(path, replace(old, is_listed=False, is_missing=False).version)
@@ -151,33 +149,39 @@ class Pages:
         conditions = old.conditions if link.labels == old.labels else {}
         self._downloads += 1
         try:
-            reply, page, is_single = navigation.open_page(self._visit, link.url, conditions, self._selector)
+            reply, page, is_single = content.open_page(self._session, link.url, conditions, self._selector)
             self._record_address(path, link.url, reply.url)
             if page is None:
                 return Unchanged(path, replace(old, is_listed=is_listed, is_missing=False).version)
-            text = content.checked_text(page.article.text, self._selector, self._ignored)
+            text = self._checked_text(page.article.text)
             if text_digest(text) == old.heading != old.words:
                 raise InputError("the page is blank below its heading; if it stays so, tell its publisher")
         except TocsinError as error:
             return error
         fingerprint = replace(
-            fingerprints.of_reply(reply) if is_single else Fingerprint(),
+            Fingerprint.of_reply(reply) if is_single else Fingerprint(),
             heading=text_digest(page.article.title),
             is_page=True,
             is_listed=is_listed,
-            is_redirected=_comparable_url(reply.url) != _comparable_url(link.url),
+            is_redirected=_leads_elsewhere(link.url, reply.url),
         )
         page = replace(page, article=replace(page.article, text=text))
         if self._selector:
-            return FetchedPage(path, link, page, fingerprint, is_selected=True)
-        footer = edits.site_footer(page, self._list_lines, self._known.summarise, self._now)
-        return FetchedPage(path, link, page, fingerprint, site_footer=footer)
+            return FetchedPage(path, link, page, fingerprint, old, is_selected=True)
+        footer = edits.site_footer(page, self._list_lines, self._known, self._now)
+        return FetchedPage(path, link, page, fingerprint, old, site_footer=footer)
+
+    def _checked_text(self, text: str) -> str:
+        """Return a page's text without the ignored lines, or raise InputError if no words are left."""
+        if any(map(str.isalnum, kept := drop_lines(text, self._is_ignored))):
+            return kept
+        if self._selector:
+            raise InputError(f"the selector {self._selector!r} finds no text; check it against the page")
+        raise InputError(_BLANK)
 
     def _record_address(self, path: str, asked: str, found: str) -> None:
         """Remember where a page was found. A redirect to the list or the front page counts as a 404."""
-        if content.is_list_or_above(found, self._source.url) and _comparable_url(found) != _comparable_url(
-            asked
-        ):
+        if content.is_list_or_above(found, self._source.url) and _leads_elsewhere(asked, found):
             raise StatusError("it leads to the list or the front page", codes.NOT_FOUND, b"")
         self._addresses[path] = found
 
@@ -196,10 +200,10 @@ class Pages:
             if not self._is_stored(path) and self._addresses.get(path) in taken:
                 del outcomes[path]
 
-    def _origins(
+    def _moves(
         self, outcomes: Mapping[str, Outcome], links: Collection[str], *, is_migration: bool
-    ) -> dict[str, str]:
-        """Return the old path of each newly listed page that holds a document which has left the list."""
+    ) -> dict[str, FetchedPage]:
+        """Return the newly listed pages that hold a document which has left the list, by its old path."""
         arrived = [c for p, c in outcomes.items() if isinstance(c, FetchedPage) and not self._is_stored(p)]
         if not arrived:
             return {}
@@ -220,32 +224,27 @@ class Pages:
         searches: list[Callable[[FetchedPage], Iterable[str]]] = [
             lambda fetched: (path for path in redirected if self._leads_to(path, left[path], fetched)),
             lambda fetched: by_words[text_digest(fetched.text)],
-            lambda fetched: (
-                path for path in others if self._says_nearly_the_same(path, left[path], fetched)
-            ),
+            lambda fetched: (path for path in others if self._differs_in_layout(path, left[path], fetched)),
         ]
-        targets: dict[str, str] = {}
+        targets: dict[str, FetchedPage] = {}
         for search in searches:
-            placed = set(targets.values())
+            placed = {each.path for each in targets.values()}
             for fetched in (each for each in arrived if each.path not in placed):
                 free = (path for path in search(fetched) if path not in targets)
                 if origin := next((p for p in free if not self._is_repeat(p, fetched, is_migration)), None):
-                    targets[origin] = fetched.path
-        return {new: old for old, new in targets.items()}
+                    targets[origin] = fetched
+        return targets
 
     def _leads_to(self, path: str, text: str, fetched: FetchedPage) -> bool:
-        is_target = self._is_redirected(path) and self._addresses[path] in (
-            fetched.link.url,
-            self._addresses.get(fetched.path),
-        )
+        is_target = self._addresses[path] in (fetched.link.url, self._addresses.get(fetched.path))
         return is_target and edits.share_kept(text, fetched.text) >= edits.REWRITTEN
 
-    def _says_nearly_the_same(self, path: str, text: str, fetched: FetchedPage) -> bool:
+    def _differs_in_layout(self, path: str, text: str, fetched: FetchedPage) -> bool:
         """Tell whether two texts differ only in layout. Notices from one template are merely alike."""
         if max(edits.share_kept(text, fetched.text), edits.share_kept(fetched.text, text)) < 0.5:
             return False
-        if self._known.summarise and (old := self._known.summarise(text, self._now)).places:
-            new = self._known.summarise(fetched.text_above_footer, self._now)
+        if (old := self._known.summary(text, self._now)).places:
+            new = self._known.summary(fetched.text_above_footer, self._now)
             return old.places == new.places and old.periods == new.periods
         edit = edits.Edit.between(text, fetched.text_above_footer)
         return fetched.title == self._known.documents[path].title and not edit.modified()
@@ -278,9 +277,8 @@ class Pages:
         """
         old = replace(self._fingerprints[path], is_listed=False)
         if isinstance(found, Held):
-            is_missing = is_site_up and (
-                self._is_redirected(path) or self._is_error_page(path, found.replacement)
-            )
+            now_shown = found.replacement
+            is_missing = is_site_up and (self._is_redirected(path) or self._is_error_page(path, now_shown))
             if not is_missing and not self._known.is_over(path):
                 return replace(found, is_fault=False)
         elif isinstance(found, TocsinError):
@@ -299,41 +297,27 @@ class Pages:
         """Tell whether a text is what the site shows, with the status 200, for an invented address."""
         url = urljoin(self._link(path).url.rstrip("/"), _NO_SUCH_PAGE)
         with suppress(TocsinError):
-            page = navigation.open_page(self._visit, url, {}, self._selector).page
+            page = content.open_page(self._session, url, {}, self._selector).page
             return bool(page and current and edits.share_kept(str(current.body), page.article.text) >= 0.7)
         return False
 
     def _is_rewritten(self, fetched: FetchedPage) -> bool:
         """Tell whether a page that no city reads has both another heading and another text."""
-        if (
-            self._known.summarise
-            or not self._is_stored(fetched.path)
-            or not (old := self._known.stored(fetched.path))
-        ):
+        if self._known.summarise or fetched.new.heading == fetched.old.heading:
             return False
-        is_retitled = fetched.fingerprint.heading != self._fingerprints[fetched.path].heading
-        return is_retitled and edits.share_kept(old.text, fetched.text) < edits.REWRITTEN
+        old = self._known.stored(fetched.path) if self._is_stored(fetched.path) else None
+        return old is not None and edits.share_kept(old.text, fetched.text) < edits.REWRITTEN
 
     def _is_notice(self, entry: Entry) -> bool:
-        summarise = self._known.summarise
-        return bool(summarise and isinstance(entry, Fetched) and summarise(str(entry.body), self._now).places)
-
-    def _is_stored(self, path: str) -> bool:
-        return path in self._known.documents and self._known.documents[path].has_content
+        return isinstance(entry, Fetched) and bool(self._known.summary(str(entry.body), self._now).places)
 
     def _was_listed(self, path: str) -> bool:
         seen = self._known.documents[path]
         return self._fingerprints[path].is_listed and seen.has_content and not seen.is_dismissed
 
     def _has_just_left(self, path: str) -> bool:
-        fingerprint, seen = self._fingerprints[path], self._known.documents[path]
-        return (
-            fingerprint.is_listed
-            or fingerprint.is_missing
-            or seen.is_held
-            or bool(seen.error)
-            or not seen.version
-        )
+        old, seen = self._fingerprints[path], self._known.documents[path]
+        return old.is_listed or old.is_missing or seen.is_held or bool(seen.error) or not seen.version
 
     def _is_redirected(self, path: str) -> bool:
         """Tell whether a stored page now leads to another address."""
@@ -348,14 +332,14 @@ class Pages:
         return self._known.documents[path].last_seen_at if path in self._known.documents else 0
 
 
-def _comparable_url(url: str) -> str:
-    """Return an address without the parts that a site may tidy away by a redirect."""
-    return re.sub(r"^\w+://[^/]*|/((index|default)\.\w+)?(?=[?#]|$)|#.*", "", url)
+def _leads_elsewhere(asked: str, found: str) -> bool:
+    """Tell whether two addresses differ in more than the parts that a site may tidy away by a redirect."""
+    return _TIDIED.sub("", asked) != _TIDIED.sub("", found)
 
 
 def _status(found: object) -> int | None:
     return found.status if isinstance(found, StatusError) else None
 
 
-def _is_missing(error: TocsinError) -> bool:
-    return _status(error) in (codes.NOT_FOUND, codes.GONE)
+def _is_missing(found: object) -> bool:
+    return _status(found) in (codes.NOT_FOUND, codes.GONE)

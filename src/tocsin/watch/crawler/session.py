@@ -1,6 +1,7 @@
 """Makes a source's requests: as robots.txt allows, at a polite pace, and never to another private address."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import httpx
 from protego import Protego
@@ -9,6 +10,7 @@ from tocsin._core.http import Http, Reply, is_public
 from tocsin._core.retry import Pacer
 from tocsin.documents import decode
 from tocsin.errors import FeedError, StatusError
+from tocsin.watch.source import WebOptions
 
 MAX_SIZE = 32 * 2**20
 MAX_ROBOTS = 2**19
@@ -19,11 +21,9 @@ AGENT = "Tocsin"
 class Session:
     """The requests of one source in one run."""
 
-    def __init__(
-        self, http: Http, pacer: Pacer, watched: str, delay: float, is_offline: bool, referer: str = ""
-    ) -> None:
-        self._referer = {"Referer": referer} if referer else {}  # for the watched host alone
-        self._http, self._pacer, self._delay, self._is_offline = http, pacer, delay, is_offline
+    def __init__(self, http: Http, pacer: Pacer, watched: str, options: WebOptions, is_offline: bool) -> None:
+        self._referer = {"Referer": options.referer} if options.referer else {}  # for the watched host alone
+        self._http, self._pacer, self._delay, self._is_offline = http, pacer, options.delay, is_offline
         self._watched, self._began = _parse_url(watched), pacer.clock()
         self.requests = 0  # not counting those for robots.txt
         self._robots: dict[str, Protego] = {}
@@ -73,12 +73,11 @@ class Session:
         if self._is_offline:
             raise FeedError(f"{url.host} is not asked offline; leave out --offline")
         try:
-            if not is_public(url.host):
-                raise FeedError(
-                    f"{url.host} is a private address and not the watched one; it is not followed"
-                )
+            if is_public(url.host):
+                return
         except (OSError, UnicodeError):
             raise FeedError(f"cannot reach {url.host} (no such host)") from None
+        raise FeedError(f"{url.host} is a private address and not the watched one; it is not followed")
 
     def _robots_rules(self, url: httpx.URL) -> Protego:
         """Return a site's rules. By RFC 9309, a missing file allows all, and an unreachable one nothing."""
@@ -86,10 +85,8 @@ class Session:
         if site not in self._robots and site not in self._blocked:
             self._pacer.wait(url.host, self._delay)
             try:
-                body = self._http.exchange(
-                    f"{site}/robots.txt", {}, None, MAX_SIZE, self._check_destination
-                ).body
-                self._robots[site] = Protego.parse(decode(body[:MAX_ROBOTS]))
+                reply = self._http.exchange(f"{site}/robots.txt", {}, None, MAX_SIZE, self._check_destination)
+                self._robots[site] = Protego.parse(decode(reply.body[:MAX_ROBOTS]))
             except FeedError as error:
                 if isinstance(error, StatusError) and error.status < 500 and error.status != 429:
                     self._robots[site] = Protego()
@@ -101,12 +98,10 @@ class Session:
 
 
 def _parse_url(url: str) -> httpx.URL:
-    try:
+    with suppress(httpx.InvalidURL, ValueError):
         address = httpx.URL(url)
         if address.host and (address.port or 0) in range(2**16):
             return address
-    except (httpx.InvalidURL, ValueError):
-        pass
     raise FeedError("that is not a web address; check its spelling")
 
 

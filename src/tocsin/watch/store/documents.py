@@ -1,4 +1,4 @@
-"""The documents of each source, with their revisions, their holds and their forwarding to a city."""
+"""The documents of each source, with their revisions, matches, holds and forwarding to a city."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,13 @@ from typing import NamedTuple
 import msgspec
 
 from tocsin._core.sqlite import Connection, Database
+from tocsin.watch import changes
+from tocsin.watch.catalog.records import Alternative, Match, Status
 from tocsin.watch.document import Document
 from tocsin.watch.listing import Fetched, Held, KnownDocument
 from tocsin.watch.source import Source
 from tocsin.watch.store import sources
+from tocsin.watch.store.log import as_json
 
 _COLUMNS = Document.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM source_documents"
@@ -27,6 +30,9 @@ class Body(NamedTuple):
     extra: str = ""
 
 
+Revision = tuple[str | None, Body | None]  # its blob and its body; either is None if it was not stored
+
+
 class Hold(NamedTuple):
     """A document whose removal or replacement waits for the operator's decision."""
 
@@ -40,23 +46,19 @@ class Hold(NamedTuple):
 class PendingDocument(NamedTuple):
     """A document that its city has yet to be given. Several changes since the last time come as one."""
 
-    id: int  # stays the same when a file moves
-    row: Document
+    row: Document  # its id stays the same when a file moves
     source: Source
     body: Body  # of a removed document, the last one
 
 
 def known(db: Connection, source_id: int) -> dict[str, KnownDocument]:
     """Return what a reader needs to know of a source's documents, by path."""
-    rows = db.execute(
-        """SELECT source_path, coalesce(blob_sha, ''), first_seen_at, last_seen_at, source_url,
-                  coalesce(parse_error, ''), coalesce(title, ''), published, content_hash != '',
-                  held_at IS NOT NULL, coalesce(is_dismissed, 0)
-           FROM source_documents LEFT JOIN held_documents ON source_document_id = id
-           WHERE source_id = ? AND deleted_at IS NULL""",
-        [source_id],
-    )
-    return {path: KnownDocument(*seen) for path, *seen in rows}
+    sql = """SELECT source_path, coalesce(blob_sha, ''), first_seen_at, last_seen_at, source_url,
+                    coalesce(parse_error, ''), coalesce(title, ''), published, content_hash != '',
+                    held_at IS NOT NULL, coalesce(is_dismissed, 0)
+             FROM source_documents LEFT JOIN held_documents ON source_document_id = id
+             WHERE source_id = ? AND deleted_at IS NULL"""
+    return {path: KnownDocument(*seen) for path, *seen in db.execute(sql, [source_id])}
 
 
 def find(db: Connection, key: str) -> Document | None:
@@ -69,18 +71,15 @@ def with_other_license(db: Connection, source_id: int, label: str) -> list[Docum
 
 def with_outdated_match(db: Connection, basis: str) -> list[Document]:
     """Return the documents not yet matched on this basis. A city's notices belong to no catalog."""
-    return _where(
-        db,
-        """is_announced AND id NOT IN (SELECT source_document_id FROM program_matches WHERE basis = ?)
-           AND source_id IN
-               (SELECT id FROM sources WHERE enabled AND json_extract(definition, '$.city') = '')""",
-        basis,
-    )
+    matched = "SELECT source_document_id FROM program_matches WHERE basis = ?"
+    without_city = "SELECT id FROM sources WHERE enabled AND json_extract(definition, '$.city') = ''"
+    return _where(db, f"is_announced AND id NOT IN ({matched}) AND source_id IN ({without_city})", basis)
 
 
 def save(db: Connection, document: Document) -> int:
     """Insert or update a document, and return its id."""
-    return int(db.execute(_SAVE, msgspec.structs.astuple(document)).fetchone()[0])
+    _, *values = msgspec.structs.astuple(document)
+    return int(db.execute(_SAVE, [document.id or None, *values]).fetchone()[0])
 
 
 def release_key(db: Connection, key: str, now: int) -> None:
@@ -92,12 +91,9 @@ def release_key(db: Connection, key: str, now: int) -> None:
 
 def touch(db: Connection, keys: Iterable[str], now: int) -> int:
     """Record that the documents are still there, and return how many of them are accepted."""
-    rows = db.execute(
-        """UPDATE source_documents SET last_seen_at = ? WHERE source_key IN (SELECT value FROM json_each(?))
-           RETURNING parse_status = 'ok'""",
-        [now, msgspec.json.encode(list(keys)).decode()],
-    )
-    return sum(is_accepted for (is_accepted,) in rows)
+    sql = """UPDATE source_documents SET last_seen_at = ? WHERE source_key IN (SELECT value FROM json_each(?))
+             RETURNING parse_status = 'ok'"""
+    return sum(is_accepted for (is_accepted,) in db.execute(sql, [now, as_json(list(keys))]))
 
 
 def touch_all(db: Connection, source_id: int, now: int) -> None:
@@ -111,22 +107,34 @@ def count_accepted(db: Connection, source_id: int) -> int:
     return int(db.execute(sql, [source_id]).fetchone()[0])
 
 
-def put_revision(
-    db: Connection, document_id: int, content_hash: str, blob_sha: str | None, body: Body | None
-) -> None:
+def put_revision(db: Connection, id: int, content_hash: str, blob_sha: str | None, body: Body | None) -> None:
     """Store a content of a document: its body, the name of its blob in the git cache, or both."""
-    db.execute(
-        """INSERT INTO document_revisions VALUES (?, ?, ?, ?)
-           ON CONFLICT DO UPDATE SET blob_sha = excluded.blob_sha, body = coalesce(body, excluded.body)""",
-        [document_id, content_hash, blob_sha, body and zlib.compress(msgspec.json.encode(body))],
-    )
+    sql = """INSERT INTO document_revisions VALUES (?, ?, ?, ?)
+             ON CONFLICT DO UPDATE SET blob_sha = excluded.blob_sha, body = coalesce(body, excluded.body)"""
+    db.execute(sql, [id, content_hash, blob_sha, body and zlib.compress(msgspec.json.encode(body))])
 
 
-def get_revision(db: Connection, document_id: int, content_hash: str) -> tuple[str | None, Body | None]:
-    """Return the blob and the body of a revision. Either is None if it was not stored."""
+def get_revision(db: Connection, document_id: int, content_hash: str) -> Revision:
     sql = "SELECT blob_sha, body FROM document_revisions WHERE source_document_id = ? AND content_hash = ?"
     blob_sha, packed = db.execute(sql, [document_id, content_hash]).fetchone() or (None, None)
     return blob_sha, packed and msgspec.json.decode(zlib.decompress(packed), type=Body)
+
+
+def save_match(db: Connection, document_id: int, match: Match, basis: str, now: int) -> changes.Change | None:
+    """Store a document's match, and return the change to log. `basis` is the matcher's fingerprint."""
+    sql = """SELECT matched_program_id, confidence, status, reasons_json, alternatives_json
+             FROM program_matches WHERE source_document_id = ?"""
+    row = db.execute(sql, [document_id]).fetchone()
+    values = document_id, match.matched_program_id, match.confidence
+    evidence = as_json(match.reasons), as_json(match.alternatives)
+    sql = "REPLACE INTO program_matches VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    db.execute(sql, [*values, *evidence, match.status, now, basis])
+    return changes.on_new_match(document_id, _match(*row), match) if row else None
+
+
+def outdate_match(db: Connection, document_id: int) -> None:
+    """Make the next run that has a catalog match the document again."""
+    db.execute("UPDATE program_matches SET basis = '' WHERE source_document_id = ?", [document_id])
 
 
 def holds_of(db: Connection, source_id: int) -> list[Hold]:
@@ -141,12 +149,10 @@ def holds_of(db: Connection, source_id: int) -> list[Hold]:
 
 def put_hold(db: Connection, document_id: int, held: Held, now: int) -> None:
     """Hold a document. A dismissed hold stays dismissed for as long as its reason is the same."""
-    db.execute(
-        """INSERT INTO held_documents VALUES (?, ?, ?, ?, 0)
-           ON CONFLICT DO UPDATE SET reason = excluded.reason, replacement = excluded.replacement,
-               is_dismissed = is_dismissed AND reason = excluded.reason""",
-        [document_id, held.reason, held.replacement and msgspec.json.encode(held.replacement).decode(), now],
-    )
+    sql = """INSERT INTO held_documents VALUES (?, ?, ?, ?, 0)
+             ON CONFLICT DO UPDATE SET reason = excluded.reason, replacement = excluded.replacement,
+                 is_dismissed = is_dismissed AND reason = excluded.reason"""
+    db.execute(sql, [document_id, held.reason, held.replacement and as_json(held.replacement), now])
 
 
 def dismiss_holds(db: Connection, document_ids: Iterable[int]) -> None:
@@ -168,21 +174,26 @@ def unforwarded(database: Database, now: int) -> Iterator[PendingDocument]:
                    AND source_id IN (SELECT value FROM json_each(?)) ORDER BY id"""
     with database.reading() as db:
         of_cities = {each.id: each.source for each in sources.every(db) if each.source.city}
-        rows = _where(db, condition, now, msgspec.json.encode(list(of_cities)).decode())
+        rows = _where(db, condition, now, as_json(list(of_cities)))
     for row in rows:
         with database.reading() as db:
-            _, body = get_revision(db, row.id or 0, row.content_hash)
-        if row.id and body:
-            yield PendingDocument(row.id, row, of_cities[row.source_id], body)
+            _, body = get_revision(db, row.id, row.content_hash)
+        if body:
+            yield PendingDocument(row, of_cities[row.source_id], body)
 
 
 def mark_forwarded(database: Database, document: PendingDocument) -> None:
     """Record that a document's notices are stored. After a crash before this, it is forwarded again."""
     with database.writing() as db:
         sql = "UPDATE source_documents SET handed_revision = ? WHERE id = ?"
-        db.execute(sql, [document.row.revision, document.id])
+        db.execute(sql, [document.row.revision, document.row.id])
 
 
 def _where(db: Connection, condition: str, *values: object) -> list[Document]:
     rows = db.execute(f"{_SELECT} WHERE {condition}", values)
     return [msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Document, strict=False) for row in rows]
+
+
+def _match(id: str | None, confidence: float, status: str, reasons: str, alternatives: str) -> Match:
+    others = msgspec.json.decode(alternatives, type=tuple[Alternative, ...])
+    return Match(id, confidence, Status(status), tuple(msgspec.json.decode(reasons)), others)

@@ -30,28 +30,19 @@ def add(db: Connection, change: Change, subject: str, document_id: int | None, n
     sql = """SELECT coalesce(max(revision), 0) + 1 FROM description_change_events
              WHERE subject = ? OR source_document_id = ?"""
     (revision,) = db.execute(sql, [subject, document_id]).fetchone()
-    db.execute(
-        """INSERT INTO description_change_events (
-               event_key, source_document_id, event_type, matched_program_id, previous_hash, current_hash,
-               previous_value_json, current_value_json, created_at, flapping, subject, revision)
-           VALUES (
-               :key, :document, :event_type,
-               iif(:document IS NULL, :subject,
-                   (SELECT matched_program_id FROM program_matches WHERE source_document_id = :document)),
-               :previous_hash, :current_hash, nullif(:previous_value, 'null'), nullif(:current_value, 'null'),
-               :now, :flapping, :subject, :revision)
-           ON CONFLICT (event_key) DO NOTHING""",
-        msgspec.structs.asdict(change)
-        | {
-            "key": f"{change.event_type}:{change.key}:{revision}",
-            "previous_value": msgspec.json.encode(change.previous_value).decode(),
-            "current_value": msgspec.json.encode(change.current_value).decode(),
-            "document": document_id,
-            "subject": subject,
-            "revision": revision,
-            "now": now,
-        },
-    )
+    sql = """INSERT INTO description_change_events (
+                 event_key, source_document_id, event_type, matched_program_id, previous_hash, current_hash,
+                 previous_value_json, current_value_json, created_at, flapping, subject, revision)
+             VALUES (
+                 :event_type || ':' || :key || ':' || :revision, :document, :event_type,
+                 iif(:document IS NULL, :subject,
+                     (SELECT matched_program_id FROM program_matches WHERE source_document_id = :document)),
+                 :previous_hash, :current_hash, nullif(:before, 'null'), nullif(:after, 'null'),
+                 :now, :flapping, :subject, :revision)
+             ON CONFLICT (event_key) DO NOTHING"""
+    values = {"before": as_json(change.previous_value), "after": as_json(change.current_value)}
+    context = {"document": document_id, "subject": subject, "revision": revision, "now": now}
+    db.execute(sql, msgspec.structs.asdict(change) | values | context)
 
 
 def last_id(db: Connection) -> int:
@@ -74,12 +65,10 @@ def mark(db: Connection, id: int, status: Handled, now: int) -> None:
 
 def begin_run(db: Connection, trigger: Trigger, now: int) -> Run:
     """Log a new run. The caller must hold the lock on runs, since any unfinished one is marked as failed."""
-    db.execute(
-        """UPDATE monitor_runs SET status = 'failed', finished_at = ?,
-               error_message = 'it was interrupted; the next run took up its work'
-           WHERE status = 'running'""",
-        [now],
-    )
+    sql = """UPDATE monitor_runs SET status = 'failed', finished_at = ?,
+                 error_message = 'it was interrupted; the next run took up its work'
+             WHERE status = 'running'"""
+    db.execute(sql, [now])
     run = Run(str(uuid.uuid4()))
     sql = "INSERT INTO monitor_runs (run_id, trigger_type, status, started_at) VALUES (?, ?, 'running', ?)"
     db.execute(sql, [run.run_id, trigger, now])
@@ -87,9 +76,11 @@ def begin_run(db: Connection, trigger: Trigger, now: int) -> Run:
 
 
 def end_run(db: Connection, run: Run, now: int) -> None:
-    counters = run.sources_scanned, run.documents_seen, run.events_created
-    db.execute(
-        """UPDATE monitor_runs SET status = ?, error_message = ?, finished_at = ?,
-               sources_scanned = ?, documents_seen = ?, events_created = ? WHERE run_id = ?""",
-        ["failed" if run.errors else "success", "\n".join(run.errors) or None, now, *counters, run.run_id],
-    )
+    sql = """UPDATE monitor_runs SET status = ?, error_message = ?, finished_at = ?,
+                 sources_scanned = ?, documents_seen = ?, events_created = ? WHERE run_id = ?"""
+    outcome = "failed" if run.errors else "success", "\n".join(run.errors) or None, now
+    db.execute(sql, [*outcome, run.sources_scanned, run.documents_seen, run.events_created, run.run_id])
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,13 +1,21 @@
 """The sources and the catalog that are watched."""
 
-from typing import NamedTuple
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tocsin._core.sqlite import Connection
-from tocsin.errors import NotFoundError
+from tocsin.errors import InputError, NotFoundError
+from tocsin.watch import changes
+from tocsin.watch.catalog.records import Program
 from tocsin.watch.source import Source
+from tocsin.watch.store import log
+from tocsin.watch.store.log import as_json
+
+_SNAPSHOTS = "opensist_program_snapshots"  # the catalog's entries as they were last seen
 
 
 class StoredSource(NamedTuple):
@@ -30,40 +38,27 @@ class Catalog(NamedTuple):
 
 def put(db: Connection, source: Source, now: int) -> None:
     """Add a source. One of the same name, even a removed one, is replaced and keeps its documents."""
-    db.execute(  # another city has none of its documents yet
-        """UPDATE source_documents SET handed_revision = 0 WHERE source_id IN
-               (SELECT id FROM sources WHERE name = ? AND json_extract(definition, '$.city') != ?)""",
-        [source.name, source.city],
-    )
-    db.execute(
-        """INSERT INTO sources
-               (name, type, repo_url, default_branch, license_label, definition, created_at, updated_at)
-           VALUES (:name, :type, :url, :branch, :label, :definition, :now, :now)
-           ON CONFLICT DO UPDATE SET type = :type, repo_url = :url, default_branch = :branch,
-               enabled = enabled OR removed_at IS NOT NULL,
-               license_label = :label, definition = :definition, updated_at = :now, removed_at = NULL""",
-        {
-            "name": source.name,
-            "type": "github_repo" if source.type == "git" else "web",
-            "url": source.url,
-            "branch": source.branch or None,
-            "label": source.license_label,
-            "definition": msgspec.json.encode(source).decode(),
-            "now": now,
-        },
-    )
+    sql = """UPDATE source_documents SET handed_revision = 0 WHERE source_id IN
+                 (SELECT id FROM sources WHERE name = ? AND json_extract(definition, '$.city') != ?)"""
+    db.execute(sql, [source.name, source.city])  # another city has none of its documents yet
+    sql = """INSERT INTO sources
+                 (name, type, repo_url, default_branch, license_label, definition, created_at, updated_at)
+             VALUES (:name, :kind, :url, nullif(:branch, ''), :license_label, :definition, :now, :now)
+             ON CONFLICT DO UPDATE SET type = :kind, repo_url = :url, default_branch = nullif(:branch, ''),
+                 enabled = enabled OR removed_at IS NOT NULL, license_label = :license_label,
+                 definition = :definition, updated_at = :now, removed_at = NULL"""
+    kind = "github_repo" if source.type == "git" else "web"
+    db.execute(sql, asdict(source) | {"kind": kind, "definition": as_json(source), "now": now})
 
 
 def every(db: Connection) -> list[StoredSource]:
     """Return all the sources that have not been removed."""
-    rows = db.execute(
-        """SELECT id, definition, enabled, coalesce(scanned_at, created_at),
-                  error IS NOT NULL OR needs_second_look
-           FROM sources WHERE removed_at IS NULL ORDER BY id"""
-    )
+    sql = """SELECT id, definition, enabled, coalesce(scanned_at, created_at),
+                    error IS NOT NULL OR needs_second_look
+             FROM sources WHERE removed_at IS NULL ORDER BY id"""
     return [
         StoredSource(id, msgspec.json.decode(text, type=Source), bool(on), at, bool(needs_retry))
-        for id, text, on, at, needs_retry in rows
+        for id, text, on, at, needs_retry in db.execute(sql)
     ]
 
 
@@ -72,6 +67,11 @@ def named(db: Connection, name: str) -> StoredSource:
         if stored.source.name == name:
             return stored
     raise NotFoundError(f"no source is named {name!r}; `tocsin watch sources` lists them")
+
+
+def check_unused(db: Connection, name: str) -> None:
+    if any(stored.source.name == name for stored in every(db)):
+        raise InputError(f"a source is already named {name!r}; choose another name")
 
 
 def of_document(db: Connection, document_id: int) -> Source:
@@ -98,18 +98,13 @@ def forward_again(db: Connection, name: str) -> None:
 
 def rename(db: Connection, old: str, new: str, now: int) -> None:
     """Rename a source and the keys of its documents. The keys of its past changes stay as they were."""
-    db.execute(
-        """UPDATE source_documents SET source_key = :new || substr(source_key, length(:old) + 1)
-           WHERE source_id IN (SELECT id FROM sources WHERE name = :old)""",
-        {"old": old, "new": new},
-    )
-    db.execute(
-        """UPDATE sources SET name = :new, updated_at = :now,
-               definition = json_set(definition, '$.name', :new),
-               read_as = iif(read_as = '', '', json_set(read_as, '$.name', :new))
-           WHERE name = :old""",
-        {"old": old, "new": new, "now": now},
-    )
+    sql = """UPDATE source_documents SET source_key = :new || substr(source_key, length(:old) + 1)
+             WHERE source_id IN (SELECT id FROM sources WHERE name = :old)"""
+    db.execute(sql, {"old": old, "new": new})
+    sql = """UPDATE sources SET name = :new, definition = json_set(definition, '$.name', :new),
+                 read_as = iif(read_as = '', '', json_set(read_as, '$.name', :new)), updated_at = :now
+             WHERE name = :old"""
+    db.execute(sql, {"old": old, "new": new, "now": now})
 
 
 def begin_scan(db: Connection, id: int, source: Source) -> tuple[str, str]:
@@ -117,11 +112,10 @@ def begin_scan(db: Connection, id: int, source: Source) -> tuple[str, str]:
     reading = replace(source, license_label="", interval_minutes=0, max_downloads=0, branch="")
     sql = """UPDATE sources SET read_as = :new, listing_version = '', listing_look = ''
              WHERE id = :id AND read_as != :new"""
-    if db.execute(sql, {"id": id, "new": msgspec.json.encode(reading).decode()}).rowcount:
+    if db.execute(sql, {"id": id, "new": as_json(reading)}).rowcount:
         db.execute("UPDATE source_documents SET blob_sha = NULL WHERE source_id = ?", [id])
-    return tuple(
-        db.execute("SELECT listing_version, listing_look FROM sources WHERE id = ?", [id]).fetchone()
-    )
+    sql = "SELECT listing_version, listing_look FROM sources WHERE id = ?"
+    return tuple(db.execute(sql, [id]).fetchone())
 
 
 def catalog(db: Connection) -> Catalog | None:
@@ -135,6 +129,28 @@ def set_catalog(db: Connection, location: str | None, now: int) -> None:
         db.execute("INSERT INTO watched_catalog VALUES (?, NULL, ?)", [location, now])
 
 
-def save_catalog_attempt(db: Connection, programs: bytes | None, now: int) -> None:
-    """Record that the catalog was tried, with its entries if they could be read."""
-    db.execute("UPDATE watched_catalog SET programs = coalesce(?, programs), tried_at = ?", [programs, now])
+def save_catalog_attempt(db: Connection, now: int) -> None:
+    db.execute("UPDATE watched_catalog SET tried_at = ?", [now])
+
+
+def save_catalog(db: Connection, programs: Sequence[Program], now: int) -> None:
+    """Store the catalog as it was just read, and log the changes of its entries."""
+    encoded, last = msgspec.json.encode(programs), catalog(db)
+    if last and last.programs == encoded:
+        sql = f"UPDATE {_SNAPSHOTS} SET seen_at = ? WHERE seen_at = (SELECT max(seen_at) FROM {_SNAPSHOTS})"
+        db.execute(sql, [now])
+        return
+    old = {each.id: each for each in map(_snapshot, db.execute(f"SELECT * FROM {_SNAPSHOTS}"))}
+    for program in programs:
+        for change in changes.program_changes(old.get(program.id, program), program):
+            log.add(db, change, program.id, None, now)
+        names = program.id, program.owner, program.name, program.degree
+        details = as_json(program.regions), as_json(program.target_majors), program.description_hash
+        db.execute(f"REPLACE INTO {_SNAPSHOTS} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [*names, *details, now])
+    db.execute("UPDATE watched_catalog SET programs = ?, tried_at = ?", [encoded, now])
+
+
+def _snapshot(row: Sequence[Any]) -> Program:
+    id, owner, name, degree, regions, majors, description, _ = row
+    entry = Program(id=id, owner=owner, name=name, degree=degree, description_hash=description)
+    return replace(entry, regions=tuple(json.loads(regions)), target_majors=tuple(json.loads(majors)))

@@ -24,15 +24,12 @@ _OF_SOURCE = """(:source = '' OR source_document_id IN (
 
 def sources(db: Connection) -> list[Row]:
     """Return each source's definition with its state, its last error and its counts."""
-    rows = _rows(
-        db,
-        """SELECT definition, id, enabled, scanned_at, error,
-                  (SELECT count(*) FROM source_documents WHERE source_id = s.id AND is_announced)
-                      AS documents,
-                  (SELECT count(*) FROM held_documents JOIN source_documents d ON d.id = source_document_id
-                   WHERE source_id = s.id AND NOT is_dismissed) AS held
-           FROM sources s WHERE removed_at IS NULL ORDER BY id""",
-    )
+    sql = """SELECT definition, id, enabled, scanned_at, error,
+                 (SELECT count(*) FROM source_documents WHERE source_id = s.id AND is_announced) AS documents,
+                 (SELECT count(*) FROM held_documents JOIN source_documents d ON d.id = source_document_id
+                  WHERE source_id = s.id AND NOT is_dismissed) AS held
+             FROM sources s WHERE removed_at IS NULL ORDER BY id"""
+    rows = _rows(db, sql)
     return [msgspec.json.decode(row.pop("definition")) | row | {"state": _state(row)} for row in rows]
 
 
@@ -40,36 +37,27 @@ def documents(
     db: Connection, status: str | None, source: str | None, limit: int, everything: bool
 ) -> list[Row]:
     """Return documents with their matches. `everything` adds the removed and the ignored ones."""
-    return _rows(
-        db,
-        """SELECT d.id, name AS source, source_key, source_path, source_url, source_commit, blob_sha, title,
-                  content_hash, content_length, text_preview, d.license_label, first_seen_at, last_seen_at,
-                  deleted_at, parse_status, parse_error, flapping_until,
-                  matched_program_id, confidence, status, reasons_json, alternatives_json
-           FROM source_documents d JOIN sources s ON s.id = source_id
-           LEFT JOIN program_matches ON source_document_id = d.id
-           WHERE removed_at IS NULL AND name = coalesce(:source, name)
-             AND (:status IS NULL OR status = :status)
-             AND (:everything OR deleted_at IS NULL AND parse_status != 'ignored')
-           ORDER BY source_key LIMIT :limit""",
-        status=status,
-        source=source,
-        everything=everything,
-        limit=limit,
-    )
+    sql = """SELECT d.id, name AS source, source_key, source_path, source_url, source_commit, blob_sha, title,
+                 content_hash, content_length, text_preview, d.license_label, first_seen_at, last_seen_at,
+                 deleted_at, parse_status, parse_error, flapping_until,
+                 matched_program_id, confidence, status, reasons_json, alternatives_json
+             FROM source_documents d JOIN sources s ON s.id = source_id
+             LEFT JOIN program_matches ON source_document_id = d.id
+             WHERE removed_at IS NULL AND name = coalesce(:source, name)
+                 AND (:status IS NULL OR status = :status)
+                 AND (:everything OR deleted_at IS NULL AND parse_status != 'ignored')
+             ORDER BY source_key LIMIT :limit"""
+    return _rows(db, sql, status=status, source=source, everything=everything, limit=limit)
 
 
 def held(db: Connection, source: str | None) -> list[Row]:
-    return _rows(
-        db,
-        """SELECT d.id, name AS source, source_path, source_url, title, reason, held_at,
-                  iif(is_dismissed, 'dismissed', 'pending') AS status,
-                  substr(json_extract(replacement, '$.body'), 1, 700) AS replacement
-           FROM held_documents JOIN source_documents d ON d.id = source_document_id
-           JOIN sources s ON s.id = source_id
-           WHERE removed_at IS NULL AND name = coalesce(:source, name) ORDER BY d.id""",
-        source=source,
-    )
+    sql = """SELECT d.id, name AS source, source_path, source_url, title, reason, held_at,
+                 iif(is_dismissed, 'dismissed', 'pending') AS status,
+                 substr(json_extract(replacement, '$.body'), 1, 700) AS replacement
+             FROM held_documents JOIN source_documents d ON d.id = source_document_id
+             JOIN sources s ON s.id = source_id
+             WHERE removed_at IS NULL AND name = coalesce(:source, name) ORDER BY d.id"""
+    return _rows(db, sql, source=source)
 
 
 def changes(db: Connection, status: str | None, limit: int = -1, after: int = 0) -> list[Row]:

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
+import msgspec
 from fastapi import APIRouter, Body, Depends, Query
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
 from tocsin.app.watch import ChangeDiff, Monitor
 from tocsin.errors import InputError, NotFoundError
 from tocsin.watch.catalog.records import Status
-from tocsin.watch.changes import ChangeStatus, Handled
+from tocsin.watch.changes import STATUS_AFTER, ChangeStatus
 from tocsin.watch.fetcher import SourcePreview
 from tocsin.watch.source import Source
 from tocsin.web.replies import Json
@@ -28,22 +29,17 @@ def _monitor(site: CurrentSite) -> Monitor:
     return site.workspace.monitor
 
 
-CurrentMonitor = Annotated[Monitor, Depends(_monitor)]
-
-
 def _not_in_demo(site: CurrentSite) -> None:
     if site.is_demo:
         raise InputError("The demo fetches nothing. To watch your own sources, use `tocsin serve`.")
 
 
+CurrentMonitor = Annotated[Monitor, Depends(_monitor)]
 NOT_IN_DEMO = Depends(_not_in_demo)
-
 HeldIds = Annotated[list[int] | None, Query(description="Default: all that wait for an answer.")]
-
 JsonRows = Json[list[dict[str, Any]]]
 
 _OK = {"ok": True}
-_ACTIONS: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ignored", "consume": "consumed"}
 
 
 class MonitorRun(TypedDict):
@@ -59,16 +55,10 @@ class MonitorRun(TypedDict):
 @router.post("/monitor/run", dependencies=[NOT_IN_DEMO])
 def run(monitor: CurrentMonitor, source: str | None = None) -> Json[MonitorRun]:
     """Run every source, or one, and wait for the end. If any part failed, the status is 500."""
-    done = monitor.run([source] if source else [])
-    reply = MonitorRun(
-        runId=done.run_id,
-        sourcesScanned=done.sources_scanned,
-        documentsSeen=done.documents_seen,
-        eventsCreated=done.events_created,
-    )
-    if done.errors:
-        reply["error"] = "\n".join(done.errors)
-    return Json(reply, 500 if done.errors else 200)
+    reply = msgspec.to_builtins(monitor.run([source] if source else []))
+    if errors := reply.pop("errors"):
+        reply["error"] = "\n".join(errors)
+    return Json(reply, 500 if errors else 200)
 
 
 @router.get("/monitor/runs")
@@ -98,7 +88,7 @@ def diff(monitor: CurrentMonitor, id: int) -> Json[ChangeDiff]:
 def handle(monitor: CurrentMonitor, id: int, action: str) -> Json[dict[str, bool]]:
     """Set a change's status. `action` is acknowledge, ignore or consume."""
     try:
-        monitor.mark([id], _ACTIONS[action])
+        monitor.mark([id], STATUS_AFTER[action])
     except (KeyError, NotFoundError):
         unknown()
     return Json(_OK)

@@ -39,9 +39,8 @@ def changes_page(
 ) -> Response:
     inbox = Inbox(site.workspace)
     counts, changes = inbox.counts(source), inbox.newest(status, source, PAGE_SIZE, offset)
-    query = {"status": status} | ({"source": source} if source else {})
-    paging = _paging(offset, counts.get(status, 0))
-    return _page(request, site, "changes", changes=changes, counts=counts, query=query, **paging)
+    paging = _paging(offset, counts.get(status, 0), status=status, source=source)
+    return _page(request, site, "changes", changes=changes, counts=counts, **paging)
 
 
 @router.get("/watch/changes/{id:rowid}")
@@ -68,34 +67,23 @@ def preview(request: Request, site: CurrentSite, monitor: CurrentMonitor, fields
 
 @router.get("/watch/matches")
 def matches_page(
-    request: Request,
-    site: CurrentSite,
-    monitor: CurrentMonitor,
-    status: Status = Status.NEEDS_REVIEW,
-    offset: Offset = 0,
+    request: Request, site: CurrentSite, status: Status = Status.NEEDS_REVIEW, offset: Offset = 0
 ) -> Response:
-    documents = monitor.documents(status, limit=offset + PAGE_SIZE + 1)
-    return _page(
-        request,
-        site,
-        "matches",
-        documents=documents[offset : offset + PAGE_SIZE],
-        catalog=monitor.catalog(),
-        query={"status": status},
-        **_paging(offset, len(documents)),
-    )
+    monitor = site.workspace.monitor
+    found = monitor.documents(status, limit=offset + PAGE_SIZE + 1)
+    shown, paging = found[offset : offset + PAGE_SIZE], _paging(offset, len(found), status=status)
+    return _page(request, site, "matches", documents=shown, catalog=monitor.catalog(), **paging)
 
 
 @router.get("/watch/runs")
 def runs_page(request: Request, site: CurrentSite, monitor: CurrentMonitor, offset: Offset = 0) -> Response:
     runs = monitor.runs(offset + PAGE_SIZE + 1)
-    return _page(
-        request, site, "runs", runs=runs[offset : offset + PAGE_SIZE], query={}, **_paging(offset, len(runs))
-    )
+    return _page(request, site, "runs", runs=runs[offset : offset + PAGE_SIZE], **_paging(offset, len(runs)))
 
 
-def _paging(offset: int, total: int) -> dict[str, Any]:
+def _paging(offset: int, total: int, **query: str) -> dict[str, Any]:
     return {
+        "query": {name: value for name, value in query.items() if value},
         "earlier": max(offset - PAGE_SIZE, 0) if offset else None,
         "further": offset + PAGE_SIZE if total > offset + PAGE_SIZE else None,
     }
