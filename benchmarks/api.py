@@ -20,7 +20,7 @@ from tocsin._core.storage import open_storage
 from tocsin.app.snapshots import Destination, publish_to
 from tocsin.app.workspace import Workspace
 from tocsin.signals.snapshots.reader import SnapshotReader
-from tocsin.web.snapshot_api.app import Limits, create_app
+from tocsin.web.snapshot_api import Limits, create_app
 
 DAYS = (36, 360)
 A_DAY = 10_000

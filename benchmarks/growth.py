@@ -18,7 +18,7 @@ from tocsin.app.scheduler import Scheduler
 from tocsin.app.workspace import Workspace
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 SIZES = (1_000_000, 10_000_000)
 A_DAY = 30_000

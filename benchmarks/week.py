@@ -32,7 +32,7 @@ from tocsin.app import access
 from tocsin.app.workspace import Workspace
 from tocsin.cli import main as cli
 from tocsin.signals.batch import Batch, Covered
-from tocsin.signals.sources.gdelt import doc_api
+from tocsin.signals.sources.gdelt import articles
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT
 
 DAYS, DAYS_OF_HISTORY = 7, 28
@@ -52,7 +52,7 @@ def serve(directory: Path, clock: Any) -> None:
 
     threading.Event.wait = wait_fast
     tocsin._core.clock.time = SimpleNamespace(time=lambda: clock.value)
-    doc_api.SECONDS_BETWEEN_REQUESTS = 0
+    articles.SECONDS_BETWEEN_REQUESTS = 0
     sys.argv = ["tocsin", "--data", str(directory), "serve", "--port", "0"]
     cli.main()
 

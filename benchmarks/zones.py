@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from benchmarks.report import Figure, at_most, finish
 from tocsin.alerts import shapes
 from tocsin.alerts.matching import ZoneIndex
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import AffectedPlace, Subject
 from tocsin.alerts.zones import Circle, Polygon, Route, Zone
 from tocsin.notices.reader import CATEGORIES
 from tocsin.streets.geometry import as_geojson
@@ -56,7 +56,7 @@ def zone(chance: random.Random, number: int, cities: int) -> tuple[Zone, BaseGeo
 def item(chance: random.Random, number: int, cities: int) -> Subject:
     start = somewhere(chance, cities)
     shape = wander(chance, start, 4, 0.001) if number % 3 else shapely.Point(start)
-    places, categories = (Place(shape=shape.wkb),), (chance.choice(CATEGORIES),)
+    places, categories = (AffectedPlace(shape=shape.wkb),), (chance.choice(CATEGORIES),)
     return Subject(topic="incident", id=str(number), title="", categories=categories, places=places)
 
 

@@ -8,7 +8,7 @@ from tocsin.app.scheduler import Scheduler
 from tocsin.app.workspace import Workspace
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory, Workspace(Path(directory)) as workspace:

@@ -15,7 +15,7 @@ from tocsin._core.clock import DAY, HOUR, MINUTE, now
 from tocsin.alerts import channels, outbox, store
 from tocsin.alerts.channels import apprise, webhook
 from tocsin.alerts.messages import Alert
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import AffectedPlace, Subject
 from tocsin.alerts.wording import Wordings
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.workspace import Workspace
@@ -240,7 +240,7 @@ def test_a_body_beyond_the_services_limit_comes_in_parts(resident, stand_in, str
     hook.answer(ntfy)
     url = f"{stand_in.url.replace('http', 'ntfy')}/home?mode=private"
     target = resident.zones.targets.edit("phone", {"url": url})
-    places = tuple(Place(label=f"{street} {n}") for n in range(8))
+    places = tuple(AffectedPlace(label=f"{street} {n}") for n in range(8))
     subject = Subject(
         topic="incident", id="a", title="Вода", text=street[-1] * 1000, places=places, url="https://a.example"
     )

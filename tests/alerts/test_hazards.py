@@ -192,7 +192,7 @@ def test_those_who_were_warned_hear_of_the_end(resident, alert, arrives):
     assert arrives([first]) == [("new", "norman", "wichita falls")]
     assert drawn(resident.workspace) == ({"Oklahoma": 1, "Texas": 1},) * 2
     with resident.workspace.database.reading() as db:
-        assert inspector.records(db, inspector.Target(area="USA-texas"), Selection()).height == 1
+        assert inspector.records(db, inspector.InspectedPlace(area="USA-texas"), Selection()).height == 1
 
     assert arrives([alert("CAN.KOUN.TO.W.0007", zones=["TXC485"], after=[first])]) == [
         ("cancelled", "wichita falls")

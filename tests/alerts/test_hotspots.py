@@ -6,8 +6,8 @@ import polars as pl
 import polars_h3
 
 from tocsin._core.clock import DAY, to_datetime
-from tocsin.alerts import topics
-from tocsin.geo import countries, outlines
+from tocsin.alerts import subject_builders
+from tocsin.geo import areas, countries
 from tocsin.signals.hotspots.hotspot import Hotspot, Series
 
 PARIS = {"type": "circle", "lat": 48.87, "lon": 2.33}
@@ -36,7 +36,7 @@ def hotspot(clock, id="1", observed=12, lat=48.86, **fields):
         summary=f"Paris: {observed} protest reports",
         series=Series(now, 1, [], [], [], []),
     )
-    return topics.hotspot_subject(made, clock.now)
+    return subject_builders.hotspot_subject(made, clock.now)
 
 
 def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(resident, clock):
@@ -73,4 +73,4 @@ def test_a_hotspot_waits_for_a_zones_threshold_and_an_area_has_no_centre(residen
 
 
 def ile_de_france():
-    return outlines.index("regions").at(PARIS["lat"], PARIS["lon"])
+    return areas.polygon_index("regions").at(PARIS["lat"], PARIS["lon"])

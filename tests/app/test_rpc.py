@@ -15,7 +15,7 @@ from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError, NotFoundError, StoreError
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 
 class Table(Struct):

@@ -14,8 +14,8 @@ from tocsin.app import access
 from tocsin.app.scheduler import Scheduler
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
+from tocsin.web.dependencies import Site
 from tocsin.web.listener import listen, url_of
-from tocsin.web.site import Site
 
 TOKEN = "a-long-enough-token-for-the-tests"
 OPERATOR = {"extra_http_headers": {"Authorization": f"Bearer {TOKEN}"}}

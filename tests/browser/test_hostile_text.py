@@ -34,7 +34,7 @@ from tocsin.app.workspace import Workspace
 from tocsin.cli.main import app
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
 # Commands that take no argument and yet list nothing that is stored.

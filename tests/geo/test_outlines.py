@@ -8,13 +8,14 @@ import pytest
 import shapely
 from shapely.geometry import mapping, shape
 
-from tocsin.geo import areas, bundle, countries, outlines
+from tocsin.geo import areas, bundle, countries
 
 
 @pytest.fixture(scope="module")
 def shapes():
     layers = [
-        json.loads(gzip.decompress(outlines.path(name).read_bytes())) for name in ("countries", "regions")
+        json.loads(gzip.decompress(areas.outlines_path(name).read_bytes()))
+        for name in ("countries", "regions")
     ]
     return {f["properties"]["id"]: shape(f["geometry"]) for layer in layers for f in layer["features"]}
 
@@ -64,9 +65,9 @@ def test_neighbouring_regions_share_their_border(shapes):
     ],
 )
 def test_country_at(lat, lon, code):
-    assert outlines.country_at(lat, lon) == code
+    assert areas.country_at(lat, lon) == code
     lats, lons = (pl.Series([each, None, each], dtype=pl.Float64) for each in (lat, lon))
-    assert outlines.countries_at(lats, lons).to_list() == [code, None, code]
+    assert areas.countries_at(lats, lons).to_list() == [code, None, code]
 
 
 def test_an_index_of_any_features():
@@ -75,9 +76,7 @@ def test_an_index_of_any_features():
         "enclave": shapely.box(1, 1, 2, 2),
         "dateline": shapely.box(178, 0, 180, 2) | shapely.box(-180, 0, -178, 2),
     }
-    index = outlines.PolygonIndex(
-        {"properties": {"id": k}, "geometry": mapping(v)} for k, v in made_up.items()
-    )
+    index = areas.PolygonIndex({"properties": {"id": k}, "geometry": mapping(v)} for k, v in made_up.items())
     assert [index.at(8, 8), index.at(5, 5), index.at(1.5, 1.5)] == ["ring", None, "enclave"]
     assert [index.at(1, lon) for lon in (179, 180, -180, -179, 181, 90)] == [*["dateline"] * 5, None]
     assert [index.at(5, 10.3, reach) for reach in (0.2, 0.4)] == [None, "ring"]

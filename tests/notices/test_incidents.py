@@ -7,7 +7,7 @@ from tocsin._core.clock import to_epoch
 from tocsin.errors import InputError
 from tocsin.notices import corrections, shapes
 from tocsin.notices.listings import Moment
-from tocsin.notices.notice import Ready
+from tocsin.notices.notice import DrawnNotice
 from tocsin.notices.shapes import Shape
 from tocsin.streets.geometry import Plane
 
@@ -67,7 +67,7 @@ def test_only_a_strictly_better_shape_replaces_the_first(open_millbrook):
     millbrook = open_millbrook("[notices.trust]\nutility = 1.0")
     first = millbrook.one(cut())
     line = town.line([(200, 5), (600, 5)])
-    drawn = Ready(features=(line,), categories=first.categories, periods=first.stated_periods)
+    drawn = DrawnNotice(features=(line,), categories=first.categories, periods=first.stated_periods)
     millbrook.one(cut(), source="blog", ready=drawn)
     assert [shape.notice_id for shape in millbrook.incidents()[0].shapes] == [first.id]
     best = millbrook.one(cut(), source="utility", ready=drawn)

@@ -18,7 +18,7 @@ from tocsin.alerts.zones import Area
 from tocsin.cli.main import app
 from tocsin.signals.snapshots.reader import SnapshotReader
 from tocsin.streets.places import Place
-from tocsin.web.snapshot_api.app import Limits, create_app
+from tocsin.web.snapshot_api import Limits, create_app
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 

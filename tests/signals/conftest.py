@@ -7,16 +7,16 @@ from tests.support.media import Providers
 from tocsin._core.retry import Pacer
 from tocsin.app.scheduler import Scheduler
 from tocsin.signals.sources.bluesky import HANDLE, PASSWORD
-from tocsin.signals.sources.gdelt import doc_api
+from tocsin.signals.sources.gdelt import articles
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 
 @pytest.fixture
 def providers(stand_in, monkeypatch):
-    monkeypatch.setattr(doc_api, "SECONDS_BETWEEN_REQUESTS", 0)
-    monkeypatch.setattr(doc_api, "PACER", Pacer())  # an earlier stand-in may have had the same port
+    monkeypatch.setattr(articles, "SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr(articles, "PACER", Pacer())  # an earlier stand-in may have had the same port
     for name in (HANDLE, PASSWORD):
         monkeypatch.delenv(name, raising=False)
     with closing(Providers(stand_in)) as providers:

@@ -16,7 +16,7 @@ from tocsin.signals import media as asking
 from tocsin.signals import videos
 from tocsin.signals.media import Query
 from tocsin.signals.sources.bluesky import HANDLE, PASSWORD
-from tocsin.signals.sources.gdelt import doc_api
+from tocsin.signals.sources.gdelt import articles
 
 NOW = to_epoch("2025-03-03T12:02:00Z")
 CLIP = "https://www.youtube.com/watch?v=abcdefghijk"
@@ -236,7 +236,7 @@ def test_a_provider_that_hangs_is_left_behind(search, providers, one_each, stand
 def test_a_search_and_the_poller_take_turns_at_gdelt(
     providers, tmp_path, search, stand_in, clock, monkeypatch
 ):
-    monkeypatch.setattr(doc_api, "SECONDS_BETWEEN_REQUESTS", 0.3)
+    monkeypatch.setattr(articles, "SECONDS_BETWEEN_REQUESTS", 0.3)
     arrivals = []
     stand_in.routes[providers.gdelt.path] = lambda _: arrivals.append(time.monotonic()) or {}
     with Workspace(tmp_path, clock) as workspace:

@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from tocsin.app.scheduler import Scheduler
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 
 @pytest.fixture

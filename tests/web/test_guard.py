@@ -15,7 +15,7 @@ from tocsin.signals.store import log
 from tocsin.web import public
 from tocsin.web.app import create_app
 from tocsin.web.auth import COOKIE, COOKIE_SECONDS, Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 TOKEN = "correct horse"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}

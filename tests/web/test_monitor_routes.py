@@ -7,7 +7,7 @@ from tests.support.repository import Repository
 from tocsin.app.scheduler import Scheduler
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 TOKEN = "a long random secret"
 

@@ -20,7 +20,7 @@ from tocsin.signals.store import log
 from tocsin.web import public
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 TOKEN = "a-long-enough-token"
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}

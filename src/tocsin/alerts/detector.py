@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, Clock, to_epoch
 from tocsin._core.sqlite import Connection
-from tocsin.alerts import store, topics, tracker
+from tocsin.alerts import store, subject_builders, tracker
 from tocsin.alerts.matching import ZoneIndex
 from tocsin.alerts.subjects import Subject, fingerprint
 from tocsin.alerts.tracker import SourceCondition, Tracker
@@ -97,7 +97,7 @@ class AlertDetector:
             city = outline(incident.city) if incident.is_city_wide else None
             notices = notice_store.notices_of_incident(db, incident.id)
             wording = self._wordings.of(incident.city)
-            return topics.incident_subject(incident, notices, city, self._clock(), wording)
+            return subject_builders.incident_subject(incident, notices, city, self._clock(), wording)
 
         with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
             if not any(self._changed_incidents(db)):
@@ -105,12 +105,14 @@ class AlertDetector:
         with self._database.writing() as db:
             changed, gone = self._changed_incidents(db)
             found = [notice_store.get_incident(db, id) for id in changed]
-            old = {f"incident:{each.id}" for each in found if topics.is_old_news(each, self._clock())}
+            old = {
+                f"incident:{each.id}" for each in found if subject_builders.is_old_news(each, self._clock())
+            }
             self._tracker(db).track([(subject(db, each), changed[each.id]) for each in found], gone, old)
 
     def _changed_incidents(self, db: Connection) -> tuple[dict[str, str], list[str]]:
         """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
-        since = self._clock() - topics.UNDATED_LIFETIME - topics.LATE_PLACEMENT
+        since = self._clock() - subject_builders.UNDATED_LIFETIME - subject_builders.LATE_PLACEMENT
         known = store.fingerprints(db, "incident", since)
         current = {id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))}
         stored = {id: known.get(id) or store.fingerprint_of(db, f"incident:{id}") for id in current}
@@ -138,7 +140,7 @@ class AlertDetector:
             targets = [target for target in store.all_targets(db) if target.watch]
             rows = views.changes(db, None, after=store.counter(db, "changes")) if targets else []
             changes = [(_source_of(db, row), row) for row in rows]
-            for subject in topics.change_subjects(changes, self._wordings.of("")):
+            for subject in subject_builders.change_subjects(changes, self._wordings.of("")):
                 tracker.announce(db, subject, "new", targets, self._clock())
             store.set_counter(db, "changes", log.last_id(db))
 

@@ -14,11 +14,11 @@ from shapely.geometry.base import BaseGeometry
 from tocsin._core.clock import DAY, HOUR, Span, to_datetime
 from tocsin.alerts import shapes
 from tocsin.alerts.matching import OPT_IN_SOURCE
-from tocsin.alerts.subjects import Place, Subject, first_link
+from tocsin.alerts.subjects import AffectedPlace, Subject, first_link
 from tocsin.alerts.zones import Zone
 from tocsin.geo import areas, countries, weather_areas
 from tocsin.notices.periods import Timespan
-from tocsin.signals import hazards, record, warnings
+from tocsin.signals import duplicate_hazards, record, warnings
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import events
 from tocsin.signals.store import warnings as stored_warnings
@@ -104,7 +104,7 @@ def _is_same_quake(old: Subject, new: Subject) -> bool:
     one, other = old.places[0], new.places[0]
     seconds = abs(one.periods[0].start - other.periods[0].start).total_seconds()
     grounds = shapely.from_wkb([one.shape or None, other.shape or None])
-    is_close = seconds <= hazards.SAME_QUAKE_TIME and bool(shapely.intersects(*grounds))
+    is_close = seconds <= duplicate_hazards.SAME_QUAKE_TIME and bool(shapely.intersects(*grounds))
     return is_close and one.sources == other.sources
 
 
@@ -117,7 +117,10 @@ def _groups(scan: Scan) -> list[list[Row]]:
     severity = pl.col("severity").fill_null(0).cast(pl.Float64).round(4)
     rows = areas.assign(scan.records).with_columns(severity).sort("ts_epoch_s", "id").to_dicts()
     position = {row["id"]: n for n, row in enumerate(rows)}
-    pairs = [(position[one], position[other]) for one, other in hazards.same_quakes(scan.records).iter_rows()]
+    pairs = [
+        (position[one], position[other])
+        for one, other in duplicate_hazards.same_quakes(scan.records).iter_rows()
+    ]
     pairs += [*_same_episodes(rows), *_same_storms(rows, scan.chains)]
     links = coo_array((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (len(rows), len(rows)))
     groups: dict[int, list[Row]] = {}
@@ -192,9 +195,9 @@ def _subject(rows: list[Row], chains: Chains) -> Subject:
     return subject.at(range(len(places)))
 
 
-def _places(row: Row, chains: Chains) -> list[Place]:
+def _places(row: Row, chains: Chains) -> list[AffectedPlace]:
     time = to_datetime(int(row["ts_epoch_s"]))
-    place = Place(
+    place = AffectedPlace(
         # An earthquake is felt across a border, so there its reach decides.
         countries=(row["country_iso"],) if row["country_iso"] and "earthquake" not in row["themes"] else (),
         periods=(Timespan(time, time),),
@@ -217,7 +220,7 @@ def _places(row: Row, chains: Chains) -> list[Place]:
     return [replace(place, area=row["area"] or "")]
 
 
-def _warning_place(place: Place, row: Row, part: warnings.Part) -> Place:
+def _warning_place(place: AffectedPlace, row: Row, part: warnings.Part) -> AffectedPlace:
     codes = sorted({code[:2] for code in part.codes})
     regions = (weather_areas.region_ids().get(code, "") for code in codes)
     states = [area.name for id in regions if (area := areas.describe(id))]
@@ -262,7 +265,7 @@ def _is_lasting(row: Row) -> bool:
 
 
 def _disaster_end(row: Row) -> int:
-    return hazards.extent_of(row["details"]).ends or int(row["ingested_at_epoch_s"])
+    return duplicate_hazards.extent_of(row["details"]).ends or int(row["ingested_at_epoch_s"])
 
 
 def _title(row: Row, places: Sequence[str]) -> str:

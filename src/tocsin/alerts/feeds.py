@@ -21,7 +21,7 @@ from tocsin.alerts.matching import ZoneIndex, search_box
 from tocsin.alerts.messages import Alert, heading, plain
 from tocsin.alerts.news import News
 from tocsin.alerts.store import FollowedSubject
-from tocsin.alerts.subjects import Place, Subject, fingerprint
+from tocsin.alerts.subjects import AffectedPlace, Subject, fingerprint
 from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Zone
 from tocsin.notices.periods import FOREVER, Timespan
@@ -152,7 +152,7 @@ def _entries_through(versions: Sequence[Subject]) -> tuple[Entry, ...]:
 
 
 def _entries(version: Subject) -> list[Entry]:
-    places: dict[Timespan, list[Place]] = {}
+    places: dict[Timespan, list[AffectedPlace]] = {}
     for place in version.places:
         for period in place.periods:
             places.setdefault(period, []).append(replace(place, periods=(period,), shape=b""))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.alerts import shapes
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import AffectedPlace, Subject
 from tocsin.alerts.zones import City, Country, Zone
 from tocsin.notices.listings import UNCATEGORISED
 from tocsin.notices.store import GLOBE
@@ -29,7 +29,7 @@ _PATHS = (shapely.GeometryType.POINT, shapely.GeometryType.LINESTRING)
 OPT_IN_SOURCE = "gdelt"
 
 Touches = dict[str, tuple[int, ...]]  # by zone id, the positions of the subject's places
-_SubjectPlace = tuple[Subject, Place]
+_SubjectPlace = tuple[Subject, AffectedPlace]
 
 _TOPICS = {"incident": 0, "hotspot": 1, "event": 2}
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import MINUTE, to_datetime
-from tocsin.alerts.subjects import Place, Subject
+from tocsin.alerts.subjects import AffectedPlace, Subject
 from tocsin.alerts.wording import timetable
 from tocsin.language import AlertWording
 from tocsin.notices import revisions
@@ -115,7 +115,7 @@ def updated_view(before: Subject, after: Subject) -> Subject:
     return replace(after, places=tuple(places), ratings=tuple(ratings.items()))
 
 
-def new_places(known: Sequence[Place], places: Sequence[Place], wording: AlertWording) -> str:
+def new_places(known: Sequence[AffectedPlace], places: Sequence[AffectedPlace], wording: AlertWording) -> str:
     """List by name the places that are not among the known ones, however each is spelt or drawn."""
     labels = {place.label for place in known if not place.shape}
     unknown = [place for place in places if place.label not in labels and place not in known]
@@ -181,7 +181,11 @@ def _event_changes(before: Subject, after: Subject, now: int, wording: AlertWord
 
 
 def _warning_changes(
-    before: Subject, known: list[Place], after: Subject, current: list[Place], wording: AlertWording
+    before: Subject,
+    known: list[AffectedPlace],
+    after: Subject,
+    current: list[AffectedPlace],
+    wording: AlertWording,
 ) -> Iterator[Change]:
     """Yield a more severe warning, or else a cancelled one, or else an extended one.
 
@@ -215,11 +219,11 @@ def _warning_changes(
             yield "extended", wording.say("warning_extended", warning=last.warning, end=until)
 
 
-def _told_severities(before: Subject, known: Sequence[Place]) -> dict[tuple[str, ...], float]:
+def _told_severities(before: Subject, known: Sequence[AffectedPlace]) -> dict[tuple[str, ...], float]:
     return {(source,): size for source, size in before.ratings} | _severities(known)
 
 
-def _severities(places: Sequence[Place]) -> dict[tuple[str, ...], float]:
+def _severities(places: Sequence[AffectedPlace]) -> dict[tuple[str, ...], float]:
     """Return each source's highest severity."""
     return {each.sources: each.size for each in sorted(places, key=lambda each: each.size)}
 

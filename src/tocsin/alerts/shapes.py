@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.errors import InputError
-from tocsin.geo import outlines
+from tocsin.geo import areas as outlines
 
 MAX_POINTS = 100_000
 # Mending or widening a line takes time with each crossing. No real one is this much longer than its box.
@@ -140,5 +140,5 @@ class _Layer(msgspec.Struct):
 
 @cache
 def _outlines(layer: outlines.Layer) -> dict[str, msgspec.Raw]:
-    read = msgspec.json.decode(gzip.decompress(outlines.path(layer).read_bytes()), type=_Layer)
+    read = msgspec.json.decode(gzip.decompress(outlines.outlines_path(layer).read_bytes()), type=_Layer)
     return {feature.properties["id"]: feature.geometry for feature in read.features}

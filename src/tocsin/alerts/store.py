@@ -18,7 +18,7 @@ from tocsin._core.clock import DAY, to_datetime
 from tocsin._core.sqlite import Connection, Database
 from tocsin.alerts.messages import Alert
 from tocsin.alerts.news import News, Reason
-from tocsin.alerts.subjects import Subject, Topic
+from tocsin.alerts.subjects import Subject, SubjectType
 from tocsin.alerts.zones import Target, Zone
 from tocsin.errors import InputError, NotFoundError
 from tocsin.notices.periods import FOREVER
@@ -213,7 +213,7 @@ def outdate_subject(db: Connection, key: str) -> None:
     db.execute("UPDATE alert_subjects SET fingerprint = 'outdated' WHERE key = ?", [key])
 
 
-def fingerprints(db: Connection, topic: Topic, since: int) -> dict[str, str]:
+def fingerprints(db: Connection, topic: SubjectType, since: int) -> dict[str, str]:
     """Return by id the fingerprints of the topic's subjects that last beyond a time."""
     sql = "SELECT key, fingerprint FROM alert_subjects WHERE topic = ? AND until > ? AND NOT is_gone"
     return {key.partition(":")[2]: fingerprint for key, fingerprint in db.execute(sql, [topic, since])}
@@ -228,7 +228,7 @@ def subjects_sharing_parts(db: Connection, subject: Subject, since: int) -> list
     return [key for (key,) in db.execute(sql, [subject.topic, since, parts])]
 
 
-def current_subjects(db: Connection, topic: Topic, since: int, box: Box) -> Iterator[FollowedSubject]:
+def current_subjects(db: Connection, topic: SubjectType, since: int, box: Box) -> Iterator[FollowedSubject]:
     """Yield the topic's subjects that last beyond a time and may lie in a box."""
     sql = """SELECT body FROM alert_subjects WHERE topic = ? AND until > ?
              AND east >= ? AND north >= ? AND west <= ? AND south <= ? ORDER BY key"""

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from tocsin.notices.periods import Timespan, union
 from tocsin.signals.warnings import stage
 
-Topic = Literal["incident", "hotspot", "event", "change", "source", "summary", "test"]
+SubjectType = Literal["incident", "hotspot", "event", "change", "source", "summary", "test"]
 # `elsewhere` occurs only in a zone's view, of a subject that goes on but no longer touches that zone.
 # A `merged` subject goes on under another id, and is kept for the calendars that have it.
 Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn", "elsewhere", "merged"]
 
 
-class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class AffectedPlace(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Where and when a subject applies: in a named `area`, or on a `shape`.
 
     A coarse record has only an area, so that a zone can never match it by its centre.
@@ -51,7 +51,7 @@ class Place(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """An incident, a hotspot, a severe event or anything else that an alert tells of."""
 
-    topic: Topic
+    topic: SubjectType
     id: str
     title: str
     text: str = ""
@@ -64,7 +64,7 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_city_wide: bool = False
     categories: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[AffectedPlace, ...] = ()
     parts: tuple[str, ...] = ()  # its notices, records or cells, by which it is known again under another id
     # Each source's severity of an earthquake, even below a zone's threshold, so that a rise shows.
     ratings: tuple[tuple[str, float], ...] = ()
@@ -97,7 +97,7 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return max((place.size for place in self.places), default=0)
 
     @property
-    def worst_place(self) -> Place:
+    def worst_place(self) -> AffectedPlace:
         """The place that stands for an event: the most severe, and of equals the latest."""
         return max(reversed(self.places), key=lambda place: place.rank)
 

@@ -23,12 +23,12 @@ from tocsin.errors import InputError, TocsinError
 from tocsin.formats.tables.timezones import iana_names
 from tocsin.geo import countries
 from tocsin.geo.geojson import Geometry
-from tocsin.notices.intake.ready import member
+from tocsin.notices.intake.rows import member
 from tocsin.notices.listings import UNCATEGORISED, categories_in
 from tocsin.signals.selection import Selection
+from tocsin.streets import geometry
 from tocsin.streets.city import Cities
 from tocsin.streets.geometry import as_geojson
-from tocsin.streets.importers import axes
 
 MIN_RADIUS, MAX_RADIUS = 10, 2_000_000  # metres
 MAX_WIDTH = 100_000
@@ -264,7 +264,7 @@ def _format_length(metres: float) -> str:
     return f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:g} km"
 
 
-def _read_shapes(path: Path) -> axes.Shapes:
+def _read_shapes(path: Path) -> geometry.Shapes:
     unpacked = documents.unpack(documents.read(path, limit=MAX_FILE_SIZE), MAX_FILE_SIZE)
     if len(unpacked) != 1:
         raise InputError("a zone is one GeoJSON file; unpack it from the archive")
@@ -273,13 +273,13 @@ def _read_shapes(path: Path) -> axes.Shapes:
         drawn = np.array(list(_geometries(found)), object)
     except (*shapes.GEOJSON_ERRORS, AttributeError) as error:
         raise InputError(f"this is not GeoJSON ({error}); export it again") from None
-    parts: axes.Shapes = shapely.force_2d(shapely.get_parts(drawn))
+    parts: geometry.Shapes = shapely.force_2d(shapely.get_parts(drawn))
     parts = parts[~shapely.is_empty(parts)]
     if (abs(shapely.get_coordinates(parts)) <= 540).all():
         return parts
     if not isinstance(crs := member(member(member(found[0], "crs"), "properties"), "name"), str):
         raise InputError("its coordinates are not degrees; export it in WGS84 (EPSG:4326)")
-    return axes.in_degrees(parts, crs, "")
+    return geometry.in_degrees(parts, crs, "")
 
 
 def _geometries(value: Any) -> Iterator[BaseGeometry]:

@@ -26,10 +26,9 @@ from tocsin._core.storage import open_storage
 from tocsin.app import access, health, signals, snapshots, stores
 from tocsin.app.notices import Notices
 from tocsin.app.rpc import operation
-from tocsin.app.targets import TargetRow
 from tocsin.app.watch import Monitor, definition_of
 from tocsin.app.workspace import Workspace, check_geocoder_options, source_options
-from tocsin.app.zones import Zones
+from tocsin.app.zones import TargetRow, Zones
 from tocsin.errors import ConfigError, FeedError, RateLimitError, StoreError, TocsinError
 from tocsin.notices.notice import SourceDocument
 from tocsin.signals.chatter import vocabulary

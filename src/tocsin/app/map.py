@@ -8,7 +8,7 @@ from tocsin.app.workspace import Workspace
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.views import inspector, layers, listings
-from tocsin.signals.views.inspector import PlaceReport, Target
+from tocsin.signals.views.inspector import InspectedPlace, PlaceReport
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,7 +39,7 @@ def timeline(workspace: Workspace, selection: Selection) -> layers.Timeline:
         return layers.timeline(db, selection, switched_on, workspace.clock())
 
 
-def inspect(workspace: Workspace, target: Target, selection: Selection) -> PlaceReport:
+def inspect(workspace: Workspace, target: InspectedPlace, selection: Selection) -> PlaceReport:
     """Report the figures, scores and headlines of a cell or an area."""
     with workspace.database.reading() as db:
         return inspector.inspect(db, target, selection, workspace.clock())

@@ -111,12 +111,19 @@ def api(
     ] = None,
 ) -> None:
     """Serve the latest published snapshot as a read-only JSON API."""
-    from tocsin.web.snapshot_api import app
+    from tocsin.web import snapshot_api
 
     def announce(url: str) -> None:
         terminal.say(f"Tocsin is at {url}  It serves the snapshots in {root}. Ctrl+C stops it.")
 
-    app.serve(root, host, port, app.Limits(rate_limit, timeout), list(split_commas(trusted_proxy)), announce)
+    snapshot_api.serve(
+        root,
+        host,
+        port,
+        snapshot_api.Limits(rate_limit, timeout),
+        list(split_commas(trusted_proxy)),
+        announce,
+    )
     os._exit(0)  # nothing is left to save, and a thread that waits on a silent bucket would hold up the exit
 
 

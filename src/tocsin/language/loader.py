@@ -16,7 +16,7 @@ from tocsin.errors import ConfigError, InputError
 from tocsin.language.pack import EVERY_WEEKDAY, MONTHS, WEEKDAYS, AlertWording, Pack
 from tocsin.language.phrases import spell_out
 
-Document = dict[str, Any]  # a pack as parsed TOML
+Toml = dict[str, Any]  # a pack as parsed TOML
 Key = tuple[str, ...]  # such as ("time", "words", "until")
 
 ENGLISH = "en"
@@ -93,12 +93,12 @@ def _load(code: str, own_files: tuple[tuple[Path, int], ...]) -> Pack:
 
 
 @cache
-def _bundled(code: str) -> Document:
+def _bundled(code: str) -> Toml:
     path = _BUNDLED / f"{code}.toml"
     return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
 
 
-def _calendar_names(code: str) -> Document:
+def _calendar_names(code: str) -> Toml:
     """Return the names from Babel, which every pack starts from.
 
     Short names that are often other words are left to the pack: German "so" is not always Sunday, and Spanish
@@ -116,7 +116,7 @@ def _calendar_names(code: str) -> Document:
     }
 
 
-def _merge(base: Document, additions: Document) -> Document:
+def _merge(base: Toml, additions: Toml) -> Toml:
     merged = dict(base)
     for key, new in additions.items():
         old = base.get(key)
@@ -131,7 +131,7 @@ def _merge(base: Document, additions: Document) -> Document:
     return merged
 
 
-def _read(path: Path, under: Key = ()) -> Document:
+def _read(path: Path, under: Key = ()) -> Toml:
     """Read a user's file, whose keys belong `under` a table. Raise ConfigError with the file and the key."""
     try:
         document = tomllib.loads(path.read_text("utf-8-sig"))
@@ -149,7 +149,7 @@ def _read(path: Path, under: Key = ()) -> Document:
     return document
 
 
-def _entries(table: Document, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+def _entries(table: Toml, key: Key = ()) -> Iterator[tuple[Key, Any]]:
     for name, value in table.items():
         if isinstance(value, dict) and value:
             yield from _entries(value, (*key, name))

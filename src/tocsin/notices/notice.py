@@ -28,7 +28,7 @@ Outcome = Literal["added", "revised", "already_there", "outdated"]
 Severity = Literal["warning", "error", "exception"]
 
 
-class Ready(Struct, frozen=True, kw_only=True):
+class DrawnNotice(Struct, frozen=True, kw_only=True):
     """The shapes, times and status that a publisher gives as data, which need no reading or geocoding."""
 
     features: tuple[dict[str, Any], ...] = ()  # valid GeoJSON, in WGS84
@@ -50,7 +50,7 @@ class SourceDocument(Struct, frozen=True, kw_only=True):
     published: datetime | None = None  # aware
     source: str = NO_SOURCE
     url: str = ""  # an http(s) link to the original
-    ready: Ready | None = None
+    ready: DrawnNotice | None = None
     trust: float = 0.5  # in its source, from 0 to 1; [notices.trust] overrides it
     has_own_id: bool = True  # if not, `id` is a hash of its content
     is_dated: bool = True  # if not, `published` is only the time at which it was stored
@@ -187,7 +187,7 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     # What the reader found.
     part: Part
-    ready: Ready | None = None
+    ready: DrawnNotice | None = None
     reader: str = ""
     is_dated: bool = True  # if not, `published` is only the time at which it was stored
     # Its text in the document, if a pasted revision has replaced that. Empty if the document lacks it.

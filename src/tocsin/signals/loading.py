@@ -15,7 +15,7 @@ from tocsin.errors import InputError, StoreError
 from tocsin.signals.batch import Batch
 from tocsin.signals.snapshots import importer
 from tocsin.signals.source import Source
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
 from tocsin.signals.sources.user.files import TableBatch
 
 # Large enough to spread the fixed cost of a parse or a transaction, and small enough for memory.
@@ -187,7 +187,7 @@ def _read(document: Document, readers: Sequence[Reader]) -> Batch:
 
 def _refuse_synthetic(exported: Batch, readers: Sequence[Reader]) -> Batch:
     """Return exported records, unless they are the demo's and the readers refuse synthetic data."""
-    is_refusing = any(reader.source.name == fixtures.REFUSAL.name for reader in readers)
-    if is_refusing and fixtures.NAME in exported.records["source"]:
-        raise InputError(fixtures.REFUSED)
+    is_refusing = any(reader.source.name == synthetic.REFUSAL.name for reader in readers)
+    if is_refusing and synthetic.NAME in exported.records["source"]:
+        raise InputError(synthetic.REFUSED)
     return exported

@@ -34,7 +34,7 @@ from tocsin.signals import videos
 from tocsin.signals.sources import replies
 from tocsin.signals.sources.bluesky import BlueskyOptions
 from tocsin.signals.sources.bluesky_search import PostSearch
-from tocsin.signals.sources.gdelt import doc_api
+from tocsin.signals.sources.gdelt import articles
 from tocsin.signals.sources.gdelt.articles import Article
 from tocsin.signals.sources.gdelt.streams import GdeltOptions
 from tocsin.signals.sources.telegram import login
@@ -165,7 +165,7 @@ class Gdelt:
         self._wait_for_turn(deadline)
         try:
             with Http() as http:
-                found = doc_api.fetch(http, self._url, words, query.span, deadline - time.monotonic())
+                found = articles.fetch(http, self._url, words, query.span, deadline - time.monotonic())
         except RejectedError as error:
             raise FeedError(str(error), cure="Try other words.") from None
         except RefusedError as error:  # there is no login to offer
@@ -179,12 +179,12 @@ class Gdelt:
                     yield Hit.of(self.name, url, article.title or "", seen, origin, is_social=False)
 
     def _wait_for_turn(self, deadline: float) -> None:
-        if barred := doc_api.PACER.paused_for(self._url):
+        if barred := articles.PACER.paused_for(self._url):
             raise RateLimitError(
                 f"GDELT's search is overloaded, and is left alone for {ceil(barred / MINUTE)} min"
             )
         longest = (deadline - time.monotonic()) / 2
-        if (wait := doc_api.PACER.reserve(self._url, doc_api.SECONDS_BETWEEN_REQUESTS, longest)) is None:
+        if (wait := articles.PACER.reserve(self._url, articles.SECONDS_BETWEEN_REQUESTS, longest)) is None:
             raise RateLimitError("GDELT takes one request in five seconds, and others are waiting")
         time.sleep(wait)
 

@@ -13,7 +13,7 @@ from tocsin.geo import bundle, countries
 _KINDS_OF_REGION = re.compile(r"\b(?:county|department|governorate|oblast|of|province|region|state)\b")
 
 
-class Place(NamedTuple):
+class NamedPlace(NamedTuple):
     """A country, a region or a city, as `precision` says: `country`, `admin1` or `city`."""
 
     name: str
@@ -38,18 +38,18 @@ class Place(NamedTuple):
         return ", ".join(dict.fromkeys(filter(None, parts)))
 
 
-def find_countries(name: str, *, by_code: bool = True) -> list[Place]:
+def find_countries(name: str, *, by_code: bool = True) -> list[NamedPlace]:
     """Return the country with this name or ISO code, if there is one."""
     code = countries.iso3(name) if by_code or len(name) > 3 else None
     return [_countries()[code]] if code else []
 
 
-def find_regions(name: str, *, by_code: bool = True) -> list[Place]:
+def find_regions(name: str, *, by_code: bool = True) -> list[NamedPlace]:
     """Return the regions with this name or code. Words such as "province" do not count."""
     return _regions().get(_region_key(name), []) if by_code or len(name) > 3 else []
 
 
-def find_cities(name: str) -> tuple[list[Place], list[Place]]:
+def find_cities(name: str) -> tuple[list[NamedPlace], list[NamedPlace]]:
     """Return the cities whose own name this is, and those so named in another language or time."""
     own, other = _cities()
     return own.get(_key(name), []), other.get(_key(name), [])
@@ -64,9 +64,9 @@ def _region_key(name: str) -> str:
 
 
 @cache
-def _countries() -> dict[str, Place]:
+def _countries() -> dict[str, NamedPlace]:
     rows = countries.table().select("iso3", "name", "lat", "lon", pl.col("population").fill_null(0))
-    return {code: Place(name, "country", code, None, *rest) for code, name, *rest in rows.iter_rows()}
+    return {code: NamedPlace(name, "country", code, None, *rest) for code, name, *rest in rows.iter_rows()}
 
 
 @cache
@@ -75,10 +75,10 @@ def _region_names() -> dict[str, str]:
 
 
 @cache
-def _regions() -> dict[str, list[Place]]:
+def _regions() -> dict[str, list[NamedPlace]]:
     found = defaultdict(list)
     for row in bundle.populated_regions().iter_rows(named=True):
-        place = Place(
+        place = NamedPlace(
             row["name"], "admin1", row["country"], row["id"], row["lat"], row["lon"], row["population"] or 0
         )
         codes = [each for code in row["iso_codes"] or () for each in (code, code[3:]) if not each.isdigit()]
@@ -89,12 +89,12 @@ def _regions() -> dict[str, list[Place]]:
 
 
 @cache
-def _cities() -> tuple[dict[str, list[Place]], dict[str, list[Place]]]:
+def _cities() -> tuple[dict[str, list[NamedPlace]], dict[str, list[NamedPlace]]]:
     own, other = defaultdict(list), defaultdict(list)
     fields = ("country", "region", "lat", "lon", "population", "capital")
     rows = bundle.cities().select("name", "ascii_name", "other_names", *fields)
     for name, ascii_name, other_names, *rest in rows.iter_rows():
-        place = Place(name, "city", *rest)
+        place = NamedPlace(name, "city", *rest)
         keys = {_key(name), _key(ascii_name)}
         for key in keys:
             own[key].append(place)

@@ -19,7 +19,7 @@ from tocsin.streets.names import DOUBTFUL, Names
 from tocsin.streets.parser.reader import find_places
 from tocsin.streets.places import Box, FoundPlace, Place, Result, street_names
 from tocsin.streets.resolver.resolver import Resolver
-from tocsin.streets.resolver.results import as_feature
+from tocsin.streets.resolver.streets import as_feature
 from tocsin.streets.words import Family, StreetWords, load_street_words
 
 _MIN_SIMILARITY = 50  # of 100

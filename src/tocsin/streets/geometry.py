@@ -1,8 +1,11 @@
 """Plane geometry for one city: its local projection, and helpers for Shapely and GeoJSON."""
 
+import logging
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from importlib.resources import files
 from typing import TypeVar
 
 import msgspec
@@ -11,6 +14,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from tocsin.errors import InputError
 from tocsin.streets.places import Box, Geometry
 
 Pairs = NDArray[np.float64]
@@ -114,3 +118,58 @@ def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
     if len(parts) == 1:
         return {"type": kind, "coordinates": parts[0]}
     return {"type": f"Multi{kind}", "coordinates": parts}
+
+
+log = logging.getLogger(__name__)
+
+Shapes = NDArray[np.object_]
+
+
+def in_degrees(shapes: Shapes, stated: str, given: str) -> Shapes:
+    """Reproject shapes that are not in degrees. The system `given` by the user overrides the `stated` one."""
+    if _are_degrees(shapes):
+        return shapes
+    if crs := given or stated:
+        if not (convert := to_wgs84(crs)):
+            raise InputError(f"{crs!r} is not a known reference system; give --crs such as EPSG:7801")
+        shapes = shapely.transform(shapes, convert)
+    if not _are_degrees(shapes):
+        raise InputError("the coordinates are not degrees; name their system with --crs, such as EPSG:7801")
+    return shapes
+
+
+def oriented_by_timezone(shapes: Shapes, timezone: str) -> Shapes:
+    """Swap the axes if only that puts the shapes on the globe, or near their time zone's own city."""
+    west, south, east, north = shapely.total_bounds(shapes)
+    if max(-south, north) > 90:
+        return _swapped(shapes)
+    if (home := _position_of(timezone)) is None or max(-west, east) > 90:
+        return shapes
+    x, y = (west + east) / 2, (south + north) / 2
+    as_given, swapped = abs(complex(x, y) - home), abs(complex(y, x) - home)
+    return _swapped(shapes) if as_given > max(5, 4 * swapped) else shapes
+
+
+def oriented_by_box(shapes: Shapes, box: Box) -> Shapes:
+    """Swap the axes if only that puts the shapes near the city's streets."""
+    west, south, east, north = surroundings(box)
+    if shapely.intersects(shapes, shapely.box(west, south, east, north)).any():
+        return shapes
+    if shapely.intersects(shapes, shapely.box(south, west, north, east)).any():
+        return _swapped(shapes)
+    raise InputError("nothing in it lies near the city's streets; check that it is for the same city")
+
+
+def _are_degrees(shapes: Shapes) -> bool:
+    return bool(np.abs(shapely.total_bounds(shapes)).max() <= 180)
+
+
+def _swapped(shapes: Shapes) -> Shapes:
+    log.warning("A file has latitude before longitude; reading it that way round")
+    return shapely.transform(shapes, lambda pairs: pairs[:, ::-1])
+
+
+def _position_of(timezone: str) -> complex | None:
+    table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text("utf-8")
+    found = re.search(rf"\t([+-]\d\d)\d*([+-]\d\d\d)\d*\t{re.escape(timezone)}\s", table)
+    return complex(int(found[2]), int(found[1])) if found else None

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Lifespan, Receive, Scope, Send
 from tocsin.app.scheduler import Scheduler
 from tocsin.errors import InputError, NotFoundError, TocsinError
 from tocsin.web import public
+from tocsin.web.dependencies import CurrentSite, Site
 from tocsin.web.guard import Guard, UnderPrefix, ask_for_token, check_json_body, error, is_for_a_page
 from tocsin.web.public import NotOperatorError
 from tocsin.web.replies import describe_replies
@@ -36,7 +37,6 @@ from tocsin.web.routes import (
     watch_pages,
     zones,
 )
-from tocsin.web.site import CurrentSite, Site
 
 _STATIC = Path(__file__).with_name("static")
 

@@ -9,11 +9,11 @@ from tocsin import config
 from tocsin.app import access, signals
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.snapshots import Destination
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
+from tocsin.web.dependencies import Site
 from tocsin.web.listener import listen, run, url_of
-from tocsin.web.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def serve(
         workspace.offline |= offline
         if policy.weakness:
             log.warning(policy.weakness)
-        if removed := signals.remove_source(workspace, fixtures.NAME):
+        if removed := signals.remove_source(workspace, synthetic.NAME):
             log.warning("Removed %d synthetic records; they belong in `tocsin demo`.", removed)
         with access.announce(directory, access.ServerAddress(url_of(listener), policy.local_key)):
             run(create_app(Site(workspace, Scheduler(workspace), policy)), listener, on_ready)

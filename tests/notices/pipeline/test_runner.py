@@ -7,7 +7,7 @@ from tests.support import town
 from tocsin._core.clock import to_epoch
 from tocsin.notices import store
 from tocsin.notices.listings import Moment, notice_row
-from tocsin.notices.notice import Ready, SourceDocument
+from tocsin.notices.notice import DrawnNotice, SourceDocument
 from tocsin.notices.reader import Period
 from tocsin.streets.city import City
 
@@ -102,7 +102,9 @@ def test_neighbouring_pins_become_one(millbrook):
 def ready(x, y, **fields):
     start = datetime.fromisoformat(TUESDAY[0])
     periods = (Period(start, start + timedelta(hours=8)),)
-    return Ready(**{"features": (town.spot(x, y),), "categories": ("heating",), "periods": periods} | fields)
+    return DrawnNotice(
+        **{"features": (town.spot(x, y),), "categories": ("heating",), "periods": periods} | fields
+    )
 
 
 @pytest.mark.parametrize(("source", "quality"), [("utility", 3), ("blog", 2)])

@@ -11,7 +11,7 @@ from tocsin.app import hotspots
 from tocsin.app.demo import records
 from tocsin.errors import InputError
 from tocsin.signals.selection import Selection
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
 
 TOWNS = [{"lat": 10.0 + 4 * (n % 5), "lon": 4.0 * (n // 5), "country_iso": "NER"} for n in range(20)]
 
@@ -191,7 +191,7 @@ def test_no_range_means_the_last_week_or_all_of_old_data(workspace, clock, days_
 @pytest.mark.parametrize("hour", [5, 19])
 def test_the_demo_has_one_in_its_last_day(workspace, clock, hour):
     clock.now = FIRST + hour * (DAY + HOUR) + 600
-    workspace.ingest(fixtures.read(records.generate(clock.now)))
+    workspace.ingest(synthetic.read(records.generate(clock.now)))
     recent = {(each.place, each.class_) for each in hotspots.recent(workspace)}
     assert recent == {("Nairobi", "events"), ("Nairobi", "attention")}
 

@@ -14,7 +14,7 @@ from tocsin.errors import InputError
 from tocsin.signals.store.ingest import Counts
 from tocsin.web.app import create_app
 from tocsin.web.auth import Policy
-from tocsin.web.site import Site
+from tocsin.web.dependencies import Site
 
 BATTLE = {"disorder_type": "Political violence", "event_type": "Battles", "sub_event_type": "Armed clash"}
 ROWS = [

@@ -8,7 +8,7 @@ from tocsin._core.clock import DAY, HOUR, to_datetime, to_epoch
 from tocsin.app import signals
 from tocsin.app.demo import records as demo
 from tocsin.signals.selection import Selection
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
 
 BAD = ["coordinates out of range", "no recognisable shape"]
 
@@ -26,7 +26,7 @@ def test_the_generator(open_workspace, clock, end):
     clock.now, workspace = end, open_workspace()
     document = demo.generate(end)
     assert demo.generate(end) == document
-    batch = fixtures.read(document)
+    batch = synthetic.read(document)
     records = batch.records
     assert sorted(batch.failures["reason"]) == BAD
     assert records.height / 35 == pytest.approx(315, rel=0.03)

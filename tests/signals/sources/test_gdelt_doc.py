@@ -13,7 +13,7 @@ from tocsin.app import signals
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.geo import countries
-from tocsin.signals.sources.gdelt import articles, doc_api
+from tocsin.signals.sources.gdelt import articles
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def gdelt(stand_in):
 
 @pytest.fixture
 def polled(open_workspace, gdelt, monkeypatch):
-    monkeypatch.setattr(doc_api, "SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr(articles, "SECONDS_BETWEEN_REQUESTS", 0)
     return lambda config="": Polled(open_workspace(f"[sources.gdelt]\n{gdelt.config}{config}"), "gdelt-doc")
 
 
@@ -190,7 +190,7 @@ def test_nothing_is_lost_while_the_index_is_hours_behind(polled, gdelt, clock, s
 
 
 def test_a_stop_is_caught_up_over_several_polls(polled, gdelt, clock, stand_in, monkeypatch):
-    monkeypatch.setattr(doc_api, "REQUESTS_PER_POLL", 3)
+    monkeypatch.setattr(articles, "REQUESTS_PER_POLL", 3)
     feed = polled()
     feed.turn()
     gdelt.articles = [article(clock.now + hour * HOUR) for hour in range(1, 6) for _ in range(200)]
@@ -233,7 +233,7 @@ def test_without_any_query_the_feed_is_not_configured(polled):
 
 def test_requests_are_kept_apart_across_queries_polls_and_failures(polled, gdelt, stand_in, monkeypatch):
     feed, arrivals = polled('doc_themes = ["COUP"]'), []
-    monkeypatch.setattr(doc_api, "SECONDS_BETWEEN_REQUESTS", 0.1)
+    monkeypatch.setattr(articles, "SECONDS_BETWEEN_REQUESTS", 0.1)
     stand_in.routes[gdelt.path] = lambda _: (
         arrivals.append(time.monotonic()) or Reply({}, 500 if len(arrivals) == 2 else 200)
     )

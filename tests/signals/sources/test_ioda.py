@@ -4,7 +4,7 @@ from tests.support.feeds import Polled, covered, stored
 from tests.support.ioda import START, Feed, outage, reply
 from tests.support.standin import Reply
 from tocsin._core.clock import DAY, HOUR
-from tocsin.geo import outlines
+from tocsin.geo import areas
 from tocsin.signals.sources import ioda
 
 
@@ -41,7 +41,7 @@ def test_countries_with_awkward_codes_resolve_and_lie_in_themselves():
     records = ioda.normalise([outage(code) for code in ("FR", "NO", "TW", "XK", "SG", "NA")]).records
     expected = ["FRA", "NOR", "TWN", "KOS", "SGP", "NAM"]
     assert records["country_iso"].to_list() == expected
-    assert [outlines.country_at(*position) for position in records.select("lat", "lon").rows()] == expected
+    assert [areas.country_at(*position) for position in records.select("lat", "lon").rows()] == expected
 
 
 def test_what_fails():

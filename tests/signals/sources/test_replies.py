@@ -59,7 +59,7 @@ each_feed = pytest.mark.parametrize("name", PROVIDERS)
 
 @each_feed
 def test_a_refusal_or_a_broken_reply_is_never_taken_for_calm(name, stand_in, open_workspace, monkeypatch):
-    monkeypatch.setattr("tocsin.signals.sources.gdelt.doc_api.SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr("tocsin.signals.sources.gdelt.articles.SECONDS_BETWEEN_REQUESTS", 0)
     provider = PROVIDERS[name]
     service, good = provider.feed(stand_in), provider.wrap(provider.items)
     feed = Polled(open_workspace("[sources.gdelt]\n" * (name == "gdelt-doc") + service.config), name)

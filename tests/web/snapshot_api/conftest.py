@@ -7,7 +7,7 @@ from tests.support.records import batch
 from tocsin._core.storage import open_storage
 from tocsin.app.snapshots import Destination, publish_to
 from tocsin.signals.snapshots.reader import SnapshotReader
-from tocsin.web.snapshot_api.app import Limits, create_app
+from tocsin.web.snapshot_api import Limits, create_app
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from tests.support.standin import eventually
 from tocsin._core.clock import DAY, HOUR
 from tocsin._core.storage import open_storage
 from tocsin.errors import StoreError
-from tocsin.signals.snapshots import queries, reader
+from tocsin.signals.snapshots import reader
 
 ALWAYS = {"start": 0, "end": 2**40}
 
@@ -56,7 +56,7 @@ def days(number=3):
 def test_a_prune_at_any_moment_gives_the_whole_of_one_version(
     publish, connect, client, root, monkeypatch, path, is_local
 ):
-    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(reader, "ROWS_IN_MEMORY", 1)
     publish(*days(2))
     answers = {}
 
@@ -81,7 +81,7 @@ def test_a_prune_at_any_moment_gives_the_whole_of_one_version(
 
 
 def test_a_query_that_outlasts_several_versions_does_not_start_over(publish, connect, root, monkeypatch):
-    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(reader, "ROWS_IN_MEMORY", 1)
     first, seen = publish(*days(4)), set()
 
     def tick(key):
@@ -195,7 +195,7 @@ def test_a_slow_query_times_out_stops_reading_and_holds_up_no_short_one(publish,
 
 def test_a_client_that_goes_away_leaves_no_file_open(publish, client, monkeypatch):
     files, make = [], tempfile.TemporaryFile
-    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(reader, "ROWS_IN_MEMORY", 1)
     monkeypatch.setattr(
         tempfile, "TemporaryFile", lambda **options: files.append(make(**options)) or files[-1]
     )
@@ -222,7 +222,7 @@ def test_a_client_that_goes_away_leaves_no_file_open(publish, client, monkeypatc
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
 def test_a_full_temporary_folder_is_a_503(publish, client, monkeypatch, caplog):
-    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(reader, "ROWS_IN_MEMORY", 1)
     publish(*days())
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: Path("/dev/full").open("r+b", **options))  # noqa: SIM115
     assert client.get("/buckets", params=ALWAYS).status_code == 503

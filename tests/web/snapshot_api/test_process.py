@@ -14,7 +14,7 @@ from tests.support.s3 import s3, s3_server  # noqa: F401
 from tests.support.standin import eventually
 from tocsin._core.clock import DAY
 from tocsin.errors import TocsinError
-from tocsin.web.snapshot_api import app
+from tocsin.web import snapshot_api
 
 ALWAYS = {"start": 0, "end": 2**40}
 READERS = 3
@@ -132,4 +132,4 @@ def test_a_request_under_way_is_finished_after_sigterm(launch, publish, root):
 )
 def test_a_wrong_set_up_is_refused_before_listening(place, proxies, named):
     with pytest.raises(TocsinError, match=named):
-        app.serve(place, "127.0.0.1", 0, app.Limits(0, 1), proxies, pytest.fail)
+        snapshot_api.serve(place, "127.0.0.1", 0, snapshot_api.Limits(0, 1), proxies, pytest.fail)

@@ -11,9 +11,9 @@ from tocsin._core.clock import DAY, HOUR
 from tocsin.app import signals
 from tocsin.signals.record import BUCKET, KINDS, POINT_PRECISIONS, PRECISIONS
 from tocsin.signals.selection import Selection
-from tocsin.signals.snapshots import queries
-from tocsin.web.snapshot_api import routes
-from tocsin.web.snapshot_api.app import PATHS
+from tocsin.signals.snapshots import reader
+from tocsin.web import snapshot_api
+from tocsin.web.snapshot_api import PATHS
 
 WEEK = {"start": MONDAY, "end": MONDAY + 7 * DAY}
 DATA = ("/meta", "/events", "/buckets")
@@ -38,7 +38,7 @@ def scattered(count=300):
 
 
 def test_events_agree_with_the_store_under_any_filter_and_page(publish, workspace, api, monkeypatch):
-    monkeypatch.setattr(routes, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(snapshot_api, "_ROWS_AT_ONCE", 7)
     publish(*scattered())
     stored = [row for frame in signals.events(workspace, Selection()) for row in frame.to_dicts()]
     stored.sort(key=lambda row: (row["ts_utc"], int(row["id"])), reverse=True)
@@ -77,14 +77,14 @@ def test_a_row_has_exactly_its_fields_and_an_unsigned_id(publish, workspace, api
         "headline": 'A "march"\n',
     }
     assert api("/events", **WEEK) == {"total": 1, "offset": 0, "limit": 500, "rows": [row]}
-    assert list(row) == list(routes.Event.model_fields)
+    assert list(row) == list(snapshot_api.Event.model_fields)
 
 
 @pytest.mark.parametrize("in_memory", [100_000, 25])
 def test_buckets_agree_with_the_store_however_they_are_sorted(
     publish, workspace, api, monkeypatch, in_memory
 ):
-    monkeypatch.setattr(queries, "ROWS_IN_MEMORY", in_memory)
+    monkeypatch.setattr(reader, "ROWS_IN_MEMORY", in_memory)
     publish(*scattered())
     stored = [
         row | {"bucket_start": int(row["bucket_start"].timestamp())}
@@ -101,7 +101,7 @@ def test_buckets_agree_with_the_store_however_they_are_sorted(
             ]
             assert api("/buckets", start=start, end=end, h3_cell=cell) == expected
             assert expected or cell
-    assert list(stored[0]) == list(routes.Bucket.model_fields)
+    assert list(stored[0]) == list(snapshot_api.Bucket.model_fields)
     assert api("/buckets", **WEEK, h3_cell="830000fffffffff") == api("/buckets", start=0, end=1) == []
 
 

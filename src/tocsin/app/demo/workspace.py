@@ -28,7 +28,7 @@ from tocsin.app.workspace import Workspace
 from tocsin.app.zones import Zones
 from tocsin.errors import StatusError
 from tocsin.notices.notice import SourceDocument
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
 from tocsin.streets.geometry import Pairs, Plane, as_geojson
 from tocsin.streets.importers.city import CitySpec, add_city
 from tocsin.watch.crawler.reader import Crawler
@@ -53,7 +53,7 @@ def demo_workspace() -> Iterator[Workspace]:
         Workspace(Path(directory)) as workspace,
     ):
         workspace.offline = True
-        batch = fixtures.read(records.generate(workspace.clock()))
+        batch = synthetic.read(records.generate(workspace.clock()))
         assert batch is not None
         workspace.ingest(batch)
         add_towns(workspace.directory, workspace.notices)

@@ -19,7 +19,8 @@ from tocsin import documents
 from tocsin._core.clock import now, to_datetime
 from tocsin.documents import Document
 from tocsin.errors import InputError
-from tocsin.notices.intake import formats, json_rows, ready
+from tocsin.notices.intake import formats, json_rows
+from tocsin.notices.intake import rows as ready
 from tocsin.notices.intake.rows import Dates, Row, within_limit
 from tocsin.notices.notice import SourceDocument
 from tocsin.streets.city import City
@@ -175,7 +176,7 @@ def _draft(
     moment = dates.get(written) if written and not row.is_page else dates.find(written)
     stated = moment.at if moment else None
     published = (default or stated) if row.is_page else (stated or default)
-    drawn, faults = ready.from_row(row, dates, published, city.bounds)
+    drawn, faults = ready.ready_from_row(row, dates, published, city.bounds)
     name, url = _label(row, "id"), _label(row, "url")
     document = SourceDocument(
         id=name or ("" if row.is_page else url),  # many sites give every page one canonical address

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from tocsin.errors import InputError
-from tocsin.notices.intake.ready import GEOMETRIES, kind_of, member
-from tocsin.notices.intake.rows import DECODER, File, Row, bare, embedded, fields_of
+from tocsin.notices.intake.rows import (
+    DECODER,
+    GEOMETRIES,
+    File,
+    Row,
+    bare,
+    embedded,
+    fields_of,
+    kind_of,
+    member,
+)
 
 _START = re.compile(r"""[\s\x1e]*+(?:\[\s*+)*+(?:\{\s*+["'\u201c}]|\]\s*+\Z)|\s*+\[{3}""")
 _OBJECT_LINE = re.compile(r'^[ \t\x1e\[]*+\{ ?"[^"\n]*+" ?:', re.MULTILINE)

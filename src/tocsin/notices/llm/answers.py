@@ -1,14 +1,26 @@
 """The JSON schemas of the model's answers. They are sent to the model with these names and fields."""
 
+import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypeVar
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from tocsin._core.llm import Schema, schema_of
-from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES
-from tocsin.streets.places import Compass
+from tocsin.notices.llm.text import Span, Wording, quoted
+from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Mark, Period, Site, ordered
+from tocsin.notices.rules import amendments
+from tocsin.notices.rules.amendments import as_postponed
+from tocsin.notices.rules.analysis import Analysis
+from tocsin.notices.rules.clauses import VERBS
+from tocsin.notices.rules.words import language_of
+from tocsin.notices.times.rescheduler import Rescheduler
+from tocsin.notices.times.tokens import Symbol
+from tocsin.streets import places
+from tocsin.streets.places import Compass, Coordinates, End, Place
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -111,3 +123,321 @@ def _without_nulls(item: object) -> object:
     return (
         {key: value for key, value in item.items() if value is not None} if isinstance(item, dict) else item
     )
+
+
+MAX_RECURRING_DAYS = 731
+OPEN_RECURRING_DAYS = 7
+
+_DAY = timedelta(1)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?")
+_LAST_YEAR = 2199
+
+_NOUNS = {"cancelled": "a cancellation", "postponed": "a postponement", "reopened": "its end"}
+
+
+class ExtractionBuilder:
+    """Collects the model's answers about the passages of one notice into one extraction."""
+
+    def __init__(self, text: str, context: Context) -> None:
+        self._wording, self._context = Wording(text, context.city), context
+        self._text = text
+        self._sites: dict[Place, set[Period]] = {}
+        self._general: set[Period] = set()
+        self._mistimed: set[Place] = set()  # their own times were lost, and the notice's would be wrong
+        self._marks: list[Mark] = []
+        self._problems: list[str] = []
+        self._claims = _Claims()
+        self._is_city_wide = self._is_open = self._names_places = False
+
+    def add(self, facts: Facts) -> None:
+        general = self._periods(facts.times, (0, 0))
+        self._general |= general
+        for mention in valid(facts.places, Mention, self._problems):
+            if located := _locate(mention, self._wording, self._problems):
+                self._add_site(*located, mention.times, general)
+        self._names_places |= bool(facts.places)
+        self._is_city_wide |= facts.is_city_wide
+        said = {"cancelled": facts.cancellation, "postponed": facts.postponement, "reopened": facts.reopening}
+        self._claims.words |= {status: words for status, words in said.items() if self._wording.phrase(words)}
+        self._claims.former |= self._periods(facts.former_times, (0, 0))
+        self._claims.cancelled |= self._periods(facts.cancelled_times, (0, 0))
+        for words in filter(self._wording.phrase, facts.cancelled_places):
+            self._claims.places += (found.place for found in self._context.city.find_places(words))
+
+    def extraction(self) -> Extraction:
+        is_city_wide = self._is_city_wide and not self._names_places
+        nowhere = [] if self._sites or is_city_wide else ["The model found no place that the notice affects."]
+        planned = Extraction(
+            sites=tuple(
+                Site(place, ordered(periods or (() if place in self._mistimed else self._general)))
+                for place, periods in self._sites.items()
+            ),
+            periods=ordered(self._general.union(*self._sites.values())),
+            city_wide=is_city_wide,
+            until_further_notice=self._is_open,
+            marks=_without_overlaps(self._marks),
+            problems=tuple(dict.fromkeys(self._problems + nowhere)),
+        )
+        return _with_status(planned, self._claims, self._text, self._context)
+
+    def _add_site(self, place: Place, spans: list[Span], times: list[Any], general: set[Period]) -> None:
+        known = len(self._problems)
+        own = self._periods(times, spans[0])
+        if not own and len(self._problems) > known:
+            self._mistimed.add(place)
+        self._sites.setdefault(place, set()).update(own if place in self._mistimed else own or general)
+        self._marks += (Mark(*span, "place") for span in spans)
+
+    def _periods(self, times: list[Any], near: Span) -> set[Period]:
+        found: set[Period] = set()
+        for said in valid(times, Time, self._problems):
+            if not (said.first_day or said.start_time or said.last_day or said.end_time):
+                continue
+            if not self._wording.shares_a_word(said.words):
+                self._problems.append(
+                    "The model gave a time that the notice does not state, so it was left out."
+                )
+            elif periods := _periods_of(said, self._context, self._problems):
+                found.update(periods)
+                self._is_open |= said.until_further_notice and not periods[-1].end
+                self._mark_time(said.words, near)
+        return found
+
+    def _mark_time(self, words: str, near: Span) -> None:
+        if (spans := self._wording.phrase(words)) and self._wording.may_tell_time(words):
+            self._marks.append(Mark(*self._wording.nearest(spans, near), "time"))
+        else:
+            self._problems.append(f"The model took a time from {quoted(words)}; check it against the notice.")
+
+
+class _UnstatedError(Exception):
+    """The notice does not state what the model gave. The message is shown to the reviewer."""
+
+
+def _locate(mention: Mention, wording: Wording, problems: list[str]) -> tuple[Place, list[Span]] | None:
+    """Return the place in the notice's own spelling, with its spans. Or add a problem and return None."""
+    search = _PlaceSearch(wording, _anchor(mention, wording), problems)
+    try:
+        return search.place(mention), search.spans
+    except _UnstatedError as error:
+        problems.append(str(error))
+        return None
+
+
+def _anchor(mention: Mention, wording: Wording) -> Span:
+    """Return the mention of a street that stands closest to its number or its cross streets."""
+    others = [wording.name(limit.name) for limit in mention.limits]
+    others += map(wording.number, wording.numbers(mention.number))
+    stated = sorted(filter(None, others), key=len)
+    return min(
+        wording.name(mention.name) or (stated[0] if stated else [(0, 0)]),
+        key=lambda span: sum(wording.gap(span, wording.nearest(spans, span)) for spans in stated),
+    )
+
+
+class _PlaceSearch:
+    """Finds the parts of one place in the notice, each as near to the anchor as possible."""
+
+    def __init__(self, wording: Wording, anchor: Span, problems: list[str]) -> None:
+        self._wording, self._anchor, self._problems = wording, anchor, problems
+        self.spans: list[Span] = []
+
+    def place(self, mention: Mention) -> Place:
+        name, limits, numbers = mention.name, mention.limits, self._wording.numbers(mention.number)
+        match mention.kind:
+            case "section" | "street" if name and 1 <= len(limits) <= 2:
+                return places.Section(self._name(name), *map(self._end, limits))
+            case "section" | "street" if name and not limits:
+                return places.Street(self._name(name))
+            case "address" if name and 1 <= len(numbers) <= 2:
+                return places.Address(self._name(name), *map(self._number, numbers))
+            case "crossing" if name and len(limits) == 1:
+                street, cross = self._name(name), self._name(limits[0].name)
+                return places.Crossing(street, cross, self._metres(limits[0]), limits[0].compass)
+            case "block" if len(numbers) == 1:
+                return places.Block(self._number(numbers[0]), name and self._name(name))
+            case "area" if len(limits) >= 3:
+                return places.Area(tuple(self._name(limit.name) for limit in limits))
+            case "district" if name:
+                return places.District(self._name(name))
+            case "landmark" if name:
+                return places.Landmark(self._name(name))
+            case "stop" if len(numbers) == 1 or (name and not numbers):
+                return places.Stop("".join(map(self._number, numbers)), name and self._name(name))
+            case "parcel" if numbers:
+                return places.Parcel(self._take(mention.number, self._wording.phrase(mention.number)))
+            case "school" | "kindergarten" if len(numbers) == 1:
+                return places.School(self._number(numbers[0]), mention.kind)
+            case "coordinates":
+                return self._coordinates(name)
+        said = quoted(f"{name} {mention.number}")
+        raise _UnstatedError(f"The model's {mention.kind} {said} was not well formed and was left out.")
+
+    def _end(self, limit: Limit) -> End | None:
+        numbers = self._wording.numbers(limit.name)
+        try:
+            match limit.kind:
+                case "dead_end":
+                    return End(is_dead_end=True)
+                case "coordinates":
+                    return End(position=self._coordinates(limit.name))
+                case "number" if len(numbers) == 1:
+                    return End(number=self._number(numbers[0]))
+            return End(self._name(limit.name), metres=self._metres(limit), direction=limit.compass)
+        except _UnstatedError as error:
+            self._problems.append(str(error))
+            return None
+
+    def _name(self, said: str) -> str:
+        return self._take(said, self._wording.name(said))
+
+    def _number(self, said: str) -> str:
+        self._take(said, self._wording.number(said))
+        return said
+
+    def _metres(self, limit: Limit) -> float:
+        metres = self._wording.metres(limit.distance)
+        if limit.distance and not metres:
+            self._problems.append(
+                f"The model's distance {quoted(limit.distance)} is not the notice's, and was left out."
+            )
+        return metres
+
+    def _coordinates(self, said: str) -> Coordinates:
+        match self._wording.degrees(said):
+            case [(lat, lat_spans), (lon, lon_spans)] if abs(lat) <= 90 and abs(lon) <= 180:
+                self._take(said, lat_spans)
+                self._take(said, lon_spans)
+                return Coordinates(lat, lon)
+        raise _unstated(said)
+
+    def _take(self, said: str, spans: list[Span]) -> str:
+        if not spans:
+            raise _unstated(said)
+        self.spans.append(self._wording.nearest(spans, self._anchor))
+        return self._wording.written(self.spans[-1])
+
+
+def _unstated(said: str) -> _UnstatedError:
+    return _UnstatedError(
+        f"The model gave {quoted(said)}, which the notice does not state, so it was left out."
+    )
+
+
+def _periods_of(said: Time, context: Context, problems: list[str]) -> list[Period]:
+    """Convert the model's days and hours to periods. If they are impossible, add a problem instead."""
+    try:
+        return _checked_periods(said, context, problems)
+    except ValueError as error:
+        problems.append(f"The model's reading of {quoted(said.words)} {error}, so it was left out.")
+        return []
+
+
+def _checked_periods(said: Time, context: Context, problems: list[str]) -> list[Period]:
+    zone = context.city.timezone
+    published = context.published.astimezone(zone)
+    first = _day(said.first_day, context) if said.first_day else published.date()
+    last = _day(said.last_day, context) if said.last_day else first
+    opens, closes = _clock(said.start_time or "00:00"), _clock(said.end_time or "24:00")
+    if last < first:
+        raise ValueError("ends before it starts")
+    if not said.repeats_on and _named_weekday(said, context) not in (None, first.weekday(), last.weekday()):
+        problems.append(
+            f"The model read {quoted(said.words)} as {first:%A %Y-%m-%d}, another day of the week."
+        )
+    if said.repeats_on and (last > first or not said.last_day):
+        if not said.last_day:
+            last = first + _DAY * (OPEN_RECURRING_DAYS - 1)
+            problems.append(f"{quoted(said.words)} recurs without an end; only its first week is listed.")
+        closes += _DAY * (closes <= opens)
+        return [Period(_at(day, opens, zone), _at(day, closes, zone)) for day in _days(first, last, said)]
+    start = _at(first, opens, zone)
+    closes += _DAY * (last == first and closes <= opens)  # a night
+    end = _at(last, closes, zone) if said.last_day or said.end_time else None
+    is_under_way = not (said.first_day or said.start_time) and (end is None or published < end)
+    return [Period(published if is_under_way else start, end)]
+
+
+def _named_weekday(said: Time, context: Context) -> int | None:
+    tokens = language_of(said.words, context.city).time.tokens(said.words, [], False)
+    return next((token.value.weekday for token in tokens if token.symbol == Symbol.WEEKDAY), None)
+
+
+def _days(first: date, last: date, said: Time) -> list[date]:
+    if (count := (last - first).days + 1) > MAX_RECURRING_DAYS:
+        raise ValueError("recurs for more than two years")
+    days = (first + _DAY * n for n in range(count))
+    if not (chosen := [day for day in days if get_args(Weekday)[day.weekday()] in said.repeats_on]):
+        raise ValueError("recurs on none of its days")
+    return chosen
+
+
+def _day(said: str, context: Context) -> date:
+    try:
+        day = date.fromisoformat(said.strip())
+    except ValueError:
+        raise ValueError(f"has the impossible date {quoted(said)}") from None
+    if day < context.minimum_date or day.year > _LAST_YEAR:
+        raise ValueError(f"has the date {day}, outside {context.minimum_date} to {_LAST_YEAR}")
+    return day
+
+
+def _clock(said: str) -> timedelta:
+    if not (clock := _CLOCK.fullmatch(said.strip())):
+        raise ValueError(f"has the impossible time {quoted(said)}")
+    return timedelta(hours=int(clock[1]), minutes=int(clock[2]))
+
+
+def _at(day: date, clock: timedelta, zone: tzinfo) -> datetime:
+    """Combine a day and a time. Going through UTC moves a time that the clocks skip to one that exists."""
+    return (datetime.combine(day, time(), zone) + clock).astimezone(UTC).astimezone(zone)
+
+
+class _Claims(Struct):
+    """What the model says has been cancelled, postponed or ended."""
+
+    words: dict[str, str] = {}  # for each status that takes a notice off the map, the words that give it
+    former: set[Period] = set()
+    cancelled: set[Period] = set()
+    places: list[Place] = []  # those that are cancelled
+
+
+def _with_status(planned: Extraction, claims: _Claims, text: str, context: Context) -> Extraction:
+    """Apply the model's status where the built-in rules do not contradict it, and flag it for review."""
+    read = replace(
+        planned,
+        rescheduled=bool(claims.former and planned.periods),
+        replaced_periods=ordered(claims.former),
+        cancelled_periods=ordered(claims.cancelled.difference(planned.periods)),
+        cancelled_sites=tuple(Site(place, ordered(claims.cancelled)) for place in claims.places),
+    )
+    study = Analysis(text, context)
+    literal = amendments.extract_current(study).status if study.updates.has(*VERBS) else None
+    status = next((status for status in _NOUNS if status in claims.words), None)
+    if status is None:
+        is_missed = literal in _NOUNS or (literal not in (None, "active") and read.status == "active")
+        wording = f"The wording suggests that it is {literal}, but the model does not read it so."
+        return _with_problem(read, wording.replace("_", " ")) if is_missed else read
+    claim = f"The model reads {quoted(claims.words[status])} as {_NOUNS[status]}"
+    if literal is not None and literal not in _NOUNS:
+        return _with_problem(read, f"{claim}, but the wording does not say so of the whole notice.")
+    read = _with_problem(read, f"{claim}.")
+    if status == "cancelled":
+        return replace(read, cancelled=True)
+    if status == "postponed":
+        return as_postponed(read, ())
+    times, now = Rescheduler(study.published), study.published
+    sites = tuple(Site(site.place, times.ended(site.periods, now)) for site in read.sites)
+    return replace(read, sites=sites, periods=times.ended(read.periods, now), reopened=True)
+
+
+def _with_problem(read: Extraction, problem: str) -> Extraction:
+    return replace(read, problems=(*read.problems, problem))
+
+
+def _without_overlaps(marks: list[Mark]) -> tuple[Mark, ...]:
+    kept: list[Mark] = []
+    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
+        if not kept or mark.start >= kept[-1].end:
+            kept.append(mark)
+    return tuple(kept)

@@ -15,8 +15,15 @@ from msgspec.structs import replace
 from tocsin._core.llm import Model, Schema
 from tocsin._core.spelling import fold
 from tocsin.errors import ModelError
-from tocsin.notices.llm.answers import Categories, Disruption, Facts, Split, split_schema, valid
-from tocsin.notices.llm.extraction import ExtractionBuilder
+from tocsin.notices.llm.answers import (
+    Categories,
+    Disruption,
+    ExtractionBuilder,
+    Facts,
+    Split,
+    split_schema,
+    valid,
+)
 from tocsin.notices.llm.text import PASSAGE, Passage, Sentences, Wording
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Category, Context, Extraction, Part
 from tocsin.notices.rules import layout, relevance

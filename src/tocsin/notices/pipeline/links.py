@@ -24,7 +24,7 @@ def attach(db: Connection, notice: Notice, match: incidents.Match | None) -> Lin
     return notice.link
 
 
-def review(db: Connection, notice: Notice, plane: Plane) -> None:
+def recheck_link(db: Connection, notice: Notice, plane: Plane) -> None:
     """Rebuild the incident of a changed notice. The notice leaves it if it is now unplaced or far away."""
     assert notice.link
     id = notice.link.incident_id

@@ -325,7 +325,7 @@ def _link(
     if is_matchable and not notice.link and notice.former_incident:
         notice.link = Link(store.current_incident_id(db, notice.former_incident))
     if notice.link:
-        links.review(db, notice, tools.plane)
+        links.recheck_link(db, notice, tools.plane)
     if notice.link:
         action = "revised" if notice.revises else "kept"
         notice.record("eventMatching", now, incident_id=notice.link.incident_id, action=action)

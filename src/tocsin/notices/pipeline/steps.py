@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tocsin.errors import ModelError, StoreError
 from tocsin.notices import corrections, incidents, revisions, shapes, store
-from tocsin.notices.notice import AuditEntry, Notice, Ready, SourceDocument, Unplaced, Update
+from tocsin.notices.notice import AuditEntry, DrawnNotice, Notice, SourceDocument, Unplaced, Update
 from tocsin.notices.periods import coincide, in_zone, local
 from tocsin.notices.pipeline.tools import DeferredError, ModelSession, Tools
 from tocsin.notices.reader import Category, Extraction, Part, Period, Site
@@ -307,7 +307,7 @@ def _keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
     return {"kept": len(notice.shapes), "outside": len(outside)}
 
 
-def _from_ready(ready: Ready, notice: Notice, tools: Tools) -> Extraction:
+def _from_ready(ready: DrawnNotice, notice: Notice, tools: Tools) -> Extraction:
     """Use the publisher's own fields, unless the description cancels, postpones or moves the notice."""
     context = tools.context(notice)
     said = tools.built_in.extract(notice.part, context)
@@ -416,7 +416,7 @@ def _drop(notice: Notice, dropped: Sequence[Shape], reason: str) -> None:
     notice.unplaced += tuple(Unplaced(shape.label, reason) for shape in dropped)
 
 
-def _as_drawn(notice: Notice, ready: Ready) -> tuple[Shape, ...]:
+def _as_drawn(notice: Notice, ready: DrawnNotice) -> tuple[Shape, ...]:
     return tuple(
         Shape(
             label=f"shape {number} from {notice.source}",

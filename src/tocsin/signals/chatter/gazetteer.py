@@ -12,7 +12,7 @@ from tocsin.errors import ConfigError
 from tocsin.geo import bundle, countries
 from tocsin.signals.chatter.vocabulary import Places, keys
 from tocsin.signals.chatter.words import Phrases, key_of
-from tocsin.signals.places import Place
+from tocsin.signals.places import NamedPlace
 
 LARGE = 500_000
 MEDIUM = 100_000
@@ -35,7 +35,7 @@ class Doubt(IntEnum):
 class Name(NamedTuple):
     """The places that a spelling may mean."""
 
-    places: tuple[Place, ...]  # the likeliest first
+    places: tuple[NamedPlace, ...]  # the likeliest first
     doubt: Doubt
     is_demonym: bool = False
 
@@ -58,7 +58,7 @@ class Gazetteer:
         self.region_codes = _region_codes()
 
 
-def resolve(target: str) -> Place:
+def resolve(target: str) -> NamedPlace:
     """Return the place that a vocabulary file means by `FRA`, `USA-texas` or `Mumbai, IND`."""
     name, comma, area = (part.strip() for part in target.rpartition(","))
     if comma:
@@ -94,7 +94,7 @@ def _apply_vocabulary(vocabulary: Places, names: dict[str, Name]) -> None:
         names.pop(key, None)
 
 
-def _limit_doubt(doubt: Doubt, key: str, place: Place) -> Doubt:
+def _limit_doubt(doubt: Doubt, key: str, place: NamedPlace) -> Doubt:
     """Lower the doubt of a famous place: capitalised, "Turkey" is a place, while "Jersey" need not be."""
     if place.precision == "country":
         is_famous = " " in key or place.population >= 10 * LARGE
@@ -113,7 +113,7 @@ def _areas(name: Name) -> frozenset[str]:
 
 @cache
 def _bundled_names() -> dict[str, Name]:
-    weights_by_key: dict[str, dict[Place, float]] = defaultdict(dict)
+    weights_by_key: dict[str, dict[NamedPlace, float]] = defaultdict(dict)
     for place, names, other_names in _entries():
         weight = float("inf") if place.precision == "country" else place.population
         # A region's other names include its towns and counties, which must not outrank a city.
@@ -126,7 +126,7 @@ def _bundled_names() -> dict[str, Name]:
     return {key: _rank(key, weights) for key, weights in weights_by_key.items() if len(key) > 1}
 
 
-def _rank(key: str, weights: dict[Place, float]) -> Name:
+def _rank(key: str, weights: dict[NamedPlace, float]) -> Name:
     """Order namesakes: a country first, then by population, but a city before the region named after it."""
     places = sorted(weights, key=weights.__getitem__, reverse=True)
     first = places[0]
@@ -151,15 +151,15 @@ def _spellings(names: Iterable[str]) -> Iterator[str]:
 
 
 @cache
-def _entries() -> list[tuple[Place, set[str], list[str]]]:
+def _entries() -> list[tuple[NamedPlace, set[str], list[str]]]:
     """Return each bundled place with its own names and its other names."""
     columns = ("label", "precision", "country", "region", "lat", "lon", "population")
     rows = _add_labels(_place_table()).select(*columns, "name", "short_name", "other_names").iter_rows()
-    return [(Place(*place), {name, short}, others) for *place, name, short, others in rows]
+    return [(NamedPlace(*place), {name, short}, others) for *place, name, short, others in rows]
 
 
 @cache
-def _by_area() -> dict[str, Place]:
+def _by_area() -> dict[str, NamedPlace]:
     return {place.area: place for place, _, _ in _entries() if place.area}
 
 

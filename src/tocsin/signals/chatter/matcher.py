@@ -14,7 +14,7 @@ from tocsin.signals.chatter import vocabulary, words
 from tocsin.signals.chatter.gazetteer import LARGE, Doubt, Gazetteer, Name
 from tocsin.signals.chatter.vocabulary import Vocabulary, context, keys, spellings
 from tocsin.signals.chatter.words import Found, Hashtags, Phrases, Word, key_of
-from tocsin.signals.places import Place
+from tocsin.signals.places import NamedPlace
 
 # Naming Pakistan makes Hyderabad the smaller one; naming Canada does not move London to Ontario.
 NAMESAKE_RATIO = 10
@@ -28,7 +28,7 @@ _MAX_HASHTAG = 100
 
 
 class Match(NamedTuple):
-    place: Place | None
+    place: NamedPlace | None
     topic: str | None
 
 
@@ -94,7 +94,7 @@ class PlaceFinder:
         self._named_after = context(vocabularies, "named_after")
         self._after_place = context(vocabularies, "after_place")
 
-    def find(self, words: Sequence[Word], keywords: set[int]) -> list[Found[Place]]:
+    def find(self, words: Sequence[Word], keywords: set[int]) -> list[Found[NamedPlace]]:
         """Return the places in the order of the post, with demonyms last: they say who, not where."""
         names = sorted(self.gazetteer.names.scan(words), key=lambda name: name.value.is_demonym)
         areas = {area for *_, name in names if name.doubt <= Doubt.SLIGHT and (area := name.places[0].area)}
@@ -102,7 +102,7 @@ class PlaceFinder:
         post = _Post(words, keywords, areas, is_headline)
         return [Found(name.start, name.end, place) for name in names if (place := self._resolve(post, name))]
 
-    def _resolve(self, post: _Post, found: Found[Name]) -> Place | None:
+    def _resolve(self, post: _Post, found: Found[Name]) -> NamedPlace | None:
         name = found.value
         within = self._area_after(post, found.end)
         if addressed := _first_inside(name.places, within):
@@ -277,8 +277,8 @@ class KeywordFilter:
 
 
 def _first_inside(
-    places: Sequence[Place], areas: frozenset[str] | set[str | None] | set[str]
-) -> Place | None:
+    places: Sequence[NamedPlace], areas: frozenset[str] | set[str | None] | set[str]
+) -> NamedPlace | None:
     inner = (place for place in places if place.precision != "country")
     return next((place for place in inner if place.country in areas or place.region in areas), None)
 

@@ -11,7 +11,7 @@ import polars as pl
 from tocsin._core.clock import HOUR, MINUTE
 from tocsin.config import Options
 from tocsin.signals.batch import Batch
-from tocsin.signals.places import Place
+from tocsin.signals.places import NamedPlace
 from tocsin.signals.record import ATTENTION
 
 CONFIDENCE = 0.5
@@ -60,7 +60,7 @@ class Accumulator:
         self.window = options.window_secs
         self.open_from = self.next_window(start)  # earlier windows are closed for good
         self.scanned = self.matched = 0
-        self._counts = Counter[tuple[int, Place, str]]()
+        self._counts = Counter[tuple[int, NamedPlace, str]]()
 
     def window_of(self, time: int) -> int:
         """Return the start of the window that holds this time."""
@@ -87,7 +87,7 @@ class Accumulator:
         self.open_from = max(self.open_from, self.window_of(now))
         return [self._take(*key) for key in sorted(key for key in self._counts if key[0] < self.open_from)]
 
-    def _take(self, start: int, place: Place, topic: str) -> Rollup:
+    def _take(self, start: int, place: NamedPlace, topic: str) -> Rollup:
         count = self._counts.pop((start, place, topic))
         return Rollup(
             place.name, place.country, place.lat, place.lon, place.precision, topic, start, self.window, count

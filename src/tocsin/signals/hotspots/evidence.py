@@ -11,7 +11,7 @@ import polars_h3
 from scipy import special
 
 from tocsin._core.clock import DAY, Span, to_datetime
-from tocsin.geo import areas, bundle, countries, outlines
+from tocsin.geo import areas, bundle, countries
 from tocsin.signals import record
 from tocsin.signals.hotspots import counts
 from tocsin.signals.hotspots.counts import Floats, Stream
@@ -191,7 +191,7 @@ def _place_name(lat: float, lon: float, *, is_wide: bool) -> tuple[str, str | No
     best = int((populations / (km + 5) ** 3 * (km < NEAR_CITY_KM)).argmax())
     if km[best] >= NEAR_CITY_KM:
         position = format_position(lat, lon)
-        country = areas.describe(outlines.country_at(lat, lon) or "")
+        country = areas.describe(areas.country_at(lat, lon) or "")
         return f"{country.name}, {position}" if country else position, None
     city = bundle.cities().row(best, named=True)
     region = areas.describe(city["region"] or "")

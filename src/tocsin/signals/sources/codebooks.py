@@ -130,9 +130,9 @@ def coverage_feed(source: str, records: pl.DataFrame) -> str:
 
 def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
     """Return the alpha-3 code of the country at each position."""
-    from tocsin.geo import outlines  # slow to import, and few files need it
+    from tocsin.geo import areas  # slow to import, and few files need it
 
-    return outlines.countries_at(lats, lons)
+    return areas.countries_at(lats, lons)
 
 
 def whole_number(cell: pl.Expr) -> pl.Expr:

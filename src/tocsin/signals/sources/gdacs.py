@@ -17,7 +17,7 @@ from tocsin.documents import Document, decode
 from tocsin.errors import InputError
 from tocsin.geo import countries
 from tocsin.signals.batch import Batch
-from tocsin.signals.hazards import Extent
+from tocsin.signals.duplicate_hazards import Extent
 from tocsin.signals.source import Feed, Poll, Source, polled_span
 from tocsin.signals.sources import replies
 
@@ -70,14 +70,14 @@ class Disaster(msgspec.Struct):
     description: str | None = None
 
     def candidate(self, lat: float, lon: float, title: str | None) -> replies.Candidate:
-        from tocsin.geo import outlines
+        from tocsin.geo import areas
 
         kind, begins = self.eventtype.upper(), _time(self.fromdate)
         is_epicentre, ends = kind == "EQ", _optional_time(self.todate)
         edited = _optional_time(self.datemodified) or _optional_time(self.pubDate) or ends or begins
         version = edited * 1000 + (self.episodeid or 0) % 1000  # the episode orders those of one second
         # Of several countries GDACS gives the first in the alphabet, which may be far from the point.
-        country = outlines.country_at(lat, lon) or countries.iso3((self.iso3 or "")[:3])
+        country = areas.country_at(lat, lon) or countries.iso3((self.iso3 or "")[:3])
         return replies.Candidate(
             source_event_id=f"{kind}{self.eventid}",
             themes=[NAME, "hazard", THEMES.get(kind, kind.lower())],

@@ -22,7 +22,7 @@ from tocsin.errors import InputError
 from tocsin.geo import bundle, countries, weather_areas
 from tocsin.signals import warnings
 from tocsin.signals.batch import Batch
-from tocsin.signals.hazards import Extent, extent_of
+from tocsin.signals.duplicate_hazards import Extent, extent_of
 from tocsin.signals.record import record_ids
 from tocsin.signals.source import Feed, Poll, Source, polled_span
 from tocsin.signals.sources import replies

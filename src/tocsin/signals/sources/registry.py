@@ -9,11 +9,11 @@ from tocsin.signals.source import Source
 from tocsin.signals.sources import (
     acled,
     bluesky,
-    fixtures,
     gdacs,
     gdelt,
     ioda,
     noaa,
+    synthetic,
     telegram,
     ucdp,
     user,
@@ -21,7 +21,7 @@ from tocsin.signals.sources import (
 )
 
 # To add a source, write a module here that defines `SOURCE`, and list it.
-BUILT_IN = (gdelt, acled, ucdp, noaa, ioda, usgs, gdacs, bluesky, telegram, fixtures)
+BUILT_IN = (gdelt, acled, ucdp, noaa, ioda, usgs, gdacs, bluesky, telegram, synthetic)
 
 
 @cache

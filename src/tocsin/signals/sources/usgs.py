@@ -15,7 +15,7 @@ from tocsin.formats.tables import dates, detection, values
 from tocsin.formats.tables.delimited import header_key
 from tocsin.formats.tables.table import Table
 from tocsin.geo import bundle, countries
-from tocsin.signals import hazards
+from tocsin.signals import duplicate_hazards
 from tocsin.signals.batch import Batch, Outcome
 from tocsin.signals.source import Feed, Poll, Source, polled_span
 from tocsin.signals.sources import replies
@@ -239,7 +239,7 @@ def _candidate(
     outdated += [(name, quake.version) for name in quake.ids if name != quake.id]
     return replies.Candidate(
         source_event_id=quake.id,
-        themes=[NAME, "hazard", *[hazards.NO_ID] * quake.id.startswith(NO_ID_PREFIX), "earthquake"],
+        themes=[NAME, "hazard", *[duplicate_hazards.NO_ID] * quake.id.startswith(NO_ID_PREFIX), "earthquake"],
         ts_epoch_s=int(fields.time // quake.ticks_per_second),
         lat=lat,
         lon=lon,
@@ -260,9 +260,9 @@ def _candidate(
 
 def _country(lat: float, lon: float, place: str) -> str:
     """Return the country at the epicentre or, at sea, the one that ends "22 km NE of Hualien, Taiwan"."""
-    from tocsin.geo import outlines
+    from tocsin.geo import areas
 
-    if ashore := outlines.country_at(lat, lon):
+    if ashore := areas.country_at(lat, lon):
         return ashore
     name = place.rpartition(",")[2].strip().removesuffix(" region")
     # Before countries, since CA is California here.

@@ -9,7 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from tocsin._core.clock import DAY, Span
-from tocsin.signals import hazards, record, scoring
+from tocsin.signals import duplicate_hazards, record, scoring
 from tocsin.signals.record import BUCKET
 from tocsin.signals.scoring import BASELINE_SECONDS
 from tocsin.signals.selection import Selection
@@ -116,17 +116,19 @@ def _mark_repeats(db: Transaction, touched: pl.DataFrame) -> Iterator[pl.DataFra
 
     Yields the keys of the buckets in which a mark changed.
     """
-    starts = touched.filter(hazards.is_reported)["bucket_start"]
+    starts = touched.filter(duplicate_hazards.is_reported)["bucket_start"]
     if starts.is_empty():
         return
     days = (starts // DAY * DAY).unique().sort().to_frame("day").with_columns(records=1)
     for run in totals.group_days(days):
-        start, end = run.start - hazards.REACH, run.end + hazards.REACH
-        around = Selection(sources=hazards.SOURCES).during(start - hazards.REACH, end + hazards.REACH)
-        records = events.read(db, around, [*hazards.FIELDS, "h3_cell", "repeat_of"])
+        start, end = run.start - duplicate_hazards.REACH, run.end + duplicate_hazards.REACH
+        around = Selection(sources=duplicate_hazards.SOURCES).during(
+            start - duplicate_hazards.REACH, end + duplicate_hazards.REACH
+        )
+        records = events.read(db, around, [*duplicate_hazards.FIELDS, "h3_cell", "repeat_of"])
         marks = (
             records.filter(pl.col("ts_epoch_s").is_between(start, end, closed="left"))
-            .join(hazards.repeats(records.drop("repeat_of")), on="id", how="left", suffix="_now")
+            .join(duplicate_hazards.repeats(records.drop("repeat_of")), on="id", how="left", suffix="_now")
             .filter(pl.col("repeat_of").ne_missing(pl.col("repeat_of_now")))
         )
         if marks.height:

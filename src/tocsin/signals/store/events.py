@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from tocsin._core.clock import DAY
-from tocsin.signals import hazards, record
+from tocsin.signals import duplicate_hazards, record
 from tocsin.signals.record import INGESTED
 from tocsin.signals.selection import Selection
 from tocsin.signals.store.database import Transaction
@@ -44,10 +44,16 @@ def where_counted(selection: Selection) -> tuple[str, list[Any]]:
     where, parameters = selection.where()
     if (subject := selection.subject()) == Selection():
         return f"{where} AND repeat_of IS NULL", parameters
-    if not (sources := tuple(name for name in hazards.SOURCES if name in (subject.sources or [name]))):
+    if not (
+        sources := tuple(name for name in duplicate_hazards.SOURCES if name in (subject.sources or [name]))
+    ):
         return where, parameters
     start, end = selection.span
-    shown, more = replace(subject, sources=sources).during(start - hazards.REACH, end + hazards.REACH).where()
+    shown, more = (
+        replace(subject, sources=sources)
+        .during(start - duplicate_hazards.REACH, end + duplicate_hazards.REACH)
+        .where()
+    )
     test = f"repeat_of IS NULL OR repeat_of NOT IN (SELECT id FROM events WHERE {shown})"
     return f"{where} AND ({test})", parameters + more
 

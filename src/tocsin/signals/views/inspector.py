@@ -16,7 +16,7 @@ from tocsin.signals.store import buckets, coverage, events, totals
 from tocsin.signals.store.database import Transaction
 from tocsin.signals.views import layers
 from tocsin.signals.views.listings import as_time, format_records, id_as_text
-from tocsin.signals.views.places import LOCATION, Place, describe_area, describe_cell, with_area
+from tocsin.signals.views.places import LOCATION, MapPlace, describe_area, describe_cell, with_area
 
 TOP_THEMES = 12
 TOP_HEADLINES = 30
@@ -67,14 +67,14 @@ class PlaceReport(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Target:
+class InspectedPlace:
     """The place that is inspected: a whole cell, or the coarse records that shade an area."""
 
     cell: int | None = None
     area: str = ""
 
     @property
-    def place(self) -> Place:
+    def place(self) -> MapPlace:
         return describe_area(self.area) if self.cell is None else describe_cell(self.cell)
 
     def read(
@@ -93,7 +93,7 @@ class Target:
         return found.filter(is_here).select(fields)
 
 
-def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> PlaceReport:
+def inspect(db: Transaction, target: InspectedPlace, selection: Selection, now: int) -> PlaceReport:
     """Return a place's figures, scores, most covered headlines and 28-day sparkline."""
     place = target.place
     window = _bounded(db, selection, now)
@@ -126,14 +126,14 @@ def inspect(db: Transaction, target: Target, selection: Selection, now: int) -> 
 
 
 def event_page(
-    db: Transaction, target: Target, selection: Selection, offset: int, limit: int
+    db: Transaction, target: InspectedPlace, selection: Selection, offset: int, limit: int
 ) -> tuple[int, pl.DataFrame]:
     """Return how many events a place has, and a page of them, newest first."""
     found = target.read(db, selection).filter(~record.is_attention)
     return found.height, format_records(found.sort("ts_epoch_s", "id", descending=True).slice(offset, limit))
 
 
-def records(db: Transaction, target: Target, selection: Selection) -> pl.DataFrame:
+def records(db: Transaction, target: InspectedPlace, selection: Selection) -> pl.DataFrame:
     """Return all selected records of a place, oldest first."""
     return format_records(target.read(db, selection).sort("ts_epoch_s", "source", "source_event_id"))
 
@@ -202,7 +202,7 @@ def _cell_sparkline(db: Transaction, selection: Selection) -> pl.DataFrame:
     return slots.with_columns(baseline=pl.when(pl.col("sample_days") >= scoring.WARM_DAYS).then("baseline"))
 
 
-def _area_sparkline(db: Transaction, target: Target, selection: Selection) -> pl.DataFrame:
+def _area_sparkline(db: Transaction, target: InspectedPlace, selection: Selection) -> pl.DataFrame:
     counts = (
         target.read(db, selection, ("ts_epoch_s", "kind"))
         .group_by(record.bucket_start)

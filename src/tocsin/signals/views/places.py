@@ -7,7 +7,7 @@ import polars as pl
 import polars_h3
 
 from tocsin.errors import NotFoundError
-from tocsin.geo import areas, countries, outlines, places
+from tocsin.geo import areas, countries, places
 from tocsin.signals.record import RESOLUTION
 
 # The fields of a record that decide its area.
@@ -15,7 +15,7 @@ LOCATION = ("location_precision", "country_iso", "admin1", "lat", "lon")
 
 
 @dataclass(frozen=True)
-class Place:
+class MapPlace:
     name: str
     precision: str
     country_iso: str
@@ -43,22 +43,22 @@ def parse_cell(text: str) -> int:
 
 
 @lru_cache(maxsize=4096)
-def describe_cell(cell: int) -> Place:
+def describe_cell(cell: int) -> MapPlace:
     """Describe a cell, naming it after its biggest city or else after its position."""
     index = pl.lit(cell, pl.UInt64)
     lat, lon = pl.select(lat=polars_h3.cell_to_lat(index), lon=polars_h3.cell_to_lng(index)).row(0)
     if city := places.name_of_cell(cell):
-        return Place(f"{city.name} area", "cell", outlines.country_at(city.lat, city.lon) or "", lat, lon)
-    return Place(format_position(lat, lon), "cell", outlines.country_at(lat, lon) or "", lat, lon)
+        return MapPlace(f"{city.name} area", "cell", areas.country_at(city.lat, city.lon) or "", lat, lon)
+    return MapPlace(format_position(lat, lon), "cell", areas.country_at(lat, lon) or "", lat, lon)
 
 
 def format_position(lat: float, lon: float) -> str:
     return f"{abs(lat):.1f}°{'NS'[lat < 0]} {abs(lon):.1f}°{'EW'[lon < 0]}"
 
 
-def describe_area(id: str) -> Place:
+def describe_area(id: str) -> MapPlace:
     """Describe a country or a region by its id, or raise NotFoundError."""
     area = areas.describe(id)
     if area is None:
         raise NotFoundError(f"{id!r} is not a country or a region")
-    return Place(area.name, area.precision, area.country_iso, area.lat, area.lon, area.bbox)
+    return MapPlace(area.name, area.precision, area.country_iso, area.lat, area.lon, area.bbox)

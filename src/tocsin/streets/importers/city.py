@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from tocsin.config import Options
 from tocsin.errors import InputError, NotFoundError, StoreError
-from tocsin.streets import store, words
+from tocsin.streets import geometry, store, words
 from tocsin.streets.geometry import surroundings
-from tocsin.streets.importers import axes, geojson, gtfs, osm, overpass
+from tocsin.streets.importers import geojson, gtfs, osm, overpass
 from tocsin.streets.importers.builder import CityBuilder
 from tocsin.streets.places import Box, Profile
 from tocsin.streets.store import CityData, Site
@@ -197,7 +197,7 @@ def _add_streets(builder: CityBuilder, spec: CitySpec, reader: geojson.Reader, t
             builder.add_all(osm.read(spec.streets))
         else:
             tags, shapes = reader.streets(spec.streets)
-            builder.add_all(zip(tags, axes.near_zone(shapes, timezone), strict=True))
+            builder.add_all(zip(tags, geometry.oriented_by_timezone(shapes, timezone), strict=True))
         if not builder.has_streets:
             raise InputError("no named streets were found there; check that it covers the city's roads")
 
@@ -225,7 +225,9 @@ def _keep_layers(layers: _Layers, spec: CitySpec, streets: Box) -> list[str]:
 def _add_layers(layers: _Layers, spec: CitySpec, reader: geojson.Reader, streets: Box) -> None:
     if spec.boundary:
         with _naming_errors(spec.boundary):
-            layers.boundary = shapely.union_all(axes.near_box(reader.outlines(spec.boundary), streets)).wkb
+            layers.boundary = shapely.union_all(
+                geometry.oriented_by_box(reader.outlines(spec.boundary), streets)
+            ).wkb
     files: dict[store.SiteKind, Path | None] = {"district": spec.districts, "parcel": spec.parcels}
     for kind, path in files.items():
         if path:
@@ -237,7 +239,7 @@ def _add_layers(layers: _Layers, spec: CitySpec, reader: geojson.Reader, streets
                         *((label, "") if kind == "district" else ("", store.normalise_code(label))),
                         shape.wkb,
                     )
-                    for label, shape in zip(labels, axes.near_box(shapes, streets), strict=True)
+                    for label, shape in zip(labels, geometry.oriented_by_box(shapes, streets), strict=True)
                 ]
     if spec.stops:
         with _naming_errors(spec.stops):

@@ -15,9 +15,8 @@ from msgspec import Raw, Struct
 from tocsin import documents
 from tocsin.errors import InputError
 from tocsin.formats.tables.delimited import header_key
-from tocsin.streets.geometry import is_tangled
-from tocsin.streets.importers import axes
-from tocsin.streets.importers.axes import Shapes
+from tocsin.streets import geometry
+from tocsin.streets.geometry import Shapes, is_tangled
 from tocsin.streets.importers.builder import Tags
 
 log = logging.getLogger(__name__)
@@ -93,7 +92,7 @@ class Reader:
         rows = [
             _texts(feature.properties or {}) for feature, kept in zip(features, is_sound, strict=True) if kept
         ]
-        return rows, axes.in_degrees(shapely.force_2d(shapes[is_sound]), stated, self.crs)
+        return rows, geometry.in_degrees(shapely.force_2d(shapes[is_sound]), stated, self.crs)
 
     def _name_key(self, rows: list[dict[str, str]], kind: str) -> str:
         keys = {header_key(key): key for key in sorted({key for row in rows for key in row})}

@@ -13,8 +13,8 @@ from tocsin import documents
 from tocsin.errors import InputError
 from tocsin.formats.tables.delimited import find_start, header_key, skip_lines
 from tocsin.formats.text import compose_accents
+from tocsin.streets import geometry
 from tocsin.streets.geometry import surroundings
-from tocsin.streets.importers import axes
 from tocsin.streets.places import Box
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def read(path: Path, city: Box) -> list[tuple[str, str, BaseGeometry]]:
         raise InputError("no stop has numbers in stop_lat and stop_lon; export the feed again")
     if len(placed) < len(rows):
         log.warning("%s: left out %d stops whose position is not two numbers", path, len(rows) - len(placed))
-    points = axes.near_box(shapely.points([position for _, position in placed]), city)
+    points = geometry.oriented_by_box(shapely.points([position for _, position in placed]), city)
     is_near = shapely.intersects(points, shapely.box(*surroundings(city)))
     return [
         (row.get(code, ""), " ".join(row.get("stopname", "").split()), point)

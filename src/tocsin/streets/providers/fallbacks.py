@@ -17,7 +17,7 @@ from tocsin.config import CONFIG_FILE, Options
 from tocsin.errors import ConfigError, TocsinError
 from tocsin.streets.city import City
 from tocsin.streets.places import Address, Coordinates, End, Place, Result, Section
-from tocsin.streets.resolver.results import approximate, as_feature
+from tocsin.streets.resolver.streets import approximate, as_feature
 from tocsin.streets.words import load_street_words
 
 # These need the HTTP library, which a city without outside geocoders should not wait for.

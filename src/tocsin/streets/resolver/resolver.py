@@ -28,7 +28,7 @@ from tocsin.streets.places import (
     Street,
 )
 from tocsin.streets.resolver import sections, streets
-from tocsin.streets.resolver.results import approximate, graded, likeliest, unplaced
+from tocsin.streets.resolver.streets import approximate, graded, likeliest, unplaced
 from tocsin.streets.store import Site, SiteKind
 from tocsin.streets.words import Family
 

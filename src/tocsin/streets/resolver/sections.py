@@ -13,7 +13,7 @@ from tocsin.streets.graph import Network, Road, Route, Sites, Spot, mean
 from tocsin.streets.names import DOUBTFUL, FAR_FETCHED
 from tocsin.streets.places import Compass, Crossing, End, Result, Section
 from tocsin.streets.resolver import streets
-from tocsin.streets.resolver.results import approximate, likeliest, no_street, unplaced, width_of
+from tocsin.streets.resolver.streets import approximate, likeliest, no_street, unplaced, width_of
 
 _BEARINGS = {point: 1j * cmath.exp(-1j * math.pi / 4 * n) for n, point in enumerate(get_args(Compass)[1:])}
 _MIN_AGREEMENT = 0.2  # the cosine between a stated direction and the road's

@@ -9,8 +9,8 @@ from tocsin.app import health, rpc
 from tocsin.app.settings import Settings
 from tocsin.errors import InputError, NotFoundError
 from tocsin.web import public
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Visible
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Visible
 
 _status = APIRouter(prefix="/api/v1", tags=["status"])
 _controls = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])

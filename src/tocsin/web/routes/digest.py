@@ -10,9 +10,9 @@ from fastapi.responses import RedirectResponse
 from tocsin._core.clock import to_datetime
 from tocsin.app import digest
 from tocsin.errors import InputError, ModelError, NotFoundError
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Site
 from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
 RECENT_DAYS = 14
 

@@ -10,9 +10,9 @@ from fastapi import APIRouter, Depends, Form, UploadFile
 from tocsin.app import data_sets, ingest
 from tocsin.errors import InputError, NotFoundError
 from tocsin.signals.loading import File, Reader
-from tocsin.signals.sources import fixtures
+from tocsin.signals.sources import synthetic
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite
 
 router = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
 
@@ -32,7 +32,7 @@ def _readers(
 ) -> list[Reader]:
     columns = ingest.parse_columns(column or [])
     readers = ingest.choose_readers(site.workspace.directory, name, columns, date_order, timezone)
-    return readers if site.is_demo else [Reader(fixtures.REFUSAL, None), *readers]
+    return readers if site.is_demo else [Reader(synthetic.REFUSAL, None), *readers]
 
 
 Readers = Annotated[list[Reader], Depends(_readers)]

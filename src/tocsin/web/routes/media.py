@@ -9,9 +9,9 @@ from tocsin.app import media
 from tocsin.errors import InputError
 from tocsin.signals import videos
 from tocsin.signals.media import Results
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Site
 from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
 router = APIRouter(tags=["media"], dependencies=[OPERATOR_ONLY])
 

@@ -12,8 +12,8 @@ from tocsin.watch.catalog.records import Status
 from tocsin.watch.changes import STATUS_AFTER, ChangeStatus
 from tocsin.watch.fetcher import SourcePreview
 from tocsin.watch.source import Source
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite
 
 router = APIRouter(prefix="/admin", tags=["monitor"], dependencies=[OPERATOR_ONLY])
 

@@ -14,10 +14,10 @@ from tocsin.notices import listings
 from tocsin.notices.listings import Row
 from tocsin.streets.city import City
 from tocsin.web import public
+from tocsin.web.dependencies import CommaList, CurrentSite, VisibleNotices
 from tocsin.web.replies import Json
 from tocsin.web.routes.pages import render
 from tocsin.web.routes.zones import Root, ThisZones, feed_response
-from tocsin.web.site import CommaList, CurrentSite, VisibleNotices
 
 RADII = (250, 500, 1000, 2000)  # metres
 

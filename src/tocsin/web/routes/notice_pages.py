@@ -15,9 +15,9 @@ from tocsin.notices.notice import Notice
 from tocsin.notices.periods import Timespan, in_zone
 from tocsin.notices.reader import MAX_CATEGORIES
 from tocsin.notices.shapes import title_of
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, VisibleNotices
 from tocsin.web.routes.notices import Chosen, Pasted
 from tocsin.web.routes.pages import render, templates
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, VisibleNotices
 
 ROWS = 50
 _DRAWN = ("id", "status", "categories", "city_wide", "geojson")

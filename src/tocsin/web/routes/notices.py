@@ -21,8 +21,8 @@ from tocsin.notices.listings import (
 from tocsin.notices.notice import MAX_TEXT, NO_SOURCE, Notice
 from tocsin.signals.selection import parse_box
 from tocsin.web import public
+from tocsin.web.dependencies import OPERATOR_ONLY, CommaList, CurrentSite, VisibleNotices
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CommaList, CurrentSite, VisibleNotices
 
 router = APIRouter(prefix="/api/v1", tags=["notices"])
 

@@ -20,7 +20,7 @@ from tocsin.config import CONFIG_FILE
 from tocsin.errors import StoreError
 from tocsin.web import public, template_filters
 from tocsin.web.auth import COOKIE, COOKIE_SECONDS, TOO_MANY_TOKENS
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site, Visible
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Site, Visible
 
 _LOG_ROWS = 200
 

@@ -9,15 +9,15 @@ from fastapi import APIRouter, Query, Request, Response
 from msgspec.structs import asdict
 
 from tocsin.formats.output import Format
-from tocsin.geo import outlines, places
+from tocsin.geo import areas, places
 from tocsin.geo.geojson import Feature, FeatureCollection, Geometry
 from tocsin.notices.listings import Moment, NoticeFilter
 from tocsin.signals.selection import parse_box
 from tocsin.streets.geometry import as_geojson
 from tocsin.streets.places import GeocodeProperties, Profile
+from tocsin.web.dependencies import VisibleNotices
 from tocsin.web.replies import Json
 from tocsin.web.routes.notices import Bbox
-from tocsin.web.site import VisibleNotices
 from tocsin.web.template_filters import city_title
 
 router = APIRouter(tags=["geography"])
@@ -34,7 +34,7 @@ class CityRow(Profile, frozen=True):
 
 @router.get("/geo/{layer}.geojson")
 def outline_layer(request: Request, layer: Literal["countries", "regions"]) -> Response:
-    packed = outlines.path(layer).read_bytes()
+    packed = areas.outlines_path(layer).read_bytes()
     headers = {"Cache-Control": "max-age=86400", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("accept-encoding", ""):
         headers["Content-Encoding"] = "gzip"

@@ -17,12 +17,12 @@ from tocsin.formats.output import Format
 from tocsin.signals.hotspots.hotspot import GEOMETRY, Hotspot, Scan, as_frame, find_hotspot
 from tocsin.signals.record import RESOLUTION
 from tocsin.signals.selection import Selection
-from tocsin.signals.views.inspector import PlaceReport, Target
+from tocsin.signals.views.inspector import InspectedPlace, PlaceReport
 from tocsin.signals.views.layers import Heat, MarkerColumns, Mode, Timeline
 from tocsin.signals.views.listings import RECORD_GEOMETRY, EventRecord, cell_geometry
 from tocsin.signals.views.places import parse_cell
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Selected, Visible
 from tocsin.web.replies import Json
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Selected, Visible
 
 router = APIRouter(prefix="/api/v1")
 
@@ -108,12 +108,12 @@ def timeline_bars(site: CurrentSite, selection: Checked) -> Json[Timeline]:
     return Json(map.timeline(site.workspace, selection))
 
 
-def _add_inspector(path: str, find: Callable[..., Target]) -> None:
+def _add_inspector(path: str, find: Callable[..., InspectedPlace]) -> None:
     """Add the three routes that a cell and an area both have. `find` reads the place from the path."""
     place = Depends(find)
 
     @router.get(path, tags=["map"])
-    def inspect(site: CurrentSite, selection: Checked, target: Target = place) -> Json[PlaceReport]:
+    def inspect(site: CurrentSite, selection: Checked, target: InspectedPlace = place) -> Json[PlaceReport]:
         """Give the place's figures, scores and most covered headlines."""
         return Json(map.inspect(site.workspace, target, selection))
 
@@ -121,7 +121,7 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
     def ledger(
         site: CurrentSite,
         selection: Checked,
-        target: Target = place,
+        target: InspectedPlace = place,
         offset: Offset = 0,
         limit: PageSize = 20,
     ) -> Json[RecordPage]:
@@ -131,19 +131,19 @@ def _add_inspector(path: str, find: Callable[..., Target]) -> None:
 
     @router.get(f"{path}/records", tags=["map"])
     def records(
-        site: CurrentSite, selection: Checked, target: Target = place, format: Format = Format.JSONL
+        site: CurrentSite, selection: Checked, target: InspectedPlace = place, format: Format = Format.JSONL
     ) -> Response:
         """Download the place's events and attention records, oldest first."""
         rows = map.records_at(site.workspace, target, selection)
         return _download("records", [rows], format, RECORD_GEOMETRY)
 
 
-def _cell(cell: str) -> Target:
-    return Target(cell=parse_cell(cell))
+def _cell(cell: str) -> InspectedPlace:
+    return InspectedPlace(cell=parse_cell(cell))
 
 
-def _area(area: str) -> Target:
-    return Target(area=area)
+def _area(area: str) -> InspectedPlace:
+    return InspectedPlace(area=area)
 
 
 _add_inspector("/cells/{cell}", _cell)

@@ -10,10 +10,10 @@ from tocsin.app.watch import definition_of
 from tocsin.watch import diffs
 from tocsin.watch.catalog.records import Status
 from tocsin.watch.changes import ChangeStatus, without_held_message
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Site
 from tocsin.web.replies import Json
 from tocsin.web.routes.monitor import NOT_IN_DEMO, CurrentMonitor
 from tocsin.web.routes.pages import render, templates
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite, Site
 
 PAGE_SIZE = 20
 

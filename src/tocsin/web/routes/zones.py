@@ -6,13 +6,20 @@ from typing import Annotated, Any, Literal, TypedDict
 from fastapi import APIRouter, Depends, Request, Response
 
 from tocsin.alerts.subjects import fingerprint
-from tocsin.app.targets import TargetRow
-from tocsin.app.zones import AlertRow, DeliveryState, FeedFormat, ZoneChoices, ZoneProperties, Zones
+from tocsin.app.zones import (
+    AlertRow,
+    DeliveryState,
+    FeedFormat,
+    TargetRow,
+    ZoneChoices,
+    ZoneProperties,
+    Zones,
+)
 from tocsin.geo.geojson import Feature, FeatureCollection
+from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite
 from tocsin.web.replies import Json
 from tocsin.web.routes.notices import Limit, Offset
 from tocsin.web.routes.pages import render
-from tocsin.web.site import OPERATOR_ONLY, CurrentSite
 
 PAGE_SIZE = 50
 

@@ -6,7 +6,7 @@ from tocsin.documents import Document
 from tocsin.formats.tables.dates import DateOrder
 from tocsin.signals.batch import Batch
 from tocsin.signals.source import Feed, Source
-from tocsin.signals.sources.gdelt import articles, client, doc_api, files
+from tocsin.signals.sources.gdelt import articles, client, files
 from tocsin.signals.sources.gdelt.events import NAME
 from tocsin.signals.sources.gdelt.streams import ENGLISH, SLOT, TRANSLATED, GdeltOptions
 
@@ -27,11 +27,11 @@ _EVENTS = tuple(
 _ARTICLES = Feed(
     name=articles.FEED,
     title="GDELT DOC",
-    poll=doc_api.poll,
+    poll=articles.poll,
     every=SLOT,
     offset=_PUBLISHING_DELAY,
-    first_retry=doc_api.OVERLOAD_WAIT,
-    lacks=doc_api.missing_setup,
+    first_retry=articles.OVERLOAD_WAIT,
+    lacks=articles.missing_setup,
 )
 
 

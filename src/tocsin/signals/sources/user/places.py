@@ -12,7 +12,7 @@ from tocsin.formats.tables import values
 from tocsin.formats.tables.table import AmbiguousTableError
 from tocsin.geo import bundle, countries
 from tocsin.signals import record
-from tocsin.signals.places import Place, find_cities, find_countries, find_regions
+from tocsin.signals.places import NamedPlace, find_cities, find_countries, find_regions
 from tocsin.signals.sources import codebooks
 from tocsin.signals.sources.user.columns import PLACE_NAMES
 
@@ -159,7 +159,7 @@ def _from_shapes(cells: pl.Series) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class _Candidates:
-    places: list[Place]  # the largest first
+    places: list[NamedPlace]  # the largest first
     is_wider: bool = False  # the name was not found, and this is the area that the row gives for it
 
 
@@ -178,7 +178,7 @@ def _candidates(
     scopes = [[*find_countries(each), *find_regions(each)] for each in qualifiers]
     scopes += [areas for areas in (regions, nations) if areas]
 
-    def inside(places: list[Place]) -> list[Place]:
+    def inside(places: list[NamedPlace]) -> list[NamedPlace]:
         for areas in scopes:
             places = _within(places, areas) if areas else []
         return places
@@ -203,11 +203,11 @@ def _candidates(
     return _Candidates([])
 
 
-def _dominates(place: Place, cities: list[Place]) -> bool:
+def _dominates(place: NamedPlace, cities: list[NamedPlace]) -> bool:
     return place.population > DOMINANCE * max(city.population for city in cities)
 
 
-def _choose(places: list[Place], countries_of_table: set[str]) -> Place | None:
+def _choose(places: list[NamedPlace], countries_of_table: set[str]) -> NamedPlace | None:
     """Return the one place that a name surely means, or None if that is in doubt."""
     if len(places) < 2:
         return next(iter(places), None)
@@ -222,7 +222,7 @@ def _choose(places: list[Place], countries_of_table: set[str]) -> Place | None:
     return first if first.population >= DOMINANCE * others[0].population and not is_in_doubt else None
 
 
-def _unplaced_reason(name: str, places: list[Place]) -> str:
+def _unplaced_reason(name: str, places: list[NamedPlace]) -> str:
     if places:
         listed = _listed([place.full_name for place in places])
         return f"{name!r} fits several places ({listed}); add its region or country"
@@ -237,11 +237,11 @@ def _listed(names: list[str]) -> str:
     return " / ".join(names[:_NAMES_SHOWN]) + more
 
 
-def _within(places: list[Place], areas: list[Place]) -> list[Place]:
+def _within(places: list[NamedPlace], areas: list[NamedPlace]) -> list[NamedPlace]:
     """Return the places that lie in one of the areas, or all of them if there is no area."""
     ids = {area.area for area in areas}
     return [place for place in places if not ids or place.country in ids or place.region in ids]
 
 
-def _by_size(places: list[Place]) -> list[Place]:
+def _by_size(places: list[NamedPlace]) -> list[NamedPlace]:
     return sorted(dict.fromkeys(places), key=lambda place: -place.population)

@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, to_datetime
 from tocsin.alerts import shapes
-from tocsin.alerts.subjects import Place, Subject, first_link
+from tocsin.alerts.subjects import AffectedPlace, Subject, first_link
 from tocsin.alerts.wording import first_few
 from tocsin.language import AlertWording
 from tocsin.notices import listings
@@ -50,7 +50,7 @@ def incident_subject(
     incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int, wording: AlertWording
 ) -> Subject:
     """Return an incident as a subject. Only a city-wide one needs `city`, its city's outline."""
-    place, periods = partial(Place, sources=incident.sources), incident.periods
+    place, periods = partial(AffectedPlace, sources=incident.sources), incident.periods
     if incident.is_city_wide:
         places = [place(label=wording.say("whole_city"), shape=city.wkb if city else b"", periods=periods)]
     else:
@@ -81,7 +81,7 @@ def incident_subject(
 
 def hotspot_subject(hotspot: Hotspot, noticed_at: int) -> Subject:
     """Return a hotspot as a subject. Its parts and end match subjects as `Hotspot.is_same_as` does."""
-    place = Place(
+    place = AffectedPlace(
         shape=b"" if hotspot.area else _cells_shape(hotspot.h3_cells),
         area=hotspot.area or "",
         countries=(hotspot.country_iso,) if hotspot.country_iso else (),

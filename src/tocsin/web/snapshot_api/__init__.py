@@ -1,1 +1,0 @@
-"""The public, read-only API over published snapshots. It keeps no state, so many copies can run."""
