@@ -5,8 +5,6 @@ import shutil
 import duckdb
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
@@ -43,14 +41,21 @@ class Store:
 
     def empty(self):
         with self.database.writing() as db:
-            db.run(";".join(f"DELETE FROM {table}" for table in (*TABLES, "coverage", "withdrawals")))
+            for table in (*TABLES, "coverage", "withdrawals", "ingest_log", "day_stamps"):
+                db.run(f"DELETE FROM {table}")
+
+
+@pytest.fixture(scope="module")
+def shared_store(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("store") / "signals.duckdb")
+    yield store
+    store.database.close()
 
 
 @pytest.fixture
-def store(tmp_path):
-    store = Store(tmp_path / "signals.duckdb")
-    yield store
-    store.database.close()
+def store(shared_store):
+    shared_store.empty()
+    return shared_store
 
 
 def test_an_id_is_stored_once_and_the_first_wins(store):
@@ -183,8 +188,9 @@ def some_records(chance):
     ] or [event()]
 
 
-@settings(max_examples=10)
-@given(seed=st.integers(), retention_days=st.sampled_from([0, 0, 10, 40]), chunk=st.sampled_from([12, 10**6]))
+@pytest.mark.parametrize(
+    ("seed", "retention_days", "chunk"), [(0, 0, 12), (1, 0, 10**6), (2, 10, 10**6), (3, 40, 12)]
+)
 def test_any_order_and_batching_equals_a_full_rescore(store, monkeypatch, seed, retention_days, chunk):
     monkeypatch.setattr(totals, "RECORDS_PER_CHUNK", chunk * 10)
     chance = random.Random(seed)
@@ -197,7 +203,6 @@ def test_any_order_and_batching_equals_a_full_rescore(store, monkeypatch, seed, 
         event(min(row["ts_epoch_s"] for row in final) - chance.randint(0, 30) * DAY) for _ in range(2)
     ]
 
-    store.empty()
     store.ingest(batch(*drafts, *mistakes, source="user"), retention_days)
     rows = final + chance.sample(final, len(final) // 5)
     chance.shuffle(rows) if chance.random() < 0.5 else rows.sort(

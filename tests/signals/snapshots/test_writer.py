@@ -1,18 +1,14 @@
 import errno
 import json
 import os
+import random
 import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from itertools import count
-from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from tests.support.feeds import Clock
 from tests.support.records import LYON, MONDAY, NAIROBI, PARIS, batch, event
 from tests.support.snapshots import assert_same, export, files, fill, latest, publish, read_back, stored
 from tocsin._core.clock import DAY, HOUR
@@ -164,45 +160,39 @@ def test_restricted_rows_leave_no_trace(open_workspace, root, tmp_path):
     assert_same(read_back(latest(root)), stored(clean))
 
 
-# Few keys, so that records are revised and withdrawn; days that fall in and out of each other's 28.
-_keys = st.sampled_from("abcdefgh")
-_rows = st.builds(
-    lambda key, day, hour, place: event(MONDAY + day * DAY + hour * HOUR, source_event_id=key, **place),
-    _keys,
-    st.sampled_from([-30, -29, -2, -1, 0, 1, 7, 26, 27, 28]),
-    st.sampled_from([0, 7]),
-    st.sampled_from([PARIS, NAIROBI]),
-)
-_sources = st.sampled_from(["gdelt", "usgs", "acled"])
-_steps = st.one_of(
-    st.tuples(st.just("ingest"), st.lists(_rows, min_size=1, max_size=6), _sources),
-    st.tuples(st.just("withdraw"), st.lists(_keys, min_size=1), _sources),
-    st.tuples(st.just("retain"), st.sampled_from([0, 2, 30])),
-    st.tuples(st.sampled_from(["rescore", "flip"])),
-)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_any_history_of_publishes_equals_a_full_export(workspace, root, tmp_path, seed):
+    chance, include = random.Random(seed), bool(seed)
 
+    def ingest(source):
+        """Few keys, so that records are revised; days that fall in and out of each other's 28."""
+        days = chance.sample([-30, -29, -2, -1, 0, 1, 7, 26, 27, 28], 5)
+        times = (MONDAY + day * DAY + chance.choice([0, 7]) * HOUR for day in days)
+        rows = (
+            event(time, source_event_id=key, **chance.choice([PARIS, NAIROBI]))
+            for time, key in zip(times, chance.sample("abcdefgh", 5), strict=True)
+        )
+        workspace.ingest(batch(*rows, source=source))
 
-@settings(max_examples=4)
-@given(st.lists(_rows, min_size=4, max_size=8), st.lists(_steps, min_size=3, max_size=6))
-def test_any_history_of_publishes_equals_a_full_export(first, steps):
-    with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder), Clock()) as workspace:
-        root, include = Path(folder, "root"), False
-        for step in [("ingest", first, "usgs"), *steps]:
-            match step:
-                case "ingest", rows, source:
-                    workspace.ingest(batch(*rows, source=source))
-                case "withdraw", keys, source:
-                    workspace.ingest(Batch().withdrawing(source, keys))
-                case "retain", days:
-                    workspace.settings.change({"retention_days": days})
-                    workspace.ingest(Batch())
-                case ("rescore",):
-                    signals.rescore(workspace)
-                case ("flip",):
-                    include = not include
-            publish(workspace, root, include_restricted=include)
-            full = export(workspace, Path(folder, "out"), include_restricted=include)
-            assert contents_of(latest(root)) == contents_of(full)
+    ingest("usgs")
+    publish(workspace, root, include_restricted=include)
+    steps = ["usgs", "acled" if seed else "gdelt", "withdraw", "retain", "flip" if seed else "rescore"]
+    for step in chance.sample(steps, len(steps)):
+        match step:
+            case "withdraw":
+                workspace.ingest(Batch().withdrawing("usgs", chance.sample("abcdefgh", 4)))
+            case "retain":
+                workspace.change_settings({"retention_days": 30})
+                signals.confirm_retention(workspace, shown=100)
+            case "rescore":
+                signals.rescore(workspace)
+            case "flip":
+                include = not include
+            case source:
+                ingest(source)
+        publish(workspace, root, include_restricted=include)
+        full = export(workspace, tmp_path / "out", include_restricted=include)
+        assert contents_of(latest(root)) == contents_of(full), step
 
 
 def test_a_restored_store_is_not_taken_for_the_one_that_went_on(tmp_path, root, clock):

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from itertools import count, product
+from itertools import count, cycle, product
 from pathlib import Path
 
 import pytest
@@ -18,7 +18,7 @@ from tests.support.standin import eventually
 from tocsin._core.clock import DAY, HOUR
 from tocsin._core.storage import open_storage
 from tocsin.errors import StoreError
-from tocsin.signals.snapshots import reader
+from tocsin.signals.snapshots import reader, writer
 
 ALWAYS = {"start": 0, "end": 2**40}
 
@@ -54,24 +54,35 @@ def days(number=3):
 
 @pytest.mark.parametrize(("path", "is_local"), [("/events", False), ("/buckets", True)])
 def test_a_prune_at_any_moment_gives_the_whole_of_one_version(
-    publish, connect, client, root, monkeypatch, path, is_local
+    publish, connect, client, root, tmp_path, monkeypatch, path, is_local
 ):
     monkeypatch.setattr(reader, "ROWS_IN_MEMORY", 1)
-    publish(*days(2))
-    answers = {}
+    storage, answers, versions = open_storage(root), {}, []
+    for _ in range(2):
+        manifest = publish(*days(2))
+        copy = shutil.copytree(root / manifest.version, tmp_path / manifest.version)
+        versions.append((copy, manifest, client.get(path, params=ALWAYS).json()))
+    answers[f'"{manifest.version}"'] = versions[-1][-1]
+    alternating = cycle(versions)
 
-    def note():
-        reply = client.get(path, params=ALWAYS)
-        answers[reply.headers["etag"]] = reply.json()
+    def publish_the_other():
+        """Two versions that share no file take turns, which is quicker than making new ones."""
+        copy, manifest, answer = next(alternating)
 
-    note()
+        def write(name):
+            shutil.copytree(copy, root / name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.json"))
+            return writer.Sizes(manifest.events, manifest.buckets, manifest.baselines)
+
+        version = writer.publish(storage, write, b"test", 0).version
+        answers[f'"{version}"'] = answer
+        writer.prune(storage, keep_last=1, grace_seconds=0, now=0)
+
     for moment in count():
         accesses, known = count(), len(answers)
 
         def prune(_, accesses=accesses, moment=moment):
             if next(accesses) == moment:
-                publish(*days(2))
-                note()
+                publish_the_other()
 
         reply = connect(Watched(root, prune, is_local)).get(path, params=ALWAYS).raise_for_status()
         assert reply.json() == answers[reply.headers["etag"]]

@@ -49,7 +49,7 @@ def test_under_load_during_publishes_and_prunes_every_reply_is_one_whole_version
                     ]
                 if path == "buckets":
                     seen.append((reply.headers["etag"], sum(row["event_count"] for row in reply.json())))
-                if done.wait(0.02):  # or the readers would take the processor from the publisher
+                if done.wait(0.05):  # or the readers would take the processor from the publisher
                     break
         return seen
 

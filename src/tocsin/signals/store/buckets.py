@@ -257,7 +257,10 @@ def _scored_part(selection: Selection) -> Selection:
 
 def _selects_everything(db: Transaction, selection: Selection) -> bool:
     """Return whether the selection's subject includes every stored record."""
-    return selection.subject() == Selection() or totals.by_source(db, selection) == totals.by_source(db)
+    if selection.subject() == Selection():
+        return True
+    where, parameters = selection.subject().where("day_epoch_s")
+    return not db.value(f"SELECT count(*) FROM daily_totals WHERE NOT ({where})", parameters)
 
 
 def _counts(db: Transaction, selection: Selection) -> pl.DataFrame:
