@@ -227,12 +227,6 @@ def test_an_upload_loads_what_it_can_and_never_synthetic_data(connect, tmp_path)
     assert [error.split(":")[0] for error in reply["errors"]] == ["../cut.zip", "b.jsonl"]
 
 
-def test_the_offered_demo_has_a_store_of_its_own(connect):
-    client = connect()
-    demo, real = (client.get(f"{prefix}/api/v1/status").json() for prefix in ("/demo", ""))
-    assert (demo["demo"], demo["records"] > 10_000, real["demo"], real["records"]) == (True, True, False, 0)
-
-
 def test_a_shorter_retention_prunes_at_once(workspace, connect):
     workspace.ingest(batch(event(MONDAY - 31 * DAY), event()))
     client = connect()

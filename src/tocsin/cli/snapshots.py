@@ -116,14 +116,8 @@ def api(
     def announce(url: str) -> None:
         terminal.say(f"Tocsin is at {url}  It serves the snapshots in {root}. Ctrl+C stops it.")
 
-    snapshot_api.serve(
-        root,
-        host,
-        port,
-        snapshot_api.Limits(rate_limit, timeout),
-        list(split_commas(trusted_proxy)),
-        announce,
-    )
+    limits = snapshot_api.Limits(rate_limit, timeout)
+    snapshot_api.serve(root, host, port, limits, list(split_commas(trusted_proxy)), announce)
     os._exit(0)  # nothing is left to save, and a thread that waits on a silent bucket would hold up the exit
 
 

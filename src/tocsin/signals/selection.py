@@ -36,7 +36,7 @@ class Filter(NamedTuple):
     metavar: str | None = None
     minimum: float | None = None
     maximum: float | None = None
-    # Its name in the snapshot API, for a filter that `snapshots.queries` can apply to Parquet files.
+    # Its name in the snapshot API, for a filter that `snapshots.reader` can apply to Parquet files.
     snapshot_name: str | None = None
 
 

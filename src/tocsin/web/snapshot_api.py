@@ -35,15 +35,7 @@ from tocsin.formats.text import split_commas
 from tocsin.signals.record import KINDS, POINT_PRECISIONS, RESOLUTION
 from tocsin.signals.selection import Filter, Filters, Selection, with_filters
 from tocsin.signals.snapshots.layout import Manifest
-from tocsin.signals.snapshots.reader import (
-    Page,
-    Snapshot,
-    SnapshotReader,
-    UnpublishedError,
-    buckets_of,
-    events_of,
-    summary_of,
-)
+from tocsin.signals.snapshots.reader import Page, Snapshot, SnapshotReader, UnpublishedError
 from tocsin.signals.views.places import parse_cell
 from tocsin.web import listener
 from tocsin.web.guard import error
@@ -61,6 +53,33 @@ T = TypeVar("T")
 Responses = dict[int | str, dict[str, Any]]
 
 router = APIRouter()
+Offset = Annotated[int, Query(ge=0)]
+Limit = Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")]
+
+log = logging.getLogger(__name__)
+
+PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
+
+_LOGGED_FAULTS_A_MINUTE = 4
+_STARTUP_CHECK_SECONDS = 5
+_RETRY_SOON = {"Retry-After": "5"}
+_DURATION_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+# A load balancer that is refused its probe takes a healthy copy out of service.
+_UNLIMITED = ("/health", "/metrics")
+# Sent whether or not the request names an origin, so that a cache may give one reply to everybody.
+_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": "ETag, Retry-After",
+    "Cache-Control": "no-cache",
+    "X-Content-Type-Options": "nosniff",
+}
+_PREFLIGHT = {
+    "Allow": "GET, HEAD, OPTIONS",
+    "Access-Control-Allow-Methods": "GET, HEAD",
+    "Access-Control-Allow-Headers": "*",
+    "Access-Control-Max-Age": "86400",
+}
 
 
 async def _span(
@@ -100,8 +119,6 @@ async def _selection(span: During, **filters: Unpack[Filters]) -> Selection:
 
 Cell = Annotated[int | None, Depends(_cell)]
 Selected = Annotated[Selection, Depends(_selection)]
-Offset = Annotated[int, Query(ge=0)]
-Limit = Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")]
 
 
 # These models only describe the replies in the OpenAPI document. Rows never pass through them.
@@ -192,14 +209,14 @@ async def health(request: Request) -> Response:
 @router.get("/meta", response_model=Meta, responses=_DATA_RESPONSES)
 async def meta(request: Request) -> Response:
     """Give the span of time that has records, and their themes."""
-    return await _versioned(request, summary_of, None, lambda found: _summary(*found))
+    return await _versioned(request, Snapshot.summary, None, lambda found: _summary(*found))
 
 
 @router.head("/buckets", include_in_schema=False)
 @router.get("/buckets", response_model=list[Bucket], responses=_DATA_RESPONSES)
 async def buckets(request: Request, span: During, cell: Cell) -> Response:
     """List scores by cell and then time, from the six-hour bucket that contains `start`."""
-    query = partial(buckets_of, span=span, cell=cell)
+    query = partial(Snapshot.buckets, span=span, cell=cell)
     return await _versioned(request, query, span, lambda frames: _Streamed(_array(frames)))
 
 
@@ -208,7 +225,7 @@ async def buckets(request: Request, span: During, cell: Cell) -> Response:
 async def events(request: Request, selection: Selected, offset: Offset = 0, limit: Limit = 500) -> Response:
     """List the records that may be drawn as points, by time and then id, both descending."""
     page = Page(offset, min(max(limit, 1), MAX_ROWS))
-    query = partial(events_of, selection=selection, page=page)
+    query = partial(Snapshot.events, selection=selection, page=page)
     return await _versioned(request, query, selection.span, lambda found: _paged(page, *found))
 
 
@@ -217,6 +234,101 @@ async def events(request: Request, selection: Selected, offset: Offset = 0, limi
 async def prometheus(request: Request) -> Response:
     """Give this copy's request counts and durations, in Prometheus's text format."""
     return Response(request.app.state.metrics.text(), media_type=_METRICS_MEDIA_TYPE)
+
+
+@dataclass(frozen=True)
+class Limits:
+    requests_a_minute: int  # of one address; 0 for any number
+    timeout: float
+
+
+def serve(
+    root: str, host: str, port: int, limits: Limits, proxies: list[str], on_ready: Callable[[str], None]
+) -> None:
+    """Serve the snapshots under `root` until the process is told to stop. `on_ready` gets the URL."""
+    trusted = [_network(each) for each in proxies]
+    reader = open_root(root)
+    app = create_app(reader, limits)
+    with listener.listen(host, port) as socket:
+        _check_root(reader)
+        listener.run(app, socket, on_ready, grace=int(limits.timeout) + 1, forwarded_allow_ips=trusted)
+
+
+def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> FastAPI:
+    queries, metrics = SnapshotQueries(reader), Metrics()
+    log_limit = RateLimit(_LOGGED_FAULTS_A_MINUTE)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        queries.close()
+
+    app = FastAPI(
+        title="Tocsin snapshots",
+        summary="Published records and scores, read-only.",
+        version=version("tocsin"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+    )
+    app.state.queries, app.state.metrics = queries, metrics
+    app.state.clock, app.state.timeout = clock, limits.timeout
+    app.router.routes += router.routes  # `include_router` would prepare them again, which is slow
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    app.add_middleware(_PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
+
+    async def refuse(_: Request, fault: Exception) -> Response:
+        match fault:
+            case InputError():
+                return error(400, str(fault))
+            case RequestValidationError():
+                return error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in fault.errors()))
+            case HTTPException():
+                return error(fault.status_code, f"no such route; there are {', '.join(PATHS)}")
+            case UnpublishedError():
+                return error(503, "no snapshot has been published yet", _RETRY_SOON)
+            case StoreError():
+                if not log_limit.acquire("", time.monotonic()):
+                    log.error("%s", fault)  # it names paths and buckets, which are not for the public
+                return error(503, "the snapshots cannot be read just now; try again shortly", _RETRY_SOON)
+            case TimeoutError():
+                late = f"no answer within {limits.timeout:g} s"
+                return error(504, f"{late}; try again, or ask for a shorter span")
+        return error(500, "an internal fault; the server's log has the cause")
+
+    for kind in (InputError, RequestValidationError, HTTPException, StoreError, TimeoutError, Exception):
+        app.add_exception_handler(kind, refuse)
+    return app
+
+
+class Metrics:
+    """Counts and durations of requests, for Prometheus.
+
+    Callers choose the path and the method, so any but the known ones share the label `other`.
+    """
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._requests = Counter(
+            "http_requests", "Requests answered.", ["path", "method", "status"], registry=self._registry
+        )
+        self._durations = Histogram(
+            "http_request_duration_seconds",
+            "Time from a request to the last byte of its reply.",
+            ["path", "method"],
+            buckets=_DURATION_BUCKETS,
+            registry=self._registry,
+        )
+
+    def count(self, path: str, method: str, status: int, seconds: float) -> None:
+        labels = path if path in PATHS else "other", method if method in HTTPMethod.__members__ else "other"
+        self._requests.labels(*labels, status).inc()
+        self._durations.labels(*labels).observe(seconds)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
 
 
 def _parse_time(name: str, text: str) -> int:
@@ -280,129 +392,6 @@ class _Streamed(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with closing(self._pieces):
             await super().__call__(scope, receive, send)
-
-
-log = logging.getLogger(__name__)
-
-PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
-
-_LOGGED_FAULTS_A_MINUTE = 4
-_STARTUP_CHECK_SECONDS = 5
-_RETRY_SOON = {"Retry-After": "5"}
-_DURATION_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-
-# A load balancer that is refused its probe takes a healthy copy out of service.
-_UNLIMITED = ("/health", "/metrics")
-# Sent whether or not the request names an origin, so that a cache may give one reply to everybody.
-_HEADERS = {
-    "Access-Control-Allow-Origin": "*",
-    "Access-Control-Expose-Headers": "ETag, Retry-After",
-    "Cache-Control": "no-cache",
-    "X-Content-Type-Options": "nosniff",
-}
-_PREFLIGHT = {
-    "Allow": "GET, HEAD, OPTIONS",
-    "Access-Control-Allow-Methods": "GET, HEAD",
-    "Access-Control-Allow-Headers": "*",
-    "Access-Control-Max-Age": "86400",
-}
-
-
-@dataclass(frozen=True)
-class Limits:
-    requests_a_minute: int  # of one address; 0 for any number
-    timeout: float
-
-
-def serve(
-    root: str, host: str, port: int, limits: Limits, proxies: list[str], on_ready: Callable[[str], None]
-) -> None:
-    """Serve the snapshots under `root` until the process is told to stop. `on_ready` gets the URL."""
-    trusted = [_network(each) for each in proxies]
-    reader = open_root(root)
-    app = create_app(reader, limits)
-    with listener.listen(host, port) as socket:
-        _check_root(reader)
-        listener.run(app, socket, on_ready, grace=int(limits.timeout) + 1, forwarded_allow_ips=trusted)
-
-
-def create_app(reader: SnapshotReader, limits: Limits, clock: Clock = now) -> FastAPI:
-    queries, metrics = SnapshotQueries(reader), Metrics()
-    log_limit = RateLimit(_LOGGED_FAULTS_A_MINUTE)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        queries.close()
-
-    app = FastAPI(
-        title="Tocsin snapshots",
-        summary="Published records and scores, read-only.",
-        version=version("tocsin"),
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,
-        lifespan=lifespan,
-    )
-    app.state.queries, app.state.metrics = queries, metrics
-    app.state.clock, app.state.timeout = clock, limits.timeout
-    app.include_router(router)
-    app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(_PublicApiMiddleware, RateLimit(limits.requests_a_minute), metrics)
-
-    async def refuse(_: Request, fault: Exception) -> Response:
-        match fault:
-            case InputError():
-                return error(400, str(fault))
-            case RequestValidationError():
-                return error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in fault.errors()))
-            case HTTPException():
-                return error(fault.status_code, f"no such route; there are {', '.join(PATHS)}")
-            case UnpublishedError():
-                return error(503, "no snapshot has been published yet", _RETRY_SOON)
-            case StoreError():
-                if not log_limit.acquire("", time.monotonic()):
-                    log.error("%s", fault)  # it names paths and buckets, which are not for the public
-                return error(503, "the snapshots cannot be read just now; try again shortly", _RETRY_SOON)
-            case TimeoutError():
-                late = f"no answer within {limits.timeout:g} s"
-                return error(504, f"{late}; try again, or ask for a shorter span")
-        return error(500, "an internal fault; the server's log has the cause")
-
-    for kind in (InputError, RequestValidationError, HTTPException, StoreError, TimeoutError, Exception):
-        app.add_exception_handler(kind, refuse)
-    return app
-
-
-class Metrics:
-    """Counts and durations of requests, for Prometheus.
-
-    Callers choose the path and the method, so any but the known ones share the label `other`.
-    """
-
-    def __init__(
-        self,
-    ) -> None:
-        self._registry = CollectorRegistry()
-        ProcessCollector(registry=self._registry)
-        self._requests = Counter(
-            "http_requests", "Requests answered.", ["path", "method", "status"], registry=self._registry
-        )
-        self._durations = Histogram(
-            "http_request_duration_seconds",
-            "Time from a request to the last byte of its reply.",
-            ["path", "method"],
-            buckets=_DURATION_BUCKETS,
-            registry=self._registry,
-        )
-
-    def count(self, path: str, method: str, status: int, seconds: float) -> None:
-        labels = path if path in PATHS else "other", method if method in HTTPMethod.__members__ else "other"
-        self._requests.labels(*labels, status).inc()
-        self._durations.labels(*labels).observe(seconds)
-
-    def text(self) -> bytes:
-        return generate_latest(self._registry)
 
 
 def _check_root(reader: SnapshotReader) -> None:

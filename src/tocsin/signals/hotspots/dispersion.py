@@ -70,7 +70,7 @@ def _by_distribution(values: Floats) -> Floats:
 _CLUMPING = _by_distribution((1 + _EXTRA[:, None] + _STORY_VARIANCE / (1 + _EXTRA[:, None]))[:, None])
 _RATE_VARIANCE = _by_distribution(_RATE_VARIANCES[:, None])
 # The prior favours small clumps, steady rates and ordinary shapes.
-_LOG_PRIOR: Floats = (
+_LOG_PRIOR: Floats = special.log_softmax(
     -2 * np.log(_CLUMPING)
     - 4 * _RATE_VARIANCE
     + np.log(_by_distribution(np.minimum(_SIZES * _CLUMP_SHARES, 1)))
@@ -221,7 +221,7 @@ def _fits(bins: Integers, steps: Integers, burst_share: float) -> tuple[Floats, 
 
 def _weigh(log_likelihoods: Floats) -> tuple[Floats, Floats]:
     """Return, by day, the distributions' weights and their joint log likelihood."""
-    logs = log_likelihoods + special.log_softmax(_LOG_PRIOR)
+    logs = log_likelihoods + _LOG_PRIOR
     best = logs.max(axis=1, keepdims=True)
     weights = np.exp(np.maximum(logs - best, -50), dtype=np.float32)
     total = weights.sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Reading published versions while their publisher goes on adding and pruning them."""
+"""Querying published versions, in bounded memory, while their publisher goes on adding and pruning them."""
 
 import tempfile
 import threading
@@ -28,6 +28,7 @@ T = TypeVar("T")
 K = TypeVar("K")
 Plan = Callable[[pl.LazyFrame], pl.LazyFrame]
 
+ROWS_IN_MEMORY = 100_000
 DOWNLOADS_KEPT = 128 * 2**20
 AGGREGATES_KEPT = 32 * 2**20
 # A bucket is asked for LATEST this often at most. A folder is asked every time.
@@ -36,6 +37,27 @@ SECONDS_BETWEEN_LOOKUPS = 1
 _THREADS = 4
 _FRAME_OVERHEAD = 2000
 _BYTES_A_ROW = 8  # a low estimate, since the number of rows that it gives is used to bound memory
+
+_DAYS_AT_ONCE = 64
+_THEMES = pl.col("themes").str.json_decode(record.SCHEMA["themes"])
+_ROW = (
+    pl.col("id").reinterpret(signed=False),
+    "lat",
+    "lon",
+    "kind",
+    pl.col("location_precision").alias("precision"),
+    pl.col("location_confidence").alias("confidence"),
+    "ts_epoch_s",
+    "article_count",
+    "headline",
+)
+_ORDER = ("h3_cell", "bucket_start")
+_ROW_GROUP = 4096
+
+
+class Page(NamedTuple):
+    offset: int
+    limit: int
 
 
 class DayFiles(NamedTuple):
@@ -156,12 +178,52 @@ class SnapshotReader:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One version, as a single query sees it."""
+    """One version as a single request sees it, and the three queries on it."""
 
     reader: SnapshotReader
     version: str
     index: Index
     cancelled: threading.Event
+
+    def events(self, selection: Selection, page: Page) -> tuple[int, pl.DataFrame]:
+        """Return how many point records match, and a page of them by time and then id, both descending.
+
+        Of the selection, only the span, kinds, themes and confidence apply.
+        """
+        parts = self.index.during(EVENTS, selection.span)
+        found, total = [EVENT_SCHEMA.to_frame().select(_ROW)], 0
+        for day, count in sorted(_matches_by_day(self, selection, parts).items(), reverse=True):
+            first, end = max(page.offset - total, 0), min(page.offset + page.limit - total, count)
+            if first < end:
+                found.append(self.read(EVENTS, {day: parts[day]}, partial(_slice, selection, first, end)))
+            total += count
+        return total, pl.concat(found).cast({"id": pl.String})
+
+    def summary(self) -> tuple[Span | None, dict[str, int]]:
+        """Return the span from the first record to just past the last, and the records by theme."""
+        if contents := self.index.contents:
+            return contents.extent, contents.themes
+        parts = self.index.days[EVENTS]
+        aggregates = map_in_threads(lambda day: self.aggregate(EVENTS, day, parts[day], _by_themes), parts)
+        found = pl.concat([_by_themes(EVENT_SCHEMA.to_frame().lazy()).collect(), *aggregates])
+        first, last = found.select(pl.min("first"), pl.max("last")).row(0)
+        themes = found.explode("themes").drop_nulls("themes").group_by("themes").agg(pl.sum("len"))
+        commonest = themes.sort("len", "themes", descending=[True, False])
+        return None if first is None else Span(first, last + 1), dict(commonest.iter_rows())
+
+    def buckets(self, span: Span, cell: int | None) -> Iterator[pl.DataFrame]:
+        """Return the buckets of a span, or of one cell in it, sorted by cell and then time.
+
+        The snapshot is read in full before this returns, so pruning cannot cut the answer short.
+        """
+        wanted = pl.col("bucket_start").is_between(*span.widened(BUCKET), closed="left")
+        if cell is not None:
+            wanted &= pl.col("h3_cell") == cell
+        runs = _runs(self.index.during(BUCKETS, span))
+        frames = (self.read(BUCKETS, run, lambda rows: rows.filter(wanted).sort(_ORDER)) for run in runs)
+        # One cell has four rows a day, and its runs need only be put oldest first.
+        ordered = list(frames)[::-1] if len(runs) <= 1 or cell is not None else _sorted_on_disk(frames)
+        return (frame.with_columns(cell_as_text("h3_cell")) for frame in ordered)
 
     def read(self, table: Table, days: dict[int, DayFiles], plan: Plan) -> pl.DataFrame:
         """Apply `plan` to these days' files and return the result."""
@@ -259,74 +321,6 @@ class _Lookup(NamedTuple):
     began: float
     ended: float
     found: Manifest | StoreError
-
-
-_DAYS_AT_ONCE = 64
-_THEMES = pl.col("themes").str.json_decode(record.SCHEMA["themes"])
-_ROW = (
-    pl.col("id").reinterpret(signed=False),
-    "lat",
-    "lon",
-    "kind",
-    pl.col("location_precision").alias("precision"),
-    pl.col("location_confidence").alias("confidence"),
-    "ts_epoch_s",
-    "article_count",
-    "headline",
-)
-
-ROWS_IN_MEMORY = 100_000
-
-_ORDER = ("h3_cell", "bucket_start")
-_ROW_GROUP = 4096
-
-
-class Page(NamedTuple):
-    offset: int
-    limit: int
-
-
-def events_of(snapshot: Snapshot, selection: Selection, page: Page) -> tuple[int, pl.DataFrame]:
-    """Return how many point records match, and a page of them by time and then id, both descending.
-
-    Of the selection, only the span, kinds, themes and confidence apply.
-    """
-    parts = snapshot.index.during(EVENTS, selection.span)
-    found, total = [EVENT_SCHEMA.to_frame().select(_ROW)], 0
-    for day, count in sorted(_matches_by_day(snapshot, selection, parts).items(), reverse=True):
-        first, end = max(page.offset - total, 0), min(page.offset + page.limit - total, count)
-        if first < end:
-            found.append(snapshot.read(EVENTS, {day: parts[day]}, partial(_slice, selection, first, end)))
-        total += count
-    return total, pl.concat(found).cast({"id": pl.String})
-
-
-def summary_of(snapshot: Snapshot) -> tuple[Span | None, dict[str, int]]:
-    """Return the span from the first record to just past the last, and the records by theme."""
-    if contents := snapshot.index.contents:
-        return contents.extent, contents.themes
-    parts = snapshot.index.days[EVENTS]
-    aggregates = map_in_threads(lambda day: snapshot.aggregate(EVENTS, day, parts[day], _by_themes), parts)
-    found = pl.concat([_by_themes(EVENT_SCHEMA.to_frame().lazy()).collect(), *aggregates])
-    first, last = found.select(pl.min("first"), pl.max("last")).row(0)
-    themes = found.explode("themes").drop_nulls("themes").group_by("themes").agg(pl.sum("len"))
-    commonest = themes.sort("len", "themes", descending=[True, False])
-    return None if first is None else Span(first, last + 1), dict(commonest.iter_rows())
-
-
-def buckets_of(snapshot: Snapshot, span: Span, cell: int | None) -> Iterator[pl.DataFrame]:
-    """Return the buckets of a span, or of one cell in it, sorted by cell and then time.
-
-    The snapshot is read in full before this returns, so pruning cannot cut the answer short.
-    """
-    wanted = pl.col("bucket_start").is_between(*span.widened(BUCKET), closed="left")
-    if cell is not None:
-        wanted &= pl.col("h3_cell") == cell
-    runs = _runs(snapshot.index.during(BUCKETS, span))
-    frames = (snapshot.read(BUCKETS, run, lambda rows: rows.filter(wanted).sort(_ORDER)) for run in runs)
-    # One cell has four rows a day, and its runs need only be put oldest first.
-    ordered = list(frames)[::-1] if len(runs) <= 1 or cell is not None else _sorted_on_disk(frames)
-    return (frame.with_columns(cell_as_text("h3_cell")) for frame in ordered)
 
 
 def _by_themes(rows: pl.LazyFrame) -> pl.LazyFrame:
