@@ -148,16 +148,16 @@ def test_a_file_of_street_words_replaces_the_bundled_ones_and_leaves_the_rest(tm
 
 
 def test_a_language_with_only_street_words_is_not_used_for_notices(tmp_path):
-    write(tmp_path, "streets/es", 'letters = "a-z"')
-    languages = Languages(tmp_path)
-    assert (languages.codes(), list(languages.notice_packs)) == (["bg", "en", "es"], ["bg", "en"])
+    write(tmp_path, "streets/eo", 'letters = "a-z"')
+    languages, bundled = Languages(tmp_path), Languages().codes()
+    assert (languages.codes(), list(languages.notice_packs)) == (sorted([*bundled, "eo"]), bundled)
 
 
 def test_a_city_needs_street_words(tmp_path):
     write(tmp_path, "de", GERMAN)
     with pytest.raises(ConfigError, match=r"de\.toml has no streets\.letters"):
         load_street_words("de", tmp_path)
-    with pytest.raises(InputError, match="choose from bg, de, en"):
+    with pytest.raises(InputError, match=r"choose from .*\bde, en"):
         load_street_words("../languages/de", tmp_path)
 
 

@@ -9,6 +9,7 @@ from shapely.geometry import shape
 
 from tests.notices.rules import examples
 from tests.support import town
+from tocsin.language import Languages
 
 ODD = ["0", "24", "31", "60", "366", "9999", "9" * 5000, "²", "٣", "İ", "\u0301", "\n\n", "|", "-", "(", "„"]
 ODD += ["24:00", "31.12.9999", "0001-01-01", "29.02", "91.5, 181.55", "1-9999", "😀"]
@@ -32,7 +33,7 @@ def mutants(language, count=100):
         yield "".join(tokens)
 
 
-@pytest.mark.parametrize("language", ["en", "bg"])
+@pytest.mark.parametrize("language", Languages().codes())
 def test_any_text_is_read_into_marks_and_periods_that_make_sense(language):
     context = examples.context(language)
     for part, _, read in (each for text in mutants(language) for each in examples.read(text, context)):
@@ -42,7 +43,7 @@ def test_any_text_is_read_into_marks_and_periods_that_make_sense(language):
         assert {period for site in read.sites for period in site.periods} <= set(read.periods)
 
 
-@pytest.mark.parametrize("language", ["en", "bg"])
+@pytest.mark.parametrize("language", Languages().codes())
 def test_any_text_is_geocoded_to_a_shape_or_a_reason(language):
     for text in mutants(language):
         feature = town.city(language).geocode(text)
