@@ -6,6 +6,8 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.support import town
 from tests.support.council import Council
 from tests.support.repository import RepositoryInMemory
+from tocsin.app import alerts
+from tocsin.app.demo import records
 
 TOKEN = "a-long-enough-token-for-the-tests"
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
@@ -117,6 +119,9 @@ def test_an_alias_settles_a_match_and_every_change_is_put_in_words(workspace, co
 def test_the_demo_shows_every_page_and_fetches_nothing(connect, monkeypatch, handbook):
     client, asked = connect(), []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: asked.append(address) or [])
+    # The world's records and their alerts take longest to make, and no Watch page shows them.
+    monkeypatch.setattr(records, "DAYS", 1)
+    monkeypatch.setattr(alerts, "scan_signals", lambda workspace: None)
     changes, sources, matches, runs = (page(client, f"/demo{path}") for path in PAGES)
     assert {"Extended", "Flapping"} <= set(texts(changes, ".badge"))
     assert all("synthetic" in name for name in texts(sources, "article h2"))
