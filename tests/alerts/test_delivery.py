@@ -14,9 +14,8 @@ from tests.support.standin import Reply, eventually
 from tocsin._core.clock import DAY, HOUR, MINUTE, now
 from tocsin.alerts import channels, outbox, store
 from tocsin.alerts.channels import apprise, webhook
-from tocsin.alerts.messages import Alert
+from tocsin.alerts.messages import Alert, Wordings
 from tocsin.alerts.subjects import AffectedPlace, Subject
-from tocsin.alerts.wording import Wordings
 from tocsin.app.scheduler import Scheduler
 from tocsin.app.workspace import Workspace
 from tocsin.errors import InputError

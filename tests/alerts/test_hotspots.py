@@ -6,7 +6,7 @@ import polars as pl
 import polars_h3
 
 from tocsin._core.clock import DAY, to_datetime
-from tocsin.alerts import subject_builders
+from tocsin.alerts import events
 from tocsin.geo import areas, countries
 from tocsin.signals.hotspots.hotspot import Hotspot, Series
 
@@ -36,7 +36,7 @@ def hotspot(clock, id="1", observed=12, lat=48.86, **fields):
         summary=f"Paris: {observed} protest reports",
         series=Series(now, 1, [], [], [], []),
     )
-    return subject_builders.hotspot_subject(made, clock.now)
+    return events.hotspot_subject(made, clock.now)
 
 
 def test_a_hotspot_is_told_once_whatever_its_id_and_again_when_it_has_doubled(resident, clock):

@@ -61,11 +61,8 @@ def _apply(limits: ResourceLimits) -> None:
         return
     import resource
 
-    values = {
-        resource.RLIMIT_DATA: limits.mebibytes * 2**20,
-        resource.RLIMIT_CPU: limits.seconds,
-        resource.RLIMIT_CORE: 0,
-    }
+    size = limits.mebibytes * 2**20
+    values = {resource.RLIMIT_DATA: size, resource.RLIMIT_CPU: limits.seconds, resource.RLIMIT_CORE: 0}
     for kind, most in values.items():
         with suppress(ValueError, OSError):  # a lower limit is already in force
             resource.setrlimit(kind, (most, most))

@@ -65,10 +65,8 @@ class Model:
         if choice.message.refusal or ending.startswith("content_filter"):
             raise ModelError("the model declined to answer; try another under [model]", "refusal")
         if ending == "length":
-            raise ModelError(
-                "the model's answer was cut off; raise [model] max_tokens or the server's context size",
-                "cut_off",
-            )
+            cure = "raise [model] max_tokens or the server's context size"
+            raise ModelError(f"the model's answer was cut off; {cure}", "cut_off")
         content = (choice.message.content or "").strip()
         return _decode(fenced[1] if (fenced := _CODE_FENCE.fullmatch(content)) else content, answer)
 
@@ -135,12 +133,8 @@ def schema_of(struct: type) -> Schema:
         node = definitions[node["$ref"]] if "$ref" in node else node
         if "properties" in node:
             fields = {name: plain(field) for name, field in node["properties"].items()}
-            return {
-                "type": "object",
-                "properties": fields,
-                "required": [*fields],
-                "additionalProperties": False,
-            }
+            closed = {"required": [*fields], "additionalProperties": False}
+            return {"type": "object", "properties": fields, **closed}
         kept = {key: node[key] for key in ("type", "enum", "minItems", "maxItems") if key in node}
         return {"type": "string"} | kept | ({"items": plain(node["items"])} if "items" in node else {})
 
@@ -180,9 +174,8 @@ class _Endpoint:
                 return ModelError(f"{self._host} refuses the key; check {self._variable}", "wrong_key")
             return ModelError(f"{self._host} needs a key; set {self._variable}", "missing_key")
         if error.status == 429:
-            return ModelError(
-                f"{self._host} limits the rate of requests; wait, or raise the quota", "rate_limit"
-            )
+            cause = f"{self._host} limits the rate of requests"
+            return ModelError(f"{cause}; wait, or raise the quota", "rate_limit")
         message = message.replace(self._key, "[key]") if self._key else message
         cause = f"{error} ({message[:200]})" if message else str(error)
         if error.status >= 500 and error.status != 501:

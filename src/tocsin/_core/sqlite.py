@@ -102,10 +102,9 @@ def prepare(path: Path) -> None:
         # This comes first, because without an inventory the lock file would be taken for a lost store.
         inventory.add(path.parent)
         with filelock.FileLock(f"{path}.lock"):
+            verify_if_small(path)
             if not _exists(path):
                 _create(path)
-            else:
-                verify_if_small(path)
             inventory.add(path.parent, path.name)
 
 

@@ -246,9 +246,8 @@ class Bucket:
             cure = "run `pip install '.[s3]'` in a clone of Tocsin"
             raise ConfigError(f"s3:// needs an extra; {cure}") from None
         if not any(map(os.environ.get, _CREDENTIALS)):
-            raise ConfigError(
-                f"there are no keys for {self}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-            )
+            cure = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            raise ConfigError(f"there are no keys for {self}; {cure}")
         is_plain = any(os.environ.get(name, "").startswith("http://") for name in _ENDPOINTS)
         idle = timedelta(seconds=seconds)
         return S3Store(

@@ -1,28 +1,46 @@
-"""Finds what is new in the stores, whichever process wrote it, and passes it to the tracker."""
+"""Finds new incidents and watched changes, whichever process wrote them, and turns them into subjects."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from datetime import timedelta
+from functools import cache, partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 import filelock
 from shapely.geometry.base import BaseGeometry
 
-from tocsin._core.clock import DAY, Clock, to_epoch
+from tocsin._core.clock import DAY, Clock, to_datetime, to_epoch
 from tocsin._core.sqlite import Connection
-from tocsin.alerts import store, subject_builders, tracker
+from tocsin.alerts import store, tracker
 from tocsin.alerts.matching import ZoneIndex
-from tocsin.alerts.subjects import Subject, fingerprint
+from tocsin.alerts.messages import Wordings, first_few
+from tocsin.alerts.subjects import AffectedPlace, Subject, fingerprint, first_link
 from tocsin.alerts.tracker import SourceCondition, Tracker
-from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import outline_of_city
 from tocsin.errors import TocsinError
+from tocsin.language import AlertWording
+from tocsin.notices import listings
 from tocsin.notices import store as notice_store
 from tocsin.notices.incidents import Incident
+from tocsin.notices.notice import Notice
+from tocsin.notices.shapes import in_degrees
 from tocsin.streets.city import Cities
 from tocsin.watch import store as watch_store
 from tocsin.watch.store import log, sources, views
+
+UNDATED_LIFETIME = DAY  # how long a notice that states no time is news
+LATE_PLACEMENT = 7 * DAY  # how long after that it may still be placed or corrected, and be news then
+
+_CHANGE_LABELS = {
+    "source_new": "New",
+    "source_changed": "Changed",
+    "source_removed": "Removed",
+    "license_changed": "Licence changed",
+    "match_changed": "Matched anew",
+    "match_confidence_changed": "Match changed",
+}
 
 
 class AlertDetector:
@@ -97,7 +115,7 @@ class AlertDetector:
             city = outline(incident.city) if incident.is_city_wide else None
             notices = notice_store.notices_of_incident(db, incident.id)
             wording = self._wordings.of(incident.city)
-            return subject_builders.incident_subject(incident, notices, city, self._clock(), wording)
+            return _incident_subject(incident, notices, city, self._clock(), wording)
 
         with self._database.reading() as db:  # most calls find nothing, and should keep no writer waiting
             if not any(self._changed_incidents(db)):
@@ -105,14 +123,12 @@ class AlertDetector:
         with self._database.writing() as db:
             changed, gone = self._changed_incidents(db)
             found = [notice_store.get_incident(db, id) for id in changed]
-            old = {
-                f"incident:{each.id}" for each in found if subject_builders.is_old_news(each, self._clock())
-            }
+            old = {f"incident:{each.id}" for each in found if _is_old_news(each, self._clock())}
             self._tracker(db).track([(subject(db, each), changed[each.id]) for each in found], gone, old)
 
     def _changed_incidents(self, db: Connection) -> tuple[dict[str, str], list[str]]:
         """Return the fingerprints of new and changed incidents by id, and the keys of deleted ones."""
-        since = self._clock() - subject_builders.UNDATED_LIFETIME - subject_builders.LATE_PLACEMENT
+        since = self._clock() - UNDATED_LIFETIME - LATE_PLACEMENT
         known = store.fingerprints(db, "incident", since)
         current = {id: fingerprint(body) for id, body in notice_store.incident_bodies(db, since, list(known))}
         stored = {id: known.get(id) or store.fingerprint_of(db, f"incident:{id}") for id in current}
@@ -127,8 +143,8 @@ class AlertDetector:
         except filelock.Timeout:
             return False
         with self._database.reading() as db:
-            watched = views.sources(db)
-        if conditions := [_condition(source) for source in watched if source["scanned_at"]]:
+            conditions = [_condition(source) for source in views.sources(db) if source["scanned_at"]]
+        if conditions:
             self.track_conditions(conditions)
         return True
 
@@ -139,15 +155,83 @@ class AlertDetector:
         with self._database.writing() as db:
             targets = [target for target in store.all_targets(db) if target.watch]
             rows = views.changes(db, None, after=store.counter(db, "changes")) if targets else []
-            changes = [(_source_of(db, row), row) for row in rows]
-            for subject in subject_builders.change_subjects(changes, self._wordings.of("")):
+            for subject in _change_subjects(db, rows, self._wordings.of("")):
                 tracker.announce(db, subject, "new", targets, self._clock())
             store.set_counter(db, "changes", log.last_id(db))
 
 
-def _source_of(db: Connection, change: views.Row) -> str:
-    document = change["source_document_id"]
-    return sources.of_document(db, document).name if document else "Catalog"
+def _is_old_news(incident: Incident, now: int) -> bool:
+    """Tell whether an incident had run out under the first release, where an open end meant seven days."""
+    span = incident.span
+    is_past = max(span.start, incident.published) + timedelta(days=7) < to_datetime(now)
+    return incident.changed_at is None and span.open_ended and is_past
+
+
+def _incident_subject(
+    incident: Incident, notices: Sequence[Notice], city: BaseGeometry | None, now: int, wording: AlertWording
+) -> Subject:
+    """Return an incident as a subject. Only a city-wide one needs `city`, its city's outline."""
+    place, periods = partial(AffectedPlace, sources=incident.sources), incident.periods
+    if incident.is_city_wide:
+        places = [place(label=wording.say("whole_city"), shape=city.wkb if city else b"", periods=periods)]
+    else:
+        places = [
+            place(label=listings.name_of(own), shape=drawn.wkb, periods=periods and (own.periods or periods))
+            for own, drawn in zip(incident.shapes, in_degrees(incident.shapes), strict=True)
+        ]
+    about = ", ".join(map(wording.category, incident.categories[:2])).capitalize()
+    return Subject(
+        topic="incident",
+        id=incident.id,
+        title=about or listings.title(incident),
+        text=incident.text.strip(),
+        path=f"/?{urlencode({'city': incident.city, 'incident': incident.id})}",
+        url=first_link(notice.url for notice in notices),
+        status=incident.status,
+        detail=incident.detail or "",
+        changed_by=incident.changed_by,
+        city=incident.city,
+        is_city_wide=incident.is_city_wide,
+        categories=incident.categories,
+        places=tuple(places),
+        parts=tuple(notice.id for notice in notices),
+        noticed_at=now,
+        until=_end_of_news(incident, notices),
+    )
+
+
+def _end_of_news(incident: Incident, notices: Sequence[Notice]) -> int:
+    """Return when an incident ends. An undated one lasts a day from its last change, if it came fresh."""
+    if incident.periods:
+        return int(incident.span.until.timestamp())
+    was_fresh = any((each.created_at - each.published).total_seconds() < UNDATED_LIFETIME for each in notices)
+    changed_at = incident.changed_at if was_fresh else None
+    return int(max(incident.published, changed_at or incident.published).timestamp()) + UNDATED_LIFETIME
+
+
+def _change_subjects(db: Connection, changes: list[views.Row], wording: AlertWording) -> Iterator[Subject]:
+    """Yield a subject for the changes of each source. Flapping is left out."""
+    by_source: dict[str, list[views.Row]] = {}
+    for change in changes:
+        if not change["flapping"]:
+            document = change["source_document_id"]
+            source = sources.of_document(db, document).name if document else "Catalog"
+            by_source.setdefault(source, []).append(change)
+    for source, rows in by_source.items():
+        id, lines = str(rows[0]["id"]), first_few(list(map(_describe_change, rows)), wording)
+        about = partial(Subject, topic="change", id=id)
+        if len(rows) == 1:
+            link = first_link([rows[0]["source_url"] or ""])
+            yield about(title=f"{source} \u2013 {lines[0]}", path=f"/watch/changes/{id}", url=link)
+        else:
+            yield about(title=f"{source} \u2013 {len(rows):,} changes", text="\n".join(lines), path="/watch")
+
+
+def _describe_change(change: views.Row) -> str:
+    kind = change["event_type"]
+    name = change["title"] or change["source_path"] or change["matched_program_id"]
+    verb = _CHANGE_LABELS.get(kind) or kind.removeprefix("opensist_").replace("_", " ")
+    return f"{verb.capitalize()}: {name}"
 
 
 def _condition(source: views.Row) -> SourceCondition:

@@ -1,4 +1,4 @@
-"""Turns severe events into subjects. All the records of one storm, earthquake or outage make one subject."""
+"""Turns hotspots and severe events into subjects. All records of one storm, quake or outage make one."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 import polars as pl
+import polars_h3
 import shapely
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
@@ -19,6 +20,7 @@ from tocsin.alerts.zones import Zone
 from tocsin.geo import areas, countries, weather_areas
 from tocsin.notices.periods import Timespan
 from tocsin.signals import duplicate_hazards, record, warnings
+from tocsin.signals.hotspots import hotspot as hotspots
 from tocsin.signals.selection import Selection
 from tocsin.signals.store import events
 from tocsin.signals.store import warnings as stored_warnings
@@ -98,6 +100,40 @@ def event_subjects(scan: Scan, followed: Sequence[Subject]) -> tuple[list[Subjec
     return found, retracted
 
 
+def hotspot_subject(hotspot: hotspots.Hotspot, noticed_at: int) -> Subject:
+    """Return a hotspot as a subject. Its parts and end match subjects as `Hotspot.is_same_as` does."""
+    place = AffectedPlace(
+        shape=b"" if hotspot.area else _cells_shape(hotspot.h3_cells),
+        area=hotspot.area or "",
+        countries=(hotspot.country_iso,) if hotspot.country_iso else (),
+        periods=(Timespan(hotspot.start, hotspot.end, open_ended=True),),
+        sources=tuple(hotspot.sources),
+        size=hotspot.observed,
+    )
+    spot = {"area": hotspot.area} if hotspot.area else {"at": f"{hotspot.lat:.2f},{hotspot.lon:.2f},6"}
+    span = {name: f"{getattr(hotspot, name):%Y-%m-%dT%H:%M:%SZ}" for name in ("start", "end")}
+    measure = "media attention" if hotspot.class_ == "attention" else "reports of events"
+    ground = [hotspot.area] if hotspot.area else hotspot.h3_cells
+    return Subject(
+        topic="hotspot",
+        id=hotspot.id,
+        title=hotspot.summary,
+        text=f"More {measure} than this place's past explains, in {', '.join(hotspot.sources)}.",
+        path=f"/?{urlencode(spot | span | {'hotspot': hotspot.id}, safe=',:')}",
+        kinds=tuple(hotspot.kinds),
+        places=(place,),
+        parts=(hotspot.id, *(f"{hotspot.class_}:{each}" for each in ground)),
+        noticed_at=noticed_at,
+        until=int((hotspot.end + hotspots.MAX_GAP).timestamp()),
+    )
+
+
+def _cells_shape(cells: list[str]) -> bytes:
+    rings = pl.DataFrame({"cell": cells}).select(polars_h3.cell_to_boundary(polars_h3.str_to_int("cell")))
+    hexagons = [shapes.fill_ring(np.fliplr([*ring, ring[0]])) for ring in rings.to_series().to_list()]
+    return bytes(shapely.union_all(hexagons).wkb)
+
+
 def _is_same_quake(old: Subject, new: Subject) -> bool:
     if old.is_lasting or new.is_lasting or not (old.places and new.places):
         return False
@@ -117,10 +153,8 @@ def _groups(scan: Scan) -> list[list[Row]]:
     severity = pl.col("severity").fill_null(0).cast(pl.Float64).round(4)
     rows = areas.assign(scan.records).with_columns(severity).sort("ts_epoch_s", "id").to_dicts()
     position = {row["id"]: n for n, row in enumerate(rows)}
-    pairs = [
-        (position[one], position[other])
-        for one, other in duplicate_hazards.same_quakes(scan.records).iter_rows()
-    ]
+    quakes = duplicate_hazards.same_quakes(scan.records).iter_rows()
+    pairs = [(position[one], position[other]) for one, other in quakes]
     pairs += [*_same_episodes(rows), *_same_storms(rows, scan.chains)]
     links = coo_array((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (len(rows), len(rows)))
     groups: dict[int, list[Row]] = {}

@@ -5,7 +5,7 @@ A calendar entry is cancelled but never removed, because many calendar programs 
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, time, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -18,11 +18,9 @@ from tocsin._core.clock import DAY, to_datetime
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import news, store
 from tocsin.alerts.matching import ZoneIndex, search_box
-from tocsin.alerts.messages import Alert, heading, plain
-from tocsin.alerts.news import News
+from tocsin.alerts.messages import Alert, News, Wordings, heading, plain
 from tocsin.alerts.store import FollowedSubject
 from tocsin.alerts.subjects import AffectedPlace, Subject, fingerprint
-from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Zone
 from tocsin.notices.periods import FOREVER, Timespan
 
@@ -31,6 +29,7 @@ MAX_ATOM_ENTRIES = 100
 WEEK = 7 * DAY
 
 _TITLE_PREFIXES = {"postponed": "postponed", "merged": "replaced", "withdrawn": "withdrawn"}
+_timezone = cache(icalendar.Timezone.from_tzid)
 
 
 class Entry(NamedTuple):
@@ -78,7 +77,7 @@ def write_calendar(zone: Zone, incidents: Iterable[ZoneIncident], root: str, wor
     calendar.add("x-wr-calname", name)
     calendar.add("refresh-interval", timedelta(hours=1), {"VALUE": "DURATION"})
     if not (events := b"".join(_encoded_events(each.schedule, root, wordings) for each in incidents)):
-        calendar.add_component(_utc_zone())
+        calendar.add_component(_timezone("UTC"))  # RFC 5545 demands at least one component
     head, end, tail = bytes(calendar.to_ical()).rpartition(b"END:VCALENDAR")
     return b"".join([head, events, end, tail])
 
@@ -224,17 +223,6 @@ def _start_and_end(entry: Entry, updated_at: int) -> tuple[object, object]:
     if start < end and start.time() == end.time() == time():
         return start.date(), end.date()
     return start.astimezone(UTC), end.astimezone(UTC) if end > start else None
-
-
-def _utc_zone() -> icalendar.Timezone:
-    """Return a time zone to fill an empty calendar, since RFC 5545 demands at least one component."""
-    zone, standard = icalendar.Timezone(), icalendar.TimezoneStandard()
-    zone.add("tzid", "UTC")
-    standard.add("dtstart", to_datetime(0).replace(tzinfo=None))
-    for offset in ("tzoffsetfrom", "tzoffsetto"):
-        standard.add(offset, timedelta())
-    zone.add_component(standard)
-    return zone
 
 
 def _schedule(followed: FollowedSubject, touching: Sequence[tuple[int, ...]], now: int) -> Schedule:

@@ -1,27 +1,73 @@
-"""An alert, and the message that it becomes for people and for programs."""
+"""An alert, and the message that it becomes for programs and, in a city's language, for people."""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from datetime import time, timedelta
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import to_datetime
-from tocsin.alerts.news import News, Reason
 from tocsin.alerts.subjects import Subject
-from tocsin.alerts.wording import Wordings, first_few, timetable
-from tocsin.language import AlertWording
+from tocsin.errors import TocsinError
+from tocsin.language import AlertWording, Languages
 from tocsin.notices.periods import Timespan
+from tocsin.streets.city import Cities
 
 MAX_TEXT = 1000  # characters
 MAX_TITLE = 200
+MAX_LISTED = 8  # places, periods or alerts in one message
 
+Reason = Literal[
+    "new",
+    "extended",
+    "shortened",
+    "moved",
+    "grown",
+    "reduced",
+    "cancelled",
+    "partly_cancelled",
+    "postponed",
+    "reopened",
+    "withdrawn",
+    "reinstated",
+    "broken",
+    "recovered",
+]
 # Every other reason says that something is over, smaller or called off.
 _BAD_NEWS = ("new", "extended", "moved", "grown", "reinstated", "broken")
 
 # Neither XML, a calendar nor a header can carry these, and the last ones reorder a line.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+class Wordings:
+    """The alert sentences of a data directory's languages."""
+
+    def __init__(self, languages: Languages, cities: Cities | None = None) -> None:
+        self._of_language, self._cities = cache(languages.alert_wording), cities
+
+    def of(self, city: str) -> AlertWording:
+        """Return the wording in a city's language. What belongs to no city is worded in English."""
+        if city and self._cities:
+            with suppress(TocsinError):  # the city was removed, or its pack is faulty
+                return self._of_language(self._cities.get(city).language)
+        return self._of_language()
+
+
+class News(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one zone is told in an alert."""
+
+    zone: str = ""
+    zone_name: str = ""
+    reason: Reason
+    changes: tuple[str, ...] = ()
+    places: tuple[int, ...] = ()  # positions in the subject
+    before: Subject | None = None  # the zone's earlier view, so that held news can be worked out again
+    former: Subject | None = None  # the same, to name a subject that has no place left in the zone
 
 
 class Message(NamedTuple):
@@ -135,6 +181,35 @@ def heading(subject: Subject, wording: AlertWording, prefix: str = "") -> str:
 def plain(text: str) -> str:
     """Replace the control characters that a message cannot carry with spaces."""
     return _CONTROLS.sub(" ", text)
+
+
+def first_few(items: Sequence[str], wording: AlertWording, limit: int = MAX_LISTED) -> list[str]:
+    """Return the first items, followed by "and N more" if there are others."""
+    more = [wording.say("and_more", count=f"{len(items) - limit:,}")] if len(items) > limit else []
+    return [*items[:limit], *more]
+
+
+def timetable(
+    periods: Sequence[Timespan], wording: AlertWording, limit: int = MAX_LISTED, *, is_utc: bool = False
+) -> str:
+    """Word the first few periods, as in "Tue 4 Mar 09:00 to 17:00; Wed 5 Mar 09:00 to 12:00"."""
+    worded = [_period(each, wording, is_utc) if n < limit else "" for n, each in enumerate(periods)]
+    return "; ".join(first_few(worded, wording, limit))
+
+
+def _period(period: Timespan, wording: AlertWording, is_utc: bool) -> str:
+    start, end, zone = period.start, period.end, " UTC" * is_utc
+    opening = f"{wording.short_day(start)} {start:%H:%M}"
+    if end is None or period.open_ended:
+        key = "period_without_end" if is_utc or period.stale_at else "period_until_further_notice"
+        return wording.say(key, start=opening + zone)
+    if end == start:
+        return opening + zone
+    ends_the_day = end.time() == time()  # midnight at the end belongs to the day before it
+    last = end - timedelta(days=ends_the_day)
+    day = "" if last.date() == start.date() else f"{wording.short_day(last)} "
+    closing = "24:00" if ends_the_day else f"{last:%H:%M}"
+    return wording.say("period", start=opening, end=day + closing + zone)
 
 
 def _where_and_when(subject: Subject, wording: AlertWording) -> Iterator[str]:

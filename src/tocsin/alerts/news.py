@@ -4,15 +4,14 @@ What a zone knows is its *view*: the subject with only the places that touch the
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, cast, get_args
+from typing import cast, get_args
 
 import shapely
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tocsin._core.clock import MINUTE, to_datetime
+from tocsin.alerts.messages import Reason, timetable
 from tocsin.alerts.subjects import AffectedPlace, Subject
-from tocsin.alerts.wording import timetable
 from tocsin.language import AlertWording
 from tocsin.notices import revisions
 from tocsin.notices.periods import Timespan, extent, union
@@ -23,37 +22,10 @@ SAME_PLACE = 0.0007  # degrees: some 70 metres
 GROWTH, MORE_REPORTS = 2, 5  # a hotspot has grown when it has both doubled and gained five reports
 MORE_SEVERE = 0.15
 
-Reason = Literal[
-    "new",
-    "extended",
-    "shortened",
-    "moved",
-    "grown",
-    "reduced",
-    "cancelled",
-    "partly_cancelled",
-    "postponed",
-    "reopened",
-    "withdrawn",
-    "reinstated",
-    "broken",
-    "recovered",
-]
+Places = Sequence[AffectedPlace]
 Change = tuple[Reason, str]  # with its sentence, which is empty for "new"
 
 _MAX_PERIODS = 3  # in one sentence
-
-
-class News(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What one zone is told in an alert."""
-
-    zone: str = ""
-    zone_name: str = ""
-    reason: Reason
-    changes: tuple[str, ...] = ()
-    places: tuple[int, ...] = ()  # positions in the subject
-    before: Subject | None = None  # the zone's earlier view, so that held news can be worked out again
-    former: Subject | None = None  # the same, to name a subject that has no place left in the zone
 
 
 def view(subject: Subject, touching: Sequence[int]) -> Subject:
@@ -66,11 +38,11 @@ def view(subject: Subject, touching: Sequence[int]) -> Subject:
     return there if subject.topic == "incident" and not subject.is_city_wide else there.without_shapes()
 
 
-def merge_views(views: Sequence[Subject]) -> Subject | None:
+def merge_views(views: Sequence[Subject]) -> Subject:
     """Join a zone's views of several subjects that are now one."""
     standing = [each for each in views if each.status == "active"] or views
-    if len(standing) < 2:
-        return standing[0] if standing else None
+    if len(standing) == 1:
+        return standing[0]
     places = tuple(place for each in standing for place in each.places)
     if standing[0].topic == "event":
         places = tuple(replace(p, title=p.title or each.title) for each in standing for p in each.places)
@@ -115,7 +87,7 @@ def updated_view(before: Subject, after: Subject) -> Subject:
     return replace(after, places=tuple(places), ratings=tuple(ratings.items()))
 
 
-def new_places(known: Sequence[AffectedPlace], places: Sequence[AffectedPlace], wording: AlertWording) -> str:
+def new_places(known: Places, places: Places, wording: AlertWording) -> str:
     """List by name the places that are not among the known ones, however each is spelt or drawn."""
     labels = {place.label for place in known if not place.shape}
     unknown = [place for place in places if place.label not in labels and place not in known]
@@ -181,11 +153,7 @@ def _event_changes(before: Subject, after: Subject, now: int, wording: AlertWord
 
 
 def _warning_changes(
-    before: Subject,
-    known: list[AffectedPlace],
-    after: Subject,
-    current: list[AffectedPlace],
-    wording: AlertWording,
+    before: Subject, known: Places, after: Subject, current: Places, wording: AlertWording
 ) -> Iterator[Change]:
     """Yield a more severe warning, or else a cancelled one, or else an extended one.
 
@@ -219,11 +187,11 @@ def _warning_changes(
             yield "extended", wording.say("warning_extended", warning=last.warning, end=until)
 
 
-def _told_severities(before: Subject, known: Sequence[AffectedPlace]) -> dict[tuple[str, ...], float]:
+def _told_severities(before: Subject, known: Places) -> dict[tuple[str, ...], float]:
     return {(source,): size for source, size in before.ratings} | _severities(known)
 
 
-def _severities(places: Sequence[AffectedPlace]) -> dict[tuple[str, ...], float]:
+def _severities(places: Places) -> dict[tuple[str, ...], float]:
     """Return each source's highest severity."""
     return {each.sources: each.size for each in sorted(places, key=lambda each: each.size)}
 
@@ -322,9 +290,9 @@ def _without_small_changes(old: Timespan, new: Timespan, now: int) -> Timespan:
 
 
 def _same_periods(these: Sequence[Timespan], those: Sequence[Timespan], now: int) -> bool:
-    olds, news = ([each for each in side if each.until.timestamp() > now] for side in (these, those))
     if len(these) == len(those) == 1:
         return True
+    olds, news = ([each for each in side if each.until.timestamp() > now] for side in (these, those))
     return len(olds) == len(news) and all(
         _without_small_changes(old, new, now) == old for old, new in zip(olds, news, strict=True)
     )

@@ -6,8 +6,7 @@ from tocsin._core.clock import DAY, HOUR, MINUTE, Clock
 from tocsin._core.retry import Backoff
 from tocsin._core.sqlite import Connection, Database
 from tocsin.alerts import store, zones
-from tocsin.alerts.messages import Alert
-from tocsin.alerts.news import News
+from tocsin.alerts.messages import Alert, News
 from tocsin.alerts.store import Delivery
 from tocsin.alerts.subjects import Subject
 from tocsin.alerts.zones import Target

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.errors import InputError
-from tocsin.geo import areas as outlines
+from tocsin.geo import areas
 
 MAX_POINTS = 100_000
 # Mending or widening a line takes time with each crossing. No real one is this much longer than its box.
@@ -34,11 +34,11 @@ def circle(lat: float, lon: float, radius: float) -> BaseGeometry:
 
 def polygon(geometry: Any) -> BaseGeometry:
     """Return the area of a GeoJSON polygon. One that crosses itself covers all that its outline encloses."""
-    areas = []
+    pieces = []
     for part in _checked_parts(geometry, "Polygon"):
         shell, *holes = (fill_ring(shapely.get_coordinates(ring)) for ring in shapely.get_rings(part))
-        areas.append(shell.difference(shapely.union_all(holes)) if holes else shell)
-    if (whole := shapely.union_all(areas)).area == 0:
+        pieces.append(shell.difference(shapely.union_all(holes)) if holes else shell)
+    if (whole := shapely.union_all(pieces)).area == 0:
         raise InputError("the polygon encloses nothing; give it three corners that are not in a line")
     return whole
 
@@ -139,6 +139,6 @@ class _Layer(msgspec.Struct):
 
 
 @cache
-def _outlines(layer: outlines.Layer) -> dict[str, msgspec.Raw]:
-    read = msgspec.json.decode(gzip.decompress(outlines.outlines_path(layer).read_bytes()), type=_Layer)
+def _outlines(layer: areas.Layer) -> dict[str, msgspec.Raw]:
+    read = msgspec.json.decode(gzip.decompress(areas.outlines_path(layer).read_bytes()), type=_Layer)
     return {feature.properties["id"]: feature.geometry for feature in read.features}

@@ -16,8 +16,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin._core.clock import DAY, to_datetime
 from tocsin._core.sqlite import Connection, Database
-from tocsin.alerts.messages import Alert
-from tocsin.alerts.news import News, Reason
+from tocsin.alerts.messages import Alert, News, Reason
 from tocsin.alerts.subjects import Subject, SubjectType
 from tocsin.alerts.zones import Target, Zone
 from tocsin.errors import InputError, NotFoundError

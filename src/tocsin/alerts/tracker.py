@@ -4,7 +4,7 @@ All of it happens in the caller's transaction, so an alert is never raised witho
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -17,10 +17,9 @@ from tocsin._core.clock import HOUR
 from tocsin._core.sqlite import Connection
 from tocsin.alerts import feeds, news, store
 from tocsin.alerts.matching import Touches, ZoneIndex, search_box
-from tocsin.alerts.news import News, Reason
+from tocsin.alerts.messages import News, Reason, Wordings
 from tocsin.alerts.store import Delivery, FollowedSubject
 from tocsin.alerts.subjects import Subject, fingerprint
-from tocsin.alerts.wording import Wordings
 from tocsin.alerts.zones import Target, Zone, end_of_quiet_hours
 from tocsin.language import AlertWording
 from tocsin.notices.periods import Timespan
@@ -47,7 +46,7 @@ class Tracker:
         inherited = {other for key, others in related.items() for other in others if other != key}
         views = {key: store.zone_views(db, key) for key in {*related, *inherited}}
         for (subject, digest), touches in zip(changed, self._index.touched(found), strict=True):
-            known = _views_by_zone(views[key] for key in related[subject.key])
+            known = _views_by_zone([views[key] for key in related[subject.key]])
             is_regrouped = len(related[subject.key]) > 1 or subject.key in inherited
             if subject.key in old_news:
                 for id, places in touches.items():
@@ -288,12 +287,10 @@ def _is_edit(old: Subject, new: Subject) -> bool:
     )
 
 
-def _views_by_zone(views: Iterable[Mapping[str, Subject]]) -> dict[str, Subject]:
-    by_zone: dict[str, list[Subject]] = defaultdict(list)
-    for each in views:
-        for zone, view in each.items():
-            by_zone[zone].append(view)
-    return {zone: whole for zone, several in by_zone.items() if (whole := news.merge_views(several))}
+def _views_by_zone(views: list[dict[str, Subject]]) -> dict[str, Subject]:
+    """Join each zone's views of several subjects that are now one."""
+    zones = dict.fromkeys(zone for each in views for zone in each)
+    return {zone: news.merge_views([each[zone] for each in views if zone in each]) for zone in zones}
 
 
 def _news_for_target(

@@ -1,7 +1,7 @@
 """Raising alerts from the signal store, and raising and sending alerts without a server."""
 
 from tocsin._core.inventory import SIGNALS
-from tocsin.alerts import events, subject_builders
+from tocsin.alerts import events
 from tocsin.alerts.tracker import SourceCondition
 from tocsin.app import access, hotspots
 from tocsin.app.rpc import operation
@@ -42,4 +42,4 @@ def scan_signals(workspace: Workspace) -> None:
         with workspace.database.reading() as db:
             sql = "SELECT max(ingested_at_epoch_s) FROM events WHERE ts_epoch_s >= ?"
             loaded_at = db.value(sql, [int(min(each.start for each in found).timestamp())]) or now
-        detector.track_scanned([subject_builders.hotspot_subject(each, loaded_at) for each in found])
+        detector.track_scanned([events.hotspot_subject(each, loaded_at) for each in found])

@@ -273,18 +273,15 @@ def _print_rows(rows: Sequence[Mapping[str, Any]], table: list[dict[str, Any]], 
     import msgspec
     import polars as pl
 
+    def cell(value: object) -> object:
+        return msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
+
     if style == "jsonl":
         terminal.emit([msgspec.json.Encoder().encode_lines(rows)])
     elif not rows:
         terminal.say("Nothing to list.")
     elif style == "csv":
-        flat = [
-            {
-                name: msgspec.json.encode(value).decode() if isinstance(value, dict | list | tuple) else value
-                for name, value in row.items()
-            }
-            for row in msgspec.to_builtins(rows)
-        ]
+        flat = [{name: cell(value) for name, value in row.items()} for row in msgspec.to_builtins(rows)]
         terminal.write([pl.DataFrame(flat, infer_schema_length=None)], style)
     else:
         terminal.table(pl.DataFrame(table, infer_schema_length=None), {name: name for name in table[0]})
@@ -345,8 +342,5 @@ def _send_all(zones: "Zones") -> None:
 def _target_fields(context: typer.Context) -> dict[str, object]:
     """Return the options that were given. A `-` is read from stdin, to keep a secret out of the history."""
     given = {name: context.params[name] for name in ("url", "secret", "watch", "health", "burst")}
-    return {
-        name: sys.stdin.readline().strip() if value == "-" else value
-        for name, value in given.items()
-        if value is not None
-    }
+    given = {name: value for name, value in given.items() if value is not None}
+    return {name: sys.stdin.readline().strip() if value == "-" else value for name, value in given.items()}

@@ -39,9 +39,7 @@ _OBSTACLES = """
     [class*=captcha i], [id*=captcha i], [class*=turnstile i], [id*=challenge i], script[src*=challenge i]
 """
 _SMALL_PRINT = 'small, .small, font[size="1"], font[size^="-"], address, hr ~ *'
-_CONTACT = ", ".join(
-    f"[{kind}*={name} i]" for kind in ("class", "id") for name in ("contact", "office", "foot")
-)
+_CONTACT = ", ".join(f"[class*={name} i], [id*={name} i]" for name in ("contact", "office", "foot"))
 _NO_BANNER = "nav, footer, dialog, form, [role=navigation], [role=dialog], [class*=cookie i], [id*=cookie i]"
 _PAGERS = "[class*=pagin i], [class*=pager i], [class*=paging i], [id*=pagin i], [id*=pager i], .nav-links"
 _SITE_PARTS = "header, nav, aside, footer, dialog, noscript"
@@ -93,7 +91,7 @@ class IndexPage(Struct, frozen=True):
 
 def read(markup: str, selector: str = "") -> Article:
     """Read a page's article. With a CSS `selector`, the text is what it matches, and may be empty."""
-    return _within_limits(_read, markup, selector)
+    return _within_limits(_read_article, markup, selector)
 
 
 def read_page(markup: str, selector: str = "") -> Page:
@@ -252,7 +250,7 @@ def _lines(nodes: Sequence[LexborNode]) -> list[str]:
 
 
 def _short_lines(node: LexborNode) -> list[str]:
-    return [line for line in render([node]).split("\n") if 0 < len(line) <= LONGEST_LABEL]
+    return [line for line in _lines([node]) if len(line) <= LONGEST_LABEL]
 
 
 def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
@@ -269,7 +267,7 @@ def _within_limits(parse: Callable[[str, str], T], markup: str, selector: str) -
     return run_confined(partial(parse, markup, selector), CAP, "the page", "save only its text")
 
 
-def _read(markup: str, selector: str) -> Article:
+def _read_article(markup: str, selector: str) -> Article:
     return _article(LexborHTMLParser(markup), selector)[0]
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from tocsin import documents
 from tocsin._core.confinement import ResourceLimits, run_confined
 from tocsin.errors import InputError
-from tocsin.formats.tables.table import Columns, Sheet, tables_by_header
+from tocsin.formats.tables.table import Columns, Sheet, Table, tables_by_header
 
 MAX_CELLS = 50_000_000
 
@@ -24,10 +24,7 @@ def sheets(data: bytes, depth: int) -> list[Sheet]:
     """Return every sheet, each with the table below each of its first `depth` rows."""
     limits = ResourceLimits.for_table(len(data))
     grids = run_confined(partial(_grids, data), limits, "the workbook", "save the table as CSV")
-    return [
-        Sheet(tables_by_header(_top(grid, depth), partial(_cells, grid)), name, is_hidden)
-        for name, is_hidden, grid in grids
-    ]
+    return [Sheet(_tables(grid, depth), name, is_hidden) for name, is_hidden, grid in grids]
 
 
 def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
@@ -35,9 +32,8 @@ def _grids(data: bytes) -> list[tuple[str, bool, pl.DataFrame]]:
     try:
         _check_extent(data)
         book = fastexcel.read_excel(data)
-        loaded = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
-        )
+        load = partial(book.load_sheet, header_row=None, skip_rows=0, dtypes="string")
+        loaded = map(load, book.sheet_names)
         return [(sheet.name, sheet.visible != "visible", sheet.to_polars()) for sheet in loaded]
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise InputError("the workbook is damaged or has a password; save it again as .xlsx or CSV") from None
@@ -64,8 +60,9 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _top(grid: pl.DataFrame, depth: int) -> list[list[str]]:
-    return [[(cell or "").strip() for cell in row] for row in grid.head(depth).iter_rows()]
+def _tables(grid: pl.DataFrame, depth: int) -> list[Table]:
+    top = [[(cell or "").strip() for cell in row] for row in grid.head(depth).iter_rows()]
+    return tables_by_header(top, partial(_cells, grid))
 
 
 def _cells(grid: pl.DataFrame, header: int, columns: Columns) -> pl.DataFrame:

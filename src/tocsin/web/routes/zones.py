@@ -223,10 +223,8 @@ def _tab(request: Request, site: CurrentSite, name: str, **context: Any) -> Resp
 
 
 def _paging(offset: int, has_more: bool) -> dict[str, int | None]:
-    return {
-        "earlier": max(offset - PAGE_SIZE, 0) if offset else None,
-        "further": offset + PAGE_SIZE if has_more else None,
-    }
+    earlier = max(offset - PAGE_SIZE, 0) if offset else None
+    return {"earlier": earlier, "further": offset + PAGE_SIZE if has_more else None}
 
 
 router.include_router(_api)
