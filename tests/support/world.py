@@ -1,6 +1,11 @@
 """Every feed on a stand-in, for tests of the whole server."""
 
+import tomllib
+
 from tests.support import acled, doc, gdacs, gdelt, ioda, noaa, usgs
+from tocsin.signals.sources.registry import registered
+
+WITH_STAND_INS = ("gdelt", "acled", "noaa", "ioda", "usgs", "gdacs")
 
 
 class World:
@@ -11,10 +16,18 @@ class World:
             each.Feed(stand_in) for each in (noaa, ioda, usgs, gdacs)
         )
 
-    def data_directory(self, path, *, feeds="", more=""):
+    def data_directory(self, path, *, only=None, feeds="", more=""):
+        """A feed is off unless it has a stand-in and is among `only`, or the lines in `feeds` name it."""
+        off = "".join(
+            f"{feed.name} = false\n"
+            for source in registered().values()
+            for feed in source.feeds
+            if source.name not in WITH_STAND_INS or (only is not None and feed.name not in only)
+            if feed.name not in tomllib.loads(feeds)
+        )
         path.mkdir()
         (path / "tocsin.toml").write_text(
-            f"[feeds]\ntelegram = false\n{feeds}\n"
+            f"[feeds]\n{off}{feeds}\n"
             f"[sources.gdelt]\nhistory_days = 1\n{self.events.config}{self.articles.config}"
             f"[sources.acled]\n{self.acled.config}"
             + "".join(each.config for each in (self.noaa, self.ioda, self.usgs, self.gdacs))

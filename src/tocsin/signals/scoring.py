@@ -260,6 +260,6 @@ def _decay(age: pl.Expr) -> pl.Expr:
 
 def _positions(slots: pl.DataFrame) -> NDArray[np.int64]:
     """Number each slot so that the same cell and quarter on the next day has the next number."""
-    cell, start = slots["h3_cell"].to_numpy(), slots["bucket_start"].to_numpy()
+    cell, start = (np.asarray(slots[name], np.int64) for name in ("h3_cell", "bucket_start"))
     # The low 36 bits of a resolution-3 index are all ones, which leaves room for the time.
     return cell - 2**35 + start % DAY // BUCKET * 2**24 + start // DAY

@@ -41,6 +41,13 @@ from tocsin.web import listener
 from tocsin.web.guard import error
 from tocsin.web.replies import Json
 
+log = logging.getLogger(__name__)
+router = APIRouter()
+
+T = TypeVar("T")
+Responses = dict[int | str, dict[str, Any]]
+
+PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
 MAX_ROWS = 100_000
 STALE_AFTER = HOUR
 
@@ -48,18 +55,6 @@ _TIME = "Epoch seconds, or an ISO 8601 date or time, which is UTC unless it has 
 _EPOCH = re.compile(r"\s*[-+]?[0-9]{1,20}\s*")
 _METRICS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _ROWS_AT_ONCE = 5000
-
-T = TypeVar("T")
-Responses = dict[int | str, dict[str, Any]]
-
-router = APIRouter()
-Offset = Annotated[int, Query(ge=0)]
-Limit = Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")]
-
-log = logging.getLogger(__name__)
-
-PATHS = ("/health", "/meta", "/buckets", "/events", "/metrics", "/openapi.json")
-
 _LOGGED_FAULTS_A_MINUTE = 4
 _STARTUP_CHECK_SECONDS = 5
 _RETRY_SOON = {"Retry-After": "5"}
@@ -119,6 +114,8 @@ async def _selection(span: During, **filters: Unpack[Filters]) -> Selection:
 
 Cell = Annotated[int | None, Depends(_cell)]
 Selected = Annotated[Selection, Depends(_selection)]
+Offset = Annotated[int, Query(ge=0)]
+Limit = Annotated[int, Query(description=f"Clamped to 1-{MAX_ROWS:,}.")]
 
 
 # These models only describe the replies in the OpenAPI document. Rows never pass through them.

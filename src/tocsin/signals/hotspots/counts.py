@@ -209,7 +209,8 @@ def _stream_counts(
     else:
         # A feed may bring records from before its first poll. No covered time goes with those, so drop them.
         times = rows["first", "last"].to_numpy()
-        rows = rows.filter((_seconds_covered(spans, times + 1) > _seconds_covered(spans, times)).all(axis=1))
+        is_covered = _seconds_covered(spans, times + 1) > _seconds_covered(spans, times)
+        rows = rows.filter(is_covered[:, 0] & is_covered[:, 1])
 
     places = rows["place"].unique().sort()
     reports = np.zeros((len(covered), len(places)), np.float32)

@@ -131,7 +131,7 @@ class Dispersion:
         """Return the chance of the observed count or more."""
         bins, steps, pair = _pairs(observed, expected)
         chances = _tail_probability(bins, steps)[pair[:, None], self._distributions(day, place)]
-        return np.mean(chances, axis=1)
+        return np.asarray(chances.mean(axis=1))
 
     def variance(self, day: Integers, place: Integers, expected: Floats) -> Floats:
         clumping, rate_variance = (

@@ -1,1 +1,1 @@
-"""The store as Parquet files: exports, and the published versions that other processes read."""
+"""The store as Parquet files: exports and published versions. Start with `layout`, which describes them."""
