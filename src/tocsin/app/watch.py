@@ -3,11 +3,11 @@
 import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from difflib import unified_diff
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 import filelock
 import msgspec
@@ -47,7 +47,7 @@ class ChangeDiff(TypedDict):
     diff: str
 
 
-class Monitor:
+class Monitor(AbstractContextManager["Monitor"]):
     """A data directory's watched sources and their changes. Any number of processes may have them open.
 
     A `limit` of -1 lists everything.
@@ -60,9 +60,6 @@ class Monitor:
             self.database = store.connect(directory)
         self._opened = ExitStack()
         self.fetcher = Fetcher(directory / "cache" / "git", lambda *asked: self._crawler(*asked), offline)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()

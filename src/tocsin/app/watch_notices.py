@@ -41,11 +41,8 @@ class WatchedNotices:
     def is_over(self, source: Source, document_id: int) -> bool:
         """Tell whether everything that a document announced has ended or was called off."""
         relevant = [notice for notice in self._notices_of(source, document_id) if notice.is_relevant]
-        return bool(relevant) and all(
-            notice.status in ("withdrawn", "reopened")
-            or (notice.periods and notice.span.until <= self._now())
-            for notice in relevant
-        )
+        standing = (notice for notice in relevant if notice.status not in ("withdrawn", "reopened"))
+        return bool(relevant) and all(each.periods and each.span.until <= self._now() for each in standing)
 
     def forward(self, document: PendingDocument) -> None:
         """Add, revise or withdraw a document's notices. Forwarding the same content again changes nothing."""
@@ -86,7 +83,7 @@ class WatchedNotices:
         ]
 
     def _is_confirmed_as_gone(self, document: PendingDocument) -> bool:
-        """Tell whether the operator has accepted, in the place of a notice, a text that holds none."""
+        """Tell whether the operator has confirmed a page's new text, and that text is no notice."""
         fingerprint = Fingerprint.parse(document.row.blob_sha or "")
         if not fingerprint.confirmed or fingerprint.confirmed != fingerprint.words:
             return False
@@ -94,13 +91,11 @@ class WatchedNotices:
         return not (summary.places or summary.is_update)
 
     def _is_new_announcement(self, document: PendingDocument) -> bool:
-        """Tell whether a page says more than an edit that keeps a current notice's places and times."""
+        """Tell whether a page announces new places or times, or repeats a notice that is over."""
         source, now = document.source, self.notices.clock()
-        earlier = "\n\n".join(
-            notice.part.text
-            for notice in self._notices_of(source, document.row.id)
-            if not notice.is_withdrawn or _was_withdrawn_with_source(notice)
-        )
+        notices = self._notices_of(source, document.row.id)
+        standing = (each for each in notices if not each.is_withdrawn or _was_withdrawn_with_source(each))
+        earlier = "\n\n".join(notice.part.text for notice in standing)
         old, new = (self.summarise(source.city, text, now) for text in (earlier, document.body.text))
         is_same = bool(old.places & new.places) and old.periods == new.periods
         return not is_same or (not new.is_update and self.is_over(source, document.row.id))

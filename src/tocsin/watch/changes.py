@@ -29,6 +29,16 @@ MAX_PAIRS = 100_000  # beyond this, an edited file is recognised only if it kept
 # Chinese and Japanese have no spaces, so there each character is a word.
 WORDS = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
+EventType = Literal[
+    "source_new",
+    "source_changed",
+    "source_removed",
+    "license_changed",
+    "match_changed",
+    "match_confidence_changed",
+    "opensist_program_changed",
+    "opensist_description_changed",
+]
 Handled = Literal["acknowledged", "ignored", "consumed"]
 ChangeStatus = Literal["pending", Handled]
 STATUS_AFTER: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ignored", "consume": "consumed"}
@@ -37,16 +47,7 @@ STATUS_AFTER: dict[str, Handled] = {"acknowledge": "acknowledged", "ignore": "ig
 class Change(Struct, frozen=True):
     """An entry for the log, whose event key is made of the type, `key` and a revision number."""
 
-    event_type: Literal[
-        "source_new",
-        "source_changed",
-        "source_removed",
-        "license_changed",
-        "match_changed",
-        "match_confidence_changed",
-        "opensist_program_changed",
-        "opensist_description_changed",
-    ]
+    event_type: EventType
     key: str
     previous_hash: str | None = None
     current_hash: str | None = None
@@ -83,13 +84,9 @@ def on_read(old: Document, content: Content, today: Sequence[set[str]], now: int
     if not content.is_accepted or (old.is_announced and old.content_hash == content.hash):
         return new, None
     flapping = today.count({old.content_hash, content.hash}) >= MAX_FLIPS_A_DAY
-    change = Change(
-        "source_changed" if old.is_announced else "source_new",
-        f"{new.source_key}:{content.hash}",
-        old.content_hash if old.revision else None,
-        content.hash,
-        flapping=flapping,
-    )
+    key, previous = f"{new.source_key}:{content.hash}", old.content_hash if old.revision else None
+    kind: EventType = "source_changed" if old.is_announced else "source_new"
+    change = Change(kind, key, previous, content.hash, flapping=flapping)
     until = now + FLAPPING_WAIT if flapping else None
     return replace(new, is_announced=True, revision=old.revision + 1, flapping_until=until), change
 
@@ -121,12 +118,9 @@ def on_removal(old: Document, now: int) -> Outcome:
 
 
 def on_new_license(old: Document, label: str) -> Outcome:
-    change = Change(
-        "license_changed",
-        f"{old.source_key}:{label}",
-        previous_value={"licenseLabel": old.license_label},
-        current_value={"licenseLabel": label},
-    )
+    before, after = {"licenseLabel": old.license_label}, {"licenseLabel": label}
+    key = f"{old.source_key}:{label}"
+    change = Change("license_changed", key, previous_value=before, current_value=after)
     return replace(old, license_label=label), change if old.is_announced else None
 
 

@@ -35,8 +35,8 @@ def read(source: Source, known: Known, cache: Path) -> Listing:
     repository = Repository(cache, source.url)
     commit = repository.update(source.branch)
     if commit == known.version:
-        return Listing(version=commit, commit=commit)
-    return Listing(_entries(source, known, repository, commit), True, commit, commit)
+        return Listing(version=commit)
+    return Listing(_entries(source, known, repository, commit), is_complete=True, version=commit)
 
 
 class Repository:

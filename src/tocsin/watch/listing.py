@@ -163,8 +163,7 @@ class Listing(Struct, frozen=True):
 
     entries: Iterable[Entry] = ()  # iterated once, so a generator keeps memory low
     is_complete: bool = False  # whether a known document that it does not name was removed
-    version: str = ""
-    commit: str = ""
+    version: str = ""  # of a repository, its commit
     list_signature: str = ""  # empty unless a list page was read well
     fault: str = ""  # a fault of the whole source that did not stop the listing
 

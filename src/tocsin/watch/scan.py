@@ -181,7 +181,7 @@ class Scan:
                 outcome = changes.on_new_license(document, self._source.license_label)
                 self._store(db, _Update(*outcome, keeps_hold=True))
         listing = self._runner.fetcher.listing(self._source, known)
-        self._commit = listing.commit or None
+        self._commit = listing.version if self._source.type == "git" else None
         try:
             listed = self._apply(listing, known)
         finally:
@@ -218,14 +218,13 @@ class Scan:
                 moved.add(read.origin)
                 self._seen += old.is_announced
             elif isinstance(read, Content):
+                is_new = bool(known.documents) and entry.path not in known.documents
                 if origin := read.entry.origin:
                     self._apply_content(read, origin)
                     moved.add(origin)
-                # Whether a new document moved here is known only when the listing has ended.
-                elif listing.is_complete and known.documents and entry.path not in known.documents:
+                elif listing.is_complete and is_new:  # only the whole listing tells whether it moved here
                     arrived.append(read)
                 else:
-                    is_new = bool(known.documents) and entry.path not in known.documents
                     if is_new and not self._has_new_notice:
                         self._has_new_notice = bool(known.summary(read.text, self._now).places)
                     self._apply_content(read)

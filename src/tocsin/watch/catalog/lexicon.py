@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from tocsin.watch.catalog.records import Program
 
 BUNDLED = Path(__file__).parent / "data"
 USER_FOLDER = "matching"
+_REFERENCE = "docs/reference/catalogs.md"
 _SAMPLE_SIZE = 100
 CODE_LENGTH = 4  # the most letters of a code such as CS or EECS
 # A word that more of one owner's entries share says too little to suggest any of them.
@@ -316,9 +318,10 @@ def load_vocabulary(programs: Sequence[Program], directory: Path | None) -> Voca
     Universities and degrees apply only to an academic catalog, since "Rice" and "Master" are also words.
     """
     own = sorted((directory / USER_FOLDER).glob("[!.]*.toml")) if directory else []
-    files = [_read_file(path) for path in (*own, BUNDLED / "general.toml")]
-    academic = [_read_file(BUNDLED / "universities.toml"), _read_file(BUNDLED / "degrees.toml")]
-    return _merged(files + academic if _is_academic(programs, _merged(academic)) else files)
+    paths = *own, BUNDLED / "general.toml", BUNDLED / "universities.toml", BUNDLED / "degrees.toml"
+    *general, universities, degrees = (read_toml(path, Vocabulary, _REFERENCE) for path in paths)
+    academic = _merged([universities, degrees])
+    return _merged([*general, academic] if _is_academic(programs, academic) else general)
 
 
 def degrees_in(terms: Iterable[Term]) -> frozenset[Degree]:
@@ -331,9 +334,7 @@ def _is_academic(programs: Sequence[Program], academic: Vocabulary) -> bool:
     """Tell whether an entry has a degree, or most of a sample belong to universities or name degrees."""
     forms = set(map(fold, _split_names(*academic.legal_forms)))
     schools = {frozenset(fold(name).split()) - forms - {"of"} for name in _split_names(*academic.owners)}
-    degrees = {
-        fold(name) for lines in academic.degrees.values() for name in _split_names(*lines) if len(name) > 1
-    }
+    degrees = {fold(name) for name in _split_names(*chain(*academic.degrees.values())) if len(name) > 1}
     sample = programs[:: len(programs) // _SAMPLE_SIZE + 1]
     words = [(frozenset(fold(each.owner).split()), set(fold(each.name).split())) for each in sample]
     count = sum(bool(owner in schools or owner & forms or name & degrees) for owner, name in words)
@@ -342,10 +343,6 @@ def _is_academic(programs: Sequence[Program], academic: Vocabulary) -> bool:
 
 def _split_names(*lines: str) -> list[str]:
     return [name.strip() for line in lines for name in re.split("[,\uff0c]", line) if fold(name)]
-
-
-def _read_file(path: Path) -> Vocabulary:
-    return read_toml(path, Vocabulary, "docs/reference/catalogs.md")
 
 
 def _merged(files: Iterable[Vocabulary]) -> Vocabulary:

@@ -64,7 +64,8 @@ _OpensistDescriptions = _Reply[dict[str, str | None]]
 
 def address_of(location: str) -> str:
     """Return the file or the web address that `load` would read."""
-    return _opensist_root() if location == OPENSIST else location
+    backend = os.environ.get("OPENSIST_API_ROOT", "").strip() or OPENSIST_ROOT
+    return backend if location == OPENSIST else location
 
 
 def load(location: str) -> list[Program]:
@@ -169,10 +170,6 @@ def _split_list(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip(" []'\"") for part in parts)))
 
 
-def _opensist_root() -> str:
-    return os.environ.get("OPENSIST_API_ROOT", "").strip() or OPENSIST_ROOT
-
-
 def _fetch_opensist(http: Http) -> list[Program]:
     """Return every program, with the hash of its description."""
     programs = _opensist_programs(_post(http, "api/list/programs", {}, _OpensistListing))
@@ -202,7 +199,7 @@ def _opensist_programs(listing: _OpensistListing) -> list[Program]:
 
 
 def _post(http: Http, path: str, body: object, shape: type[T]) -> T:
-    root = _opensist_root()
+    root = address_of(OPENSIST)
     cookie = os.environ.get("OPENSIST_COOKIE", "").strip()
     if not root.startswith(("http://", "https://")):
         raise ConfigError(f"OPENSIST_API_ROOT is not a web address; write it like {OPENSIST_ROOT}")

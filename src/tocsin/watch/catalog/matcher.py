@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -61,23 +61,15 @@ _DATE = re.compile(rf"(?<!\d)(?:{'|'.join(_DATE_FORMS)})(?!\d)", re.IGNORECASE)
 Evidence = tuple[float, str]  # a factor for the confidence, and the reason for it
 
 
-class Thresholds(msgspec.Struct, frozen=True):
-    """The least confidence of a confident match, and of one that needs a review."""
-
-    high: float
-    low: float
-
-
 class Matcher:
     """Matches documents to one catalog. While its `fingerprint` stays the same, so does every match."""
 
     def __init__(self, programs: Iterable[Program], data_directory: Path | None = None) -> None:
         entries = sorted(programs, key=lambda program: program.id)
-        words = load_vocabulary(entries, data_directory)
-        self._thresholds = Thresholds(_threshold("HIGH_CONFIDENCE", 0.72), _threshold("LOW_CONFIDENCE", 0.45))
-        self._words, self._entries = words, entries
+        self._words, self._entries = load_vocabulary(entries, data_directory), entries
+        self._thresholds = _threshold("HIGH_CONFIDENCE", 0.72), _threshold("LOW_CONFIDENCE", 0.45)
         names = [(e.id, e.name, e.owner, e.owner_name, e.degree, e.aliases) for e in entries]
-        inputs = (version("tocsin"), names, words, self._thresholds)
+        inputs = (version("tocsin"), names, self._words, self._thresholds)
         self.fingerprint = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
 
     # Built at the first match, since a run in which nothing changed does not need it.
@@ -88,7 +80,7 @@ class Matcher:
     def match(self, path: str, title: str, text: str) -> Match:
         """Return the entry that a document describes. Only the beginning of `text` is read."""
         document = _DocumentTerms(self._index.lexicon, path, title, text)
-        return _decide(_Scorer(self._index.lexicon, self._index, document).candidates(), self._thresholds)
+        return _decide(_Scorer(self._index.lexicon, self._index, document).candidates(), *self._thresholds)
 
 
 class _DocumentTerms:
@@ -132,10 +124,9 @@ class _DocumentTerms:
     def _intended_owner(self, term: Term) -> str:
         """Choose, of owners that share a short name, the one that the document also names otherwise."""
         if len(term.owners) > 1:
-            for terms in (self._title, *self._path, self.opening):
-                for other in terms:
-                    if len(other.owners) == 1 and other.owners[0] in term.owners:
-                        return other.owners[0]
+            for other in chain(self._title, *self._path, self.opening):
+                if len(other.owners) == 1 and other.owners[0] in term.owners:
+                    return other.owners[0]
         return term.owners[0]
 
     def _read(self, text: str) -> list[Term]:
@@ -299,8 +290,8 @@ def _degree_agreement(listed: frozenset[Degree], said: frozenset[Degree]) -> Evi
     return DOUBTFUL, "the kind of degree differs"
 
 
-def _decide(candidates: Iterable[Alternative], thresholds: Thresholds) -> Match:
-    """Choose the best candidate. One that ties with another always needs a review."""
+def _decide(candidates: Iterable[Alternative], high: float, low: float) -> Match:
+    """Choose the best candidate. It is confident from `high` unless it ties, and needs review from `low`."""
     ranked: dict[str, Alternative] = {}
     for candidate in sorted(candidates, key=lambda each: (-each.confidence, each.program_id)):
         ranked.setdefault(candidate.program_id, candidate)
@@ -310,12 +301,12 @@ def _decide(candidates: Iterable[Alternative], thresholds: Thresholds) -> Match:
     confidence, reasons = best.confidence, best.reasons
     is_tied = bool(others) and others[0].confidence > confidence - MARGIN
     if is_tied:
-        confidence = max(0, min(confidence, round(thresholds.high - 0.02, 3)))
+        confidence = max(0, min(confidence, round(high - 0.02, 3)))
         reasons += (f"{others[0].program_id} fits as well",)
         others = [replace(each, confidence=min(each.confidence, confidence)) for each in others]
-    if confidence >= thresholds.high and not is_tied:
+    if confidence >= high and not is_tied:
         return Match(best.program_id, confidence, Status.HIGH_CONFIDENCE, reasons, tuple(others))
-    if confidence >= thresholds.low:
+    if confidence >= low:
         return Match(best.program_id, confidence, Status.NEEDS_REVIEW, reasons, tuple(others))
     nearest = (best, *others)[:MAX_ALTERNATIVES]
     return Match(None, confidence, Status.UNMATCHED, ("no entry fits well",), nearest)

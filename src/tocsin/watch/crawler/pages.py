@@ -81,10 +81,8 @@ class Pages:
         `menu` has the addresses that the list page links to outside the list. Those never were its entries.
         """
         self._list_lines = set(list_lines).difference(*(link.labels for link in links.values()))
-        outcomes = {
-            path: self._outcome(path, links.get(path), is_modified)
-            for path in sorted([*links, *self._to_revisit(links)], key=self._last_seen)
-        }
+        paths = sorted([*links, *self._to_revisit(links)], key=self._last_seen)
+        outcomes = {path: self._outcome(path, links.get(path), is_modified) for path in paths}
         self._drop_aliases(outcomes, links)
         was_listed = {path for path in self._fingerprints if self._was_listed(path) and path not in menu}
         have_all_left = bool(was_listed) and was_listed.isdisjoint(links)
@@ -207,14 +205,10 @@ class Pages:
         arrived = [c for p, c in outcomes.items() if isinstance(c, FetchedPage) and not self._is_stored(p)]
         if not arrived:
             return {}
-        left = {
-            path: stored.text
-            for path in self._fingerprints
-            if path not in links and self._is_stored(path) and (stored := self._known.stored(path))
-            if self._has_just_left(path)
-            or isinstance(outcomes.get(path), TocsinError)
-            or self._is_redirected(path)
-        }
+        off = [path for path in self._fingerprints if path not in links and self._is_stored(path)]
+        failed = {path for path in off if isinstance(outcomes.get(path), TocsinError)}
+        suspects = (p for p in off if p in failed or self._has_just_left(p) or self._is_redirected(p))
+        left = {path: stored.text for path in suspects if (stored := self._known.stored(path))}
         by_words = defaultdict(list)
         for path, text in left.items():
             for words in {self._fingerprints[path].words, text_digest(text)}:

@@ -16,8 +16,6 @@ _CHANGES = """
            previous_value_json, current_value_json, status, created_at, consumed_at, flapping,
            source_key, source_path, source_url, title
     FROM description_change_events e LEFT JOIN source_documents d ON d.id = source_document_id"""
-
-
 _OF_SOURCE = """(:source = '' OR source_document_id IN (
     SELECT d.id FROM source_documents d JOIN sources s ON s.id = source_id WHERE name = :source))"""
 

@@ -1,4 +1,4 @@
-"""The Watch pages, for the operator only. Their buttons call the routes in `monitor.py`."""
+"""The Watch pages, for the operator only. Their buttons call the monitor's JSON routes."""
 
 from typing import Annotated, Any
 
