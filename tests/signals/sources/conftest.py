@@ -15,6 +15,13 @@ def _no_pauses(monkeypatch):
     monkeypatch.setattr("tocsin.signals.sources.telegram.feed.SECONDS_BETWEEN_REQUESTS", 0)
 
 
+@pytest.fixture(autouse=True)
+def _no_confinement(monkeypatch):
+    """Read workbooks and Parquet in this process. The tests of `formats` start the confined ones."""
+    for reader in ("workbook", "parquet"):
+        monkeypatch.setattr(f"tocsin.formats.tables.{reader}.run_confined", lambda job, *_: job())
+
+
 @pytest.fixture
 def open_host():
     hosts = []
