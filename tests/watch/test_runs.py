@@ -13,7 +13,7 @@ from tocsin.app.scheduler import Scheduler
 from tocsin.errors import FeedError
 from tocsin.signals.sources.registry import registered
 from tocsin.watch.listing import Failed, Fetched, Gone, Listing
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 from tocsin.watch.store import documents, sources
 
 WRITE_UP = {"Stanford MSCS.md": "# Stanford MSCS\n\n" + "A master of computer science. " * 9}
@@ -34,7 +34,9 @@ def catalog(monitor, tmp_path):
 def serve(monitor, clock):
     """Runs a city's feed that lists these entries, half an hour after the last time."""
     with monitor.database.writing() as db:
-        feed = Source(name="council", type="feed", url="http://localhost/", city="town", interval_minutes=30)
+        feed = WatchedSource(
+            name="council", type="feed", url="http://localhost/", city="town", interval_minutes=30
+        )
         sources.put(db, feed, clock())
     monitor._forward = list  # these tests take the notices' place
 

@@ -23,7 +23,7 @@ from tocsin.watch.changes import ChangeStatus, Handled
 from tocsin.watch.fetcher import Fetcher, SourcePreview
 from tocsin.watch.listing import Reader
 from tocsin.watch.scan import CatalogUse, Runner, Scan, is_due
-from tocsin.watch.source import Source, check_web_options, define
+from tocsin.watch.source import WatchedSource, check_web_options, define
 from tocsin.watch.store import documents, log, sources, views
 from tocsin.watch.store.documents import Body, Hold
 from tocsin.watch.store.log import Run, Trigger
@@ -67,7 +67,7 @@ class Monitor(AbstractContextManager["Monitor"]):
 
     # Sources and the catalog
 
-    def add(self, fields: Mapping[str, Any], *, replacing: bool = True) -> list[Source]:
+    def add(self, fields: Mapping[str, Any], *, replacing: bool = True) -> list[WatchedSource]:
         """Add one source or, with `preset` among the fields, those of a preset, and return them."""
         given = dict(fields)
         preset = presets.load(str(given.pop("preset"))) if "preset" in given else presets.Preset("", [])
@@ -302,7 +302,7 @@ class Monitor(AbstractContextManager["Monitor"]):
             named = [sources.named(db, name) for name in names]
             return named or [each for each in sources.every(db) if each.enabled]
 
-    def _checked(self, source: Source) -> Source:
+    def _checked(self, source: WatchedSource) -> WatchedSource:
         if source.type != "git":
             check_web_options(source)
         if not source.city:
@@ -361,7 +361,7 @@ def match(directory: Path, catalog: str, given: Iterable[Mapping[str, str]]) -> 
 
 def definition_of(row: Row) -> dict[str, Any]:
     """Return the fields that would add a listed source again."""
-    return {name: row[name] for name in Source.__struct_fields__ if name in row}
+    return {name: row[name] for name in WatchedSource.__struct_fields__ if name in row}
 
 
 def _check_status(status: str | None, choices: Sequence[str | None]) -> None:

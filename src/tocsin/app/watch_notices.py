@@ -17,7 +17,7 @@ from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.streets.city import City
 from tocsin.watch.crawler.edits import Fingerprint
 from tocsin.watch.listing import NoticeSummary
-from tocsin.watch.source import Source, WebOptions, web_options
+from tocsin.watch.source import WatchedSource, WebOptions, web_options
 from tocsin.watch.store.documents import PendingDocument
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class WatchedNotices:
         """Read a text as a notice of the city, without storing anything."""
         return self._cached_summary(city, text[:_LONGEST_SUMMARISED], published)
 
-    def is_over(self, source: Source, document_id: int) -> bool:
+    def is_over(self, source: WatchedSource, document_id: int) -> bool:
         """Tell whether everything that a document announced has ended or was called off."""
         relevant = [notice for notice in self._notices_of(source, document_id) if notice.is_relevant]
         standing = (notice for notice in relevant if notice.status not in ("withdrawn", "reopened"))
@@ -117,7 +117,7 @@ class WatchedNotices:
             any(part.follow_up for part in parts),
         )
 
-    def _notices_of(self, source: Source, document_id: int) -> list[Notice]:
+    def _notices_of(self, source: WatchedSource, document_id: int) -> list[Notice]:
         return self.notices.of_document(source.city, source.name, str(document_id))
 
     def _now(self) -> datetime:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from tocsin._core.clock import HOUR
 from tocsin.watch.catalog.records import Match, Program
-from tocsin.watch.document import Content, Document
+from tocsin.watch.document import Content, WatchedDocument
 from tocsin.watch.listing import Failed, Moved
 
 MAX_FLIPS_A_DAY = 4  # between the same two texts; a document with more is flapping
@@ -56,10 +56,10 @@ class Change(Struct, frozen=True):
     flapping: bool = False
 
 
-Outcome = tuple[Document, Change | None]
+Outcome = tuple[WatchedDocument, Change | None]
 
 
-def on_read(old: Document, content: Content, today: Sequence[set[str]], now: int) -> Outcome:
+def on_read(old: WatchedDocument, content: Content, today: Sequence[set[str]], now: int) -> Outcome:
     """Take in a document's content. `today` has the two hashes of each of its edits in the last day."""
     entry = content.entry
     seen = replace(
@@ -91,7 +91,7 @@ def on_read(old: Document, content: Content, today: Sequence[set[str]], now: int
     return replace(new, is_announced=True, revision=old.revision + 1, flapping_until=until), change
 
 
-def on_failure(old: Document, entry: Failed, now: int) -> Outcome:
+def on_failure(old: WatchedDocument, entry: Failed, now: int) -> Outcome:
     """Record that a document could not be read, which is never a change."""
     if old.deleted_at and not entry.version:  # an error is no sign that a page is back
         return old, None
@@ -100,24 +100,24 @@ def on_failure(old: Document, entry: Failed, now: int) -> Outcome:
     return replace(seen, parse_status="parse_failed", parse_error=entry.error, blob_sha=version), None
 
 
-def on_unchanged(old: Document, version: str) -> Outcome:
+def on_unchanged(old: WatchedDocument, version: str) -> Outcome:
     """Record that the stored content is still current, whatever failed in between."""
     status = "ok" if old.is_announced else "ignored"
     return replace(old, blob_sha=version, parse_status=status, parse_error=None), None
 
 
-def on_move(old: Document, key: str, entry: Moved, now: int) -> Outcome:
+def on_move(old: WatchedDocument, key: str, entry: Moved, now: int) -> Outcome:
     """Record a new path or address. No change is logged, but a new revision tells the city's notices."""
     same, _ = on_unchanged(old, entry.version)
     named = replace(same, source_key=key, source_path=entry.path, source_url=entry.url, last_seen_at=now)
     return replace(named, revision=old.revision + old.is_announced), None
 
 
-def on_removal(old: Document, now: int) -> Outcome:
+def on_removal(old: WatchedDocument, now: int) -> Outcome:
     return _withdraw(replace(old, deleted_at=now))
 
 
-def on_new_license(old: Document, label: str) -> Outcome:
+def on_new_license(old: WatchedDocument, label: str) -> Outcome:
     before, after = {"licenseLabel": old.license_label}, {"licenseLabel": label}
     key = f"{old.source_key}:{label}"
     change = Change("license_changed", key, previous_value=before, current_value=after)
@@ -195,7 +195,7 @@ def without_held_message(error: str) -> str:
     return re.sub(r"(?s)(^|; )held until you answer: .*", "", error)
 
 
-def _withdraw(old: Document) -> Outcome:
+def _withdraw(old: WatchedDocument) -> Outcome:
     if not old.is_announced:
         return old, None
     change = Change("source_removed", f"{old.source_key}:{old.content_hash}", old.content_hash)

@@ -14,7 +14,7 @@ from msgspec import Struct
 from tocsin.watch.catalog.matcher import Matcher
 from tocsin.watch.catalog.records import Match
 from tocsin.watch.listing import Failed, Fetched
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 
 PREVIEW_LENGTH = 700
 
@@ -30,7 +30,7 @@ _TITLE_LINE = re.compile(r"^title:(.+)", re.MULTILINE | re.IGNORECASE)
 _ASIDES = re.compile(r"\{ *#[^{}]*\}|<!--.*?(-->|$)")
 
 
-class Document(Struct, frozen=True, kw_only=True):
+class WatchedDocument(Struct, frozen=True, kw_only=True):
     """A row of `source_documents`."""
 
     id: int = 0  # until it is stored
@@ -70,7 +70,7 @@ class Content(NamedTuple):
     is_accepted: bool
 
 
-def parse_content(entry: Fetched, source: Source) -> Content | Failed:
+def parse_content(entry: Fetched, source: WatchedSource) -> Content | Failed:
     """Normalise a fetched document, or return why it cannot be read."""
     try:
         raw = _decode(entry.body)

@@ -15,7 +15,7 @@ from tocsin.watch import git
 from tocsin.watch.catalog.records import Program
 from tocsin.watch.document import normalise, parse_content
 from tocsin.watch.listing import Failed, Fetched, Known, Listing, Reader
-from tocsin.watch.source import Source, check_address
+from tocsin.watch.source import WatchedSource, check_address
 from tocsin.watch.store.documents import Body, Revision
 
 SAMPLES = 5
@@ -35,7 +35,7 @@ class SampleDocument(Struct, frozen=True):
 class SourcePreview(Struct, frozen=True):
     """What a source would read: how many documents it lists, and the first few."""
 
-    source: Source
+    source: WatchedSource
     total: int
     documents: list[SampleDocument]
 
@@ -48,11 +48,11 @@ class Fetcher:
     read_web: Reader
     offline: bool = False
 
-    def listing(self, source: Source, known: Known) -> Listing:
+    def listing(self, source: WatchedSource, known: Known) -> Listing:
         self._check(source.url)
         return git.read(source, known, self.cache) if source.type == "git" else self.read_web(source, known)
 
-    def preview(self, source: Source) -> SourcePreview:
+    def preview(self, source: WatchedSource) -> SourcePreview:
         """Read a source's first documents, leaving nothing in the cache."""
         total, samples = 0, list[SampleDocument]()
         with tempfile.TemporaryDirectory(prefix="tocsin-") as cache:
@@ -72,7 +72,7 @@ class Fetcher:
         self._check(loader.address_of(location))
         return loader.load(location)
 
-    def bodies(self, source: Source, revisions: Sequence[Revision]) -> list[Body | None]:
+    def bodies(self, source: WatchedSource, revisions: Sequence[Revision]) -> list[Body | None]:
         """Return the body of each revision. One that was not stored comes from the git cache, or is None."""
         blobs = [blob for blob, body in revisions if blob and not body]
         cached: dict[str | None, Body] = {}
@@ -90,7 +90,7 @@ class Fetcher:
             raise FeedError("nothing is fetched offline; leave out --offline, or `offline` in tocsin.toml")
 
 
-def _sample(entry: Fetched | Failed, source: Source) -> SampleDocument:
+def _sample(entry: Fetched | Failed, source: WatchedSource) -> SampleDocument:
     read = parse_content(entry, source) if isinstance(entry, Fetched) else entry
     if isinstance(read, Failed):
         return SampleDocument(read.path, read.url, "parse_failed", error=read.error)

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from tocsin.errors import ConfigError, FeedError
 from tocsin.watch.document import digest
 from tocsin.watch.listing import Deferred, Entry, Failed, Fetched, Known, Listing, Unchanged
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 
 MAX_FILE = 4 * 2**20
 # A few kilobytes of trees that name one another can list billions of files.
@@ -30,7 +30,7 @@ _FETCH_BLOBS = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--no-auto-gc"
 _TIP = "refs/watched"
 
 
-def read(source: Source, known: Known, cache: Path) -> Listing:
+def read(source: WatchedSource, known: Known, cache: Path) -> Listing:
     """Fetch a repository's branch into the cache, and list its Markdown files."""
     repository = Repository(cache, source.url)
     commit = repository.update(source.branch)
@@ -133,7 +133,7 @@ class Repository:
         return os.environ | environment
 
 
-def _entries(source: Source, known: Known, repository: Repository, commit: str) -> Iterator[Entry]:
+def _entries(source: WatchedSource, known: Known, repository: Repository, commit: str) -> Iterator[Entry]:
     folders = (Path(root.strip("/")).parts for root in source.roots or [""])
     roots = tuple("".join(f"{part}/" for part in parts) for parts in folders)
     excluded = {segment.strip("/") for segment in source.exclude}

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from tocsin._core.clock import DAY
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 
 
 class NoticeSummary(Struct, frozen=True):
@@ -28,13 +28,13 @@ class NoticeSummary(Struct, frozen=True):
         return bool(self.statuses) or self.is_follow_up
 
 
-class NoticeReader(Protocol):
+class NoticeGateway(Protocol):
     """What the monitor needs to know about notices. The app layer implements it."""
 
     def summarise(self, city: str, text: str, published: int) -> NoticeSummary:
         """Read a text as a notice of the city, without storing anything."""
 
-    def is_over(self, source: Source, document_id: int) -> bool:
+    def is_over(self, source: WatchedSource, document_id: int) -> bool:
         """Tell whether everything that a document announced has ended or was called off."""
 
 
@@ -169,4 +169,4 @@ class Listing(Struct, frozen=True):
 
 
 # A reader raises a TocsinError if the source as a whole cannot be read.
-Reader = Callable[[Source, Known], Listing]
+Reader = Callable[[WatchedSource, Known], Listing]

@@ -18,7 +18,7 @@ from tocsin.errors import TocsinError
 from tocsin.watch import changes
 from tocsin.watch.catalog.matcher import Matcher
 from tocsin.watch.catalog.records import Match, Program
-from tocsin.watch.document import Content, Document, parse_content
+from tocsin.watch.document import Content, WatchedDocument, parse_content
 from tocsin.watch.fetcher import Fetcher
 from tocsin.watch.listing import (
     Deferred,
@@ -31,7 +31,7 @@ from tocsin.watch.listing import (
     Listing,
     Missing,
     Moved,
-    NoticeReader,
+    NoticeGateway,
     NoticeSummary,
     StoredText,
     Unchanged,
@@ -65,7 +65,7 @@ class Runner:
     fetcher: Fetcher
     directory: Path  # the data directory, which may have the user's matching files
     clock: Clock
-    open_notices: Callable[[], NoticeReader]
+    open_notices: Callable[[], NoticeGateway]
 
     def run(self, run: Run, chosen: Sequence[sources.StoredSource], catalog: CatalogUse) -> None:
         """Scan the chosen sources, and add the counts and errors to `run`."""
@@ -114,7 +114,7 @@ class Runner:
 class _Update(NamedTuple):
     """What is to be written for one document."""
 
-    document: Document
+    document: WatchedDocument
     change: changes.Change | None
     content: Content | None = None
     match: Match | None = None
@@ -276,7 +276,13 @@ class Scan:
             self._seen += documents.touch(db, map(self._key, unchanged), self._now)
 
     def _must_hold(
-        self, gone: dict[str, Document], held: set[str], checked: set[str], known: Known, *, is_emptied: bool
+        self,
+        gone: dict[str, WatchedDocument],
+        held: set[str],
+        checked: set[str],
+        known: Known,
+        *,
+        is_emptied: bool,
     ) -> bool:
         """Tell whether the documents that are gone must wait for the operator.
 
@@ -336,7 +342,7 @@ class Scan:
         source, open_notices = self._source, self._runner.open_notices
         return bool(source.city) and open_notices().is_over(source, self._document(path).id)
 
-    def _origins(self, left: Sequence[Document], arrived: Sequence[Content]) -> dict[str, str]:
+    def _origins(self, left: Sequence[WatchedDocument], arrived: Sequence[Content]) -> dict[str, str]:
         """Return the old path of each new document that is one of those which left."""
         accepted = {each.entry.path: each for each in arrived if each.is_accepted}
         hashes = {path: content.hash for path, content in accepted.items()}
@@ -372,9 +378,9 @@ class Scan:
             self._failures.append(entry)
         self._queue(_Update(*changes.on_failure(old, entry, self._now), keeps_hold=True))
 
-    def _document(self, path: str) -> Document:
+    def _document(self, path: str) -> WatchedDocument:
         with self._database.reading() as db:
-            return documents.find(db, self._key(path)) or Document(
+            return documents.find(db, self._key(path)) or WatchedDocument(
                 source_id=self._id,
                 source_key=self._key(path),
                 source_path=path,

@@ -41,7 +41,7 @@ class ContentFilter(Struct, frozen=True, forbid_unknown_fields=True):
         return has_keyword and len(plain_text) >= self.min_length
 
 
-class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class WatchedSource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A watched repository, page, list, feed or JSON list. It is stored as JSON."""
 
     name: str
@@ -80,7 +80,7 @@ class WebOptions(Struct, frozen=True, forbid_unknown_fields=True):
     layout: str = ""  # names a plugin's reader, for a list that is not plain JSON
 
 
-def define(fields: Mapping[str, Any]) -> Source:
+def define(fields: Mapping[str, Any]) -> WatchedSource:
     """Check the fields that a user gave, and return the source. The address decides a missing type."""
     url = str(fields.get("url", "")).strip()
     is_page = _WEB_ADDRESS.fullmatch(url) and not re.search(r"(\.git|//github\.com/[^/]+/[^/]+)/?$", url)
@@ -90,14 +90,14 @@ def define(fields: Mapping[str, Any]) -> Source:
         with suppress(RuntimeError, ValueError):  # an unknown `~user` or a NUL, which the check refuses
             url = str(Path(url).expanduser().resolve())
     try:
-        source = msgspec.convert({**fields, "type": kind, "url": url}, Source)
+        source = msgspec.convert({**fields, "type": kind, "url": url}, WatchedSource)
     except msgspec.ValidationError as error:
         raise InputError(f"not a valid source: {error}; docs/reference/watch.md lists the fields") from None
     _check(source)
     return source
 
 
-def web_options(source: Source) -> WebOptions:
+def web_options(source: WatchedSource) -> WebOptions:
     """Return a web source's options, or raise InputError."""
     try:
         return msgspec.convert(source.options, WebOptions, strict=False)
@@ -105,7 +105,7 @@ def web_options(source: Source) -> WebOptions:
         raise InputError(f"not a valid option: {error}; docs/reference/websites.md lists them") from None
 
 
-def ignored_lines(source: Source) -> Callable[[str], bool]:
+def ignored_lines(source: WatchedSource) -> Callable[[str], bool]:
     """Return a test for the lines that a web source leaves out, or raise InputError."""
     try:
         patterns = [re.compile(pattern, re.IGNORECASE) for pattern in source.ignore_lines if pattern]
@@ -115,7 +115,7 @@ def ignored_lines(source: Source) -> Callable[[str], bool]:
     return lambda line: any(pattern.search(line) for pattern in patterns)
 
 
-def check_web_options(source: Source) -> None:
+def check_web_options(source: WatchedSource) -> None:
     """Raise InputError for a mistake in a web source that would otherwise show only in a run."""
     from tocsin.formats import html  # repositories should not wait for its parser
 
@@ -137,7 +137,7 @@ def check_address(url: str) -> None:
         raise InputError("the address has an impossible host or port; a port is a number from 1 to 65535")
 
 
-def _check(source: Source) -> None:
+def _check(source: WatchedSource) -> None:
     if not _NAME.fullmatch(source.name):
         raise InputError(
             "a source's name is up to 80 letters, digits, spaces, dots and dashes; choose another"

@@ -27,13 +27,13 @@ from tocsin.web.routes import (
     digest,
     ingest,
     media,
-    monitor,
     nearby,
     notice_pages,
     notices,
     pages,
     places,
     signals,
+    watch,
     watch_pages,
     zones,
 )
@@ -41,7 +41,7 @@ from tocsin.web.routes import (
 _STATIC = Path(__file__).with_name("static")
 
 _PAGES = (pages, notice_pages, watch_pages, digest, media)
-_API = (signals, places, notices, zones, nearby, controls, ingest, monitor)
+_API = (signals, places, notices, zones, nearby, controls, ingest, watch)
 
 
 async def _admit(request: Request, site: CurrentSite) -> None:

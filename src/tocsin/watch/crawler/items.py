@@ -22,7 +22,7 @@ from tocsin.watch.crawler.session import Session
 from tocsin.watch.document import digest
 from tocsin.watch.listing import Entry, Fetched, Gone, Held, Known, Listing, Moved, StoredText, Unchanged
 from tocsin.watch.presets import Item, ItemList
-from tocsin.watch.source import Source, WebOptions, ignored_lines, web_options
+from tocsin.watch.source import WatchedSource, WebOptions, ignored_lines, web_options
 
 MAX_PAGES = 50
 MAX_ITEMS = 50_000
@@ -39,7 +39,7 @@ _ARCGIS_LAYER = re.compile(r"(?i)(.*/(?:Map|Feature)Server/\d+)(?:/query)?/?")
 _ARCGIS_QUERY = {"where": "1=1", "outFields": "*", "returnGeometry": "true", "resultRecordCount": "1000"}
 
 
-def read_list(session: Session, source: Source, known: Known, now: int) -> Listing:
+def read_list(session: Session, source: WatchedSource, known: Known, now: int) -> Listing:
     """Read a source's list to its end, and compare its items with the stored ones."""
     options = web_options(source)
     read_layout = presets.layout(options.layout) if options.layout else None
@@ -167,7 +167,7 @@ def _item(given: dict[str, Any], date_fields: list[str]) -> Item:
     return Item(fields, _first(given, ("geometry", "geojson")) or point)
 
 
-def _documents(items: Sequence[Item], options: WebOptions, source: Source) -> list[Fetched]:
+def _documents(items: Sequence[Item], options: WebOptions, source: WatchedSource) -> list[Fetched]:
     """Make a document of each item. Items that share an id are numbered."""
     is_ignored = ignored_lines(source)
     found = {_document(item, options, is_ignored, source.url) for item in items}

@@ -19,7 +19,7 @@ from tocsin.watch.crawler.content import Link
 from tocsin.watch.crawler.edits import Fingerprint, text_digest
 from tocsin.watch.crawler.session import Session
 from tocsin.watch.listing import Deferred, Entry, Failed, Fetched, Gone, Held, Known, Missing, Unchanged
-from tocsin.watch.source import Source, ignored_lines
+from tocsin.watch.source import WatchedSource, ignored_lines
 
 # For one source in one run.
 MAX_DOWNLOADS = 100
@@ -38,7 +38,9 @@ Outcome = FetchedPage | Unchanged | Deferred | TocsinError
 class Pages:
     """The pages of one source in one run. All are fetched first, since each helps to judge the others."""
 
-    def __init__(self, session: Session, source: Source, known: Known, selector: str, now: int) -> None:
+    def __init__(
+        self, session: Session, source: WatchedSource, known: Known, selector: str, now: int
+    ) -> None:
         self._session, self._source, self._known, self._selector = session, source, known, selector
         self._now, self._is_ignored, self._is_stored = now, ignored_lines(source), known.has_content
         self._fingerprints = {path: Fingerprint.stored(known, path) for path in known.documents}

@@ -13,7 +13,7 @@ from tocsin.watch.crawler.edits import Fingerprint
 from tocsin.watch.crawler.pages import Pages
 from tocsin.watch.crawler.session import Session
 from tocsin.watch.listing import Known, Listing
-from tocsin.watch.source import Source, web_options
+from tocsin.watch.source import WatchedSource, web_options
 
 # A list that has never had links is a fault unless it says one of these. They never cause a removal.
 _SAYS_IT_IS_EMPTY = re.compile(
@@ -29,7 +29,7 @@ class Crawler:
     def __init__(self, http: Http, pacer: Pacer, clock: Clock = now, *, offline: bool = False) -> None:
         self._http, self._pacer, self._clock, self._is_offline = http, pacer, clock, offline
 
-    def __call__(self, source: Source, known: Known) -> Listing:
+    def __call__(self, source: WatchedSource, known: Known) -> Listing:
         options, began = web_options(source), self._clock()
         session = Session(self._http, self._pacer, source.url, options, self._is_offline)
         if source.type == "json":
@@ -50,7 +50,7 @@ class Crawler:
         return Listing(pages.follow(feed.links), version=version, fault=feed.fault)
 
 
-def _read_list(session: Session, reply: Reply, source: Source, known: Known, pages: Pages) -> Listing:
+def _read_list(session: Session, reply: Reply, source: WatchedSource, known: Known, pages: Pages) -> Listing:
     """Read a list and its pages.
 
     A list without links is a fault, unless it looks as it did when it had some, or says that it is empty.
@@ -78,7 +78,7 @@ def _read_list(session: Session, reply: Reply, source: Source, known: Known, pag
     )
 
 
-def _why_no_links(index: html.IndexPage, source: Source) -> str:
+def _why_no_links(index: html.IndexPage, source: WatchedSource) -> str:
     if source.selector and index.all_links and not index.scripts:
         return f"the selector {source.selector!r} finds no links; check it against the page"
     if index.scripts:

@@ -9,13 +9,13 @@ import msgspec
 from tocsin._core.sqlite import Connection, Database
 from tocsin.watch import changes
 from tocsin.watch.catalog.records import Alternative, Match, Status
-from tocsin.watch.document import Document
+from tocsin.watch.document import WatchedDocument
 from tocsin.watch.listing import Fetched, Held, KnownDocument
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 from tocsin.watch.store import sources
 from tocsin.watch.store.log import as_json
 
-_COLUMNS = Document.__struct_fields__
+_COLUMNS = WatchedDocument.__struct_fields__
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM source_documents"
 _SAVE = f"""
     INSERT INTO source_documents ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
@@ -46,8 +46,8 @@ class Hold(NamedTuple):
 class PendingDocument(NamedTuple):
     """A document that its city has yet to be given. Several changes since the last time come as one."""
 
-    row: Document  # its id stays the same when a file moves
-    source: Source
+    row: WatchedDocument  # its id stays the same when a file moves
+    source: WatchedSource
     body: Body  # of a removed document, the last one
 
 
@@ -61,22 +61,22 @@ def known(db: Connection, source_id: int) -> dict[str, KnownDocument]:
     return {path: KnownDocument(*seen) for path, *seen in db.execute(sql, [source_id])}
 
 
-def find(db: Connection, key: str) -> Document | None:
+def find(db: Connection, key: str) -> WatchedDocument | None:
     return next(iter(_where(db, "source_key = ?", key)), None)
 
 
-def with_other_license(db: Connection, source_id: int, label: str) -> list[Document]:
+def with_other_license(db: Connection, source_id: int, label: str) -> list[WatchedDocument]:
     return _where(db, "source_id = ? AND license_label != ? AND deleted_at IS NULL", source_id, label)
 
 
-def with_outdated_match(db: Connection, basis: str) -> list[Document]:
+def with_outdated_match(db: Connection, basis: str) -> list[WatchedDocument]:
     """Return the documents not yet matched on this basis. A city's notices belong to no catalog."""
     matched = "SELECT source_document_id FROM program_matches WHERE basis = ?"
     without_city = "SELECT id FROM sources WHERE enabled AND json_extract(definition, '$.city') = ''"
     return _where(db, f"is_announced AND id NOT IN ({matched}) AND source_id IN ({without_city})", basis)
 
 
-def save(db: Connection, document: Document) -> int:
+def save(db: Connection, document: WatchedDocument) -> int:
     """Insert or update a document, and return its id."""
     _, *values = msgspec.structs.astuple(document)
     return int(db.execute(_SAVE, [document.id or None, *values]).fetchone()[0])
@@ -189,9 +189,11 @@ def mark_forwarded(database: Database, document: PendingDocument) -> None:
         db.execute(sql, [document.row.revision, document.row.id])
 
 
-def _where(db: Connection, condition: str, *values: object) -> list[Document]:
+def _where(db: Connection, condition: str, *values: object) -> list[WatchedDocument]:
     rows = db.execute(f"{_SELECT} WHERE {condition}", values)
-    return [msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Document, strict=False) for row in rows]
+    return [
+        msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), WatchedDocument, strict=False) for row in rows
+    ]
 
 
 def _match(id: str | None, confidence: float, status: str, reasons: str, alternatives: str) -> Match:

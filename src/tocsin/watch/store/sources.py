@@ -11,7 +11,7 @@ from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError, NotFoundError
 from tocsin.watch import changes
 from tocsin.watch.catalog.records import Program
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 from tocsin.watch.store import log
 from tocsin.watch.store.log import as_json
 
@@ -22,7 +22,7 @@ class StoredSource(NamedTuple):
     """A source with its row's id and state."""
 
     id: int
-    source: Source
+    source: WatchedSource
     enabled: bool
     scanned_at: int  # or when it was added
     needs_retry: bool = False  # it has a fault, or a missing page that the next scan must confirm
@@ -36,7 +36,7 @@ class Catalog(NamedTuple):
     tried_at: int
 
 
-def put(db: Connection, source: Source, now: int) -> None:
+def put(db: Connection, source: WatchedSource, now: int) -> None:
     """Add a source. One of the same name, even a removed one, is replaced and keeps its documents."""
     sql = """UPDATE source_documents SET handed_revision = 0 WHERE source_id IN
                  (SELECT id FROM sources WHERE name = ? AND json_extract(definition, '$.city') != ?)"""
@@ -57,7 +57,7 @@ def every(db: Connection) -> list[StoredSource]:
                     error IS NOT NULL OR needs_second_look
              FROM sources WHERE removed_at IS NULL ORDER BY id"""
     return [
-        StoredSource(id, msgspec.json.decode(text, type=Source), bool(on), at, bool(needs_retry))
+        StoredSource(id, msgspec.json.decode(text, type=WatchedSource), bool(on), at, bool(needs_retry))
         for id, text, on, at, needs_retry in db.execute(sql)
     ]
 
@@ -74,9 +74,9 @@ def check_unused(db: Connection, name: str) -> None:
         raise InputError(f"a source is already named {name!r}; choose another name")
 
 
-def of_document(db: Connection, document_id: int) -> Source:
+def of_document(db: Connection, document_id: int) -> WatchedSource:
     sql = "SELECT definition FROM sources s JOIN source_documents d ON source_id = s.id WHERE d.id = ?"
-    return msgspec.json.decode(db.execute(sql, [document_id]).fetchone()[0], type=Source)
+    return msgspec.json.decode(db.execute(sql, [document_id]).fetchone()[0], type=WatchedSource)
 
 
 def update(db: Connection, id: int, **columns: object) -> None:
@@ -107,7 +107,7 @@ def rename(db: Connection, old: str, new: str, now: int) -> None:
     db.execute(sql, {"old": old, "new": new, "now": now})
 
 
-def begin_scan(db: Connection, id: int, source: Source) -> tuple[str, str]:
+def begin_scan(db: Connection, id: int, source: WatchedSource) -> tuple[str, str]:
     """Return the last listing's version and list signature. A new selector or filter drops both."""
     reading = replace(source, license_label="", interval_minutes=0, max_downloads=0, branch="")
     sql = """UPDATE sources SET read_as = :new, listing_version = '', listing_look = ''

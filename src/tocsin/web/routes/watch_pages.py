@@ -5,15 +5,15 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
-from tocsin.app.inbox import Inbox
 from tocsin.app.watch import definition_of
+from tocsin.app.watch_views import Inbox
 from tocsin.watch import diffs
 from tocsin.watch.catalog.records import Status
 from tocsin.watch.changes import ChangeStatus, without_held_message
 from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Site
 from tocsin.web.replies import Json
-from tocsin.web.routes.monitor import NOT_IN_DEMO, CurrentMonitor
 from tocsin.web.routes.pages import render, templates
+from tocsin.web.routes.watch import NOT_IN_DEMO, CurrentMonitor
 
 PAGE_SIZE = 20
 

@@ -11,7 +11,7 @@ from tocsin.errors import InputError, NotFoundError
 from tocsin.watch.catalog.records import Status
 from tocsin.watch.changes import STATUS_AFTER, ChangeStatus
 from tocsin.watch.fetcher import SourcePreview
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite
 from tocsin.web.replies import Json
 
@@ -109,7 +109,9 @@ def sources(monitor: CurrentMonitor) -> JsonRows:
 
 
 @router.post("/monitor/sources", status_code=201, dependencies=[NOT_IN_DEMO])
-def add_source(monitor: CurrentMonitor, fields: dict[str, Any], replace: bool = False) -> Json[list[Source]]:
+def add_source(
+    monitor: CurrentMonitor, fields: dict[str, Any], replace: bool = False
+) -> Json[list[WatchedSource]]:
     """Add a source from its fields, or those of a `preset`, and return what was added."""
     return Json(monitor.add(fields, replacing=replace), 201)
 

@@ -6,7 +6,7 @@ from tocsin.app.workspace import Workspace
 from tocsin.notices import revisions
 from tocsin.notices.notice import Notice
 from tocsin.watch import diffs
-from tocsin.watch.source import Source
+from tocsin.watch.source import WatchedSource
 from tocsin.watch.store import sources, views
 from tocsin.watch.store.views import Row
 
@@ -22,7 +22,7 @@ class ChangeDetail(NamedTuple):
     """A change as its card shows it."""
 
     row: Row
-    source: Source | None  # None for a change of the catalog
+    source: WatchedSource | None  # None for a change of the catalog
     blocks: list[diffs.Block] | None  # None if the text was not kept
     notices: list[NoticeChanges]
 
@@ -77,7 +77,7 @@ class Inbox:
             ids = [id for id in views.change_ids(db, "pending", source) if id <= last]
         self._monitor.mark(ids, "acknowledged")
 
-    def _notice_changes(self, row: Row, source: Source) -> list[NoticeChanges]:
+    def _notice_changes(self, row: Row, source: WatchedSource) -> list[NoticeChanges]:
         """Return a document's notices, revised ones first. A revision belongs to the last edit before it."""
         with self._database.reading() as db:
             until = views.next_edit_at(db, row) or float("inf")
