@@ -1,12 +1,19 @@
 """The `watch` commands."""
 
 import json
+from functools import cache
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from tests.support.repository import Repository
 from tocsin.cli.main import app
+
+
+@pytest.fixture(autouse=True)
+def commands_built_once(monkeypatch):
+    monkeypatch.setattr("typer.testing._get_command", cache(get_command))
 
 
 @pytest.fixture

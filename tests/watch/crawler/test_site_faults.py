@@ -1,6 +1,8 @@
 """A notice is withdrawn or revised only on evidence from its publisher, whatever else the site does."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import httpx
@@ -8,7 +10,7 @@ import pytest
 
 from tests.support import town
 from tests.support.council import page, tagged
-from tests.support.standin import Reply, Request
+from tests.support.standin import Reply, Request, StandIn
 from tocsin._core import sqlite
 from tocsin._core.clock import DAY, HOUR
 from tocsin.app.notices import Notices
@@ -61,10 +63,12 @@ def unmarked(content, hours="9:00 to 17:00"):
 class Site:
     """A council's site that is watched for the town."""
 
-    def __init__(self, stand_in, monitor, notices, clock):
+    def __init__(self, stand_in, monitor, notices, clock, first_runs):
         self.routes, self.url, self.monitor, self.clock = stand_in.routes, stand_in.url, monitor, clock
-        self.store = notices
+        self.store, self._first_runs = notices, first_runs
+        self.routes.clear()
         self.draw()
+        self._untouched = dict(self.routes), clock.now
 
     def draw(self, notices=NOTICES, layout=page, folder="/notices"):
         links = entries = ""
@@ -84,6 +88,19 @@ class Site:
         self.routes |= {f"/notices/{slug}": reply for slug in slugs}
 
     def watch(self, type="list", city="town"):
+        """Add the source and run once. Tests that begin alike get a copy of what the first one stored."""
+        if (self.routes, self.clock.now) != self._untouched or self.monitor.sources():
+            return self._add_and_run(type, city)
+        with closing(sqlite3.connect(self.monitor._directory / "state.sqlite")) as db:
+            if (type, city) not in self._first_runs:
+                raised, stored = self._add_and_run(type, city), sqlite3.connect(":memory:")
+                db.backup(stored)
+                self._first_runs[type, city] = stored, raised, self.errors, self.clock.now
+            stored, raised, self.errors, self.clock.now = self._first_runs[type, city]
+            stored.backup(db)
+        return raised
+
+    def _add_and_run(self, type, city):
         path = {"list": "/notices", "feed": "/feed", "json": "/items", "page": "/notices/oak"}[type]
         fields = {"name": "council", "type": type, "url": self.url + path, "city": city}
         self.monitor.add(fields | {"options": {"delay": 0}})
@@ -139,8 +156,24 @@ def summarise(blank_data):
         yield partial(WatchedNotices.summarise, WatchedNotices(notices))
 
 
+@pytest.fixture(scope="module")
+def stand_in():
+    """One for all the tests, so that the site keeps its address."""
+    with closing(StandIn()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def first_runs():
+    """What a first run on the untouched site stored and raised, by the source's type and city."""
+    runs = {}
+    yield runs
+    for stored, *_ in runs.values():
+        stored.close()
+
+
 @pytest.fixture
-def site(blank_data, summarise, tmp_path, stand_in, clock, monkeypatch):
+def site(blank_data, summarise, first_runs, tmp_path, stand_in, clock, monkeypatch):
     """The many runs here skip the sockets and the start-up work, which test_watch_notices.py covers."""
 
     def answer(transport, request):
@@ -156,7 +189,7 @@ def site(blank_data, summarise, tmp_path, stand_in, clock, monkeypatch):
     monkeypatch.setattr(City, "open", lambda data, name: town_city)
     monkeypatch.setattr(sqlite, "verify_if_small", lambda path: None)
     with Monitor(tmp_path, clock) as monitor, Notices(tmp_path, clock) as notices:
-        yield Site(stand_in, monitor, notices, clock)
+        yield Site(stand_in, monitor, notices, clock, first_runs)
 
 
 def redirect(to, status=301):
