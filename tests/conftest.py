@@ -3,9 +3,11 @@ import os
 import shutil
 import tempfile
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
+import typer.testing
 from hypothesis import HealthCheck, settings
 
 from tests.support.feeds import Clock
@@ -15,6 +17,8 @@ from tocsin.app.workspace import Workspace
 
 # As the program does for itself: the default spends much of a run on collections.
 gc.set_threshold(100_000)
+# CliRunner builds the whole tree of commands again for each call, which takes longer than most commands.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
