@@ -12,7 +12,6 @@ import pytest
 import shapely
 
 from tests.support import gdacs, noaa, usgs
-from tests.support.alerts import Resident
 from tests.support.feeds import ingested
 from tocsin._core.clock import DAY, HOUR, MINUTE, to_datetime
 from tocsin._core.http import Http
@@ -45,11 +44,8 @@ def scores_only_where_read(request, monkeypatch):
 
 
 @pytest.fixture
-def resident(open_workspace, hook):
-    """Hazards need neither a town nor a scan for hotspots."""
-    resident = Resident(open_workspace("offline = true"), hook)
-    resident.zone = partial(resident.zone, topics=["events"])
-    return resident
+def resident(event_subscriber):
+    return event_subscriber
 
 
 @pytest.fixture

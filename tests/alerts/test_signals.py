@@ -1,11 +1,8 @@
 """Alerts about severe events, watched changes and broken sources."""
 
-from functools import partial
-
 import pytest
 
 from tests.support import records
-from tests.support.alerts import Resident
 from tests.support.council import Council
 from tests.support.standin import Reply
 from tocsin._core.clock import DAY, HOUR
@@ -20,12 +17,10 @@ QUAKE = {"kind": "disruption", "themes": ["hazard", "earthquake"], "location_pre
 
 
 @pytest.fixture
-def resident(open_workspace, hook, monkeypatch):
-    """These alerts need neither a town, nor scores, nor a scan for hotspots."""
+def resident(event_subscriber, monkeypatch):
+    """These alerts need no scores."""
     monkeypatch.setattr("tocsin.signals.store.ingest.rescore", lambda *_: None)
-    resident = Resident(open_workspace("offline = true"), hook)
-    resident.zone = partial(resident.zone, topics=["events"])
-    return resident
+    return event_subscriber
 
 
 @pytest.fixture

@@ -33,10 +33,7 @@ def outage(days):
 
 def test_a_changed_council_page_and_a_burst_in_a_feed_each_reach_a_webhook_once(launch, stand_in, tmp_path):
     now, world, council, hook = clock.now(), World(stand_in, tmp_path), Council(stand_in), Hook(stand_in)
-    only_gdelt = "\n".join(
-        f"{name} = false" for name in ("gdelt-doc", "acled", "noaa", "ioda", "usgs", "gdacs", "bluesky")
-    )
-    data = world.data_directory(tmp_path / "data", feeds=only_gdelt)
+    data = world.data_directory(tmp_path / "data", only=("gdelt-events",))
     town.add(data)
     slot, chance = now // 900 * 900 - 1800, random.Random(1)
     world.events.publish(slot)

@@ -217,7 +217,7 @@ def _subject(rows: list[Row], chains: Chains) -> Subject:
     subject = Subject(
         topic="event",
         id=_unsigned_id(rows[0]["id"]),
-        title=_title(worst, [_area_name(worst)]),
+        title=_title(worst),
         path=f"/?{urlencode(spot | span, safe=',:')}",
         kinds=tuple(dict.fromkeys(row["kind"] for row in rows)),
         places=tuple(places),
@@ -238,7 +238,7 @@ def _places(row: Row, chains: Chains) -> list[AffectedPlace]:
         sources=(row["source"],),
         size=row["severity"],
         record=_unsigned_id(row["id"]),
-        title=_title(row, [_area_name(row)]),
+        title=_title(row),
         url=first_link(row["urls"]),
     )
     if row["id"] in chains:
@@ -266,7 +266,7 @@ def _warning_place(place: AffectedPlace, row: Row, part: warnings.Part) -> Affec
         shape=b"" if (ground := part.ground).is_empty else ground.wkb,
         countries=(*place.countries, *territories),
         periods=(Timespan(begins, max(begins, to_datetime(part.ends))),),
-        title=_title(row, states or [_area_name(row)]),
+        title=_title(row, states),
         warning=row["headline"] or "Weather alert",
         until=part.ends,
         is_extended=part.message.action in warnings.EXTENDING,
@@ -302,13 +302,11 @@ def _disaster_end(row: Row) -> int:
     return duplicate_hazards.extent_of(row["details"]).ends or int(row["ingested_at_epoch_s"])
 
 
-def _title(row: Row, places: Sequence[str]) -> str:
-    return ": ".join(filter(None, (", ".join(places), row["headline"] or row["kind"].capitalize())))
-
-
-def _area_name(row: Row) -> str:
+def _title(row: Row, places: Sequence[str] = ()) -> str:
+    """Return the headline after the names of the places, which are by default the record's area."""
     area = areas.describe(row["area"] or "")
-    return area.name if area else countries.names().get(row["country_iso"], "")
+    where = ", ".join(places) or (area.name if area else countries.names().get(row["country_iso"]))
+    return ": ".join(filter(None, (where, row["headline"] or row["kind"].capitalize())))
 
 
 def _unsigned_id(id: int) -> str:

@@ -144,7 +144,7 @@ class Outlines:
         sizes = shapely.get_num_coordinates(shapes)
         is_large = sizes > _MANY_CORNERS
         paths = _Paths(np.where(is_large, _NOWHERE, shapes))
-        x, y = paths.first_corners(self._frames.take(parts, axis=1), rows)
+        x, y = paths.in_frames(self._frames.take(parts, axis=1), paths.firsts[rows])
         is_met: Array = x * x + y * y < self._inner[parts]
         is_undecided = ~is_met
 
@@ -171,16 +171,13 @@ class _Paths:
         self.sizes = shapely.get_num_coordinates(shapes).astype(int)
         self.firsts = self.sizes.cumsum() - self.sizes
 
-    def first_corners(self, frames: Array, rows: Array) -> tuple[Array, Array]:
-        return self._in_frames(frames, self.firsts[rows])
-
     def corners(self, frames: Array, rows: Array) -> tuple[Array, Array]:
         """Return the corners of each row's shape in that row's frame, one row after another."""
         sizes = self.sizes[rows]
         offsets = np.repeat(self.firsts[rows] - (sizes.cumsum() - sizes), sizes)
-        return self._in_frames(np.repeat(frames, sizes, axis=1), offsets + np.arange(len(offsets)))
+        return self.in_frames(np.repeat(frames, sizes, axis=1), offsets + np.arange(len(offsets)))
 
-    def _in_frames(self, frames: Array, corners: Array) -> tuple[Array, Array]:
+    def in_frames(self, frames: Array, corners: Array) -> tuple[Array, Array]:
         return (self._x[corners] - frames[0]) * frames[2], (self._y[corners] - frames[1]) * frames[3]
 
 

@@ -14,7 +14,7 @@ from tocsin.formats.tables import detection
 
 @pytest.fixture
 def in_this_process(monkeypatch):
-    """A confined process spends half a second on imports. The tests of broken files start real ones."""
+    """A confined process spends half a second on imports. Tests without this fixture start real ones."""
     for reader in ("workbook", "parquet"):
         monkeypatch.setattr(f"tocsin.formats.tables.{reader}.run_confined", lambda job, *_: job())
 
@@ -67,7 +67,7 @@ def test_a_sheet_gives_dates_times_and_numbers_as_they_are_shown():
     ]
 
 
-def test_json_values_of_any_type_become_text_and_objects_become_columns(in_this_process):
+def test_json_values_of_any_type_become_text_and_objects_become_columns():
     text = '[{"a": 1, "at": {"lat": 1.5}}, null,'
     text += '{"a": "x", "at": null, "late": 12345678901234567890}, {"a": 2, "at": 5}]'
     assert cells(text, "a", "at.lat", "late") == [
@@ -92,7 +92,7 @@ def test_json_values_of_any_type_become_text_and_objects_become_columns(in_this_
     ],
     ids=lambda value: value if len(value) < 30 else "",
 )
-def test_a_broken_or_outsized_file_is_refused(content, message):
+def test_a_broken_or_outsized_file_is_refused(content, message, in_this_process):
     with pytest.raises(InputError, match=message):
         cells(content)
 
