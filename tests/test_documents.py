@@ -1,6 +1,8 @@
 import pytest
 
+from tocsin import documents
 from tocsin.documents import Document, decode
+from tocsin.errors import InputError
 
 
 @pytest.mark.parametrize("rows_before", [0, 10_000])
@@ -55,3 +57,10 @@ def test_every_byte_order_mark_goes(marks):
 )
 def test_a_declared_charset_counts_unless_the_bytes_disprove_it(text, encoding, declared):
     assert decode(text.encode(encoding), declared) == text
+
+
+@pytest.mark.parametrize("name", ["Water is off. " * 30, "a\0b"], ids=["long", "nul"])
+def test_an_impossible_name_is_refused(tmp_path, name):
+    (path,) = documents.walk([tmp_path / name])
+    with pytest.raises(InputError, match="check the path"):
+        documents.read(path)

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import struct
 import zipfile
@@ -93,15 +94,16 @@ def decode(data: bytes, declared: str | None = None) -> str:
 def walk(paths: Iterable[Path]) -> Iterator[Path]:
     """Yield the given files, and the files at any depth in the given folders, except hidden ones."""
     for path in paths:
-        inside = (each for each in path.rglob("*") if not _is_hidden(each.relative_to(path)))
-        yield from sorted(filter(Path.is_file, inside)) or [path]
+        inside = path.rglob("*") if os.path.isdir(path) else ()  # noqa: PTH112 (is_dir fails on a long name)
+        visible = (each for each in inside if each.is_file() and not _is_hidden(each.relative_to(path)))
+        yield from sorted(visible) or [path]
 
 
 def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document:
     """Read a file of at most `limit` bytes, or raise InputError."""
-    if path.is_dir():
-        raise InputError("the folder holds no files")
     try:
+        if path.is_dir():
+            raise InputError("the folder holds no files")
         size = path.stat().st_size
         if size > limit:
             raise InputError(f"the file is over the limit of {_format_size(limit)}; split it")
@@ -110,6 +112,8 @@ def read(path: Path, name: str | None = None, limit: int = MAX_SIZE) -> Document
             return Document(name or str(path), file.read(size) if size else read_stream(file, limit))
     except OSError as error:
         raise InputError(f"{error.strerror}; check the path") from None
+    except ValueError:
+        raise InputError("a file's name cannot hold such a character; check the path") from None
 
 
 def read_stream(stream: BinaryIO, limit: int) -> bytes:
