@@ -272,11 +272,10 @@ def test_a_failed_clean_up_is_not_fatal(workspace, root, monkeypatch, caplog):
 
 
 def test_a_fault_at_any_step_leaves_latest_whole_and_is_cleared_later(workspace, root, monkeypatch):
-    """Every step that matters ends in an fsync."""
-    fill(workspace, days=1)
+    """Every step that matters ends in an fsync. The restricted record makes each file differ."""
+    workspace.ingest(Batch.join([batch(event()), batch(event(), source="acled")]))
     publish(workspace, root)
     for step in range(100):
-        workspace.ingest(batch(event()))
         allowed = iter(range(step))
 
         def fsync(_, allowed=allowed):
@@ -286,7 +285,7 @@ def test_a_fault_at_any_step_leaves_latest_whole_and_is_cleared_later(workspace,
         with monkeypatch.context() as patch:
             patch.setattr(os, "fsync", fsync)
             try:
-                publish(workspace, root)
+                publish(workspace, root, include_restricted=True)
                 break
             except StoreError as error:
                 assert "free some disk space" in str(error)

@@ -19,11 +19,6 @@ def add_failures(db: Transaction, failures: pl.DataFrame, now: int) -> None:
         )
 
 
-def failures(db: Transaction, newest: int | None = None) -> pl.DataFrame:
-    """Return the failed records, oldest first. `newest` keeps only that many."""
-    return db.frame("FROM ingest_log ORDER BY ALL DESC LIMIT ?", [newest]).reverse()
-
-
 class LastPoll(NamedTuple):
     """How a feed's last poll ended. It is stored so that it can be shown when no server is running."""
 

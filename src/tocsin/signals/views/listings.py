@@ -10,7 +10,7 @@ import polars_h3
 from tocsin.errors import NotFoundError
 from tocsin.signals import record, scoring
 from tocsin.signals.selection import Selection
-from tocsin.signals.store import buckets, events, log, totals
+from tocsin.signals.store import buckets, events, totals
 from tocsin.signals.store.database import Transaction
 
 POINT_GEOMETRY = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
@@ -76,7 +76,8 @@ def list_buckets(db: Transaction, selection: Selection, newest: int | None = Non
 
 def list_log(db: Transaction, newest: int | None = None) -> pl.DataFrame:
     """Return the failed records, oldest first. `newest` keeps only that many."""
-    return log.failures(db, newest).select(as_time("ts_epoch_s").alias("time"), pl.exclude("ts_epoch_s"))
+    failures = db.frame("FROM ingest_log ORDER BY ALL DESC LIMIT ?", [newest]).reverse()
+    return failures.select(as_time("ts_epoch_s").alias("time"), pl.exclude("ts_epoch_s"))
 
 
 def one_event(db: Transaction, id: int, selection: Selection) -> pl.DataFrame:
