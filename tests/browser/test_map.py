@@ -54,7 +54,9 @@ def test_a_country_record_shades_the_country_and_no_hexagon(visit, archive):
 
 
 def test_a_typed_empty_window_offers_the_nearest_data(visit, archive):
-    page = visit(f"{archive}?window=all&at=nonsense&cell=nonsense")
+    page = visit(f"{archive}?window=all&at=nonsense&cell=nonsense&source=gone&source=gdelt", allowed=["400"])
+    expect(page.locator("#toasts")).to_contain_text("no source named gone,")
+    expect(page.locator("#filter-sign")).to_contain_text("GDELT")
     expect(page.locator("#chart .gap")).not_to_have_count(0)
     end = page.get_by_label("End, UTC")
     page.get_by_label("Start, UTC").fill("2025-02-22")

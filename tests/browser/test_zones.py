@@ -50,7 +50,7 @@ def test_a_polygon_is_drawn_across_the_antimeridian_mended_edited_and_removed(vi
     expect(page.get_by_role("article", name="Fiji")).to_have_count(0)
 
 
-def test_a_circle_is_made_without_a_pointer_and_a_route_by_touch(visit, newsroom):
+def test_a_circle_is_made_without_a_pointer_a_route_by_touch_and_a_country_from_the_list(visit, newsroom):
     page = visit(f"{newsroom.url}?city=town", **PHONE, **OPERATOR)
     expect(page.locator("#city-name")).to_have_text("Town")
     page.get_by_role("button", name="New zone").press("Enter")
@@ -81,6 +81,11 @@ def test_a_circle_is_made_without_a_pointer_and_a_route_by_touch(visit, newsroom
     page.get_by_label("Name", exact=True).fill("Walk")
     zone = saved(page, newsroom, "Walk")
     assert (zone["area"]["type"], zone["area"]["width_m"], zone["categories"]) == ("route", 100, [])
+
+    page.get_by_role("button", name="New zone").tap()
+    page.get_by_role("radio", name="Country").tap()
+    page.locator("#zone-country").select_option("KEN")
+    expect(page).to_have_url(re.compile(r"at=-?\d\.\d+,3[78]\."))
 
 
 def test_a_target_is_added_tested_and_sent_an_alert_that_failed_at_first(visit, serve, stand_in, tmp_path):

@@ -3,6 +3,7 @@ import type * as Api from "./types";
 
 export type HeatMode = "events" | "attention" | "outlets" | "divergence";
 
+export class BadRequestError extends Error {}
 export class NotFoundError extends Error {}
 
 function signIn(): void {
@@ -19,6 +20,7 @@ export async function respond(url: string, init?: RequestInit): Promise<Response
   if (response.ok) return response;
   const body: { error?: string } = await response.json().catch(() => ({}));
   const message = body.error ?? `The server answered with status ${response.status}.`;
+  if (response.status === 400) throw new BadRequestError(message);
   throw response.status === 404 ? new NotFoundError(message) : new Error(message);
 }
 

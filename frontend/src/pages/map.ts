@@ -1,6 +1,6 @@
 /** The map page. This module creates the store and connects every part of the page to it. */
 import { cityApi } from "../api/cities";
-import { api, messageOf } from "../api/client";
+import { BadRequestError, api, messageOf } from "../api/client";
 import type { BusyPlace, City, Place, Status } from "../api/types";
 import { CityView } from "../city/city-view";
 import { suggestInCities } from "../city/search";
@@ -48,6 +48,7 @@ async function start(): Promise<void> {
   const [status, cities] = await Promise.all([api.status(), cityApi.cities().catch(reportNoCities)]);
   const view = decodeView(location.search || lastView);
   if (!isOperator()) view.zone = null;
+  view.filters.sources = await dropUnknownSources(view.filters.sources);
   // With no world records, the map opens in the first city.
   if (status.records === 0 && !view.camera) view.city ??= cities[0]?.name ?? null;
   document.body.dataset.at = view.city ? "city" : "world";
@@ -89,6 +90,19 @@ async function start(): Promise<void> {
       })),
     ];
   });
+}
+
+/** A link or the saved view may name a source that has been removed, which would make every request fail. */
+async function dropUnknownSources(sources: string[]): Promise<string[]> {
+  const isKnown = (source: string) =>
+    api.timeline(`${new URLSearchParams({ source, end: "1970-01-01" })}`).then(
+      () => true,
+      (error) => !(error instanceof BadRequestError),
+    );
+  const known = await Promise.all(sources.map(isKnown));
+  const unknown = sources.filter((_, n) => !known[n]).join(", ");
+  if (unknown) setToast("sources", { text: `There is no source named ${unknown}, so that filter is off.` });
+  return sources.filter((_, n) => known[n]);
 }
 
 function reportNoWebGl(): null {
