@@ -8,12 +8,13 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 import msgspec
 import polars as pl
 
 from tocsin import config
+from tocsin._core.arguments import checked
 from tocsin.app import access, data_sets, health, hotspots, signals
 from tocsin.app.ingest import DateOrder, choose_readers, ingest_files
 from tocsin.errors import InputError
@@ -24,16 +25,31 @@ from tocsin.signals.selection import Filters, Selection
 if TYPE_CHECKING:
     from tocsin.app.notices import Notices
     from tocsin.app.watch import ChangeDiff, Monitor
-    from tocsin.app.zones import DeliveryState, Zones
-    from tocsin.watch.changes import ChangeStatus, Handled
+    from tocsin.app.zones import Zones
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 
+# The ways to give a zone's area, each with the keywords that go with it.
+_AREAS = ("lat lon radius", "city address radius", "geojson radius width", "country", "area")
+
+
+def _with_checked_methods(cls: type[T]) -> type[T]:
+    for name, method in list(vars(cls).items()):
+        if name == "__init__" or not name.startswith("_"):
+            setattr(cls, name, checked(method))
+    return cls
+
+
+@_with_checked_methods
 class Tocsin:
     """A data directory; by default `TOCSIN_DATA`, or else the platform's usual place.
 
     It is open only during a call, so a notebook never locks out `tocsin serve`. A fault raises `TocsinError`.
+
+    The `filters` on world records are `start` and `end` (ISO 8601 or a datetime); `kind`, `source`, `theme`
+    and `country` (a name or a list); `bbox` (west, south, east, north); `min_confidence` and `has_video`.
     """
 
     def __init__(self, data: str | Path | None = None) -> None:
@@ -146,13 +162,13 @@ class Tocsin:
         """
         from tocsin.notices.listings import added_row
 
-        if bool(paths) == (text is not None):
+        if "" in paths or bool(paths) == (text is not None):  # `Path` takes "" for the current folder
             raise InputError("give either the paths of files or a text")
         with self._notices() as notices:
             added, errors = (
-                notices.add_files(city, paths, **options)
+                checked(notices.add_files)(city, paths, **options)
                 if text is None
-                else notices.add_text(city, text, **options)
+                else checked(notices.add_text)(city, text, **options)
             )
         return {"notices": _dicts(map(added_row, added)), "errors": errors}
 
@@ -160,8 +176,9 @@ class Tocsin:
         """List notices, newest first, by `city`, `when`, `start`, `end`, `category` and `source`."""
         from tocsin.notices.listings import NoticeFilter, notice_row
 
+        chosen = checked(NoticeFilter.parse)(**filters)
         with self._notices() as notices:
-            return _dicts(map(notice_row, notices.find(NoticeFilter.parse(**filters), to_review=review)))
+            return _dicts(map(notice_row, notices.find(chosen, to_review=review)))
 
     def correct_notice(self, id: str, **fields: Any) -> dict[str, Any]:
         """Correct a notice with the fields that `PATCH /api/v1/notices/{id}` takes, and return it."""
@@ -176,6 +193,8 @@ class Tocsin:
         """Read notices again, keeping their corrections. Without ids, it takes those to review."""
         from tocsin.notices.listings import notice_row
 
+        if ids and (city or everything):
+            raise InputError("ids already say which notices to read; leave out `city` and `everything`")
         with self._notices() as notices:
             return _dicts(map(notice_row, notices.reprocess(ids, city=city, everything=everything)))
 
@@ -184,7 +203,7 @@ class Tocsin:
         from tocsin.notices.listings import NoticeFilter, incident_row
 
         with self._notices() as notices:
-            return _dicts(map(incident_row, notices.incidents(NoticeFilter.parse(**filters))))
+            return _dicts(map(incident_row, notices.incidents(checked(NoticeFilter.parse)(**filters))))
 
     def add_zone(self, name: str, **options: Any) -> dict[str, Any]:
         """Add a zone, and return it with the URLs of its feeds.
@@ -193,10 +212,13 @@ class Tocsin:
         `geojson` with `width`; `country`; or `city` alone. The other options are the fields that
         `POST /api/v1/zones` takes, such as `categories`, `quiet_hours` and `targets`.
         """
-        names = ("lat", "lon", "address", "radius", "geojson", "width", "country", "city")
-        where = {each: options.pop(each) for each in names if each in options}
+        ways = [set(way.split()) for way in _AREAS]
+        where = {key: value for key in set().union(*ways) if (value := options.pop(key, None)) is not None}
+        if where.keys() == {"city", "radius"} or not any(where.keys() <= way for way in ways):
+            raise InputError(f"{' and '.join(sorted(where))} do not make one area; see help(Tocsin.add_zone)")
         with self._zones() as zones:
-            zone = zones.add({"name": name, "area": zones.choose_area(**where)[0], **options})
+            area = where.get("area") or checked(zones.choose_area)(**where)[0]
+            zone = zones.add({"name": name, "area": area, **options})
             return _dicts([zones.feature(zone.id, zones.server_url())["properties"]])[0]
 
     def edit_zone(self, zone: str, /, **fields: Any) -> None:
@@ -239,7 +261,9 @@ class Tocsin:
         with self._zones() as zones:
             zones.targets.remove(name)
 
-    def alerts(self, zone: str | None = None, state: "DeliveryState | None" = None) -> list[dict[str, Any]]:
+    def alerts(
+        self, zone: str | None = None, state: Literal["pending", "held", "sent", "failed"] | None = None
+    ) -> list[dict[str, Any]]:
         """Raise the alerts that are due, and list all alerts with their deliveries, newest first."""
         from tocsin.app.alerts import raise_alerts
 
@@ -290,8 +314,8 @@ class Tocsin:
         with self._monitor() as monitor:
             return _dicts(monitor.documents(status, source))
 
-    def watch_changes(self, status: "ChangeStatus | None" = None) -> list[dict[str, Any]]:
-        """List the changes of watched documents and of the catalog, oldest first."""
+    def watch_changes(self, status: str | None = None) -> list[dict[str, Any]]:
+        """List the changes of documents and of the catalog, oldest first. `status` is such as "pending"."""
         with self._monitor() as monitor:
             return _dicts(monitor.changes(status))
 
@@ -300,8 +324,8 @@ class Tocsin:
         with self._monitor() as monitor:
             return monitor.diff(id)
 
-    def mark_changes(self, ids: Iterable[int], status: "Handled") -> None:
-        """Mark changes as "acknowledged", "ignored" or "consumed"."""
+    def mark_changes(self, ids: Iterable[int], status: Literal["acknowledged", "ignored", "consumed"]) -> None:
+        """Mark changes as dealt with. If one of them does not exist, none is marked."""
         with self._monitor() as monitor:
             monitor.mark(ids, status)
 
@@ -322,14 +346,18 @@ class Tocsin:
 
     def set_catalog(self, location: str | Path | None) -> int:
         """Choose the catalog that watched documents are matched to, or none. Return its number of entries."""
+        if location == "":  # as from a script's unset variable
+            raise InputError("the location is empty; name a catalog, or give None to remove it")
         with self._monitor() as monitor:
             return monitor.set_catalog(str(location) if location else None)
 
-    def match(self, catalog: str | Path, documents: Iterable[Mapping[str, str]]) -> list[dict[str, Any]]:
+    def match(
+        self, catalog: str | Path, documents: Iterable[Mapping[Literal["path", "title", "text"], str | None]]
+    ) -> list[dict[str, Any]]:
         """Match documents, each with any of `path`, `title` and `text`, to a catalog. Nothing is stored."""
         from tocsin.app import watch
 
-        return _dicts(watch.match(self.directory, str(catalog), documents))
+        return _dicts(watch.match(self.directory, str(catalog), _dicts(documents)))
 
     def _monitor(self) -> "Monitor":
         from tocsin.app.watch import Monitor
@@ -347,6 +375,6 @@ class Tocsin:
         return Zones(self.directory)
 
 
-def _dicts(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _dicts(rows: Iterable[Mapping[Any, Any]]) -> list[dict[str, Any]]:
     """Convert nested rows to the dicts and lists that `--format jsonl` prints."""
     return msgspec.json.decode(msgspec.json.encode(list(rows)), type=list[dict[str, Any]])
