@@ -83,6 +83,33 @@ def test_zones_targets_and_alerts(tmp_path, stand_in):
     assert tocsin.targets() == tocsin.zones() == []
 
 
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda tocsin: Tocsin(5), "data must be str"),
+        (lambda tocsin: tocsin.ingest(["a.csv"]), "each of paths must be"),
+        (lambda tocsin: tocsin.ingest("a.csv", replace="no"), "replace must be bool, not 'no'"),
+        (lambda tocsin: tocsin.events(start=2025), "start must be"),
+        (lambda tocsin: tocsin.events(kind=[5]), "kind must be"),
+        (lambda tocsin: tocsin.notices(category=5), "category must be"),
+        (lambda tocsin: tocsin.add_notices("town", ""), "give either"),
+        (lambda tocsin: tocsin.add_notices("town", text=OAK, dry_run="no"), "dry_run must be"),
+        (lambda tocsin: tocsin.reprocess_notices("an id", city="town"), "leave out `city`"),
+        (lambda tocsin: tocsin.add_zone("home", lat="1", lon=2), "lat must be"),
+        (lambda tocsin: tocsin.add_zone("home", country="KE", radius=50), "country and radius"),
+        (lambda tocsin: tocsin.add_zone("home", city="town", radius=50), "city and radius"),
+        (lambda tocsin: tocsin.alerts(state="snet"), "'sent'"),
+        (lambda tocsin: tocsin.mark_changes("12", "ignored"), "ids must be"),
+        (lambda tocsin: tocsin.set_catalog(""), "give None"),
+        (lambda tocsin: tocsin.match("a.csv", [{"titel": "Anvil"}]), "'title'"),
+    ],
+)
+def test_a_mistake_is_refused_in_one_line(tmp_path, mistake, cause):
+    with pytest.raises(TocsinError, match=cause) as refusal:
+        mistake(Tocsin(tmp_path))
+    assert "\n" not in str(refusal.value)
+
+
 def test_the_how_to_page_runs_as_written(monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
@@ -106,7 +133,7 @@ def test_a_repository_is_watched_and_matched_to_a_catalog(tmp_path):
 
     first = tocsin.watch_changes("pending")[0]["id"]
     assert tocsin.watch_diff(first)["after"] == "# Acme Anvil"
-    with pytest.raises(TocsinError, match="choose from acknowledged"):
+    with pytest.raises(TocsinError, match="'acknowledged', 'ignored'"):
         tocsin.mark_changes([first], "seen")
     tocsin.mark_changes([first], "consumed")
     assert len(tocsin.watch_changes("pending")) == 3

@@ -285,12 +285,13 @@ class Tocsin:
             raise error
         return sent
 
-    def add_watch(self, name: str | None = None, url: str | None = None, **fields: Any) -> list[str]:
+    def add_watch(self, name: str | None = None, url: str | Path | None = None, **fields: Any) -> list[str]:
         """Watch a repository, page, list, feed or JSON list, and return the names of the sources added.
 
         The fields are a source's JSON fields, such as `type`, `selector` and `city`, or a `preset`.
+        A source that already has the name is redefined.
         """
-        given = {key: value for key, value in {"name": name, "url": url}.items() if value}
+        given = {key: str(value) for key, value in {"name": name, "url": url}.items() if value}
         with self._monitor() as monitor:
             return [source.name for source in monitor.add(given | fields)]
 

@@ -100,14 +100,7 @@ def using(directory: Path) -> Iterator[None]:
 def load(directory: Path) -> Config:
     """Read the directory's `tocsin.toml`, or return the defaults if it has none."""
     path = directory / CONFIG_FILE
-    if not path.is_file():
-        return Config()
-    try:
-        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise ConfigError(
-            f"{path}: {error}; correct it (docs/reference/configuration.md lists the options)"
-        ) from None
+    return read_toml(path, Config, "docs/reference/configuration.md") if path.is_file() else Config()
 
 
 def read_toml(path: Path, shape: type[T], page: str) -> T:

@@ -73,4 +73,4 @@ def test_an_error_before_the_first_item_keeps_its_type_and_message(remote, repea
 )
 def test_only_an_operation_can_be_called(remote, name):
     with pytest.raises(NotFoundError, match="no operation"):
-        remote.call(name, b"\x80")
+        list(remote.call(name, b"\x80"))

@@ -20,7 +20,6 @@ import itertools
 import pkgutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, get_args, get_origin
 
 import msgspec
@@ -55,23 +54,16 @@ class Remote:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def call(self, name: str, arguments: bytes) -> bytes:
-        """Run an operation in the server, and return its encoded result."""
-        with self._post(name, arguments) as chunks:
-            return b"".join(chunks)
-
-    def stream(self, name: str, arguments: bytes) -> Iterator[bytes]:
-        """Run an operation that returns an iterator in the server, and yield its encoded items."""
+    def call(self, name: str, arguments: bytes) -> Iterator[bytes]:
+        """Run an operation in the server, and yield its encoded result, or each item of an iterator."""
         # Through a file, so that a slow reader of our output does not hold the server's transaction open.
         with tempfile.TemporaryFile() as spool:
-            with self._post(name, arguments) as chunks:
-                spool.writelines(chunks)
+            spool.writelines(self._post(name, arguments))
             spool.seek(0)
             while length := spool.read(_LENGTH_BYTES):
                 yield spool.read(int.from_bytes(length))
 
-    @contextmanager
-    def _post(self, name: str, arguments: bytes) -> Iterator[Iterator[bytes]]:
+    def _post(self, name: str, arguments: bytes) -> Iterator[bytes]:
         import httpx
 
         try:
@@ -80,7 +72,7 @@ class Remote:
                     raise error(msgspec.json.decode(response.read())["error"])
                 if response.is_error:
                     raise StoreError(f"the server at {self.url} answered: {response.read().decode()}")
-                yield response.iter_bytes()
+                yield from response.iter_bytes()
         except httpx.HTTPError:
             raise StoreError(f"the server at {self.url} stopped answering; run the command again") from None
 
@@ -102,12 +94,11 @@ class Operation(Generic[P, R]):
     def __call__(self, backend: Backend, /, *args: P.args, **kwargs: P.kwargs) -> R:
         if not isinstance(backend, Remote):
             return self._function(backend, *args, **kwargs)
-        arguments = _encode(self._signature.bind(*args, **kwargs).arguments)
+        items = backend.call(self.name, _encode(self._signature.bind(*args, **kwargs).arguments))
         result_type = self._signature.return_annotation
         if self._is_streamed:
-            (item_type,) = get_args(result_type)
-            return cast(R, (_decode(item, item_type) for item in backend.stream(self.name, arguments)))
-        return cast(R, _decode(backend.call(self.name, arguments), result_type))
+            return cast(R, (_decode(item, *get_args(result_type)) for item in items))
+        return cast(R, _decode(b"".join(items), result_type))
 
     def serve(self, workspace: Workspace, arguments: bytes) -> Iterator[bytes]:
         """Run the function on a client's encoded arguments, and return the body of the reply in chunks."""
@@ -116,9 +107,8 @@ class Operation(Generic[P, R]):
             for name, value in msgspec.msgpack.decode(arguments, type=dict[str, msgspec.Raw]).items()
         }
         result = cast(Callable[..., Any], self._function)(workspace, **given)
-        if not self._is_streamed:
-            return iter([_encode(result)])
-        items = (len(item).to_bytes(_LENGTH_BYTES) + item for item in map(_encode, result))
+        encoded = map(_encode, result if self._is_streamed else [result])
+        items = (len(item).to_bytes(_LENGTH_BYTES) + item for item in encoded)
         # The first is made now, while an error can still set the reply's status.
         return itertools.chain([next(items, b"")], items)
 

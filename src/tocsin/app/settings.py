@@ -15,6 +15,7 @@ from tocsin.errors import InputError
 
 # The host goes into the pages' security policy, hence the narrow alphabet.
 _TILE_TEMPLATE = r"\A(https?://[A-Za-z0-9.-]+(:[0-9]+)?/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+)?\Z"
+_TILE_ADVICE = "The base map needs a tile address such as https://tiles.example/{z}/{x}/{y}.png"
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,7 +52,8 @@ class SettingsFile:
                 settings = self._over_config(_chosen(connection) | dict(changes))
                 _store(connection, changes)
             except (msgspec.ValidationError, UnicodeError) as error:
-                raise InputError(_message(error)) from None
+                problem = _TILE_ADVICE if "basemap_url" in str(error) else f"Invalid setting: {error}"
+                raise InputError(problem) from None
         return settings
 
     def switch_feed(self, name: str, enabled: bool) -> None:
@@ -81,9 +83,3 @@ def _chosen(connection: sqlite3.Connection) -> dict[str, Any]:
 def _store(connection: sqlite3.Connection, changes: Mapping[str, Any]) -> None:
     rows = [(key, msgspec.json.encode(value).decode()) for key, value in changes.items()]
     connection.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
-
-
-def _message(error: Exception) -> str:
-    if "basemap_url" in str(error):
-        return "The base map needs a tile address such as https://tiles.example/{z}/{x}/{y}.png"
-    return f"Invalid setting: {error}"

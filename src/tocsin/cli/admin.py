@@ -115,9 +115,8 @@ def restore(
                 context.obj, path, replace=replace, on_progress=on_progress
             )
     held = f"{_contents(manifest)} of {manifest.created:%Y-%m-%d %H:%M} UTC"
-    _report(
-        f"{path} is whole: {held}" if check else f"Restored {held} to {context.obj}", path, manifest, style
-    )
+    sentence = f"{path} is whole: {held}" if check else f"Restored {held} to {context.obj}"
+    _report(sentence, path, manifest, style)
     if aside:
         terminal.say(f"The former data is in {aside}; delete it once you are sure.")
 
@@ -166,10 +165,5 @@ def _report(sentence: str, path: Path, manifest: "Manifest", style: Style) -> No
     if style is Style.TABLE:
         print(terminal.inert(sentence))
     else:
-        row = {
-            "path": str(path),
-            "created": manifest.created,
-            "files": len(manifest.files),
-            "bytes": manifest.size,
-        }
-        terminal.write([pl.DataFrame([row])], style)
+        row = (str(path), manifest.created, len(manifest.files), manifest.size)
+        terminal.write([pl.DataFrame([row], ["path", "created", "files", "bytes"], orient="row")], style)

@@ -18,8 +18,7 @@ from tocsin.cli import (
     signals,
     snapshots,
     watch,
-    zones,
-)
+    zones)
 from tocsin.cli.terminal import InertLines, complain
 from tocsin.errors import TocsinError
 

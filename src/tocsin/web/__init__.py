@@ -1,1 +1,1 @@
-"""The server: routes, pages and who may use them."""
+"""The server. Start reading at `server.py`, which runs it, and `app.py`, which puts it together."""

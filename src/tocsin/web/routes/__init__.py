@@ -1,1 +1,1 @@
-"""Each route parses, calls and shows."""
+"""The HTTP routes. The work behind them is in `tocsin.app`."""

@@ -12,7 +12,6 @@ from tocsin.web import public
 from tocsin.web.dependencies import OPERATOR_ONLY, CurrentSite, Visible
 from tocsin.web.replies import Json
 
-_status = APIRouter(prefix="/api/v1", tags=["status"])
 _controls = APIRouter(prefix="/api/v1", tags=["controls"], dependencies=[OPERATOR_ONLY])
 router = APIRouter()
 
@@ -24,13 +23,13 @@ async def is_up() -> Json[dict[str, str | bool]]:
     return Json({"ok": True, "status": "ok"})
 
 
-@_status.get("/status")
+@router.get("/api/v1/status", tags=["status"])
 def status(request: Request, site: CurrentSite, visible: Visible) -> Json[health.ServerStatus]:
     """Give the store's extent and each feed's health. `revision` changes whenever the data may have."""
     return Json(public.status(request, health.status(site.workspace, visible, is_demo=site.is_demo)))
 
 
-@_status.get("/meta")
+@router.get("/api/v1/meta", tags=["status"])
 def meta(site: CurrentSite, visible: Visible) -> Json[health.Meta]:
     """List the themes and the sources that have records, with their numbers."""
     return Json(health.meta(site.workspace, visible))
@@ -83,5 +82,4 @@ def run_operation(
     return StreamingResponse(rpc.find_operation(name).serve(site.workspace, body))
 
 
-router.include_router(_status)
 router.include_router(_controls)

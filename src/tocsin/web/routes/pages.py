@@ -42,8 +42,7 @@ templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters |= {"utc": _utc, "tone": _tone}
-templates.filters |= template_filters.FILTERS
+templates.filters |= {"utc": _utc, "tone": _tone, **template_filters.FILTERS}
 templates.globals |= {"version": version("tocsin"), "demo_town": FIRST_TOWN}
 
 
@@ -104,14 +103,8 @@ def sign_in(
     response = _redirect(site, next)
     is_secure = request.headers.get("origin", "").startswith("https:")
     site.sign_ins.end(request.cookies.get(COOKIE, ""))  # or the cookie that this one replaces would live on
-    response.set_cookie(
-        COOKIE,
-        site.sign_ins.begin(),
-        COOKIE_SECONDS,
-        path=_cookie_path(site),
-        httponly=True,
-        secure=is_secure,
-    )
+    cookie, path = site.sign_ins.begin(), _cookie_path(site)
+    response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, path=path, httponly=True, secure=is_secure)
     return response
 
 
