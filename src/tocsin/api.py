@@ -325,7 +325,9 @@ class Tocsin:
         with self._monitor() as monitor:
             return monitor.diff(id)
 
-    def mark_changes(self, ids: Iterable[int], status: Literal["acknowledged", "ignored", "consumed"]) -> None:
+    def mark_changes(
+        self, ids: Iterable[int], status: Literal["acknowledged", "ignored", "consumed"]
+    ) -> None:
         """Mark changes as dealt with. If one of them does not exist, none is marked."""
         with self._monitor() as monitor:
             monitor.mark(ids, status)

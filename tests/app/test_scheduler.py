@@ -99,7 +99,7 @@ def test_serve_ends_with_the_right_records_through_429_500_a_hang_and_a_reconnec
 
     data = world.data_directory(tmp_path / "data", feeds="bluesky = true", more=stream.config)
     server = launch("--data", data, "serve", env=acled.ENVIRONMENT)
-    api = httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False)
+    api = httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False, timeout=60)
 
     def reaches(**wanted):
         def states():

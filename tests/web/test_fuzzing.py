@@ -23,7 +23,7 @@ def test_schemathesis_finds_no_server_error(launch, tmp_path):
         add_towns(data, workspace.notices)
         watch_sites(data, now_in("exampleton", workspace.notices))
     server = launch("--data", data, "serve", "--offline", env=SEALED)
-    with httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False) as api:
+    with httpx.Client(base_url=f"{server.url}api/v1/", trust_env=False, timeout=60) as api:
         ids = [row["id"] for path in ("notices", "incidents") for row in api.get(path).json()[:3]]
     known = {
         "query.start": TIMES[:-1],

@@ -11,14 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from tocsin.cli import (
-    admin,
-    cities,
-    notices,
-    signals,
-    snapshots,
-    watch,
-    zones)
+from tocsin.cli import admin, cities, notices, signals, snapshots, watch, zones
 from tocsin.cli.terminal import InertLines, complain
 from tocsin.errors import TocsinError
 
