@@ -67,7 +67,11 @@ def test_adding_says_what_became_of_a_text(tmp_path):
 @pytest.mark.parametrize("command", [("notices", "list"), ("incidents",)])
 def test_an_empty_listing_has_the_header_of_a_full_one(tmp_path, command):
     town.add(tmp_path)
-    empty = program.run("--data", tmp_path, *command, "--format", "csv").stdout
-    program.run("--data", tmp_path, "notices", "add", "--city", "town", "-", input=OAK)
-    full = program.run("--data", tmp_path, *command, "--format", "csv").stdout
+
+    def run(*words, text=None):
+        return CliRunner().invoke(app, ["--data", str(tmp_path), *words], text).stdout
+
+    empty = run(*command, "--format", "csv")
+    run("notices", "add", "--city", "town", "-", text=OAK)
+    full = run(*command, "--format", "csv")
     assert empty.splitlines() == full.splitlines()[:1] != []

@@ -1,23 +1,22 @@
 import gzip
-import json
 import re
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
 import shapely
-from shapely.geometry import mapping, shape
+from shapely.geometry import mapping
 
 from tocsin.geo import areas, bundle, countries
 
 
 @pytest.fixture(scope="module")
 def shapes():
-    layers = [
-        json.loads(gzip.decompress(areas.outlines_path(name).read_bytes()))
-        for name in ("countries", "regions")
-    ]
-    return {f["properties"]["id"]: shape(f["geometry"]) for layer in layers for f in layer["features"]}
+    files = (areas.outlines_path(name).read_bytes() for name in ("countries", "regions"))
+    features = [each for file in files for each in msgspec.json.decode(gzip.decompress(file))["features"]]
+    outlines = shapely.from_geojson([msgspec.json.encode(each["geometry"]) for each in features])
+    return {each["properties"]["id"]: outline for each, outline in zip(features, outlines, strict=True)}
 
 
 def test_tables_and_outlines_hold_the_same_areas(shapes):
@@ -30,18 +29,20 @@ def test_region_ids_are_url_safe_and_start_with_the_country():
 
 
 def test_each_position_is_inside_its_own_valid_outline(shapes):
-    for area in map(areas.describe, shapes):
-        assert shapes[area.id].is_valid, area
-        assert shapely.contains_xy(shapes[area.id], area.lon, area.lat), area
+    ids, outlines = np.array(list(shapes)), list(shapes.values())
+    lons, lats = np.array([(area.lon, area.lat) for area in map(areas.describe, shapes)]).T
+    assert ids[~shapely.is_valid(outlines)].tolist() == []
+    assert ids[~shapely.contains_xy(outlines, lons, lats)].tolist() == []
 
 
 def test_no_ring_spans_the_antimeridian(shapes):
-    for area, outline in shapes.items():
-        for ring in shapely.get_rings(shapely.get_parts(outline)):
-            lons, lats = shapely.get_coordinates(ring).T
-            assert np.abs(lons).max() <= 180, area
-            # Antarctica's edge does run the width of the map, along the pole.
-            assert ((np.abs(np.diff(lons)) < 180) | (lats[1:] < -89)).all(), area
+    rings = shapely.get_rings(shapely.get_parts(list(shapes.values())))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    lons, lats = points.T
+    assert np.abs(lons).max() <= 180
+    is_jump = (np.abs(np.diff(lons)) >= 180) & (np.diff(ring) == 0)
+    # Antarctica's edge does run the width of the map, along the pole.
+    assert points[1:][is_jump & (lats[1:] >= -89)].tolist() == []
 
 
 def test_neighbouring_regions_share_their_border(shapes):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from contextlib import ExitStack
 from datetime import datetime
 
@@ -60,9 +61,17 @@ class Millbrook:
         return list(self.app.incidents(NoticeFilter(**chosen)))
 
 
+@pytest.fixture(scope="session")
+def empty_millbrook(tmp_path_factory):
+    """A data directory with the town and an empty store, which is quicker to copy than to make."""
+    town.add(directory := tmp_path_factory.mktemp("millbrook"))
+    with Notices(directory):
+        return directory
+
+
 @pytest.fixture
-def open_millbrook(tmp_path, clock):
-    town.add(tmp_path)
+def open_millbrook(tmp_path, clock, empty_millbrook):
+    shutil.copytree(empty_millbrook, tmp_path, dirs_exist_ok=True)
     with ExitStack() as opened:
 
         def open_one(config=""):

@@ -67,7 +67,7 @@ def test_only_a_strictly_better_shape_replaces_the_first(open_millbrook):
     millbrook = open_millbrook("[notices.trust]\nutility = 1.0")
     first = millbrook.one(cut())
     line = town.line([(200, 5), (600, 5)])
-    drawn = DrawnNotice(features=(line,), categories=first.categories, periods=first.stated_periods)
+    drawn = DrawnNotice(features=(line,), categories=first.categories, periods=first.current.periods)
     millbrook.one(cut(), source="blog", ready=drawn)
     assert [shape.notice_id for shape in millbrook.incidents()[0].shapes] == [first.id]
     best = millbrook.one(cut(), source="utility", ready=drawn)

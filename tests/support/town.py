@@ -1,4 +1,4 @@
-"""Millbrook, an invented grid town, in English and in Bulgarian.
+"""Millbrook, an invented grid town. In any language but Bulgarian it has its English names and time zone.
 
     city = town.city("en")            # opened once for the whole run
     town.add(data_directory, "bg")    # stored as the city "town", or under `name`
@@ -160,8 +160,9 @@ def city(language="en"):
 
 @cache
 def _imported(language):
+    timezone = TIMEZONES.get(language, TIMEZONES["en"])
     with tempfile.TemporaryDirectory() as folder:
-        add_city(Path(folder), "town", CitySpec(TIMEZONES[language], language, **files(folder, language)))
+        add_city(Path(folder), "town", CitySpec(timezone, language, **files(folder, language)))
         return store.load(Path(folder), "town")
 
 

@@ -4,20 +4,7 @@ import re
 import unicodedata
 
 # Letters that Unicode does not take apart into a base and an accent.
-_PLAIN = str.maketrans(
-    {
-        "æ": "ae",
-        "đ": "d",
-        "ð": "d",
-        "ħ": "h",
-        "\u0131": "i",
-        "ł": "l",
-        "ø": "o",
-        "œ": "oe",
-        "þ": "th",
-        "ə": "a",
-    }
-)
+_PLAIN = str.maketrans("đðħ\u0131łøə", "ddhiloa") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 # Accents, full stops and the many apostrophes of transliteration stand inside words.
 _SILENT = re.compile("[\u0300-\u036f.'`\u2018\u2019\u02b9-\u02bf]")
 _WORD = re.compile(r"[^\W_]+")

@@ -132,10 +132,8 @@ class Subscription:
 
 def matches(city: City, address: str) -> list[Match]:
     """Return the place that an address means, or each of its namesakes. Raise InputError if there is none."""
-    if namesakes := city.namesakes(address):
-        return _told_apart(
-            city, [Match(_own_name(each) or address, shape(each.geometry or {})) for each in namesakes]
-        )
+    if namesakes := [_as_match(result, address) for result in city.namesakes(address)]:
+        return _told_apart(city, namesakes)
     found = city.geocode(address)
     about = found["properties"]
     if not found["geometry"]:
@@ -146,20 +144,17 @@ def matches(city: City, address: str) -> list[Match]:
 
 def locate(city: City, address: str) -> tuple[float, float, str]:
     """Return the latitude, longitude and matched name of an address that is one point."""
-    match, *others = matches(city, address)
-    if others:
-        raise AmbiguousError(
-            address, [each.name for each in (match, *others)], "write the one you mean in full"
-        )
-    if match.reach > MAX_CENTRE_REACH:
-        raise InputError(
-            f"{match.name} is {2 * match.reach:,.0f} m across; name a crossing or a house number"
-        )
+    match, *_ = found = matches(city, address)
+    if len(found) > 1:
+        raise AmbiguousError(address, [each.name for each in found], "write the one you mean in full")
+    if (width := 2 * match.reach) > 2 * MAX_CENTRE_REACH:
+        raise InputError(f"{match.name} is {width:,.0f} m across; name a crossing or a house number")
     return match.point.y, match.point.x, match.name
 
 
-def _own_name(result: Result) -> str:
-    return str(next(filter(None, map(result.properties.get, ("address", "name", "street"))), ""))
+def _as_match(result: Result, address: str) -> Match:
+    name = next(filter(None, map(result.properties.get, ("address", "name", "street"))), address)
+    return Match(name, shape(result.geometry or {}))
 
 
 def _told_apart(city: City, namesakes: list[Match]) -> list[Match]:

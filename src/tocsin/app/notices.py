@@ -107,9 +107,7 @@ class Notices:
         with self._database.reading() as db:
             for incident in store.list_incidents(db, city, box or store.GLOBE, span):
                 if chosen.admits(incident, window := window_in(incident.city)):
-                    shapes = [
-                        s for s in incident.shapes if not s.periods or chosen.touches(s.periods, window)
-                    ]
+                    shapes = (s for s in incident.shapes if chosen.shows(s, window))
                     yield replace(incident, shapes=tuple(shapes))
 
     def count_to_review(self) -> dict[str, int]:
@@ -218,14 +216,10 @@ class Notices:
 
     def of_source(self, source: str) -> list[Notice]:
         """Return the notices of a source that are not withdrawn, irrelevant or over."""
-        now = self._now()
         with self._database.reading() as db:
-            found = [
-                each
-                for key in store.documents_of_source(db, source)
-                for each in store.notices_of_document(db, key)
-            ]
-        current = (each for each in found if not each.periods or each.span.until > now)
+            keys = store.documents_of_source(db, source)
+            found = [each for key in keys for each in store.notices_of_document(db, key)]
+        current = (each for each in found if not each.periods or each.span.until > self._now())
         return [each for each in current if each.is_relevant and each.status != "withdrawn"]
 
     def withdraw_source(self, source: str) -> int:

@@ -17,6 +17,7 @@ commands.add_typer(city, name="city")
 
 _DOWNLOADING = "Downloading from Overpass, which can take minutes. Data © OpenStreetMap contributors, ODbL."
 
+
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A short name, such as sofia.")]
 
 
@@ -52,8 +53,9 @@ def add(
     drop: Annotated[
         list[Layer] | None, typer.Option(help="Remove a layer that the city has from a file.")
     ] = None,
-    name_property: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="The GeoJSON property that holds the name.")
+    name_properties: Annotated[
+        list[str] | None,
+        typer.Option("--name-property", metavar="KEY", help="The GeoJSON property that holds the name."),
     ] = None,
     crs: Annotated[
         str | None, typer.Option(help="Of GeoJSON that is not in degrees, such as EPSG:7801.")
@@ -66,24 +68,8 @@ def add(
     """Import a city, or change one. It keeps whatever is not given again."""
     from tocsin.app import cities
 
-    profile, kept = cities.add_city(
-        context.obj,
-        name,
-        preset=preset,
-        on_download=lambda: terminal.say(_DOWNLOADING),
-        streets=streets,
-        area=area,
-        timezone=timezone,
-        language=language,
-        boundary=boundary,
-        districts=districts,
-        stops=stops,
-        parcels=parcels,
-        name_properties=name_property,
-        drop=[layer.value for layer in drop or ()],
-        crs=crs,
-        overpass=overpass,
-    )
+    options = context.params | {"drop": list(map(str, drop or ()))}  # all of the parameters above
+    profile, kept = cities.add_city(context.obj, on_download=lambda: terminal.say(_DOWNLOADING), **options)
     counts = ", ".join(f"{cities.plural(kind)} {count:,}" for kind, count in profile.counts.items())
     print(f"Added {profile.name}: {counts}")
     if kept:

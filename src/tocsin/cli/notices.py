@@ -23,6 +23,8 @@ _UNCHANGED = {
     "outdated": "already there in a newer version, which is kept.",
 }
 
+_MORE = f"Only the newest {TABLE_ROWS} are shown. --limit shows more, and --format csv or jsonl gives all."
+
 _T = TypeVar("_T")
 
 commands = typer.Typer()
@@ -152,19 +154,17 @@ def correct(
     """Say where, when or what a notice is. Times without an offset are the city's own."""
     from tocsin.notices import corrections, listings
 
-    periods = [corrections.period_of(text) for text in period or []]
     given = {
         "places": place,
-        "periods": periods,
+        "periods": [corrections.period_of(text) for text in period or []],
         "categories": list(listings.categories_in(category)),
         "status": status,
         "revises": revises,
         "relevant": relevant,
         "reviewed": reviewed,
     }
-    edit = (corrections.UNDO if undo else {}) | {
-        name: value for name, value in given.items() if value not in (None, [])
-    }
+    stated = {name: value for name, value in given.items() if value not in (None, [])}
+    edit = corrections.UNDO | stated if undo else stated
     if not edit:
         raise InputError("nothing to correct; give --place, --period, --category or another option")
     with _open(context) as notices:
@@ -230,13 +230,8 @@ def _show_added(found: Sequence["Added"], style: Style) -> None:
     from tocsin.notices.listings import AddedRow, added_row
 
     if style is Style.TABLE:
-        _table(
-            [
-                _summary(shown) | {"Notes": _outcome(each, shown)}
-                for each in found
-                for shown in each.revised or [each.notice]
-            ]
-        )
+        shown = ((added, notice) for added in found for notice in added.revised or [added.notice])
+        _table([_summary(notice) | {"Notes": _outcome(added, notice)} for added, notice in shown])
     else:
         _write(map(added_row, found), AddedRow, style)
     if any(each.notice.may_revise for each in found):
@@ -251,9 +246,7 @@ def _show_incidents(found: Iterable["Incident"], style: Style) -> None:
 
     if style is not Style.TABLE:
         return _write(map(incident_row, found), IncidentRow, style)
-    return _table(
-        [_summary(each) | {"Notices": str(each.notice_count), "Status": _status(each)} for each in found]
-    )
+    return _table([_summary(e) | {"Notices": str(e.notice_count), "Status": _status(e)} for e in found])
 
 
 def _summary(each: "Notice | Incident") -> dict[str, str]:
@@ -317,9 +310,7 @@ def _write(rows: Iterable[Mapping[str, Any]], row_type: type, style: Style) -> N
     if style is Style.CSV:
         import polars as pl
 
-        cells = [
-            {name: flat(value) for name, value in row.items()} for row in msgspec.to_builtins(list(rows))
-        ]
+        cells = [{name: flat(value) for name, value in msgspec.to_builtins(row).items()} for row in rows]
         header: dict[str, list[str]] = {name: [] for name in row_type.__annotations__}
         terminal.write([pl.DataFrame(cells or header, infer_schema_length=None)], style)
     else:
@@ -331,6 +322,4 @@ def _first(rows: Iterator[_T], limit: int | None, style: Style) -> Iterator[_T]:
     most = limit or (TABLE_ROWS if style is Style.TABLE else None)
     yield from islice(rows, most)
     if not limit and next(rows, None):
-        terminal.say(
-            f"Only the newest {most} are shown. --limit shows more, and --format csv or jsonl gives all."
-        )
+        terminal.say(_MORE)

@@ -1,1 +1,1 @@
-"""The bundled world geography: countries, first-level regions and cities, in WGS84."""
+"""The bundled world geography in WGS84. Start with `countries` for codes and `areas` for outlines."""

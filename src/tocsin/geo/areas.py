@@ -1,4 +1,4 @@
-"""Countries and first-level regions as areas, and the area that a coarsely placed record shades."""
+"""Countries and first-level regions: their outlines, and the area at a point or of a coarse record."""
 
 import gzip
 from collections.abc import Iterable, Mapping
@@ -22,6 +22,26 @@ Layer = Literal["countries", "regions"]
 # The outlines are generalised, so a harbour can lie this many degrees out to sea.
 COAST_REACH = 0.1
 
+# How far outside a region its centre, as another gazetteer has it, may fall.
+CENTRE_REACH = 0.5
+
+_KINDS_OF_REGION = frozenset(
+    {"city", "county", "department", "district", "governorate", "oblast", "of", "province", "region", "state"}
+)
+
+
+@dataclass(frozen=True)
+class Area:
+    """A country or first-level region. `bbox` frames its main landmass, not every outlying island."""
+
+    id: str
+    name: str
+    precision: Literal["country", "admin1"]
+    country_iso: str
+    lat: float
+    lon: float
+    bbox: BBox
+
 
 class PolygonIndex:
     """An index of GeoJSON polygons, in WGS84 and cut at ±180°, that have an `id` property."""
@@ -33,9 +53,8 @@ class PolygonIndex:
         parts, owners = shapely.get_parts(shapes, return_index=True)
         smallest_first = np.argsort(shapely.area(parts), kind="stable")
         self._parts = parts[smallest_first]
-        self._ids = pl.Series([str(f["properties"]["id"]) for f in features], dtype=pl.String).gather(
-            owners[smallest_first]
-        )
+        ids = pl.Series([str(feature["properties"]["id"]) for feature in features], dtype=pl.String)
+        self._ids = ids.gather(owners[smallest_first])
         self._tree = shapely.STRtree(self._parts)
         shapely.prepare(self._parts)
 
@@ -66,59 +85,6 @@ class PolygonIndex:
         return pl.DataFrame({"row": rows[ranked], "id": self._ids.gather(parts[ranked])})
 
 
-def _wrapped(lons: ArrayLike) -> np.ndarray:
-    """Wrap longitudes such as 190, which a map reports when it is panned around the world."""
-    x = np.asarray(lons, dtype=float)
-    return np.where(np.abs(x) > 180, (x + 180) % 360 - 180, x)
-
-
-def outlines_path(layer: Layer) -> Path:
-    """Return the path of a layer's gzipped FeatureCollection, which can be sent to a browser as it is."""
-    return DATA / f"{layer}.geojson.gz"
-
-
-@cache
-def polygon_index(layer: Layer) -> PolygonIndex:
-    return PolygonIndex(msgspec.json.decode(gzip.decompress(outlines_path(layer).read_bytes()))["features"])
-
-
-def country_at(lat: float, lon: float) -> str | None:
-    """Return the alpha-3 code of the country at or just beside a point, or None at sea."""
-    return polygon_index("countries").at(lat, lon, reach=COAST_REACH)
-
-
-def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
-    """Apply `country_at` to many points. The result is also null where a position is missing."""
-    countries, rows = polygon_index("countries"), pl.DataFrame({"lat": lats, "lon": lons})
-    left, found = rows.filter(pl.all_horizontal(pl.all().is_finite())).unique(), []
-    for search in (countries.holding, partial(countries.near, reach=COAST_REACH)):
-        hits = search(left["lat"], left["lon"]).unique("row", keep="first")
-        found.append(left[hits["row"]].with_columns(hits["id"]))
-        left = left.join(found[-1], on=rows.columns, how="anti")
-    return rows.join(pl.concat(found), on=rows.columns, how="left", maintain_order="left")["id"]
-
-
-# How far outside a region its centre, as another gazetteer has it, may fall.
-CENTRE_REACH = 0.5
-
-_KINDS_OF_REGION = frozenset(
-    {"city", "county", "department", "district", "governorate", "oblast", "of", "province", "region", "state"}
-)
-
-
-@dataclass(frozen=True)
-class Area:
-    """A country or first-level region. `bbox` frames its main landmass, not every outlying island."""
-
-    id: str
-    name: str
-    precision: Literal["country", "admin1"]
-    country_iso: str
-    lat: float
-    lon: float
-    bbox: BBox
-
-
 def describe(area_id: str) -> Area | None:
     """Return the country or region with this id, or None."""
     return _areas().get(area_id)
@@ -144,6 +110,38 @@ def assign(places: pl.DataFrame) -> pl.DataFrame:
     regional = rows.filter(pl.col("location_precision") == "admin1", general != pl.col("country"))
     found = rows.join(_regions(regional), on="row", how="left", maintain_order="left")
     return places.with_columns(found.select(area=pl.coalesce("id", "country")))
+
+
+def country_at(lat: float, lon: float) -> str | None:
+    """Return the alpha-3 code of the country at or just beside a point, or None at sea."""
+    return polygon_index("countries").at(lat, lon, reach=COAST_REACH)
+
+
+def countries_at(lats: pl.Series, lons: pl.Series) -> pl.Series:
+    """Apply `country_at` to many points. The result is also null where a position is missing."""
+    countries, rows = polygon_index("countries"), pl.DataFrame({"lat": lats, "lon": lons})
+    left, found = rows.filter(pl.all_horizontal(pl.all().is_finite())).unique(), []
+    for search in (countries.holding, partial(countries.near, reach=COAST_REACH)):
+        hits = search(left["lat"], left["lon"]).unique("row", keep="first")
+        found.append(left[hits["row"]].with_columns(hits["id"]))
+        left = left.join(found[-1], on=rows.columns, how="anti")
+    return rows.join(pl.concat(found), on=rows.columns, how="left", maintain_order="left")["id"]
+
+
+def outlines_path(layer: Layer) -> Path:
+    """Return the path of a layer's gzipped FeatureCollection, which can be sent to a browser as it is."""
+    return DATA / f"{layer}.geojson.gz"
+
+
+@cache
+def polygon_index(layer: Layer) -> PolygonIndex:
+    return PolygonIndex(msgspec.json.decode(gzip.decompress(outlines_path(layer).read_bytes()))["features"])
+
+
+def _wrapped(lons: ArrayLike) -> np.ndarray:
+    """Wrap longitudes such as 190, which a map reports when it is panned around the world."""
+    x = np.asarray(lons, dtype=float)
+    return np.where(np.abs(x) > 180, (x + 180) % 360 - 180, x)
 
 
 def _with_countries(rows: pl.DataFrame) -> pl.DataFrame:

@@ -19,11 +19,8 @@ def regions() -> pl.DataFrame:
 def populated_regions() -> pl.DataFrame:
     """Return the regions that are not also countries, with the `population` of their cities."""
     urban = cities().group_by(id="region").agg(pl.col("population").sum())
-    return (
-        regions()
-        .filter(pl.col("territory").is_null())
-        .join(urban, on="id", how="left", maintain_order="left")
-    )
+    within_countries = regions().filter(pl.col("territory").is_null())
+    return within_countries.join(urban, on="id", how="left", maintain_order="left")
 
 
 @cache

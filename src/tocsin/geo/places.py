@@ -64,10 +64,8 @@ def _matches(name: str, within: list[str]) -> pl.DataFrame:
         whole = wider.filter(key == qualifier)
         ids = (whole if whole.height else wider)["area"].to_list()
         found = found.filter(pl.col("country").is_in(ids) | pl.col("region").is_in(ids))
-    score = (
-        pl.col("score") + _WHOLE_NAME_BONUS * (key == name) - _LATER_WORD_PENALTY * ~key.str.starts_with(name)
-    )
-    return found.sort(-score, "place")
+    fit = _WHOLE_NAME_BONUS * (key == name) - _LATER_WORD_PENALTY * ~key.str.starts_with(name)
+    return found.sort(-(pl.col("score") + fit), "place")
 
 
 def _place(number: int) -> Place:
@@ -109,13 +107,8 @@ def _names() -> pl.DataFrame:
 @cache
 def _wider_names() -> pl.DataFrame:
     """Return the names and codes by which a country or region can narrow a search."""
-    codes = pl.concat(
-        [
-            countries.table().select(area="iso3", key="iso3"),
-            countries.table().select(area="iso3", key="iso2"),
-            bundle.regions().select(area="id", key="postal"),
-        ]
-    )
+    of_countries = (countries.table().select(area="iso3", key=code) for code in ("iso3", "iso2"))
+    codes = pl.concat([*of_countries, bundle.regions().select(area="id", key="postal")])
     named = _names().select("area", "key")
     return pl.concat([named, codes.with_columns(pl.col("key").str.to_lowercase())]).drop_nulls()
 

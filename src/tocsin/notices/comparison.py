@@ -18,9 +18,7 @@ def share_a_place(one: Notice, other: Notice, plane: Plane) -> bool:
         return True
     if {site.place for site in one.sites} & {site.place for site in (*other.sites, *other.extraction.sites)}:
         return True
-    return any(
-        shapes.covered(one.shapes, other.shapes, plane) + shapes.covered(other.shapes, one.shapes, plane)
-    )
+    return any(any(shapes.covered(a.shapes, b.shapes, plane)) for a, b in ((one, other), (other, one)))
 
 
 def share_a_subject(one: Notice, other: Notice) -> bool:

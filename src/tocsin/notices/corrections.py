@@ -12,7 +12,7 @@ from rapidfuzz import fuzz, utils
 from tocsin.errors import InputError
 from tocsin.notices.notice import CORRECTION, Correction, Notice, Status
 from tocsin.notices.periods import coincide, local
-from tocsin.notices.reader import MAX_CATEGORIES, Category, Extraction, Period, Site
+from tocsin.notices.reader import MAX_CATEGORIES, Category, Extraction, Period, Site, ordered
 from tocsin.streets.city import City
 from tocsin.streets.places import Place
 from tocsin.streets.providers.fallbacks import Fallbacks
@@ -82,9 +82,8 @@ def located(edit: Edit, notice: Notice, city: City, fallbacks: Fallbacks) -> Edi
         if is_doubtful and is_local and (unknown := city.unknown_streets(place)):
             raise InputError(f"{city.name} has no street {unknown[0][:80]!r}; {_advice(unknown[0], city)}")
         if not result.geometry:
-            raise InputError(
-                f"{place.label[:120]} cannot be placed: {result.reason}; give a crossing or a position"
-            )
+            name = place.label[:120]
+            raise InputError(f"{name} cannot be placed: {result.reason}; give a crossing or a position")
     return replace(edit, places=places)
 
 
@@ -143,12 +142,10 @@ def _places_and_periods(notice: Notice, edit: Edit, changes: dict[str, Any], cit
     correction = replace(notice.correction, status=None, reopened_at=None)
     read = notice.updated or correction.applied_to(notice.extraction)
     if edit.places is None or edit.periods is None:
-        periods = tuple(_period(each, city) for each in edit.periods) if edit.periods else None
-        left = replace(
-            correction, **{name: changes[name] for name in ("places", "periods") if name in changes}
-        )
-        left = replace(left, periods=periods) if edit.periods else left
-        left = carried_over(left, notice.extraction, city.timezone)
+        given = {name: changes[name] for name in ("places", "periods") if name in changes}
+        if edit.periods:
+            given["periods"] = tuple(_period(each, city) for each in edit.periods)
+        left = carried_over(replace(correction, **given), notice.extraction, city.timezone)
         return {"periods": left.periods, "own_periods": left.own_periods}
     if edit.places is UNSET and edit.periods is UNSET:
         return {}
@@ -156,14 +153,13 @@ def _places_and_periods(notice: Notice, edit: Edit, changes: dict[str, Any], cit
     sites = _with_places(read.sites, places)
     if edit.periods is UNSET:
         if correction.periods and sites and all(site.periods for site in sites):
-            kept = {period for site in sites for period in site.periods}
-            return {"own_periods": sites, "periods": tuple(sorted(kept, key=lambda each: each.start))}
+            return {"own_periods": sites, "periods": ordered(each for site in sites for each in site.periods)}
         return {"own_periods": sites}
     pairs = _owners(edit.periods, read, sites, city)
     sites = _as_sites(places, pairs)
     if pairs and (timeless := next((site.place.label for site in sites if not site.periods), None)):
         raise InputError(f"{timeless} would be left with no time; give its period too, or take the place off")
-    periods = tuple(sorted({period for period, _ in pairs}, key=lambda each: each.start))
+    periods = ordered(period for period, _ in pairs)
     return {"periods": periods, "own_periods": tuple(s for s in sites if set(s.periods) != set(periods))}
 
 
@@ -177,11 +173,9 @@ def _owners(
     unnamed = [_period(each, city) for each in given if each.place is None]
     pairs = _with_periods(sites, read.periods, unnamed, city.timezone)
     for each in given:
-        if each.place == "":
+        if (name := each.place) == "":
             pairs.append((_period(each, city), None))
-        elif each.place and (
-            place := by_name[each.place] if each.place in by_name else _named(each.place, new)
-        ):
+        elif name and (place := by_name[name] if name in by_name else _named(name, new)):
             pairs.append((_period(each, city), place))
     return pairs
 
@@ -203,12 +197,8 @@ def _places(given: str | Place, city: City) -> list[Place]:
 
 
 def _advice(name: str, city: City) -> str:
-    nearest = city.nearest_streets(name[:200])
-    return (
-        f"the nearest names are {', '.join(nearest)}"
-        if nearest
-        else "write a street, a crossing or a position"
-    )
+    nearest = ", ".join(city.nearest_streets(name[:200]))
+    return f"the nearest names are {nearest}" if nearest else "write a street, a crossing or a position"
 
 
 def _period(given: GivenPeriod, city: City) -> Period:

@@ -79,29 +79,21 @@ class Match:
 
 def build_incident(id: str, notices: Sequence[Notice]) -> Incident:
     """Build an incident from its notices. It is active while any part of any of them is."""
-    own = [
-        notice for notice in notices if not notice.revises
-    ] or notices  # a follow-up is an update of one of these
+    own = [notice for notice in notices if not notice.revises] or notices  # follow-ups are updates of these
     issued = sorted([notice for notice in own if notice.status != "withdrawn"] or own, key=_order)
     active = _still_active(issued)
     status = "active" if active else issued[-1].status
     first, *rest = active or (issued[-1:] if status in ("postponed", "reopened") else issued)
     details = {notice.status_detail for notice in active}
-    if (
-        any(notice.status == "cancelled" for notice in issued)
-        and active
-        and _order(first) < _order(issued[-1])
-    ):
+    if active and _order(first) < _order(issued[-1]) and any(each.status == "cancelled" for each in issued):
         details.add("partly_cancelled")
-    latest = max(notices, key=_changed_at)
+    last = max(notices, key=_changed_at)
     incident = Incident(
         id=id,
         city=first.city,
         status=status,
         detail=next((each for each in _DETAILS if each in details), None),
-        changed_by=latest.changed_by,
-        changed_at=_changed_at(latest),
-        text=_text(first),
+        text=first.summary + first.text.removeprefix(first.part.text) if first.summary else first.text,
         categories=first.categories,
         periods=first.periods,
         shapes=first.shapes,
@@ -114,9 +106,7 @@ def build_incident(id: str, notices: Sequence[Notice]) -> Incident:
         postponed_from=first.postponed_from,
     )
     whole = reduce(joined, rest, incident)
-    return replace(
-        whole, notice_count=len(notices), changed_by=latest.changed_by, changed_at=incident.changed_at
-    )
+    return replace(whole, notice_count=len(notices), changed_by=last.changed_by, changed_at=_changed_at(last))
 
 
 def joined(incident: Incident, notice: Notice) -> Incident:
@@ -141,15 +131,8 @@ def joined(incident: Incident, notice: Notice) -> Incident:
 
 def emptied(incident: Incident, last: Notice) -> Incident:
     """Return an incident whose last notice has left. It is kept without its text, so that links work."""
-    return replace(
-        incident,
-        status="withdrawn",
-        detail=None,
-        text="",
-        notice_count=0,
-        changed_by=last.changed_by,
-        changed_at=last.finalized_at,
-    )
+    blank = replace(incident, status="withdrawn", detail=None, text="", notice_count=0)
+    return replace(blank, changed_by=last.changed_by, changed_at=last.finalized_at)
 
 
 def best_match(notice: Notice, candidates: Iterable[Incident], plane: Plane) -> Match | None:
@@ -163,9 +146,8 @@ def reusable_notice(notice: Notice, with_same_places: Iterable[Notice]) -> Notic
 
     def score(other: Notice) -> float:
         time, category = overlap(notice.span, other.span), _jaccard(notice.categories, other.categories)
-        return (
-            0.45 * time + 0.20 * category + 0.35 * _text_similarity(notice, other.part.text, other.embedding)
-        )
+        text = _text_similarity(notice, other.part.text, other.embedding)
+        return 0.45 * time + 0.20 * category + 0.35 * text
 
     return next((other for other in with_same_places if score(other) >= REUSE_SCORE), None)
 
@@ -182,10 +164,6 @@ def distance(shapes: Sequence[Shape], others: Sequence[Shape], plane: Plane) -> 
     for shape, gap in zip(others, gaps.tolist(), strict=True):
         by_notice[shape.notice_id] = min(gap, by_notice.get(shape.notice_id, math.inf))
     return min(by_notice.values()) if max(by_notice.values()) <= MAX_DISTANCE else math.inf
-
-
-def _text(notice: Notice) -> str:
-    return notice.summary + notice.text.removeprefix(notice.part.text) if notice.summary else notice.text
 
 
 def _changed_at(notice: Notice) -> datetime:
@@ -212,10 +190,8 @@ def _ended(notice: Notice) -> Sequence[Period | Timespan]:
     """Return the periods that a notice calls off or has moved away from."""
     if notice.status in ("cancelled", "reopened"):
         return notice.periods
-    moves = (change for each in notice.revisions for change in each.changes if change.kind == "moved")
-    left = [
-        c.before for c in moves if isinstance(c.before, Timespan) and not coincide([c.before], notice.periods)
-    ]
+    before = (change.before for each in notice.revisions for change in each.changes if change.kind == "moved")
+    left = [span for span in before if isinstance(span, Timespan) and not coincide([span], notice.periods)]
     return [*notice.current.replaced_periods, *notice.current.cancelled_periods, *left]
 
 

@@ -14,22 +14,11 @@ from tocsin.errors import InputError
 from tocsin.formats.text import CommaSeparated, split_commas
 from tocsin.geo.geojson import Feature, FeatureCollection
 from tocsin.notices.incidents import Incident
-from tocsin.notices.notice import (
-    Added,
-    AuditEntry,
-    Correction,
-    Detail,
-    Link,
-    Notice,
-    Outcome,
-    Problem,
-    Status,
-    Unplaced,
-)
+from tocsin.notices.notice import Added, AuditEntry, Correction, Detail, Link, Notice, Problem, Status
 from tocsin.notices.periods import Timespan
 from tocsin.notices.reader import CATEGORIES, Category, Mark, Period
-from tocsin.notices.revisions import Author, Change, Revision
-from tocsin.notices.shapes import Shape, quality_of
+from tocsin.notices.revisions import Author, Change, Outcome, Revision
+from tocsin.notices.shapes import Shape, Unplaced, quality_of
 from tocsin.streets.places import Place, PlaceProperties
 
 UNCATEGORISED = "uncategorized"
@@ -177,19 +166,17 @@ class NoticeFilter:
             (self.moment is Moment.ALL or (each.status == "active" and not getattr(each, "revises", ())))
             and (not self.categories or bool({*(each.categories or [UNCATEGORISED])} & {*self.categories}))
             and (not self.sources or bool({*sources} & {*self.sources}))
-            and self.touches(each.periods or [each.span], window)
+            and any(self._touches(period, window) for period in each.periods or [each.span])
         )
 
-    def touches(self, periods: Iterable[Timespan], window: Span) -> bool:
+    def shows(self, shape: Shape, window: Span) -> bool:
+        return not shape.periods or any(self._touches(period, window) for period in shape.periods)
+
+    def _touches(self, period: Timespan, window: Span) -> bool:
         """Return whether a period falls in the window. An upcoming one must not have begun."""
-        for period in periods:
-            start, end = period.start.timestamp(), period.until.timestamp()
-            has_not_begun = start >= window.start
-            if start < window.end and (
-                has_not_begun or (end > window.start and self.moment != Moment.UPCOMING)
-            ):
-                return True
-        return False
+        start, end = period.start.timestamp(), period.until.timestamp()
+        is_under_way = end > window.start and self.moment != Moment.UPCOMING
+        return start < window.end and (start >= window.start or is_under_way)
 
 
 def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
@@ -201,6 +188,7 @@ def categories_in(given: CommaSeparated, *also_allowed: str) -> tuple[str, ...]:
 
 
 def notice_row(notice: Notice) -> NoticeRow:
+    stated = notice.current.periods
     return {
         "id": notice.id,
         "document_id": notice.document_id,
@@ -216,7 +204,7 @@ def notice_row(notice: Notice) -> NoticeRow:
         "stale": is_stale(notice),
         "city_wide": notice.is_city_wide,
         "places": [
-            {"label": site.place.label, "place": site.place, "periods": site.periods or notice.stated_periods}
+            {"label": site.place.label, "place": site.place, "periods": site.periods or stated}
             for site in notice.sites
         ],
         "geojson": _collection(notice.shapes),
@@ -293,11 +281,8 @@ def name_of(shape: Shape) -> str:
     """Return a shape's name for people, which is empty for a shape that the publisher drew."""
     if shape.properties.get("feature_type") == "ready":
         return ""
-    return (
-        f"{shape.properties.get('stop_name', '')} {shape.label}".strip()
-        if shape.label[:1] == "#"
-        else shape.label
-    )
+    stop = shape.properties.get("stop_name", "") if shape.label.startswith("#") else ""
+    return f"{stop} {shape.label}" if stop else shape.label
 
 
 def as_geojson(rows: Iterable[Mapping[str, Any]]) -> FeatureCollection[Row]:

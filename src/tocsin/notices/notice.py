@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tocsin.notices.periods import Timespan, extent, freshness, in_zone
-from tocsin.notices.reader import Category, Extraction, Part, Period, Site
-from tocsin.notices.revisions import Author, Change, Facts, Revision, day
-from tocsin.notices.shapes import Shape
+from tocsin.notices.periods import Timespan, extent, freshness, in_zone, map_periods
+from tocsin.notices.reader import Category, Extraction, Part, Period, Site, ordered
+from tocsin.notices.revisions import Author, Change, Facts, Outcome, Revision, day
+from tocsin.notices.shapes import Shape, Unplaced
 from tocsin.streets.places import Place
 
 MAX_TEXT = 2**20  # characters
@@ -24,7 +24,6 @@ CORRECTION = "correction"  # the name of the operator's step in the audit trail
 # Only what is active goes ahead. A postponed notice has no new date yet, and a reopened one is over.
 Status = Literal["active", "cancelled", "postponed", "reopened", "withdrawn"]
 Detail = Literal[Status, "rescheduled", "partly_cancelled"]  # the last two are kinds of active
-Outcome = Literal["added", "revised", "already_there", "outdated"]
 Severity = Literal["warning", "error", "exception"]
 
 
@@ -77,11 +76,6 @@ class Problem(Struct, frozen=True):
     text: str
 
 
-class Unplaced(Struct, frozen=True):
-    place: str
-    reason: str
-
-
 class Correction(Struct, frozen=True, omit_defaults=True):
     """The fields that the operator has corrected. A field that is None keeps what the reader found."""
 
@@ -110,15 +104,13 @@ class Correction(Struct, frozen=True, omit_defaults=True):
         own = {site.place: site.periods for site in known}
         places = [site.place for site in read.sites] if self.places is None else self.places
         sites = tuple(Site(place, own.get(place, ())) for place in places)
+        read = replace(read, sites=sites)
         if self.periods is not None:
             is_postponed = read.postponed and not self.periods
-            return replace(
-                read, sites=sites, periods=self.periods, until_further_notice=True, postponed=is_postponed
-            )
+            return replace(read, periods=self.periods, until_further_notice=True, postponed=is_postponed)
         if sites and all(site.periods for site in sites):  # the periods of a removed place go too
-            periods = {period for site in sites for period in site.periods}
-            return replace(read, sites=sites, periods=tuple(sorted(periods, key=lambda each: each.start)))
-        return replace(read, sites=sites)
+            return replace(read, periods=ordered(period for site in sites for period in site.periods))
+        return read
 
     def _with_status(self, read: Extraction) -> Extraction:
         def left(periods: tuple[Period, ...]) -> tuple[Period, ...]:
@@ -127,12 +119,10 @@ class Correction(Struct, frozen=True, omit_defaults=True):
             return () if self.status == "postponed" else periods
 
         return replace(
-            read,
+            map_periods(read, left),
             cancelled=self.status == "cancelled",
             postponed=self.status == "postponed",
             reopened=self.status == "reopened",
-            sites=tuple(Site(site.place, left(site.periods)) for site in read.sites),
-            periods=left(read.periods),
             replaced_periods=read.periods if self.status == "postponed" else read.replaced_periods,
         )
 
@@ -245,10 +235,6 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         return self.current.city_wide
 
     @property
-    def stated_periods(self) -> tuple[Period, ...]:
-        return self.current.periods
-
-    @property
     def sites(self) -> tuple[Site, ...]:
         """The affected places. One with no periods of its own lasts as long as the notice."""
         return self.current.sites
@@ -271,14 +257,8 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def status_detail(self) -> Detail:
-        corrected = self.correction.status
-        if (
-            corrected == "withdrawn"
-            or self.correction.relevant is False
-            or (self.is_withdrawn and not corrected)
-        ):
-            return "withdrawn"
-        return self.current.status
+        is_withdrawn = self.correction.status == "withdrawn" if self.correction.status else self.is_withdrawn
+        return "withdrawn" if is_withdrawn or self.correction.relevant is False else self.current.status
 
     @property
     def called_off(self) -> tuple[str, ...]:
@@ -298,9 +278,8 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def facts(self) -> Facts:
-        places = {each.place: "" for each in self.unplaced} | {
-            each.label: each.digest for each in self.shapes
-        }
+        places = {each.place: "" for each in self.unplaced}
+        places |= {each.label: each.digest for each in self.shapes}
         span = self.span if self.periods else None
         return Facts(self.text, self.status, span, places, self.categories, self.periods, self.called_off)
 
@@ -309,14 +288,15 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         """The reasons why the operator should review it, as sentences."""
         if self.is_reviewed or self.status == "withdrawn" or not self.finalized_at:
             return []
+        errors = [problem.text for problem in self.errors if problem.type != "warning"]
         if self.revises:
-            return self._error_texts()
+            return errors
         if self.may_revise or (self.is_follow_up and not (self.sites or self.is_city_wide)):
-            return [self._follow_up_question(), *self._error_texts()]
+            return [self._follow_up_question(), *errors]
         if not self.is_relevant and self.part.doubt:
-            return [self.part.doubt, *self._error_texts()]
+            return [self.part.doubt, *errors]
         if not self.is_relevant:
-            return ["It only points to an attachment."] if self.part.unreadable else self._error_texts()
+            return ["It only points to an attachment."] if self.part.unreadable else errors
         if not self.categories and not self.ready:
             return ["No category fits it."]
         is_corrected = self.correction.places is not None or self.correction.periods is not None
@@ -326,21 +306,13 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         }
         # If the reader reported problems, they already say what is lacking.
         problems = () if is_corrected else self.current.problems
+        doubtful = (each for each in self.shapes if each.uncertain or (each.quality < 2 and each.reason))
         return [
             *(f"{each.place}: {each.reason}" for each in self.unplaced),
-            *(
-                f"{shape.label}: {shape.reason or 'the match is uncertain'}"
-                for shape in self.shapes
-                if shape.uncertain or (shape.quality < 2 and shape.reason)
-            ),
+            *(f"{each.label}: {each.reason or 'the match is uncertain'}" for each in doubtful),
             *(problems or [sentence for sentence, is_missing in missing.items() if is_missing]),
-            *self._error_texts(),
+            *errors,
         ]
-
-    @property
-    def is_read(self) -> bool:
-        """Whether its places and times have been extracted. An early exit skips that step."""
-        return any(entry.step == "extractLocations" for entry in self.process)
 
     def timed(self, periods: Iterable[Period], zone: tzinfo) -> tuple[Timespan, ...]:
         """Convert periods to the time spans that are shown. An end that the text omits goes stale."""
@@ -365,9 +337,6 @@ class Notice(Struct, kw_only=True, omit_defaults=True):
         if not self.is_follow_up:
             return f"It may give an earlier notice its end. If it does, say which{which}."
         return f"It seems to change an earlier notice. Say which{which}."
-
-    def _error_texts(self) -> list[str]:
-        return [problem.text for problem in self.errors if problem.type != "warning"]
 
 
 class Added(Struct, frozen=True):

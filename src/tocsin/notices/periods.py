@@ -1,12 +1,12 @@
 """The time spans of notices and incidents, in the city's own UTC offset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
-from tocsin.notices.reader import Period
+from tocsin.notices.reader import Extraction, Period, Periods, Site
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)  # for comparisons only; it is never shown
 
@@ -50,12 +50,16 @@ def in_zone(
     """Sort the periods and give them the zone's offsets. With `fresh_for`, open ones go stale after that."""
 
     def convert(period: Period) -> Timespan:
-        if period.end:
-            return Timespan(local(period.start, zone), local(period.end, zone))
-        stale_at = local(period.start + fresh_for, zone) if fresh_for else None
-        return Timespan(local(period.start, zone), None, stale_at=stale_at)
+        stale_at = local(period.start + fresh_for, zone) if fresh_for and not period.end else None
+        return Timespan(local(period.start, zone), period.end and local(period.end, zone), stale_at=stale_at)
 
     return tuple(sorted(set(map(convert, periods))))
+
+
+def map_periods(read: Extraction, change: Callable[[Periods], Periods]) -> Extraction:
+    """Apply a change to the periods of an extraction, and to those of each of its sites."""
+    sites = tuple(Site(site.place, change(site.periods)) for site in read.sites)
+    return replace(read, sites=sites, periods=change(read.periods))
 
 
 def freshness(categories: Sequence[str]) -> timedelta:

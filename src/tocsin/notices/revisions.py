@@ -14,22 +14,11 @@ from tocsin.notices.periods import Timespan, coincide, union
 # Below this similarity, out of 100, a text is a new disruption and not an edit of an earlier one.
 SAME_PART = 60
 
-Kind = Literal[
-    "extended",
-    "shortened",
-    "moved",
-    "streets_added",
-    "streets_removed",
-    "recategorised",
-    "cancelled",
-    "withdrawn",
-    "reinstated",
-    "postponed",
-    "partly_cancelled",
-    "reopened",
-    "updated",
-]
+_TimeKind = Literal["extended", "shortened", "moved"]
+_StatusKind = Literal["cancelled", "partly_cancelled", "postponed", "reopened", "withdrawn", "reinstated"]
+Kind = Literal[_TimeKind, _StatusKind, "streets_added", "streets_removed", "recategorised", "updated"]
 Author = Literal["publisher", "operator"]
+Outcome = Literal["added", "revised", "already_there", "outdated"]  # of adding a text
 
 
 class Facts(Struct, frozen=True):
@@ -129,9 +118,8 @@ def _days_lacking(these: Facts, those: Facts) -> str:
 
 def _places_lacking(these: Facts, those: Facts) -> tuple[str, ...]:
     shapes = set(these.places.values()) - {""}
-    return tuple(
-        name for name, shape in those.places.items() if name not in these.places and shape not in shapes
-    )
+    unnamed = {name: shape for name, shape in those.places.items() if name not in these.places}
+    return tuple(name for name, shape in unnamed.items() if shape not in shapes)
 
 
 def _time_changes(old: Timespan | None, new: Timespan | None, wording: AlertWording) -> Iterator[Change]:

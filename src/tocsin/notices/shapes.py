@@ -39,6 +39,11 @@ class Shape(Struct, frozen=True, kw_only=True):
         return hashlib.blake2b(msgspec.json.encode(self.geometry), digest_size=8).hexdigest()
 
 
+class Unplaced(Struct, frozen=True):
+    place: str
+    reason: str
+
+
 def in_degrees(shapes: Iterable[Shape]) -> NDArray[np.object_]:
     return np.array([shapely.geometry.shape(shape.geometry) for shape in shapes], object)
 
@@ -64,13 +69,10 @@ def without_repeats(shapes: Sequence[Shape], plane: Plane) -> list[Shape]:
     pins = [n for n in first_of.values() if shapes[n].properties.get("feature_type") == "pin"]
     if len(pins) > 1:
         points = in_metres((shapes[n] for n in pins), plane)
-        for one, other in sorted(shapely.STRtree(points).query(points, "dwithin", SAME_PIN).T.tolist()):
-            if (
-                one < other
-                and merged_into[pins[one]] == pins[one]
-                and merged_into[pins[other]] == pins[other]
-            ):
-                merged_into[pins[other]] = pins[one]
+        close = shapely.STRtree(points).query(points, "dwithin", SAME_PIN).T.tolist()
+        for one, other in sorted((pins[a], pins[b]) for a, b in close if a < b):
+            if merged_into[one] == one and merged_into[other] == other:
+                merged_into[other] = one
     groups: dict[int, list[Shape]] = {}
     for shape, target in zip(shapes, merged_into, strict=True):
         groups.setdefault(merged_into[target], []).append(shape)
@@ -98,8 +100,5 @@ def outliers(shapes: Sequence[Shape], plane: Plane) -> list[Shape]:
 
 
 def _merged(group: list[Shape]) -> Shape:
-    return replace(
-        group[0],
-        label="; ".join(dict.fromkeys(shape.label for shape in group)),
-        periods=union(period for shape in group for period in shape.periods),
-    )
+    label = "; ".join(dict.fromkeys(shape.label for shape in group))
+    return replace(group[0], label=label, periods=union(each for shape in group for each in shape.periods))

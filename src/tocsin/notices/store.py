@@ -23,26 +23,19 @@ from tocsin.notices.periods import FOREVER
 from tocsin.notices.shapes import in_degrees, quality_of
 from tocsin.streets.places import Box
 
-# No look-alikes, so that an id can be read out.
-_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
-
-MAX_ATTEMPTS = 16
-
-Why = Literal["new", "revised", "again"]
-
-_decode_document = msgspec.json.Decoder(SourceDocument).decode
-
+GLOBE: Box = (-180, -90, 180, 90)
+MAX_ATTEMPTS = 16  # at asking the model about a document
 MAX_REUSE_CANDIDATES = 20
 MAX_NEAR = 500
-
-_decode_notice = msgspec.json.Decoder(Notice).decode
-
-GLOBE: Box = (-180, -90, 180, 90)
 MAX_CANDIDATES = 500
 TIME_MARGIN = 2 * DAY
 
-_METRES_A_DEGREE = 110_500
+Why = Literal["new", "revised", "again"]
 
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # no look-alikes, so that an id can be read out
+_METRES_A_DEGREE = 110_500
+_decode_document = msgspec.json.Decoder(SourceDocument).decode
+_decode_notice = msgspec.json.Decoder(Notice).decode
 _decode_incident = msgspec.json.Decoder(Incident).decode
 
 
@@ -159,8 +152,11 @@ def get_document(db: Connection, key: int) -> StoredDocument:
     return StoredDocument(key, city, version, due_at, why, _decode_document(body))
 
 
-def due_documents(db: Connection, now: int) -> list[int]:
-    return [key for (key,) in db.execute("SELECT key FROM notice_documents WHERE due_at <= ?", [now])]
+def unfinished_documents(db: Connection, now: int) -> Iterator[tuple[int, str]]:
+    """Yield the key and city of each document that is due, or has a notice with steps left."""
+    due = "SELECT key FROM notice_documents WHERE due_at <= ?"
+    keys = f"{due} UNION SELECT document FROM notices WHERE NOT is_through"
+    return db.execute(f"SELECT key, city FROM notice_documents WHERE key IN ({keys}) ORDER BY key", [now])
 
 
 def make_due(db: Connection, key: int, now: int, why: Why) -> None:
@@ -191,13 +187,8 @@ def claim_document(db: Connection, document: StoredDocument) -> bool:
 def save_notice(db: Connection, notice: Notice) -> None:
     """Insert or update a notice, and raise ConflictError if another worker has saved it meanwhile."""
     span, is_through = notice.span, notice.next_step is None
-    is_reusable = (
-        is_through
-        and not notice.updates
-        and not notice.unplaced
-        and not notice.ready
-        and quality_of(notice.shapes) >= 2
-    )
+    is_plain = not (notice.updates or notice.unplaced or notice.ready)
+    is_reusable = is_through and is_plain and quality_of(notice.shapes) >= 2
     notice.version += 1
     row = {
         "id": notice.id,
@@ -258,19 +249,12 @@ def notices_near(
     return (_decode_notice(body) for (body,) in rows)
 
 
-def unfinished_documents(db: Connection) -> list[int]:
-    return sorted({key for (key,) in db.execute("SELECT document FROM notices WHERE NOT is_through")})
-
-
 def notices_with_same_places(db: Connection, notice: Notice) -> Iterator[Notice]:
     """Yield the well-placed notices of other documents with the same places at that time."""
     start, end = notice.span.start.timestamp(), notice.span.until.timestamp()
-    where = (
-        "lends = ? AND end_epoch_s > ? AND start_epoch_s < ? AND document != ? ORDER BY end_epoch_s LIMIT ?"
-    )
-    return _select_notices(
-        db, where, [_places_digest(notice), start, end, notice.document, MAX_REUSE_CANDIDATES]
-    )
+    where = "lends = ? AND end_epoch_s > ? AND start_epoch_s < ? AND document != ?"
+    parameters = [_places_digest(notice), start, end, notice.document, MAX_REUSE_CANDIDATES]
+    return _select_notices(db, f"{where} ORDER BY end_epoch_s LIMIT ?", parameters)
 
 
 def list_notices(db: Connection, city: str | None, span: Span, *, to_review: bool) -> Iterator[Notice]:
@@ -291,12 +275,10 @@ def save_incident(db: Connection, incident: Incident) -> None:
            RETURNING key""",
         [incident.id, incident.city, incident.is_city_wide, msgspec.json.encode(incident)],
     ).fetchone()
-    west, south, east, north = _box(incident) if incident.shapes and not incident.is_city_wide else GLOBE
+    west, south, east, north = _box(incident)
     until = FOREVER if incident.status == "postponed" else incident.span.until  # until it gets a new date
-    days = (moment.timestamp() / DAY for moment in (incident.span.start, until))
-    db.execute(
-        "REPLACE INTO incident_boxes VALUES (?, ?, ?, ?, ?, ?, ?)", [key, west, east, south, north, *days]
-    )
+    row = [key, west, east, south, north, incident.span.start.timestamp() / DAY, until.timestamp() / DAY]
+    db.execute("REPLACE INTO incident_boxes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def delete_incident(db: Connection, id: str) -> None:
@@ -322,27 +304,22 @@ def get_incident(db: Connection, id: str) -> Incident:
 
 def candidate_incidents(db: Connection, notice: Notice) -> list[Incident]:
     """Return the incidents near a notice in space and time, except those of its own document."""
-    found = _select_incidents(
-        db,
-        box_around(notice, MAX_DISTANCE),
-        span_around(notice),
-        "city = ? AND city_wide = ? AND NOT EXISTS (SELECT 1 FROM notices INDEXED BY notices_by_document"
-        " WHERE document = ? AND incident = incidents.id)",
-        [notice.city, notice.is_city_wide, notice.document],
-    )
+    own = "notices INDEXED BY notices_by_document WHERE document = ? AND incident = incidents.id"
+    where = f"city = ? AND city_wide = ? AND NOT EXISTS (SELECT 1 FROM {own})"
+    parameters = [notice.city, notice.is_city_wide, notice.document]
+    found = _select_incidents(db, box_around(notice, MAX_DISTANCE), span_around(notice), where, parameters)
     return list(islice((each for each in found if each.status != "withdrawn"), MAX_CANDIDATES))
 
 
 def span_around(each: Notice | Incident) -> Span:
     """Return the time within which another notice or incident may be the same thing."""
-    return Span(
-        int(each.span.start.timestamp()) - TIME_MARGIN, int(each.span.until.timestamp()) + TIME_MARGIN
-    )
+    start, end = int(each.span.start.timestamp()), int(each.span.until.timestamp())
+    return Span(start - TIME_MARGIN, end + TIME_MARGIN)
 
 
 def box_around(notice: Notice, metres: float) -> Box:
     """Return the box that holds a notice with a margin. A notice with no shapes may be anywhere."""
-    west, south, east, north = _box(notice) if notice.shapes and not notice.is_city_wide else GLOBE
+    west, south, east, north = _box(notice)
     up = metres / _METRES_A_DEGREE
     across = up / max(math.cos(math.radians(max(abs(south), abs(north)))), 0.01)
     return west - across, south - up, east + across, north + up
@@ -350,11 +327,8 @@ def box_around(notice: Notice, metres: float) -> Box:
 
 def list_incidents(db: Connection, city: str | None, box: Box, span: Span) -> Iterator[Incident]:
     """Yield incidents, newest first. The index is approximate, so the caller must check the times."""
-    return (
-        each
-        for each in _select_incidents(db, box, span, "coalesce(city = ?, true)", [city])
-        if each.notice_count
-    )
+    found = _select_incidents(db, box, span, "coalesce(city = ?, true)", [city])
+    return (each for each in found if each.notice_count)
 
 
 def incident_bodies(db: Connection, since: int, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
@@ -368,10 +342,8 @@ def incident_bodies(db: Connection, since: int, ids: Sequence[str]) -> Iterator[
 
 
 def _select_notices(db: Connection, condition: str, parameters: Sequence[Any]) -> Iterator[Notice]:
-    return (
-        _decode_notice(body)
-        for (body,) in db.execute(f"SELECT body FROM notices WHERE {condition}", parameters)
-    )
+    rows = db.execute(f"SELECT body FROM notices WHERE {condition}", parameters)
+    return (_decode_notice(body) for (body,) in rows)
 
 
 def _places_digest(notice: Notice) -> bytes:
@@ -391,6 +363,6 @@ def _select_incidents(
     return (_decode_incident(body) for (body,) in rows)
 
 
-def _box(drawn: Incident | Notice) -> Box:
-    west, south, east, north = shapely.total_bounds(in_degrees(drawn.shapes)).tolist()
-    return west, south, east, north
+def _box(each: Incident | Notice) -> Box:
+    is_drawn = each.shapes and not each.is_city_wide
+    return tuple(shapely.total_bounds(in_degrees(each.shapes)).tolist()) if is_drawn else GLOBE

@@ -41,8 +41,8 @@ class City:
         self.timezone = ZoneInfo(stored.profile.timezone)
         self.language: str = stored.profile.language
         self.bounds: Box = stored.profile.bounds
-        self._plane = Plane(self.bounds)
-        self._ways = Ways(stored, self._plane)
+        self.plane = Plane(self.bounds)
+        self._ways = Ways(stored, self.plane)
 
     @classmethod
     def open(cls, data: Path, name: str) -> Self:
@@ -99,24 +99,20 @@ class City:
     def nearest_streets(self, name: str, most: int = 3) -> list[str]:
         """Return the city's street names that are spelt most like this one, the best first."""
         names = sorted({street.name for street in self._stored.streets})
-        alike = process.extract(
-            name, names, scorer=fuzz.ratio, processor=self._bare, limit=most, score_cutoff=_MIN_SIMILARITY
-        )
-        guessed = [
-            self._network.name_of(e.number) for e in self._network.entries(name) if e.family == "street"
-        ]
-        return list(dict.fromkeys([*guessed, *(each for each, _, _ in alike)]))[:most]
+        bare = {each: self._network.parse(each).key for each in names}  # without the type, which most share
+        key = self._network.parse(name).key
+        alike = process.extract(key, bare, scorer=fuzz.ratio, limit=most, score_cutoff=_MIN_SIMILARITY)
+        entries = self._network.entries(name)
+        guessed = [self._network.name_of(each.number) for each in entries if each.family == "street"]
+        return list(dict.fromkeys([*guessed, *(each for _, _, each in alike)]))[:most]
 
     def name_near(self, lat: float, lon: float) -> str:
         """Return the crossing, or else the street, that is nearest to a position, or "" if none is close."""
-        at, network = self._plane.position(lon, lat), self._network
-        distances = {
-            network.name_of(street): min(
-                point(at).distance(shapely.LineString([(each.real, each.imag) for each in path]))
-                for _, path in self._ways.of_street(street)
-            )
-            for street in self._ways.streets_near(at, _NEAR_STREET)
-        }
+        at, network = self.plane.position(lon, lat), self._network
+        distances = {}
+        for street in self._ways.streets_near(at, _NEAR_STREET):
+            lines = [[(each.real, each.imag) for each in path] for _, path in self._ways.of_street(street)]
+            distances[network.name_of(street)] = point(at).distance(shapely.MultiLineString(lines))
         names = sorted(filter(None, distances), key=lambda name: (distances[name], name))
         crossing = (n for n in names[1:] if distances[n] <= _NEAR_CROSSING and network.meet(names[0], n))
         return " & ".join([*names[:1], *islice(crossing, 1)])
@@ -140,23 +136,16 @@ class City:
                 features.append({"type": "Feature", "properties": properties, "geometry": geometry})
         return {"type": "FeatureCollection", "features": features}
 
-    def _bare(self, name: str) -> str:
-        """Strip a name of its type and quadrant, which most names share."""
-        keys = self.words.keys(name)
-        return self._network.names.parse(keys).key if keys else ""
-
     @cached_property
     def _network(self) -> Network:
         streets, sites = enumerate(self._stored.streets), enumerate(self._stored.sites)
         named: list[tuple[Family, int, list[str]]] = [("street", n, [s.name, *s.aliases]) for n, s in streets]
-        named += [
-            (site.kind, n, [site.name]) for n, site in sites if site.kind in ("district", "square", "park")
-        ]
-        return Network(self._stored, self._ways, self._plane, Names(self.words, named))
+        named += [(s.kind, n, [s.name]) for n, s in sites if s.kind in ("district", "square", "park")]
+        return Network(self._stored, self._ways, self.plane, Names(self.words, named))
 
     @cached_property
     def _sites(self) -> Sites:
-        return Sites(self._stored.sites, self._plane, self.words)
+        return Sites(self._stored.sites, self.plane, self.words)
 
     @cached_property
     def _resolver(self) -> Resolver:

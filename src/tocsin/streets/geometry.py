@@ -1,4 +1,4 @@
-"""Plane geometry for one city: its local projection, and helpers for Shapely and GeoJSON."""
+"""Geometry for one city: its local projection, the conversion of coordinates to WGS84, and GeoJSON."""
 
 import logging
 import math
@@ -23,6 +23,10 @@ _Shape = TypeVar("_Shape", bound=BaseGeometry)
 MAX_NEIGHBOURS = 50  # segments whose boxes meet a segment's own, on average; a real outline has three
 
 _PAIRS_AT_ONCE = 4_000_000
+
+log = logging.getLogger(__name__)
+
+Shapes = NDArray[np.object_]
 
 
 class Plane:
@@ -114,17 +118,6 @@ def is_tangled(shape: BaseGeometry) -> bool:
     return False
 
 
-def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
-    if len(parts) == 1:
-        return {"type": kind, "coordinates": parts[0]}
-    return {"type": f"Multi{kind}", "coordinates": parts}
-
-
-log = logging.getLogger(__name__)
-
-Shapes = NDArray[np.object_]
-
-
 def in_degrees(shapes: Shapes, stated: str, given: str) -> Shapes:
     """Reproject shapes that are not in degrees. The system `given` by the user overrides the `stated` one."""
     if _are_degrees(shapes):
@@ -158,6 +151,12 @@ def oriented_by_box(shapes: Shapes, box: Box) -> Shapes:
     if shapely.intersects(shapes, shapely.box(south, west, north, east)).any():
         return _swapped(shapes)
     raise InputError("nothing in it lies near the city's streets; check that it is for the same city")
+
+
+def _one_or_many(kind: str, parts: Sequence[object]) -> Geometry:
+    if len(parts) == 1:
+        return {"type": kind, "coordinates": parts[0]}
+    return {"type": f"Multi{kind}", "coordinates": parts}
 
 
 def _are_degrees(shapes: Shapes) -> bool:

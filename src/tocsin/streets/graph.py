@@ -4,12 +4,10 @@ Positions are complex numbers on the city's `Plane`, so `abs(a - b)` is a distan
 """
 
 import heapq
-import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple, cast
 
 import msgspec
@@ -19,7 +17,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.streets.geometry import Plane, positions_of
-from tocsin.streets.names import DOUBTFUL, FAR_FETCHED, Entry, Names
+from tocsin.streets.names import DOUBTFUL, FAR_FETCHED, Name, Names
 from tocsin.streets.places import Box
 from tocsin.streets.store import CityData, Houses, Site, SiteKind, normalise_code
 from tocsin.streets.words import Keys, StreetWords
@@ -68,7 +66,7 @@ class Road:
         self._way_at = {vertex: way for way in ways for vertex in way.path}
         self._edges: dict[complex, dict[complex, float]] = defaultdict(dict)
         self._gaps: set[tuple[complex, complex]] = set()
-        segments = [(a, b) for way in ways for a, b in itertools.pairwise(way.path) if a != b]
+        segments = [(a, b) for way in ways for a, b in pairwise(way.path) if a != b]
         for a, b in segments:
             self._edges[a][b] = self._edges[b][a] = abs(a - b)
         self._segments = np.array(segments, complex).reshape(-1, 2).T
@@ -108,20 +106,31 @@ class Road:
         return (a, b) in self._gaps
 
     def route(self, start: Spot, end: Spot, limit: float = math.inf) -> Route | None:
-        """Return the shortest route between two spots, or None if there is none within `limit` metres."""
+        """Return the shortest route between two spots by A*, or None if none is within `limit` metres."""
         if {start.a, start.b} == {end.a, end.b}:
             return Route(abs(start.at - end.at), [start.at, end.at])
         came_from: dict[complex, complex | None] = {}
-        for cost, vertex in self._search(start, end.at, came_from):
-            total = cost + abs(vertex - end.at)
-            if total > limit:
-                break
+        queue: list[tuple[float, int, float, complex, complex | None]] = []
+        order = count()  # breaks ties, since complex numbers cannot be compared
+
+        def push(cost: float, vertex: complex, previous: complex | None) -> None:
+            heapq.heappush(queue, (cost + abs(vertex - end.at), next(order), cost, vertex, previous))
+
+        for vertex in (start.a, start.b):
+            push(abs(vertex - start.at), vertex, None)
+        while queue and queue[0][0] <= limit:
+            total, _, cost, vertex, previous = heapq.heappop(queue)
+            if vertex in came_from:
+                continue
+            came_from[vertex] = previous
             if vertex in (end.a, end.b):
-                path, step = [end.at], vertex
-                while (previous := came_from[step]) is not None:
-                    path.append(step)
-                    step = previous
-                return Route(total, [start.at, step, *reversed(path)])
+                path = [end.at, vertex]
+                while (previous := came_from[path[-1]]) is not None:
+                    path.append(previous)
+                return Route(total, [start.at, *reversed(path)])
+            for other, length in self._edges[vertex].items():
+                if other not in came_from:
+                    push(cost + length, other, vertex)
         return None
 
     def reach(self, start: Spot, metres: float) -> list[tuple[Spot, float]]:
@@ -131,9 +140,8 @@ class Road:
         while stack:
             inside, vertex, previous = stack.pop()
             if abs(vertex - start.at) >= metres:
-                found.append(
-                    (Spot(_circle_crossing(start.at, metres, inside, vertex), previous, vertex), 0.0)
-                )
+                at = _circle_crossing(start.at, metres, inside, vertex)
+                found.append((Spot(at, previous, vertex), 0.0))
             elif vertex not in seen:
                 seen.add(vertex)
                 ahead = [other for other in self._edges[vertex] if other != previous]
@@ -141,27 +149,6 @@ class Road:
                 if not ahead and vertex != start.at:
                     found.append((Spot(vertex, previous, vertex), metres - abs(vertex - start.at)))
         return found
-
-    def _search(
-        self, start: Spot, goal: complex, came_from: dict[complex, complex | None]
-    ) -> Iterator[tuple[float, complex]]:
-        """Yield vertices with the cost of getting there, the most promising first (A*)."""
-        order = itertools.count()
-        queue: list[tuple[float, int, float, complex, complex | None]] = []
-
-        def push(cost: float, vertex: complex, previous: complex | None) -> None:
-            heapq.heappush(queue, (cost + abs(vertex - goal), next(order), cost, vertex, previous))
-
-        for vertex in (start.a, start.b):
-            push(abs(vertex - start.at), vertex, None)
-        while queue:
-            _, _, cost, vertex, previous = heapq.heappop(queue)
-            if vertex not in came_from:
-                came_from[vertex] = previous
-                yield cost, vertex
-                for other, length in self._edges[vertex].items():
-                    if other not in came_from:
-                        push(cost + length, other, vertex)
 
     def _components(self) -> dict[complex, int]:
         labels: dict[complex, int] = {}
@@ -207,9 +194,7 @@ class Ways:
         metres = self._plane.to_metres(self._vertices[self._starts[first] : self._starts[last]])
         path = metres.view(complex).ravel().tolist()
         cuts = pairwise((self._starts[first : last + 1] - self._starts[first]).tolist())
-        return [
-            (kind, path[a:b]) for kind, (a, b) in zip(self._stored.classes[first:last], cuts, strict=True)
-        ]
+        return list(zip(self._stored.classes[first:last], (path[a:b] for a, b in cuts), strict=True))
 
     def streets_near(self, at: complex, metres: float) -> set[int]:
         corners = self._plane.to_degrees(np.array([at.real, at.imag]) + np.array([[-metres], [metres]]))
@@ -271,7 +256,7 @@ class Network:
 
     def __init__(self, stored: CityData, ways: Ways, plane: Plane, names: Names) -> None:
         self._stored, self.ways, self.plane, self.names = stored, ways, plane, names
-        self.entries = lru_cache(2**14)(self._entries)
+        self.entries = lru_cache(2**14)(lambda name: names.match(names.language.keys(name)))
         self.readings = lru_cache(2**13)(self._readings)
         self.junctions = lru_cache(2**15)(self._junctions)
         self.houses = lru_cache(2**10)(self._houses)
@@ -279,6 +264,9 @@ class Network:
 
     def name_of(self, street: int) -> str:
         return self._stored.streets[street].name
+
+    def parse(self, name: str) -> Name:
+        return self.names.parse(self.names.language.keys(name))
 
     def meet(self, street: str, cross: str) -> bool:
         return any(self.crossings(reading.road, cross)[1] for reading in self.readings(street))
@@ -293,9 +281,6 @@ class Network:
                 best, found = cost, found + junctions
         return best, found
 
-    def _entries(self, name: str) -> list[Entry]:
-        return self.names.match(self.names.language.keys(name))
-
     def _readings(self, name: str) -> list[Reading]:
         """Return the roads, likeliest first. With no quadrant given, East and West Burnside are one road."""
         entries = [entry for entry in self.entries(name) if entry.family == "street"]
@@ -307,17 +292,14 @@ class Network:
         return [Reading(cost, self._road(tuple(sorted(streets)))) for (cost, *_), streets in chosen]
 
     def _build(self, streets: tuple[int, ...]) -> Road:
-        return Road(
-            streets,
-            [Way(self.name_of(street), *way) for street in streets for way in self.ways.of_street(street)],
-        )
+        ways = [Way(self.name_of(street), *way) for street in streets for way in self.ways.of_street(street)]
+        return Road(streets, ways)
 
     def _houses(self, road: Road) -> dict[str, list[complex]]:
         houses: dict[str, list[complex]] = defaultdict(list)
         for street in road.streets:
-            for number, places in msgspec.msgpack.decode(
-                self._stored.streets[street].houses, type=Houses
-            ).items():
+            packed = self._stored.streets[street].houses
+            for number, places in msgspec.msgpack.decode(packed, type=Houses).items():
                 houses[number] += [self.plane.position(*place) for place in places]
         return dict(houses)
 
@@ -337,7 +319,7 @@ class Sites:
     """A city's districts, squares, parks, stops, parcels, schools and blocks, indexed by name and by code."""
 
     def __init__(self, sites: list[Site], plane: Plane, language: StreetWords) -> None:
-        self.all, self._plane = sites, plane
+        self.all = sites
         self.kinds = {site.kind for site in sites}
         self._by_code: dict[tuple[str, str], list[Site]] = defaultdict(list)
         self._stops: dict[Keys, list[Site]] = defaultdict(list)
@@ -346,7 +328,7 @@ class Sites:
                 self._by_code[site.kind, normalise_code(site.code).lstrip("0")].append(site)
             if site.kind == "stop":
                 self._stops[language.keys(site.name)].append(site)
-        self.shape = lru_cache(2**10)(self._shape)
+        self.shape = lru_cache(2**10)(lambda site: plane.flatten(shapely.from_wkb(site.shape)))  # in metres
 
     def with_code(self, kind: SiteKind, code: str) -> list[Site]:
         """Find sites by code. Spreadsheets lose leading zeros, so they count only to tell two sites apart."""
@@ -355,14 +337,6 @@ class Sites:
 
     def stops_named(self, keys: Keys) -> list[Site]:
         return self._stops.get(keys, []) if keys else []
-
-    def _shape(self, site: Site) -> BaseGeometry:
-        """Return a site's shape in metres."""
-        return self._plane.flatten(shapely.from_wkb(site.shape))
-
-
-def length_of(path: list[complex]) -> float:
-    return sum(abs(a - b) for a, b in itertools.pairwise(path))
 
 
 def clusters(points: list[complex], reach: float) -> list[list[complex]]:

@@ -89,9 +89,8 @@ class Names:
         if family == "district" and len(name.words) > 1 and name.words[-1].isdigit():
             self._by_key["".join(name.words[:-1])].append(Entry(name, family, number, cost + 3 * OMITTED))
         elif len(name.words) > 2 and all(word.isalpha() for word in name.words):  # MLK
-            self._by_key["".join(word[0] for word in name.words)].append(
-                Entry(name, family, number, DOUBTFUL)
-            )
+            initials = "".join(word[0] for word in name.words)
+            self._by_key[initials].append(Entry(name, family, number, DOUBTFUL))
 
     def _readings(self, keys: Keys) -> set[Name]:
         """Parse a name both ways, since the Park of "SW Park" may or may not be a type."""
@@ -120,10 +119,8 @@ class Names:
             entry._replace(cost=round(entry.cost + cost + self._difference(written, entry), 2))
             for written, entry, cost in candidates
         )
-        return sorted(
-            (entry for entry in costed if entry.cost < _IMPOSSIBLE),
-            key=lambda entry: (entry.cost, entry.number),
-        )
+        possible = (entry for entry in costed if entry.cost < _IMPOSSIBLE)
+        return sorted(possible, key=lambda entry: (entry.cost, entry.number))
 
     def _difference(self, written: Name, entry: Entry) -> float:
         name, cost = entry.name, self._type_difference(written.type, entry)
@@ -159,9 +156,8 @@ class Names:
             if given == own or last.isdigit():
                 continue
             if given and own:
-                if (_abridges(given, own) or _abridges(own, given)) and (
-                    by_surname or _has_initials(given, own)
-                ):
+                is_abridged = _abridges(given, own) or _abridges(own, given)
+                if is_abridged and (by_surname or _has_initials(given, own)):
                     yield written, entry, 2 * OMITTED
             elif not by_surname:
                 if len(own) > 1:
@@ -208,6 +204,5 @@ def _abridges(short: list[str], full: list[str]) -> bool:
 
 def _is_same_word(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
-    return one == other or (
-        len(short) <= _LONGEST_ABBREVIATION and short.isalpha() and long.startswith(short)
-    )
+    may_abbreviate = len(short) <= _LONGEST_ABBREVIATION and short.isalpha()
+    return one == other or (may_abbreviate and long.startswith(short))

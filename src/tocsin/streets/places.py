@@ -164,20 +164,8 @@ class School(_Place, frozen=True, tag="school"):
         return f"{self.kind} № {self.number}"
 
 
-Place = (
-    Address
-    | Block
-    | Crossing
-    | Section
-    | Street
-    | Area
-    | District
-    | Landmark
-    | Stop
-    | Parcel
-    | Coordinates
-    | School
-)
+_OnStreets = Address | Crossing | Section | Street | Area
+Place = _OnStreets | Block | District | Landmark | Stop | Parcel | Coordinates | School
 
 
 class FoundPlace(Struct, frozen=True):

@@ -155,10 +155,8 @@ def _read(data: Path, name: str, shape: type[_T]) -> _T:
             if trailer != _trailer(content):
                 raise ValueError("wrong checksum")
         if msgspec.msgpack.decode(content, type=_Version).format != FORMAT:
-            raise StoreError(
-                f"the city {name} was stored by another version of Tocsin; "
-                "add it again with `tocsin city add`"
-            )
+            cure = "add it again with `tocsin city add`"
+            raise StoreError(f"the city {name} was stored by another version of Tocsin; {cure}")
         if not has_checksum:
             _check_shapes(msgspec.msgpack.decode(content, type=CityData))
         return msgspec.msgpack.decode(content, type=shape)

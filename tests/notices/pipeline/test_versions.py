@@ -5,11 +5,10 @@ import os
 from datetime import timedelta
 
 import pytest
-from typer.testing import CliRunner
 
 from tests.notices.conftest import PUBLISHED
 from tocsin._core.clock import DAY
-from tocsin.cli.main import app
+from tocsin.app.notices import Notices
 from tocsin.errors import InputError
 from tocsin.notices.notice import SourceDocument
 
@@ -74,8 +73,10 @@ def test_a_cut_that_is_announced_again_after_its_end_is_new(millbrook):
 
 
 def add_file(data, path):
-    words = ["--data", str(data), "notices", "add", "--city", "town", str(path), "--format", "jsonl"]
-    return json.loads(CliRunner().invoke(app, words).stdout)["outcome"]
+    """Add a file as the command does, by the real clock, and return what became of its notice."""
+    with Notices(data) as notices:
+        (added,) = notices.add_files("town", [path]).added
+    return added.outcome
 
 
 def test_an_undated_file_is_new_once_it_has_been_written_again(millbrook, tmp_path, clock):

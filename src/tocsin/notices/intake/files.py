@@ -20,20 +20,16 @@ from tocsin._core.clock import now, to_datetime
 from tocsin.documents import Document
 from tocsin.errors import InputError
 from tocsin.notices.intake import formats, json_rows
-from tocsin.notices.intake import rows as ready
-from tocsin.notices.intake.rows import Dates, Row, within_limit
-from tocsin.notices.notice import SourceDocument
+from tocsin.notices.intake.rows import Dates, Row, drawn_notice, spans, within_limit
+from tocsin.notices.notice import NO_SOURCE, SourceDocument
 from tocsin.streets.city import City
-
-MAX_LABEL = 2_000  # characters of an id, an address or a source's name
-MAX_TOTAL_TEXT = 64 * 2**20
-
-_LINK = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
-
-__all__ = ["Intake", "parse_published", "read", "read_all"]
 
 MAX_FILE = 64 * 2**20
 MAX_ROWS = 100_000
+MAX_LABEL = 2_000  # characters of an id, an address or a source's name
+MAX_TOTAL = 64 * 2**20  # characters, in all the notices of a file
+
+_LINK = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 
 
 class Intake(NamedTuple):
@@ -44,7 +40,7 @@ class Intake(NamedTuple):
 
 
 def read(
-    document: Document, city: City, *, source: str = "manual", published: datetime | None = None
+    document: Document, city: City, *, source: str = NO_SOURCE, published: datetime | None = None
 ) -> Intake:
     """Read one file or archive. Raise InputError, which does not name the file, if nothing in it can be read.
 
@@ -67,7 +63,7 @@ def read(
 
 
 def read_all(
-    files: Iterable[Document], city: City, *, source: str = "manual", published: datetime | None = None
+    files: Iterable[Document], city: City, *, source: str = NO_SOURCE, published: datetime | None = None
 ) -> Intake:
     """Read several files. One that cannot be read gives an error with its name, and the others load."""
     found, errors = [], []
@@ -131,15 +127,11 @@ class _Draft(Struct, frozen=True):
 def _assemble(rows: list[Row], city: City, source: str, published: datetime | None) -> Intake:
     """Make a document of each row, and an error of each row that is not valid."""
     # Features inherit their collection's fields, so they can add up to far more than the file.
-    if (
-        sum(len(value) for row in rows for value in row.fields.values() if isinstance(value, str))
-        > MAX_TOTAL_TEXT
-    ):
-        raise InputError(
-            f"its notices together are over the limit of {MAX_TOTAL_TEXT:,} characters; split it"
-        )
-    spans = (text for row in rows for span in ready.spans(row) for text in span)
-    dates = Dates([*spans, *(_date_text(row) for row in rows)], city.timezone)
+    texts = (value for row in rows for value in row.fields.values() if isinstance(value, str))
+    if sum(map(len, texts)) > MAX_TOTAL:
+        raise InputError(f"its notices together are over the limit of {MAX_TOTAL:,} characters; split it")
+    times = (text for row in rows for span in spans(row) for text in span)
+    dates = Dates([*times, *(_date_text(row) for row in rows)], city.timezone)
     drafts, errors = [], []
     for row in rows:
         try:
@@ -176,7 +168,7 @@ def _draft(
     moment = dates.get(written) if written and not row.is_page else dates.find(written)
     stated = moment.at if moment else None
     published = (default or stated) if row.is_page else (stated or default)
-    drawn, faults = ready.ready_from_row(row, dates, published, city.bounds)
+    drawn, faults = drawn_notice(row, dates, published, city.bounds)
     name, url = _label(row, "id"), _label(row, "url")
     document = SourceDocument(
         id=name or ("" if row.is_page else url),  # many sites give every page one canonical address
@@ -244,10 +236,8 @@ def _fingerprint(draft: _Draft) -> str:
     """Hash a document's content with its date, since "no water tomorrow" may be said twice."""
     drawn = draft.document.ready
     places = [feature["geometry"] for feature in drawn.features] if drawn else []
-    moments = [
-        draft.stated,
-        *(at for each in (drawn.periods if drawn else ()) for at in (each.start, each.end)),
-    ]
+    periods = drawn.periods if drawn else ()
+    moments = [draft.stated, *(at for each in periods for at in (each.start, each.end))]
     content = draft.document.text.split(), places, [at and at.timestamp() for at in moments]
     return sha256(msgspec.json.encode(content)).hexdigest()[:16]
 
@@ -269,6 +259,6 @@ def _item_row(item: str, text: str, city: City) -> Row:
         row.fields["text"] = text
     elif not row.features and "city_wide" not in row.fields:  # the reader then finds the times in the text
         with suppress(InputError):
-            spans = [" - ".join(local(each) for each in span if each) for span in ready.spans(row)]
-            row.fields["text"] = "\n".join([row.text("text"), *spans])
+            times = [" - ".join(local(each) for each in span if each) for span in spans(row)]
+            row.fields["text"] = "\n".join([row.text("text"), *times])
     return row

@@ -36,11 +36,8 @@ def rows(text: str) -> Iterator[Row]:
     try:
         values = list(_values(text))
     except (ValueError, RecursionError) as error:
-        if (
-            not _is_mostly_objects(text)
-            or text.count("\n", 0, -1) == 0
-            or '"FeatureCollection"' in text[:100]
-        ):
+        is_one_value = "\n" not in text[:-1] or '"FeatureCollection"' in text[:100]
+        if is_one_value or not _is_mostly_objects(text):
             place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
             raise InputError(_fault(error, place)) from None
         yield from _line_by_line(text)
@@ -84,10 +81,8 @@ def _line_by_line(text: str) -> Iterator[Row]:
 def _fault(error: Exception, place: str = "") -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply; save it as a flat list of notices"
-    cause = (
-        error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "a number is too long"
-    )
-    return f"the JSON does not parse{place} ({cause}); mend it, or save it again"
+    cause = error.msg if isinstance(error, json.JSONDecodeError) else "a number is too long"
+    return f"the JSON does not parse{place} ({cause.removesuffix(' at')}); mend it, or save it again"
 
 
 def _rows(value: Any, where: str) -> Iterator[Row]:

@@ -1,4 +1,7 @@
-"""What every input format is given and what it returns, and the parsing of a row's fields and dates."""
+"""Rows, which every input format returns, and the parsing of their fields, dates and shapes.
+
+A publisher's geometry is checked, and repaired where only one reading makes sense.
+"""
 
 import json
 import math
@@ -45,6 +48,20 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:.*)?")
 # With dots and a whole year, the day comes first wherever that is written.
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
 
+_Position = list[float]
+_COORDINATES: dict[str, Any] = {
+    "Point": _Position,
+    "MultiPoint": list[_Position],
+    "LineString": list[_Position],
+    "MultiLineString": list[list[_Position]],
+    "Polygon": list[list[_Position]],
+    "MultiPolygon": list[list[list[_Position]]],
+}
+GEOMETRIES = (*_COORDINATES, "GeometryCollection")
+_KINDS = {kind.lower(): kind for kind in (*GEOMETRIES, "Feature")}
+
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
+
 
 class File:
     """A file of notices, as each input format is given it."""
@@ -84,10 +101,6 @@ class Row:
 class Moment(NamedTuple):
     at: datetime
     is_day: bool  # no time of day was given, and `at` is midnight
-
-    @property
-    def as_end(self) -> datetime:
-        return self.at + timedelta(days=self.is_day)
 
 
 class Dates:
@@ -132,9 +145,7 @@ class Dates:
             rows = to_moments(cells).rows()
         except AmbiguousTableError:
             pairs = list(zip(to_moments(cells, "dmy").rows(), to_moments(cells, "mdy").rows(), strict=True))
-            rows = [
-                day_first if day_first[1] is not None else month_first for day_first, month_first in pairs
-            ]
+            rows = [dmy if dmy[1] is not None else mdy for dmy, mdy in pairs]
             doubtful = (one[0] for one, other in pairs if None is not one[1] != other[1] is not None)
             self._unclear = {text for text in doubtful if not _DOTTED.search(text)}
         return {text: self._moment(epoch, *flags) for text, epoch, *flags in rows if 0 < (epoch or 0) < 2**35}
@@ -192,34 +203,7 @@ def as_flag(value: Any, default: bool) -> bool:
     return re.fullmatch(r"true|t|yes|y|1(\.0)?|да", str(value).strip(), re.IGNORECASE) is not None
 
 
-def _is_stated(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() not in _NOTHING
-    return value not in (None, [], {}) and not (isinstance(value, float) and math.isnan(value))
-
-
-@cache
-def _names() -> dict[str, tuple[int, str]]:
-    fields = VOCABULARY["fields"].items()
-    return {bare(alias): (rank, name) for name, aliases in fields for rank, alias in enumerate(aliases)}
-
-
-_Position = list[float]
-_COORDINATES: dict[str, Any] = {
-    "Point": _Position,
-    "MultiPoint": list[_Position],
-    "LineString": list[_Position],
-    "MultiLineString": list[list[_Position]],
-    "Polygon": list[list[_Position]],
-    "MultiPolygon": list[list[list[_Position]]],
-}
-GEOMETRIES = (*_COORDINATES, "GeometryCollection")
-_KINDS = {kind.lower(): kind for kind in (*GEOMETRIES, "Feature")}
-
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)? ?([ap]\.?m\.?)?", re.IGNORECASE)
-
-
-def ready_from_row(
+def drawn_notice(
     row: Row, dates: Dates, published: datetime | None, city: Box
 ) -> tuple[DrawnNotice | None, list[str]]:
     """Return a row's data, or None if it has no shape, and an error for each feature that was left out."""
@@ -275,6 +259,18 @@ def member(value: Any, name: str, default: Any = None) -> Any:
 def kind_of(value: Any) -> str:
     kind = member(value, "type")
     return _KINDS.get(kind.strip().lower(), "") if isinstance(kind, str) else ""
+
+
+def _is_stated(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() not in _NOTHING
+    return value not in (None, [], {}) and not (isinstance(value, float) and math.isnan(value))
+
+
+@cache
+def _names() -> dict[str, tuple[int, str]]:
+    fields = VOCABULARY["fields"].items()
+    return {bare(alias): (rank, name) for name, aliases in fields for rank, alias in enumerate(aliases)}
 
 
 def _checked_features(feature: Any, crs: Any, city: Box) -> tuple[list[dict[str, Any]], list[str]]:
@@ -336,9 +332,8 @@ def _placed(shape: BaseGeometry, city: Box) -> tuple[BaseGeometry, bool]:
         if _is_on_earth(swapped) and _overlap(swapped, box):
             return shapely.transform(shape, lambda pairs: pairs[:, ::-1]), True
     if not _is_on_earth(as_given) or not any(as_given):
-        raise InputError(
-            f"{west:g}, {south:g} is not a place; give longitude and latitude in degrees (WGS84)"
-        )
+        cure = "give longitude and latitude in degrees (WGS84)"
+        raise InputError(f"{west:g}, {south:g} is not a place; {cure}")
     return shape, False
 
 
@@ -365,7 +360,8 @@ def _all_fields(row: Row) -> list[Fields]:
 
 def _period(start: str, end: str, dates: Dates, published: datetime | None) -> Period:
     begins = dates.get(start).at if start else published
-    ends = dates.get(end).as_end if end else None
+    last = dates.get(end) if end else None
+    ends = last.at + timedelta(days=last.is_day) if last else None  # a bare date means that day's end
     if begins is None:
         raise InputError("it has an end but no start; add a start, or the date of publication")
     if ends and ends < begins:
@@ -379,17 +375,15 @@ def _categories(all_fields: list[Fields]) -> tuple[tuple[Category, ...], list[st
     """Return the known categories and the unknown words. A `type` may say anything, so it is not reported."""
     stated = [word for fields in all_fields for word in _words(fields.get("categories"))]
     hinted = [word for fields in all_fields for word in _words(fields.get("kind"))]
-    known = dict.fromkeys(
-        _categories_by_word()[key] for key in map(bare, stated + hinted) if key in _categories_by_word()
-    )
-    unknown = dict.fromkeys(word for word in stated if bare(word) not in _categories_by_word())
+    by_word = _categories_by_word()
+    known = dict.fromkeys(by_word[key] for key in map(bare, stated + hinted) if key in by_word)
+    unknown = dict.fromkeys(word for word in stated if bare(word) not in by_word)
     return tuple(known)[:MAX_CATEGORIES], list(unknown)[:MAX_CATEGORIES]
 
 
 def _words(value: Any) -> list[str]:
-    texts = (
-        as_text(each, "") for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-    )
+    listed = value if isinstance(value, list) else [value]
+    texts = (as_text(each, "") for each in listed if isinstance(each, str))
     return [word.strip() for text in texts for word in re.split("[,;|/]", text) if bare(word)]
 
 

@@ -1,4 +1,7 @@
-"""The JSON schemas of the model's answers. They are sent to the model with these names and fields."""
+"""The model's answers: their schemas, and the checks that leave out what the notice does not state.
+
+The schemas are sent to the model with these names and fields.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +14,7 @@ from msgspec.structs import replace
 
 from tocsin._core.llm import Schema, schema_of
 from tocsin.notices.llm.text import Span, Wording, quoted
+from tocsin.notices.periods import map_periods
 from tocsin.notices.reader import CATEGORIES, MAX_CATEGORIES, Context, Extraction, Mark, Period, Site, ordered
 from tocsin.notices.rules import amendments
 from tocsin.notices.rules.amendments import as_postponed
@@ -28,9 +32,15 @@ T = TypeVar("T")
 
 _LONGEST_BOUNDED_LIST = 12  # Gemini refuses a schema with large bounds on nested lists
 
+MAX_RECURRING_DAYS = 731
+OPEN_RECURRING_DAYS = 7
 
-def _listing(item: type[Struct], **limits: int) -> Meta:
-    return Meta(extra_json_schema={"items": schema_of(item), **limits})
+_DAY = timedelta(1)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?")
+_LAST_YEAR = 2199
+
+_UNSTATED_TIME = "The model gave a time that the notice does not state, so it was left out."
+_NOUNS = {"cancelled": "a cancellation", "postponed": "a postponement", "reopened": "its end"}
 
 
 class Disruption(Struct, kw_only=True):
@@ -40,6 +50,10 @@ class Disruption(Struct, kw_only=True):
     is_relevant: bool
     is_unreadable: bool = False
     is_follow_up: bool = False
+
+
+def _listing(item: type[Struct], **limits: int) -> Meta:
+    return Meta(extra_json_schema={"items": schema_of(item), **limits})
 
 
 class Split(Struct):
@@ -109,30 +123,14 @@ class Facts(Struct):
 
 def valid(items: list[Any], struct: type[T], problems: list[str]) -> Iterator[T]:
     """Yield the valid items of a list, and add a problem for each of the others."""
+    noun = struct.__name__.lower()
     for item in items:
+        if isinstance(item, dict):  # a model that is not held to the schema writes null for an empty value
+            item = {key: value for key, value in item.items() if value is not None}
         try:
-            yield msgspec.convert(_without_nulls(item), struct)
+            yield msgspec.convert(item, struct)
         except msgspec.ValidationError:
-            problems.append(
-                f"A {struct.__name__.lower()} in the model's answer was invalid and was left out."
-            )
-
-
-def _without_nulls(item: object) -> object:
-    """Drop the nulls that a model writes for empty values when it is not held to the schema."""
-    return (
-        {key: value for key, value in item.items() if value is not None} if isinstance(item, dict) else item
-    )
-
-
-MAX_RECURRING_DAYS = 731
-OPEN_RECURRING_DAYS = 7
-
-_DAY = timedelta(1)
-_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?")
-_LAST_YEAR = 2199
-
-_NOUNS = {"cancelled": "a cancellation", "postponed": "a postponement", "reopened": "its end"}
+            problems.append(f"A {noun} in the model's answer was invalid and was left out.")
 
 
 class ExtractionBuilder:
@@ -146,39 +144,50 @@ class ExtractionBuilder:
         self._mistimed: set[Place] = set()  # their own times were lost, and the notice's would be wrong
         self._marks: list[Mark] = []
         self._problems: list[str] = []
-        self._claims = _Claims()
+        self._status_words: dict[str, str] = {}  # for each status that takes a notice off the map
+        self._former: set[Period] = set()
+        self._cancelled: set[Period] = set()
+        self._cancelled_places: list[Place] = []
         self._is_city_wide = self._is_open = self._names_places = False
 
     def add(self, facts: Facts) -> None:
         general = self._periods(facts.times, (0, 0))
         self._general |= general
         for mention in valid(facts.places, Mention, self._problems):
-            if located := _locate(mention, self._wording, self._problems):
-                self._add_site(*located, mention.times, general)
+            search = _PlaceSearch(self._wording, _anchor(mention, self._wording), self._problems)
+            try:
+                self._add_site(search.place(mention), search.spans, mention.times, general)
+            except _UnstatedError as error:
+                self._problems.append(str(error))
         self._names_places |= bool(facts.places)
         self._is_city_wide |= facts.is_city_wide
         said = {"cancelled": facts.cancellation, "postponed": facts.postponement, "reopened": facts.reopening}
-        self._claims.words |= {status: words for status, words in said.items() if self._wording.phrase(words)}
-        self._claims.former |= self._periods(facts.former_times, (0, 0))
-        self._claims.cancelled |= self._periods(facts.cancelled_times, (0, 0))
+        self._status_words |= {key: words for key, words in said.items() if self._wording.phrase(words)}
+        self._former |= self._periods(facts.former_times, (0, 0))
+        self._cancelled |= self._periods(facts.cancelled_times, (0, 0))
         for words in filter(self._wording.phrase, facts.cancelled_places):
-            self._claims.places += (found.place for found in self._context.city.find_places(words))
+            self._cancelled_places += (found.place for found in self._context.city.find_places(words))
 
     def extraction(self) -> Extraction:
         is_city_wide = self._is_city_wide and not self._names_places
         nowhere = [] if self._sites or is_city_wide else ["The model found no place that the notice affects."]
-        planned = Extraction(
+        periods = self._general.union(*self._sites.values())
+        read = Extraction(
             sites=tuple(
-                Site(place, ordered(periods or (() if place in self._mistimed else self._general)))
-                for place, periods in self._sites.items()
+                Site(place, ordered(own or (() if place in self._mistimed else self._general)))
+                for place, own in self._sites.items()
             ),
-            periods=ordered(self._general.union(*self._sites.values())),
+            periods=ordered(periods),
             city_wide=is_city_wide,
             until_further_notice=self._is_open,
             marks=_without_overlaps(self._marks),
             problems=tuple(dict.fromkeys(self._problems + nowhere)),
+            rescheduled=bool(self._former and periods),
+            replaced_periods=ordered(self._former),
+            cancelled_periods=ordered(self._cancelled - periods),
+            cancelled_sites=tuple(Site(place, ordered(self._cancelled)) for place in self._cancelled_places),
         )
-        return _with_status(planned, self._claims, self._text, self._context)
+        return _with_status(read, self._status_words, self._text, self._context)
 
     def _add_site(self, place: Place, spans: list[Span], times: list[Any], general: set[Period]) -> None:
         known = len(self._problems)
@@ -193,35 +202,26 @@ class ExtractionBuilder:
         for said in valid(times, Time, self._problems):
             if not (said.first_day or said.start_time or said.last_day or said.end_time):
                 continue
+            words = quoted(said.words)
             if not self._wording.shares_a_word(said.words):
-                self._problems.append(
-                    "The model gave a time that the notice does not state, so it was left out."
-                )
-            elif periods := _periods_of(said, self._context, self._problems):
-                found.update(periods)
-                self._is_open |= said.until_further_notice and not periods[-1].end
-                self._mark_time(said.words, near)
+                self._problems.append(_UNSTATED_TIME)
+                continue
+            try:
+                periods = _periods_of(said, self._context, self._problems)
+            except ValueError as error:
+                self._problems.append(f"The model's reading of {words} {error}, so it was left out.")
+                continue
+            found.update(periods)
+            self._is_open |= said.until_further_notice and not periods[-1].end
+            if (spans := self._wording.phrase(said.words)) and self._wording.may_tell_time(said.words):
+                self._marks.append(Mark(*self._wording.nearest(spans, near), "time"))
+            else:
+                self._problems.append(f"The model took a time from {words}; check it against the notice.")
         return found
-
-    def _mark_time(self, words: str, near: Span) -> None:
-        if (spans := self._wording.phrase(words)) and self._wording.may_tell_time(words):
-            self._marks.append(Mark(*self._wording.nearest(spans, near), "time"))
-        else:
-            self._problems.append(f"The model took a time from {quoted(words)}; check it against the notice.")
 
 
 class _UnstatedError(Exception):
     """The notice does not state what the model gave. The message is shown to the reviewer."""
-
-
-def _locate(mention: Mention, wording: Wording, problems: list[str]) -> tuple[Place, list[Span]] | None:
-    """Return the place in the notice's own spelling, with its spans. Or add a problem and return None."""
-    search = _PlaceSearch(wording, _anchor(mention, wording), problems)
-    try:
-        return search.place(mention), search.spans
-    except _UnstatedError as error:
-        problems.append(str(error))
-        return None
 
 
 def _anchor(mention: Mention, wording: Wording) -> Span:
@@ -298,9 +298,8 @@ class _PlaceSearch:
     def _metres(self, limit: Limit) -> float:
         metres = self._wording.metres(limit.distance)
         if limit.distance and not metres:
-            self._problems.append(
-                f"The model's distance {quoted(limit.distance)} is not the notice's, and was left out."
-            )
+            said = quoted(limit.distance)
+            self._problems.append(f"The model's distance {said} is not the notice's, and was left out.")
         return metres
 
     def _coordinates(self, said: str) -> Coordinates:
@@ -319,22 +318,13 @@ class _PlaceSearch:
 
 
 def _unstated(said: str) -> _UnstatedError:
-    return _UnstatedError(
-        f"The model gave {quoted(said)}, which the notice does not state, so it was left out."
-    )
+    words = quoted(said)
+    return _UnstatedError(f"The model gave {words}, which the notice does not state, so it was left out.")
 
 
 def _periods_of(said: Time, context: Context, problems: list[str]) -> list[Period]:
-    """Convert the model's days and hours to periods. If they are impossible, add a problem instead."""
-    try:
-        return _checked_periods(said, context, problems)
-    except ValueError as error:
-        problems.append(f"The model's reading of {quoted(said.words)} {error}, so it was left out.")
-        return []
-
-
-def _checked_periods(said: Time, context: Context, problems: list[str]) -> list[Period]:
-    zone = context.city.timezone
+    """Convert the model's days and hours to periods, and raise ValueError if they are impossible."""
+    zone, words = context.city.timezone, quoted(said.words)
     published = context.published.astimezone(zone)
     first = _day(said.first_day, context) if said.first_day else published.date()
     last = _day(said.last_day, context) if said.last_day else first
@@ -342,13 +332,11 @@ def _checked_periods(said: Time, context: Context, problems: list[str]) -> list[
     if last < first:
         raise ValueError("ends before it starts")
     if not said.repeats_on and _named_weekday(said, context) not in (None, first.weekday(), last.weekday()):
-        problems.append(
-            f"The model read {quoted(said.words)} as {first:%A %Y-%m-%d}, another day of the week."
-        )
+        problems.append(f"The model read {words} as {first:%A %Y-%m-%d}, another day of the week.")
     if said.repeats_on and (last > first or not said.last_day):
         if not said.last_day:
             last = first + _DAY * (OPEN_RECURRING_DAYS - 1)
-            problems.append(f"{quoted(said.words)} recurs without an end; only its first week is listed.")
+            problems.append(f"{words} recurs without an end; only its first week is listed.")
         closes += _DAY * (closes <= opens)
         return [Period(_at(day, opens, zone), _at(day, closes, zone)) for day in _days(first, last, said)]
     start = _at(first, opens, zone)
@@ -393,32 +381,16 @@ def _at(day: date, clock: timedelta, zone: tzinfo) -> datetime:
     return (datetime.combine(day, time(), zone) + clock).astimezone(UTC).astimezone(zone)
 
 
-class _Claims(Struct):
-    """What the model says has been cancelled, postponed or ended."""
-
-    words: dict[str, str] = {}  # for each status that takes a notice off the map, the words that give it
-    former: set[Period] = set()
-    cancelled: set[Period] = set()
-    places: list[Place] = []  # those that are cancelled
-
-
-def _with_status(planned: Extraction, claims: _Claims, text: str, context: Context) -> Extraction:
+def _with_status(read: Extraction, words: dict[str, str], text: str, context: Context) -> Extraction:
     """Apply the model's status where the built-in rules do not contradict it, and flag it for review."""
-    read = replace(
-        planned,
-        rescheduled=bool(claims.former and planned.periods),
-        replaced_periods=ordered(claims.former),
-        cancelled_periods=ordered(claims.cancelled.difference(planned.periods)),
-        cancelled_sites=tuple(Site(place, ordered(claims.cancelled)) for place in claims.places),
-    )
-    study = Analysis(text, context)
-    literal = amendments.extract_current(study).status if study.updates.has(*VERBS) else None
-    status = next((status for status in _NOUNS if status in claims.words), None)
+    analysis = Analysis(text, context)
+    literal = amendments.extract_current(analysis).status if analysis.updates.has(*VERBS) else None
+    status = next((status for status in _NOUNS if status in words), None)
     if status is None:
         is_missed = literal in _NOUNS or (literal not in (None, "active") and read.status == "active")
         wording = f"The wording suggests that it is {literal}, but the model does not read it so."
         return _with_problem(read, wording.replace("_", " ")) if is_missed else read
-    claim = f"The model reads {quoted(claims.words[status])} as {_NOUNS[status]}"
+    claim = f"The model reads {quoted(words[status])} as {_NOUNS[status]}"
     if literal is not None and literal not in _NOUNS:
         return _with_problem(read, f"{claim}, but the wording does not say so of the whole notice.")
     read = _with_problem(read, f"{claim}.")
@@ -426,9 +398,8 @@ def _with_status(planned: Extraction, claims: _Claims, text: str, context: Conte
         return replace(read, cancelled=True)
     if status == "postponed":
         return as_postponed(read, ())
-    times, now = Rescheduler(study.published), study.published
-    sites = tuple(Site(site.place, times.ended(site.periods, now)) for site in read.sites)
-    return replace(read, sites=sites, periods=times.ended(read.periods, now), reopened=True)
+    times, now = Rescheduler(analysis.published), analysis.published
+    return replace(map_periods(read, lambda periods: times.ended(periods, now)), reopened=True)
 
 
 def _with_problem(read: Extraction, problem: str) -> Extraction:

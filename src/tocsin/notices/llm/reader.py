@@ -34,6 +34,7 @@ from tocsin.streets.city import City
 
 _PROMPTS = Path(__file__).with_name("prompts")
 _MAX_DISTRICTS = 40
+_CURE = "if that lasts, choose another under [model]"
 
 MAX_SUMMARY = 600  # characters; half of it is asked for
 
@@ -83,17 +84,12 @@ class ModelReader:
             said = self._ask("categorise", sentences.joined(passage.numbers), context, Categories).categories
             known = [name for name in said if name in CATEGORIES]
             if said and not known:
-                raise ModelError(
-                    "the model named no known category; if that lasts, choose another under [model]"
-                )
+                raise ModelError(f"the model named no known category; {_CURE}")
             votes.update(dict.fromkeys(known, 1))
         return [name for name, _ in votes.most_common(MAX_CATEGORIES)]
 
     def extract(self, part: Part, context: Context) -> Extraction:
-        sentences, builder = (
-            Sentences(part.text, context.city),
-            ExtractionBuilder(part.text, context),
-        )
+        sentences, builder = Sentences(part.text, context.city), ExtractionBuilder(part.text, context)
         for passage in sentences.passages():
             for facts in self._facts(sentences, passage, context):
                 builder.add(facts)
@@ -107,7 +103,7 @@ class ModelReader:
         """Ask for a passage's places and times. If a long list cuts the answer off, ask in halves."""
         text = sentences.joined(passage.numbers)
         try:
-            yield self._ask("extract", text, context, Facts, local=_local_knowledge(text, context))
+            yield self._ask("extract", text, context, Facts)
         except ModelError as error:
             if error.fault != "cut_off" or len(sentences.joined(passage.own)) <= PASSAGE // 4:
                 raise
@@ -115,15 +111,10 @@ class ModelReader:
                 yield from self._facts(sentences, half, context)
 
     def _ask(
-        self,
-        question: str,
-        text: str,
-        context: Context,
-        answer: type[T],
-        schema: Schema | None = None,
-        **values: str,
+        self, prompt: str, text: str, context: Context, answer: type[T], schema: Schema | None = None
     ) -> T:
-        instructions = _prompt(question, city=context.city.name, language=context.city.language, **values)
+        local = _local_knowledge(text, context) if prompt == "extract" else ""
+        instructions = _prompt(prompt, city=context.city.name, language=context.city.language, local=local)
         return self._model.ask(instructions, f"{_heading(context)}\n\nNotice:\n{text}", answer, schema)
 
 
@@ -137,10 +128,8 @@ def summarise(model: Model, text: str, city: City) -> str:
     Raise ModelError if it has markup, or a link, a name or a number that the notice lacks.
     """
     sentences = Sentences(text, city)
-    answers = (
-        model.ask(_prompt("summarise", language=city.language), sentences.joined(passage.numbers), Summary)
-        for passage in sentences.passages()
-    )
+    prompt = _prompt("summarise", language=city.language)
+    answers = (model.ask(prompt, sentences.joined(each.numbers), Summary) for each in sentences.passages())
     summaries = [_checked(answer.summary, text, city) for answer in answers]
     return summarise(model, "\n".join(summaries), city) if len(summaries) > 1 else "".join(summaries)
 
@@ -165,7 +154,7 @@ def _parts_of(split: Split, passage: Passage) -> list[Disruption]:
     """
     faults: list[str] = []
     if not (said := list(valid(split.parts, Disruption, faults))):
-        raise ModelError("the model found no part in the notice; if that lasts, choose another under [model]")
+        raise ModelError(f"the model found no part in the notice; {_CURE}")
     alike: dict[frozenset[int], list[Disruption]] = {}
     for one in said:
         if not (numbers := frozenset(one.sentences).intersection(passage.numbers)).isdisjoint(passage.own):
@@ -200,11 +189,9 @@ def _prompt(name: str, **values: str) -> str:
 
 def _doubt(text: str, context: Context) -> str:
     """Return why the model's "irrelevant" needs review, such as a text in a foreign language."""
-    return (
-        relevance.legibility_doubt(Scan(text, context), is_relevant=False)
-        if city_language(context.city)
-        else ""
-    )
+    if not city_language(context.city):
+        return ""
+    return relevance.legibility_doubt(Scan(text, context), is_relevant=False)
 
 
 def _heading(context: Context) -> str:
@@ -237,11 +224,8 @@ def _checked(said: str, text: str, city: City) -> str:
 
 def _names_and_numbers(text: str, city: City) -> list[str]:
     openings = Layout(text, language_of(text, city)).starts  # any word has a capital there
-    return [
-        word[0]
-        for word in _WORD.finditer(text)
-        if word[0].isdecimal() or (word[0][0].isupper() and word.start() not in openings)
-    ]
+    words = ((found[0], found.start()) for found in _WORD.finditer(text))
+    return [word for word, at in words if word.isdecimal() or (word[0].isupper() and at not in openings)]
 
 
 def _stem(word: str) -> str:

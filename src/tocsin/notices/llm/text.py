@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from tocsin.notices.rules.layout import Layout
@@ -81,9 +81,8 @@ class Sentences:
         pieces, last = [], -1
         for number in sorted(numbers):
             start, end = self._spans[number]
-            pieces.append(
-                self._text[self._spans[last][1] : end] if number == last + 1 else "\n" + self._text[start:end]
-            )
+            gap = self._text[self._spans[last][1] : start] if number == last + 1 else "\n"
+            pieces.append(gap + self._text[start:end])
             last = number
         return "".join(pieces).strip()
 
@@ -99,6 +98,7 @@ class Wording:
         self._places: dict[tuple[str, str], list[int]] = defaultdict(list)
         for at, key in enumerate(self._keys):
             self._places[key].append(at)
+        self.name = cache(self._name)  # a list names the same cross streets on every line
 
     def written(self, span: Span) -> str:
         return " ".join(_QUOTES.sub(" ", self._text[span[0] : span[1]]).split())
@@ -112,7 +112,7 @@ class Wording:
     def may_tell_time(self, said: str) -> bool:
         return any(word.kind != "word" or word.key in self._language.calendar for word in self._words(said))
 
-    def name(self, said: str) -> list[Span]:
+    def _name(self, said: str) -> list[Span]:
         """Find a name. A type or quadrant that the model added is dropped, and the notice's own is kept."""
         pack, words = self._language, self._words(said)
         untyped = [word for word in words if word.key not in pack.first_types | pack.last_types]
@@ -191,15 +191,11 @@ class Wording:
         pack, tokens = self._language, self._tokens
 
         def adjoins(at: int) -> bool:
-            return 0 < at < len(tokens) and not self._text[tokens[at - 1].end : tokens[at].start].strip(
-                ' "„“«'
-            )
+            is_inside = 0 < at < len(tokens)
+            return is_inside and not self._text[tokens[at - 1].end : tokens[at].start].strip(' "„“«')
 
-        if (
-            adjoins(first)
-            and tokens[first - 1].key in pack.first_types
-            and tokens[first].key not in pack.first_types
-        ):
+        is_typed = tokens[first].key in pack.first_types
+        if not is_typed and adjoins(first) and tokens[first - 1].key in pack.first_types:
             first -= 1
         if adjoins(after) and tokens[after].key in pack.strong_types and not tokens[after - 1].is_dotted:
             after += 1

@@ -13,7 +13,7 @@ from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import comparison, shapes, store
 from tocsin.notices.notice import Link, Notice, SourceDocument, Update
-from tocsin.notices.periods import coincide
+from tocsin.notices.periods import Timespan, coincide
 from tocsin.notices.pipeline import links, steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Period
@@ -22,6 +22,7 @@ from tocsin.notices.rules.update import names_another_cause
 
 LATE = timedelta(days=2)  # a follow-up may come this long after the end of its notice
 MAX_CHOICES = 6
+_PENDING = ("active", "postponed")
 
 
 def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[int]:
@@ -49,14 +50,12 @@ def update_earlier_notices(db: Connection, notice: Notice, tools: Tools) -> set[
     possible = [each for each in near if _may_follow(notice, each, tools)]
     fitting = [each for each in possible if _fits(notice, each, tools)]
     likely = [each for each in fitting if comparison.share_a_subject(notice, each)]
-    likely = [each for each in likely if each.status in ("active", "postponed")] or likely
+    likely = [each for each in likely if each.status in _PENDING] or likely
     if is_placed and likely and _is_clear(notice, likely, tools):
         return attach(db, notice, likely)
     if not fitting and not (is_placed and notice.extraction.reopened):
-        current = (each for each in possible if each.status in ("active", "postponed"))
-        fitting = [
-            e for e in current if comparison.share_a_subject(notice, e) and not _was_long_over(e, notice)
-        ]
+        current = (each for each in possible if each.status in _PENDING and not _was_long_over(each, notice))
+        fitting = [each for each in current if comparison.share_a_subject(notice, each)]
     notice.may_revise = tuple(each.id for each in (likely or fitting)[:MAX_CHOICES])
     return set()
 
@@ -67,15 +66,13 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
     The caller saves the notice and takes its steps again.
     """
     is_placed = notice.shapes or notice.is_city_wide
-    if not is_placed or (notice.part.follow_up and not notice.link):
+    if not is_placed or notice.is_follow_up or (notice.part.follow_up and not notice.link):
         return False
     box = store.box_around(notice, shapes.SAME_PLACE)
     since = int((min(notice.published, notice.span.start) - LATE).timestamp())
     waiting = store.notices_near(db, notice.city, box, since, follow_ups=not _is_open(notice))
     for later in sorted(waiting, key=lambda each: each.published):
-        if notice.id in later.revises or notice.is_follow_up or not later.link:
-            continue
-        if not _is_news_of(later, notice, tools):
+        if notice.id in later.revises or not later.link or not _is_news_of(later, notice, tools):
             continue
         others = store.existing_notices(db, later.revises)
         announced = [period for each in others for period in each.extraction.periods]
@@ -85,10 +82,8 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
             continue
         if others and not notice.is_dated and notice.published > later.published:
             known, context = others[0].current, tools.context(notice)
-            if (
-                amendments.apply_follow_up(known, notice.part.text, context, others[0].part.text).status
-                != known.status
-            ):
+            amended = amendments.apply_follow_up(known, notice.part.text, context, others[0].part.text)
+            if amended.status != known.status:
                 continue  # this notice says that the work is on again
             notice.add_problem("error", f"It has no date, so it is taken to be older than {later.id}.")
         notice.link = notice.link or Link(later.link.incident_id)
@@ -102,11 +97,8 @@ def adopt_waiting_follow_up(db: Connection, notice: Notice, tools: Tools) -> boo
 
 def awaiting_choice(db: Connection, city: str, document: SourceDocument) -> Notice | None:
     """Return the stored follow-up with this very text that revises no notice yet."""
-    found = [
-        each
-        for key, _ in store.documents_with_content(db, city, document)
-        for each in store.notices_of_document(db, key)
-    ]
+    versions = store.documents_with_content(db, city, document)
+    found = (each for key, _ in versions for each in store.notices_of_document(db, key))
     return next((each for each in found if each.is_follow_up and not (each.revises or each.link)), None)
 
 
@@ -183,12 +175,8 @@ def _is_news_of(later: Notice, earlier: Notice, tools: Tools) -> bool:
     if not _says_a_change(later):
         is_free = later.link is not None and not later.link.by_hand
         return is_free and _may_end(later, earlier, tools) and _surely_ends(later, earlier, tools)
-    return (
-        later.is_follow_up
-        and _may_follow(later, earlier, tools)
-        and _fits(later, earlier, tools)
-        and comparison.share_a_subject(later, earlier)
-    )
+    is_possible = later.is_follow_up and _may_follow(later, earlier, tools)
+    return is_possible and _fits(later, earlier, tools) and comparison.share_a_subject(later, earlier)
 
 
 def _says_a_change(notice: Notice) -> bool:
@@ -209,9 +197,7 @@ def _update(db: Connection, notice: Notice, earlier: Sequence[Notice]) -> set[in
 
 
 def _has_other_text(earlier: Notice, follow_up: Notice) -> bool:
-    return any(
-        each.notice_id == follow_up.id and each.text != follow_up.part.text for each in earlier.updates
-    )
+    return any(each.text != follow_up.part.text for each in earlier.updates if each.notice_id == follow_up.id)
 
 
 def _add(notice: Notice, updates: Sequence[Update]) -> None:
@@ -276,26 +262,20 @@ def _times_named(follow_up: Notice) -> list[Period]:
     return [*said.replaced_periods, *said.cancelled_periods, *lost, *(said.periods if said.cancelled else ())]
 
 
-def _share_a_time(one: Notice, other: Notice) -> bool:
-    """Return whether two notices were for the same time, as announced or as they stand."""
-    return coincide((*one.periods, *one.extraction.periods), (*other.periods, *other.extraction.periods))
-
-
 def _is_clear(follow_up: Notice, found: Sequence[Notice], tools: Tools) -> bool:
     """Return whether the follow-up must be about all of these: they are one, or it names each one's place."""
 
+    def times(notice: Notice) -> list[Period | Timespan]:
+        return [*notice.periods, *notice.extraction.periods]  # as they stand, and as announced
+
     def are_one(one: Notice, other: Notice) -> bool:
         is_one_incident = one.link and other.link and one.link.incident_id == other.link.incident_id
-        return bool(is_one_incident and (_times_named(follow_up) or _share_a_time(one, other)))
+        return bool(is_one_incident and (_times_named(follow_up) or coincide(times(one), times(other))))
 
     if all(are_one(found[0], each) for each in found[1:]):
         return True
     drawn = [shape for each in found for shape in each.shapes]
-    return (
-        len(found) <= MAX_CHOICES
-        and all(shapes.covered(follow_up.shapes, drawn, tools.plane))
-        and all(
-            are_one(a, b) or not comparison.share_a_place(a, b, tools.plane)
-            for a, b in combinations(found, 2)
-        )
-    )
+    if len(found) > MAX_CHOICES or not all(shapes.covered(follow_up.shapes, drawn, tools.plane)):
+        return False
+    pairs = combinations(found, 2)
+    return all(are_one(a, b) or not comparison.share_a_place(a, b, tools.plane) for a, b in pairs)

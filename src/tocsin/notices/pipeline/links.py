@@ -30,10 +30,8 @@ def recheck_link(db: Connection, notice: Notice, plane: Plane) -> None:
     id = notice.link.incident_id
     others = _others(db, id, notice)
     their_shapes = [shape for other in others if not other.revises for shape in other.shapes]
-    has_strayed = (
-        their_shapes and incidents.distance(notice.shapes, their_shapes, plane) > incidents.MAX_DISTANCE
-    )
-    is_placed = notice.is_city_wide or (notice.shapes and not has_strayed)
+    distance = incidents.distance(notice.shapes, their_shapes, plane) if their_shapes else 0
+    is_placed = notice.is_city_wide or (notice.shapes and distance <= incidents.MAX_DISTANCE)
     if notice.revises or (notice.is_relevant and (notice.link.by_hand or is_placed)):
         notice.former_incident = ""
         _rebuild(db, id, [*others, notice])
@@ -60,9 +58,8 @@ def refresh(db: Connection, id: str) -> None:
 
 def merge(db: Connection, ids: Sequence[str], now: datetime) -> str:
     """Move the notices of the other incidents into the first, and return its id."""
-    kept, *absorbed = (
-        store.get_incident(db, id) for id in dict.fromkeys(store.current_incident_id(db, id) for id in ids)
-    )
+    current = dict.fromkeys(store.current_incident_id(db, id) for id in ids)
+    kept, *absorbed = (store.get_incident(db, id) for id in current)
     if not absorbed:
         raise InputError("a merge needs two different incidents")
     if any(other.city != kept.city for other in absorbed):

@@ -1,8 +1,8 @@
 """The pipeline's entry. It stores the result of each step, so that any process can resume any notice."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from copy import copy
 from datetime import datetime
 from typing import Any
 
@@ -15,17 +15,19 @@ from tocsin.config import NoticeOptions
 from tocsin.errors import InputError, ModelError, TocsinError
 from tocsin.notices import incidents, store
 from tocsin.notices.incidents import Match
-from tocsin.notices.notice import Added, Link, Notice, Outcome, SourceDocument
+from tocsin.notices.notice import Added, Link, Notice, SourceDocument
 from tocsin.notices.periods import Timespan, local
 from tocsin.notices.pipeline import follow_ups, links, steps, versions
 from tocsin.notices.pipeline.tools import ModelSession, Tools
 from tocsin.notices.reader import Context, Period
+from tocsin.notices.revisions import Outcome
 from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.notices.store import ConflictError, Store
 from tocsin.streets.city import Cities, City
 from tocsin.streets.providers.fallbacks import Fallbacks
 
 
+@dataclasses.dataclass
 class Pipeline:
     """Stores documents, and takes their notices through the steps.
 
@@ -33,46 +35,40 @@ class Pipeline:
     `run`.
     """
 
-    def __init__(
-        self,
-        database: Store,
-        cities: Cities,
-        options: NoticeOptions,
-        model: Model | None,
-        fallbacks: Fallbacks | None,
-        clock: Clock,
-    ) -> None:
-        self._database, self._cities, self._options = database, cities, options
-        self._model, self._fallbacks, self._clock = model, fallbacks, clock
-        self._reader = BuiltinReader()
+    database: Store
+    cities: Cities
+    options: NoticeOptions
+    model: Model | None
+    fallbacks: Fallbacks | None
+    clock: Clock
 
-    def accept(self, city: str, given: Iterable[SourceDocument], *, crawled: bool = False) -> list[int]:
+    def accept(self, city: str, given: Sequence[SourceDocument], *, crawled: bool = False) -> list[int]:
         """Store the current versions of documents for `work` or `run` to read, and return their keys.
 
-        A `crawled` document that is first seen long after its date is skipped.
+        A `crawled` document that is first seen long after its date is skipped. A known one never is.
         """
-        name, now = self._cities.get(city).name, self._clock()
-        oldest = to_datetime(now - self._options.max_age_days * DAY)
-        given = list(given)
-        with self._database.writing() as db:
-            wanted = [
-                each
-                for each in given
-                if not (crawled and each.published and each.published <= oldest)
-                or store.find_document(
-                    db, name, each.source, each.id
-                )  # a known one may be extended however late
-            ]
-            return list(dict.fromkeys(versions.put_current(db, name, document, now) for document in wanted))
+        name, now = self.cities.get(city).name, self.clock()
+        oldest = to_datetime(now - self.options.max_age_days * DAY)
+        keys = []
+        with self.database.writing() as db:
+            for each in given:
+                is_old = crawled and each.published and each.published <= oldest
+                if not is_old or store.find_document(db, name, each.source, each.id):
+                    keys.append(versions.put_current(db, name, each, now))
+        return list(dict.fromkeys(keys))
 
     def add(
         self, city: str, given: Sequence[SourceDocument], *, pasted: bool = False, defer_model: bool = False
     ) -> Iterator[list[Added]]:
         """Store and read documents that the operator adds, and yield the results of each."""
-        session = ModelSession(self._model, is_deferred=defer_model)
+        session = ModelSession(self.model, is_deferred=defer_model)
+        tools = self._tools(city, ModelSession(None))
         for batch in _with_distinct_ids(given):
-            for key, outcome in self._put(city, batch, pasted):
-                with self._database.reading() as db:
+            with self.database.writing() as db:
+                now = self.clock()
+                stored = [versions.put(db, each, tools, now, is_pasted=pasted) for each in batch]
+            for key, outcome in stored:
+                with self.database.reading() as db:
                     before = {each.id: each for each in store.notices_of_document(db, key)}
                 yield self._report(before, self._process(key, session), outcome)
 
@@ -82,9 +78,9 @@ class Pipeline:
         """Revise one notice with a whole newer text, or with a fragment that changes only what it says."""
         if len(given) != 1:
             raise InputError(f"a notice is revised by one text, and this holds {len(given):,}; give that one")
-        session = ModelSession(self._model, is_deferred=defer_model)
+        session = ModelSession(self.model, is_deferred=defer_model)
         tools = self._tools(city, session)
-        with self._database.reading() as db:
+        with self.database.reading() as db:
             old = store.get_notice(db, id)
             # To revise a follow-up is to revise the notice that it follows.
             old = next(iter(store.existing_notices(db, old.revises)), old)
@@ -101,7 +97,7 @@ class Pipeline:
             is_dated=bool(text.published),
         )
         fresh = steps.split(document, old.document, tools, now)
-        with self._database.writing() as db:
+        with self.database.writing() as db:
             before = {each.id: each for each in store.notices_of_document(db, old.document)}
             if outcome := versions.unchanged_outcome(before[old.id], fresh, tools):
                 return [Added(before[old.id], outcome)]
@@ -122,24 +118,22 @@ class Pipeline:
         self, city: str, given: Sequence[SourceDocument], *, revises: str | None = None, pasted: bool = False
     ) -> Iterator[list[Added]]:
         """Yield what `add` or `revise` would do with each document, without storing or asking anything."""
-        self._cities.get(city).resolve([])  # build its indexes now, and not while holding the lock
+        self.cities.get(city).resolve([])  # build its indexes now, and not while holding the lock
         for batch in [given] if revises else [[each] for each in given]:
-            with store.dry_run(self._database) as database:
-                trial = copy(self)
-                trial._database, trial._model, trial._fallbacks = database, None, None
-                made = (
-                    trial.revise(city, revises, batch)
-                    if revises
-                    else next(trial.add(city, batch, pasted=pasted))
-                )
-            yield [
-                replace(each, notice=replace(each.notice, link=None)) if each.outcome == "added" else each
-                for each in made
-            ]
+            with store.dry_run(self.database) as database:
+                trial = dataclasses.replace(self, database=database, model=None, fallbacks=None)
+                if revises:
+                    made = trial.revise(city, revises, batch)
+                else:
+                    made = next(trial.add(city, batch, pasted=pasted))
+            for added in made:
+                if added.outcome == "added":
+                    added.notice.link = None  # its incident was never stored
+            yield made
 
     def work(self, keys: Iterable[int], *, defer_model: bool = False) -> Iterator[list[Notice]]:
         """Take the documents with these keys through their remaining steps, and yield the notices of each."""
-        session = ModelSession(self._model, is_deferred=defer_model)
+        session = ModelSession(self.model, is_deferred=defer_model)
         return (self._process(key, session) for key in keys)
 
     def run(self) -> Iterator[list[Notice]]:
@@ -147,28 +141,27 @@ class Pipeline:
 
     def unfinished(self) -> list[int]:
         """Return the keys of the documents with work left, except those of cities that were removed."""
-        cities = self._cities.names()
-        with self._database.reading() as db:
-            keys = sorted({*store.due_documents(db, self._clock()), *store.unfinished_documents(db)})
-            return [key for key in keys if store.get_document(db, key).city in cities]
+        cities = self.cities.names()
+        with self.database.reading() as db:
+            return [key for key, city in store.unfinished_documents(db, self.clock()) if city in cities]
 
     def read_again(self, keys: Iterable[int]) -> Iterator[list[Notice]]:
         """Read documents again from the first step, keeping the corrections of their notices."""
         keys = list(dict.fromkeys(keys))
-        with self._database.writing() as db:
+        with self.database.writing() as db:
             for key in keys:
-                store.make_due(db, key, self._clock(), "again")
+                store.make_due(db, key, self.clock(), "again")
         return self.work(keys)
 
     def withdraw(self, city: str, source: str, id: str, *, unless_over: bool = False) -> list[Notice]:
         """Withdraw the notices of a document that was taken down. `unless_over` spares past ones."""
-        name = self._cities.get(city).name
-        with self._database.reading() as db:
+        name = self.cities.get(city).name
+        with self.database.reading() as db:
             if (key := store.find_document(db, name, source, id)) is None:
                 return []
             url = store.get_document(db, key).content.url
             found = [notice for notice in store.notices_of_document(db, key) if notice.is_relevant]
-        now = to_datetime(self._clock())
+        now = to_datetime(self.clock())
         if unless_over and found and all(each.periods and each.span.until <= now for each in found):
             return found
         nothing = SourceDocument(id=id, text="", source=source, url=url)
@@ -182,11 +175,6 @@ class Pipeline:
             steps.finalise(notice, notice.created_at)
         return drafts
 
-    def _put(self, city: str, given: Sequence[SourceDocument], is_pasted: bool) -> list[tuple[int, Outcome]]:
-        tools, now = self._tools(city, ModelSession(None)), self._clock()
-        with self._database.writing() as db:
-            return [versions.put(db, document, tools, now, is_pasted=is_pasted) for document in given]
-
     def _report(self, before: dict[str, Notice], found: list[Notice], outcome: Outcome) -> list[Added]:
         if outcome in ("already_there", "outdated"):
             return [Added(each, outcome) for each in found]
@@ -197,39 +185,33 @@ class Pipeline:
                 if notice.in_document != "" or notice.text != old.text:
                     report.append(Added(notice, "revised", tuple(changes)))
                 continue
-            with self._database.reading() as db:
+            with self.database.reading() as db:
                 revised = store.existing_notices(db, notice.revises)
-            latest = [each.revisions[-1] for each in revised if each.revisions]
-            changes = [
-                c for each in latest if notice.part.text not in each.earlier_text for c in each.changes
-            ]
+            latest = (each.revisions[-1] for each in revised if each.revisions)
+            changes = [c for r in latest if notice.part.text not in r.earlier_text for c in r.changes]
             kind: Outcome = "revised" if revised else "added"
             report.append(Added(notice, kind, tuple(dict.fromkeys(changes)), tuple(revised)))
         return report
 
     def _tools(self, city: str, session: ModelSession) -> Tools:
-        opened = self._cities.get(city)
-        return Tools(opened, self._options, self._reader, session, self._fallbacks, self._with_same_places)
+        return Tools(self.cities.get(city), self.options, session, self.fallbacks, self._with_same_places)
 
     def _process(self, key: int, session: ModelSession) -> list[Notice]:
         while True:
             with suppress(ConflictError):  # go on from wherever the other worker has got to
-                return self._try_to_process(key, session)
-
-    def _try_to_process(self, key: int, session: ModelSession) -> list[Notice]:
-        with self._database.reading() as db:
-            document, found = store.get_document(db, key), store.notices_of_document(db, key)
-        tools = self._tools(document.city, session)
-        if document.due_at is not None and document.due_at <= self._clock():
-            found = self._split(document, tools)
-        for notice in found:
-            for updated in self._take_steps(notice, tools):
-                self._process(updated, session)
-        return found
+                with self.database.reading() as db:
+                    document, found = store.get_document(db, key), store.notices_of_document(db, key)
+                tools = self._tools(document.city, session)
+                if document.due_at is not None and document.due_at <= self.clock():
+                    found = self._split(document, tools)
+                for notice in found:
+                    for updated in self._take_steps(notice, tools):
+                        self._process(updated, session)
+                return found
 
     def _split(self, document: store.StoredDocument, tools: Tools) -> list[Notice]:
         fresh = steps.split(document.content, document.key, tools, self._now(tools))
-        with self._database.writing() as db:
+        with self.database.writing() as db:
             if not store.claim_document(db, document):
                 raise ConflictError
             for each in fresh if len(fresh) > 1 else []:  # one of them may be pasted again by itself
@@ -249,19 +231,19 @@ class Pipeline:
         updated: set[int] = set()
         while notice.next_step:
             if notice.next_step == steps.LAST_STEP:
-                updated |= _finish(self._database, notice, tools, self._now(tools))
+                updated |= _finish(self.database, notice, tools, self._now(tools))
             else:
                 steps.advance(notice, tools, self._now(tools))
-                with self._database.writing() as db:
+                with self.database.writing() as db:
                     store.save_notice(db, notice)
         return updated
 
     def _with_same_places(self, notice: Notice) -> list[Notice]:
-        with self._database.reading() as db:
+        with self.database.reading() as db:
             return list(store.notices_with_same_places(db, notice))
 
     def _now(self, tools: Tools) -> datetime:
-        return local(to_datetime(self._clock()), tools.city.timezone)
+        return local(to_datetime(self.clock()), tools.city.timezone)
 
 
 def settle_open_ends(database: Database, cities: Cities) -> None:
@@ -348,15 +330,14 @@ def _link(
 def _is_same(notice: Notice, match: Match, tools: Tools) -> bool:
     from tocsin.notices.llm.reader import is_same_event
 
+    other = match.incident
     where = "Both are city-wide." if notice.is_city_wide else f"Their places are {match.metres:.0f} m apart."
-    when = f"A lasts {_in_words(notice.span)}; B lasts {_in_words(match.incident.span)}."
-    texts = notice.summary or notice.part.text, match.incident.text
+    when = f"A lasts {_in_words(notice.span)}; B lasts {_in_words(other.span)}."
+    texts = notice.summary or notice.part.text, other.text
     try:
         return tools.session.ask("matching", lambda model: is_same_event(model, *texts, where, when))
     except ModelError as error:
-        notice.add_problem(
-            "warning", f"Whether it belongs to incident {match.incident.id} is unchecked: {error}"
-        )
+        notice.add_problem("warning", f"Whether it belongs to incident {other.id} is unchecked: {error}")
         return False
 
 

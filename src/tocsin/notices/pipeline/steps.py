@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,12 +14,12 @@ from msgspec.structs import replace
 
 from tocsin.errors import ModelError, StoreError
 from tocsin.notices import corrections, incidents, revisions, shapes, store
-from tocsin.notices.notice import AuditEntry, DrawnNotice, Notice, SourceDocument, Unplaced, Update
-from tocsin.notices.periods import coincide, in_zone, local
+from tocsin.notices.notice import AuditEntry, DrawnNotice, Notice, SourceDocument, Update
+from tocsin.notices.periods import coincide, in_zone, local, map_periods
 from tocsin.notices.pipeline.tools import DeferredError, ModelSession, Tools
-from tocsin.notices.reader import Category, Extraction, Part, Period, Site
+from tocsin.notices.reader import Category, Extraction, Part, Period, Periods, Site
 from tocsin.notices.rules import amendments
-from tocsin.notices.shapes import Shape
+from tocsin.notices.shapes import Shape, Unplaced
 from tocsin.streets.places import Coordinates, Place, Result
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ MAX_PLACE_TIMES = 20_000  # places times periods, since each shape carries its o
 TRUSTED = 0.9  # from this trust on, a source's own geometry counts as surveyed
 
 _TIME_KEPT = "The newer text gives no time, so the earlier one is kept."
+_SPANS = "It has too many places and times to pair them, so each lasts from its first start to its last end."
 
 Summary = dict[str, Any] | None  # for the audit trail; None if the step had nothing to do
 
@@ -69,8 +71,7 @@ def split(document: SourceDocument, key: int, tools: Tools, now: datetime) -> li
 
 def advance(notice: Notice, tools: Tools, now: datetime) -> None:
     """Take steps until one has added to the audit trail, or only the last step is left."""
-    while (name := notice.next_step) in STEPS:
-        assert name
+    while (name := notice.next_step) and name in STEPS:
         if reason := _reason_to_stop(notice, name):
             return _stop(notice, AuditEntry("earlyExit", now, {"reason": reason}), tools)
         try:
@@ -89,7 +90,7 @@ def advance(notice: Notice, tools: Tools, now: datetime) -> None:
 
 def preview(fresh: Notice, tools: Tools) -> Notice:
     """Return a copy of an unread notice with the built-in reader's places and times. No service is asked."""
-    alone = Tools(tools.city, tools.options, tools.built_in, ModelSession(None))
+    alone = Tools(tools.city, tools.options, ModelSession(None))
     draft = replace(fresh, process=[], errors=[])
     while draft.next_step != LAST_STEP:
         advance(draft, alone, draft.created_at)
@@ -98,8 +99,9 @@ def preview(fresh: Notice, tools: Tools) -> Notice:
 
 def requeue(notice: Notice) -> None:
     """Mark the steps that a notice must repeat after a change to its updates or its correction."""
-    if notice.next_step is None or notice.is_read:
-        notice.next_step = FIRST_PLACING_STEP if notice.is_read else FIRST_STEP
+    is_read = any(entry.step == "extractLocations" for entry in notice.process)  # an early exit skips it
+    if notice.next_step is None or is_read:
+        notice.next_step = FIRST_PLACING_STEP if is_read else FIRST_STEP
 
 
 def finalise(notice: Notice, now: datetime) -> None:
@@ -129,7 +131,7 @@ def _reason_to_stop(notice: Notice, step: str) -> str | None:
 def _stop(notice: Notice, entry: AuditEntry, tools: Tools) -> None:
     notice.process.append(entry)
     notice.shapes = notice.unplaced = ()
-    notice.periods = notice.timed(notice.stated_periods, tools.city.timezone) if notice.is_relevant else ()
+    notice.periods = notice.timed(notice.current.periods, tools.city.timezone) if notice.is_relevant else ()
     notice.next_step = LAST_STEP
 
 
@@ -137,9 +139,8 @@ def _of_part(draft: Notice, part: Part, whole: Part, now: datetime) -> Notice:
     flags = {name: getattr(part, name) for name in ("relevant", "informative", "one_of_many", "unreadable")}
     summary = flags | {"issuer": part.issuer, "length": len(part.text), "reader": draft.reader}
     # An irrelevant part keeps the whole text, so that the operator can check the verdict.
-    shown = (
-        part if part.text.strip() or part.relevant else replace(part, text=whole.text, markdown=whole.text)
-    )
+    is_blank = not (part.text.strip() or part.relevant)
+    shown = replace(part, text=whole.text, markdown=whole.text) if is_blank else part
     process = [] if draft.ready else [AuditEntry("filterAndSplit", now, summary)]
     return replace(draft, id=store.new_id(), part=shown, process=process, errors=list(draft.errors))
 
@@ -177,12 +178,8 @@ def _categorise(notice: Notice, tools: Tools) -> Summary:
         found = notice.ready.categories or tools.built_in.categorise(notice.part, tools.context(notice))
     else:
         found = tools.read(notice, lambda reader: reader.categorise(notice.part, tools.context(notice)))
-    if (
-        notice.before
-        and notice.revised_by == "publisher"
-        and found
-        and set(found) != set(notice.read_categories)
-    ):
+    is_revised = notice.before and notice.revised_by == "publisher"
+    if is_revised and found and set(found) != set(notice.read_categories):
         _drop_correction(notice, "categories")
     # A text that is cut down to "This is called off" keeps the categories that it had.
     notice.read_categories = tuple(found) or (notice.read_categories if notice.before else ())
@@ -191,19 +188,18 @@ def _categorise(notice: Notice, tools: Tools) -> Summary:
 
 def _extract(notice: Notice, tools: Tools) -> Summary:
     old = notice.extraction
-    if ready := notice.ready:
-        new = _from_ready(ready, notice, tools)
+    if drawn := notice.ready:
+        new = _from_drawn(drawn, notice, tools)
     elif notice.is_amendment:
         new = old
     else:
         new = tools.read(notice, lambda reader: reader.extract(notice.part, tools.context(notice)))
-    if len(ready.features if ready else new.sites) * len(new.periods) > MAX_PLACE_TIMES:
-        new = _without_pauses(new)
+    if len(drawn.features if drawn else new.sites) * len(new.periods) > MAX_PLACE_TIMES:
+        new = replace(map_periods(new, _without_pauses), problems=(*new.problems, _SPANS))
     is_revised = notice.before or _TIME_KEPT in old.problems
     if is_revised and old.periods and not new.periods and new.status == "active":
-        new = replace(
-            new, periods=old.periods, until_further_notice=old.until_further_notice, problems=(_TIME_KEPT,)
-        )
+        new = replace(new, periods=old.periods, until_further_notice=old.until_further_notice)
+        new = replace(new, problems=(_TIME_KEPT,))
     if new.postponed:
         new = replace(new, sites=new.sites or tuple(Site(site.place) for site in old.sites))
         new = replace(new, replaced_periods=new.replaced_periods or old.periods or old.replaced_periods)
@@ -219,38 +215,31 @@ def _extract(notice: Notice, tools: Tools) -> Summary:
 def _apply_updates(notice: Notice, tools: Tools) -> Summary:
     """Apply the updates in order of publication. A correction overrules only those that came before it."""
 
-    def amended(read: Extraction, updates: Iterable[Update]) -> Extraction:
-        for update in sorted(updates, key=lambda each: each.published):
-            read = _amended(read, update, notice, tools)
+    def amended(read: Extraction, *, precedes_correction: bool) -> Extraction:
+        for update in sorted(notice.updates, key=lambda each: each.published):
+            if update.precedes_correction == precedes_correction:
+                read = _amended(read, update, notice, tools)
         return read
 
     notice.updated = None
     if not notice.updates:
         return None
-    corrected = notice.correction.applied_to(
-        amended(notice.extraction, (each for each in notice.updates if each.precedes_correction))
-    )
-    notice.updated = amended(corrected, (each for each in notice.updates if not each.precedes_correction))
+    corrected = notice.correction.applied_to(amended(notice.extraction, precedes_correction=True))
+    notice.updated = amended(corrected, precedes_correction=False)
     return {"updates": len(notice.updates), "status": notice.updated.status}
 
 
 def _reuse(notice: Notice, tools: Tools) -> Summary:
     """Take the shapes of a similar notice, but only on a first reading, or stale shapes would return."""
-    notice.periods = notice.timed(notice.stated_periods, tools.city.timezone)
+    notice.periods = notice.timed(notice.current.periods, tools.city.timezone)
     notice.shapes = notice.unplaced = ()
-    lasts_as_one = all(
-        notice.timed(site.periods, tools.city.timezone) in ((), notice.periods)
-        for site in notice.sites
-        if site.periods
-    )
+    own = (notice.timed(site.periods, tools.city.timezone) for site in notice.sites if site.periods)
+    lasts_as_one = all(periods == notice.periods for periods in own)
     if notice.finalized_at or not notice.sites or not lasts_as_one:
         return None
-    similar = incidents.reusable_notice(notice, tools.with_same_places(notice))
-    if similar is None:
+    if not (similar := incidents.reusable_notice(notice, tools.with_same_places(notice))):
         return None
-    notice.shapes = tuple(
-        replace(shape, periods=notice.periods, notice_id=notice.id) for shape in similar.shapes
-    )
+    notice.shapes = tuple(replace(s, periods=notice.periods, notice_id=notice.id) for s in similar.shapes)
     return {"from_notice": similar.id, "shapes": len(notice.shapes)}
 
 
@@ -260,8 +249,7 @@ def _geocode(notice: Notice, tools: Tools) -> Summary:
     if notice.ready and notice.correction.places is None:
         notice.shapes = _as_drawn(notice, notice.ready)
         return {"ready": len(notice.shapes)}
-    sites = notice.sites
-    places = [site.place for site in sites]
+    sites, places = notice.sites, [site.place for site in notice.sites]
     results = tools.city.resolve(places)
     if tools.fallbacks:
         results = tools.fallbacks.complete(tools.city, places, results)
@@ -307,19 +295,19 @@ def _keep_within_boundary(notice: Notice, tools: Tools) -> Summary:
     return {"kept": len(notice.shapes), "outside": len(outside)}
 
 
-def _from_ready(ready: DrawnNotice, notice: Notice, tools: Tools) -> Extraction:
+def _from_drawn(drawn: DrawnNotice, notice: Notice, tools: Tools) -> Extraction:
     """Use the publisher's own fields, unless the description cancels, postpones or moves the notice."""
     context = tools.context(notice)
     said = tools.built_in.extract(notice.part, context)
-    periods = ready.periods or said.periods
+    periods = drawn.periods or said.periods
     stated = Extraction(
-        periods=() if ready.postponed else periods,
-        replaced_periods=periods if ready.postponed else (),
-        city_wide=ready.city_wide,
-        cancelled=ready.cancelled,
-        postponed=ready.postponed,
-        reopened=ready.reopened,
-        problems=ready.problems,
+        periods=() if drawn.postponed else periods,
+        replaced_periods=periods if drawn.postponed else (),
+        city_wide=drawn.city_wide,
+        cancelled=drawn.cancelled,
+        postponed=drawn.postponed,
+        reopened=drawn.reopened,
+        problems=drawn.problems,
     )
     # "All lanes are open" describes work on the shoulder, so a description ends nothing.
     if stated.status != "active" or said.status in ("active", "reopened"):
@@ -341,46 +329,23 @@ def _amended(old: Extraction, update: Update, notice: Notice, tools: Tools) -> E
     new = amendments.apply_follow_up(old, update.text, context, notice.part.text)
     is_open = any(period.end is None for period in old.periods)
     if update.end and is_open and (new.periods == old.periods or new.status != old.status):
-        return _with_end(old, update.end)  # "no water until six" reads as no change at all
-    is_same = all(
-        getattr(new, name) == getattr(old, name) for name in ("sites", "periods", "status", "problems")
-    )
-    if (
-        update.notice_id
-        and is_same
-        and old.status == "active"
-        and tools.built_in.extract(Part(text=update.text), context).status != "active"
-    ):
+        return map_periods(old, partial(_ending_at, update.end))  # the reader misses "until six"
+    is_same = all(getattr(new, f) == getattr(old, f) for f in ("sites", "periods", "status", "problems"))
+    is_ignored = update.notice_id and is_same and old.status == "active"
+    if is_ignored and tools.built_in.extract(Part(text=update.text), context).status != "active":
         return replace(new, problems=(*new.problems, f"It is not clear what {update.notice_id} changes."))
     return new
 
 
-def _with_end(read: Extraction, end: datetime) -> Extraction:
-
-    def closed(periods: tuple[Period, ...]) -> tuple[Period, ...]:
-        return tuple(Period(each.start, each.end or end) if each.start < end else each for each in periods)
-
-    sites = tuple(Site(site.place, closed(site.periods)) for site in read.sites)
-    return replace(read, sites=sites, periods=closed(read.periods))
+def _ending_at(end: datetime, periods: Periods) -> Periods:
+    return tuple(Period(each.start, each.end or end) if each.start < end else each for each in periods)
 
 
-def _without_pauses(read: Extraction) -> Extraction:
-    """Replace each list of periods by one period from its first start to its last end."""
-
-    def spanning(periods: tuple[Period, ...]) -> tuple[Period, ...]:
-        ends = [period.end for period in periods if period.end]
-        end = max(ends) if ends and len(ends) == len(periods) else None
-        return tuple(Period(first.start, end) for first in periods[:1])
-
-    problem = (
-        "It has too many places and times to pair them, so each lasts from its first start to its last end."
-    )
-    return replace(
-        read,
-        sites=tuple(replace(site, periods=spanning(site.periods)) for site in read.sites),
-        periods=spanning(read.periods),
-        problems=(*read.problems, problem),
-    )
+def _without_pauses(periods: Periods) -> Periods:
+    """Return one period from the first start to the last end."""
+    ends = [period.end for period in periods if period.end]
+    end = max(ends) if ends and len(ends) == len(periods) else None
+    return tuple(Period(first.start, end) for first in periods[:1])
 
 
 def _drop_outdated_corrections(notice: Notice, old: Extraction, new: Extraction, tools: Tools) -> None:
@@ -416,7 +381,7 @@ def _drop(notice: Notice, dropped: Sequence[Shape], reason: str) -> None:
     notice.unplaced += tuple(Unplaced(shape.label, reason) for shape in dropped)
 
 
-def _as_drawn(notice: Notice, ready: DrawnNotice) -> tuple[Shape, ...]:
+def _as_drawn(notice: Notice, drawn: DrawnNotice) -> tuple[Shape, ...]:
     return tuple(
         Shape(
             label=f"shape {number} from {notice.source}",
@@ -426,7 +391,7 @@ def _as_drawn(notice: Notice, ready: DrawnNotice) -> tuple[Shape, ...]:
             periods=notice.periods,
             notice_id=notice.id,
         )
-        for number, feature in enumerate(ready.features, 1)
+        for number, feature in enumerate(drawn.features, 1)
     )
 
 

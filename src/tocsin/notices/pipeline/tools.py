@@ -10,6 +10,7 @@ from tocsin.config import NoticeOptions
 from tocsin.errors import ModelError
 from tocsin.notices.notice import Notice
 from tocsin.notices.reader import Context, Reader
+from tocsin.notices.rules.builtin import BuiltinReader
 from tocsin.streets.city import City
 from tocsin.streets.geometry import Plane
 from tocsin.streets.providers.fallbacks import Fallbacks
@@ -61,14 +62,14 @@ class Tools:
 
     city: City
     options: NoticeOptions
-    built_in: Reader
     session: ModelSession
     fallbacks: Fallbacks | None = None
-    with_same_places: Callable[[Notice], Iterable[Notice]] = field(default=lambda notice: ())
+    with_same_places: Callable[[Notice], Iterable[Notice]] = lambda notice: ()
+    built_in: Reader = field(default_factory=BuiltinReader)
 
     @property
     def plane(self) -> Plane:
-        return Plane(self.city.bounds)
+        return self.city.plane
 
     def context(self, notice: Notice, published: datetime | None = None) -> Context:
         return Context(self.city, published or notice.published, notice.source, self.options.minimum_date)

@@ -13,15 +13,15 @@ from tocsin._core.clock import to_datetime
 from tocsin._core.sqlite import Connection
 from tocsin.errors import InputError
 from tocsin.notices import comparison, revisions, store
-from tocsin.notices.notice import CORRECTION, NO_SOURCE, Correction, Notice, Outcome, SourceDocument, Update
+from tocsin.notices.notice import CORRECTION, NO_SOURCE, Correction, Notice, SourceDocument, Update
 from tocsin.notices.periods import coincide
 from tocsin.notices.pipeline import steps
 from tocsin.notices.pipeline.tools import Tools
 from tocsin.notices.reader import Context, Part, Period
+from tocsin.notices.revisions import Outcome
 from tocsin.notices.rules import amendments
 from tocsin.notices.store import StoredDocument
 
-_PROGRESS_FIELDS = ("next_step", "reader", "is_waiting")
 _TEXT_FIELDS = ("url", "trust", "published", "is_dated", "part", "ready")
 _REPEATED = 90  # from this similarity, out of 100, a text contains the earlier one
 _NO_NOTICE = "Its document no longer reads as a notice, so the earlier text stands."
@@ -91,9 +91,8 @@ def reconcile(
     if len(new) == 1 and (changed := _changed_by_fragment(standing, new[0], tools)):
         saved = [_with_update(each, new[0]) if each in changed else each for each in standing]
         return [replace(each, in_document=new[0].part.text) for each in saved], []
-    if any(each.part.relevant for each in standing) and not any(
-        each.part.relevant or each.ready for each in new
-    ):
+    is_still_a_notice = any(each.part.relevant or each.ready for each in new)
+    if any(each.part.relevant for each in standing) and not is_still_a_notice:
         for each in standing:
             each.add_problem("error", new[0].part.doubt or _NO_NOTICE)
         return [replace(each, in_document=new[0].part.text, is_reviewed=False) for each in standing], []
@@ -101,9 +100,9 @@ def reconcile(
     preview = cache(lambda n: steps.preview(new[n], tools))
 
     def is_edit(o: int, n: int) -> bool:
-        return _is_untouched(in_document[o], new[n]) or not comparison.is_another_announcement(
-            in_document[o], preview(n), tools.plane
-        )
+        if _is_untouched(in_document[o], new[n]):
+            return True
+        return not comparison.is_another_announcement(in_document[o], preview(n), tools.plane)
 
     pairs = revisions.pair(_texts(in_document, new), [each.part.text for each in new], is_edit)
     saved = []
@@ -130,12 +129,8 @@ def unchanged_outcome(
     fresh = new[0]
     if len(new) == 1 and not fresh.ready:
         last = target.updates[-1] if target.updates else Update(target.part.text, target.published)
-        is_same_day = last.published.date() == fresh.published.date()
-        if (
-            last.text == fresh.part.text
-            and (is_same_day or not fresh.is_dated)
-            and target.status != "withdrawn"
-        ):
+        is_same_day = not fresh.is_dated or last.published.date() == fresh.published.date()
+        if last.text == fresh.part.text and is_same_day and target.status != "withdrawn":
             return "already_there"
     is_older = fresh.is_dated and target.is_dated and fresh.published.date() < target.published.date()
     return "outdated" if is_older and _is_whole(target, fresh, tools) else None
@@ -166,9 +161,8 @@ def revise(target: Notice, siblings: Sequence[Notice], new: Sequence[Notice], to
 def withdrawn(notice: Notice, by: revisions.Author = "publisher") -> Notice:
     """Return the notice as withdrawn, with only the last step left to take."""
     notice.begin_revision(by)
-    correction = (
-        replace(notice.correction, status=None) if notice.correction.status == "active" else notice.correction
-    )
+    status = None if notice.correction.status == "active" else notice.correction.status
+    correction = replace(notice.correction, status=status)
     return replace(notice, is_withdrawn=True, correction=correction, next_step=steps.LAST_STEP)
 
 
@@ -179,10 +173,8 @@ def _published(stored: StoredDocument) -> datetime:
 
 def _is_unchanged(old: StoredDocument, document: SourceDocument) -> bool:
     kept = {name: getattr(old.content, name) for name in ("is_dated", "has_own_id", "file", "saved")}
-    as_stored = msgspec.json.encode(
-        replace(document, published=document.published or _published(old), **kept)
-    )
-    return msgspec.json.decode(as_stored, type=SourceDocument) == old.content
+    dated = replace(document, published=document.published or _published(old), **kept)
+    return msgspec.json.decode(msgspec.json.encode(dated), type=SourceDocument) == old.content
 
 
 def _means_the_same(
@@ -200,12 +192,8 @@ def _means_the_same(
     is_same_day = day(earlier) == day(later)
     if is_same_day and not (document.published and later > earlier):
         return True
-    first, second = (
-        tools.built_in.extract(
-            Part(text=document.text), Context(tools.city, at, "", tools.options.minimum_date)
-        ).periods
-        for at in (earlier, later)
-    )
+    contexts = (Context(tools.city, at, "", tools.options.minimum_date) for at in (earlier, later))
+    first, second = (tools.built_in.extract(Part(text=document.text), each).periods for each in contexts)
     if not (first or second):
         return is_same_day and not any(each.status == "reopened" and not each.is_follow_up for each in made)
     goes_on = any(each.status == "active" and each.span.until > later for each in made)
@@ -239,11 +227,8 @@ def _earlier_version(
 
 def _refuse_a_siblings_text(target: Notice, siblings: Sequence[Notice], said: Notice, tools: Tools) -> None:
     """Refuse a text about another notice of the same document, which would replace the wrong one."""
-    about = [
-        each
-        for each in siblings
-        if comparison.share_a_place(said, each, tools.plane) and comparison.share_a_subject(said, each)
-    ]
+    at_its_place = (each for each in siblings if comparison.share_a_place(said, each, tools.plane))
+    about = [each for each in at_its_place if comparison.share_a_subject(said, each)]
     if about and not comparison.share_a_place(said, target, tools.plane) and _is_whole(target, said, tools):
         raise InputError(f"this text is about notice {about[0].id}, not {target.id}; revise that one")
 
@@ -292,11 +277,9 @@ def _is_whole(old: Notice, fresh: Notice, tools: Tools) -> bool:
     if not fresh.part.relevant:
         return False
     has_no_place = not (old.sites or old.ready or old.is_city_wide)
-    return (
-        _repeats(fresh, old)
-        or (has_no_place and not fresh.part.follow_up)
-        or not amendments.is_fragment(fresh.part.text, tools.context(fresh))
-    )
+    if _repeats(fresh, old) or (has_no_place and not fresh.part.follow_up):
+        return True
+    return not amendments.is_fragment(fresh.part.text, tools.context(fresh))
 
 
 def _repeats(fresh: Notice, old: Notice) -> bool:
@@ -318,34 +301,23 @@ def _updates_left(old: Notice, new: Notice) -> tuple[Update, ...]:
         return (*old.updates, Update(old.part.text, old.published))
     if new.published > old.published:
         return tuple(each for each in old.updates if each.published > new.published)
-    is_same = (
-        old.extraction.periods == new.extraction.periods and old.extraction.status == new.extraction.status
-    )
+    was, now = old.extraction, new.extraction
+    is_same = was.periods == now.periods and was.status == now.status
     return tuple(each for each in old.updates if is_same and (each.notice_id or old.in_document is None))
 
 
 def _continued(old: Notice, fresh: Notice) -> Notice:
     """Return the old notice, reset to be read from the first step."""
-    return replace(
-        old,
-        **{name: getattr(fresh, name) for name in _PROGRESS_FIELDS},
-        summary="",
-        errors=list(fresh.errors),
-        process=[entry for entry in old.process if entry.step == CORRECTION] + fresh.process,
-    )
+    process = [entry for entry in old.process if entry.step == CORRECTION] + fresh.process
+    reset = replace(old, summary="", errors=list(fresh.errors), process=process)
+    return replace(reset, next_step=fresh.next_step, reader=fresh.reader, is_waiting=fresh.is_waiting)
 
 
 def _replaced(old: Notice, fresh: Notice, updates: tuple[Update, ...]) -> Notice:
     old.begin_revision()
-    return replace(
-        _continued(old, fresh),
-        **{name: getattr(fresh, name) for name in _TEXT_FIELDS},
-        updates=updates,
-        in_document=None,
-        is_withdrawn=False,
-        is_reviewed=False,
-        is_amendment=False,
-    )
+    reset = replace(old, in_document=None, is_withdrawn=False, is_reviewed=False, is_amendment=False)
+    text = {name: getattr(fresh, name) for name in _TEXT_FIELDS}
+    return replace(_continued(reset, fresh), updates=updates, **text)
 
 
 def _with_update(old: Notice, fresh: Notice) -> Notice:

@@ -23,6 +23,7 @@ DISTRICTS = ("borough", "suburb", "quarter", "neighbourhood", "village", "hamlet
 PARKS = ("park", "garden", "stadium")
 SCHOOLS: dict[str, SiteKind] = {"school": "school", "kindergarten": "kindergarten"}
 
+_SCHOOL_NUMBER = re.compile(r"\b\d{1,3}(?!\d)")
 _NOT_STREETS = {"proposed", "platform", "bus_stop", "corridor", "elevator", "raceway", "abandoned", "razed"}
 _ALIASES = ("alt_name", "official_name", "short_name", "old_name", "loc_name")
 _ESTATE_KEYS = ("addr:place", "addr:neighbourhood", "addr:quarter", "addr:suburb")
@@ -51,9 +52,8 @@ class CityBuilder:
         for tags, shape in features:
             name = " ".join((tags.get(f"name:{self._code}") or tags.get("name", "")).split())
             if len(name) > MAX_NAME:
-                raise InputError(
-                    f"the name {name[:30]!r}… is over the limit of {MAX_NAME:,} characters; shorten it"
-                )
+                limit = f"the limit of {MAX_NAME:,} characters"
+                raise InputError(f"the name {name[:30]!r}… is over {limit}; shorten it")
             if name and "highway" in tags and isinstance(shape, shapely.LineString | shapely.MultiLineString):
                 self._add_way(name, tags, shape)
             elif name:
@@ -64,11 +64,6 @@ class CityBuilder:
     def _add_site(self, kind: SiteKind, name: str, code: str, shape: BaseGeometry) -> None:
         self._sites.append(Site(kind, name, normalise_code(code) if kind != "stop" else code, shape.wkb))
 
-    def bounds(self) -> Box:
-        lines = [line for ways in self._ways.values() for _, line in ways]
-        west, south, east, north = shapely.total_bounds(lines).tolist()
-        return west, south, east, north
-
     def finish(self, name: str, timezone: str, bounds: Box | None = None) -> CityData:
         """Build the city. Its extent is that of its streets, unless `bounds` gives another."""
         houses = self._houses_by_street()
@@ -77,28 +72,21 @@ class CityBuilder:
         for street in sorted({*self._ways, *houses}):
             last = first + len(self._ways.get(street, ()))
             aliases = sorted(self._aliases[street] - {street, ""})
-            streets.append(
-                StreetData(street, aliases, (first, last), msgspec.msgpack.encode(houses.get(street, {})))
-            )
+            packed = msgspec.msgpack.encode(houses.get(street, {}))
+            streets.append(StreetData(street, aliases, (first, last), packed))
             first = last
         counts = {"street": len(self._ways), "address": sum(map(len, houses.values()))}
         counts |= Counter(str(site.kind) for site in self._sites)
-        lines = [line for _, line in ways]
-        return CityData(
-            Profile(name, timezone, self._code, bounds or self.bounds(), counts),
-            None,
-            streets,
-            [kind for kind, _ in ways],
-            np.asarray(shapely.get_num_coordinates(lines), "<i4").tobytes(),
-            np.asarray(shapely.get_coordinates(lines), "<f8").tobytes(),
-            self._sites,
-        )
+        lines, classes = [line for _, line in ways], [kind for kind, _ in ways]
+        sizes = np.asarray(shapely.get_num_coordinates(lines), "<i4").tobytes()
+        vertices = np.asarray(shapely.get_coordinates(lines), "<f8").tobytes()
+        bounds = bounds or tuple(shapely.total_bounds(lines).tolist())
+        profile = Profile(name, timezone, self._code, bounds, counts)
+        return CityData(profile, None, streets, classes, sizes, vertices, self._sites)
 
     def _add_way(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
-        if tags["highway"] in _NOT_STREETS or "platform" in (
-            tags.get("railway"),
-            tags.get("public_transport"),
-        ):
+        is_platform = "platform" in (tags.get("railway"), tags.get("public_transport"))
+        if is_platform or tags["highway"] in _NOT_STREETS:
             return
         lines = shape.geoms if isinstance(shape, shapely.MultiLineString) else [shape]
         self._ways[name] += [(tags["highway"], line) for line in lines]
@@ -115,9 +103,7 @@ class CityBuilder:
             self._add_site("district", name, "", shape)
         elif tags.get("highway") == "bus_stop" or tags.get("railway") == "tram_stop":
             self._add_site("stop", name, tags.get("ref", ""), shape.centroid)
-        elif (kind := SCHOOLS.get(tags.get("amenity", ""))) and (
-            number := re.search(r"\b\d{1,3}(?!\d)", name)
-        ):
+        elif (kind := SCHOOLS.get(tags.get("amenity", ""))) and (number := _SCHOOL_NUMBER.search(name)):
             self._add_site(kind, name, number[0], shape.representative_point())
 
     def _add_building(self, name: str, tags: Tags, shape: BaseGeometry) -> None:
@@ -136,10 +122,8 @@ class CityBuilder:
     def _block_number(self, label: str) -> str:
         """Return the number in a block's label, such as the 66 of "бл. 66"."""
         keys = () if label.isdigit() else self.language.keys(label)
-        is_block = (
-            len(keys) == 2 and "block" in self.language.phrases.get(keys[0], ()) and keys[1][0].isdigit()
-        )
-        return keys[1] if is_block else ""
+        is_block = len(keys) == 2 and "block" in self.language.phrases.get(keys[0], ())
+        return keys[1] if is_block and keys[1][0].isdigit() else ""
 
     def _houses_by_street(self) -> dict[str, Houses]:
         """Group the addresses by street, though they often spell it differently from its ways."""

@@ -13,13 +13,13 @@ import shapely
 from msgspec.structs import replace
 
 from tocsin.config import Options
-from tocsin.errors import InputError, NotFoundError, StoreError
-from tocsin.streets import geometry, store, words
-from tocsin.streets.geometry import surroundings
+from tocsin.errors import InputError, StoreError
+from tocsin.streets import store, words
+from tocsin.streets.geometry import oriented_by_box, oriented_by_timezone, surroundings
 from tocsin.streets.importers import geojson, gtfs, osm, overpass
 from tocsin.streets.importers.builder import CityBuilder
 from tocsin.streets.places import Box, Profile
-from tocsin.streets.store import CityData, Site
+from tocsin.streets.store import CityData, Site, normalise_code
 
 Layer = Literal["boundary", "districts", "stops", "parcels"]
 
@@ -100,30 +100,21 @@ class _Layers:
         else:
             sites = {name: city.sites[start:end] for name, (start, end) in city.layers.items()}
             rest = city.sites[: len(city.sites) - sum(map(len, sites.values()))] + city.replaced_stops
-        return cls(city.boundary, sites), replace(
-            city, boundary=None, sites=rest, layers={}, replaced_stops=[]
-        )
+        streets = replace(city, boundary=None, sites=rest, layers={}, replaced_stops=[])
+        return cls(city.boundary, sites), streets
 
     def names(self) -> list[str]:
-        return [
-            name
-            for name in get_args(Layer)
-            if (self.boundary if name == "boundary" else self.sites.get(name))
-        ]
+        return [name for name in get_args(Layer) if self.shapes(name)]
 
     def shapes(self, name: str) -> list[bytes]:
-        return [self.boundary or b""] if name == "boundary" else [site.shape for site in self.sites[name]]
-
-    def drop(self, name: str) -> None:
         if name == "boundary":
-            self.boundary = None
-        self.sites.pop(name, None)
+            return [self.boundary] if self.boundary else []
+        return [site.shape for site in self.sites.get(name, ())]
 
     def bounds(self, streets: Box) -> Box:
         """Return the box around the streets and the boundary."""
         outline = shapely.from_wkb(self.boundary)
-        west, south, east, north = shapely.total_bounds([shapely.box(*streets), outline]).tolist()
-        return west, south, east, north
+        return tuple(shapely.total_bounds([shapely.box(*streets), outline]).tolist())
 
     def on(self, streets: CityData) -> CityData:
         """Return a city of these streets and layers. A layer of stops replaces the streets' own stops."""
@@ -136,14 +127,8 @@ class _Layers:
         counts = {kind: streets.profile.counts[kind] for kind in ("street", "address")}
         counts |= Counter(str(site.kind) for site in sites)
         profile = replace(streets.profile, counts=counts, bounds=self.bounds(streets.street_bounds))
-        return replace(
-            streets,
-            profile=profile,
-            boundary=self.boundary,
-            sites=sites,
-            layers=ranges,
-            replaced_stops=replaced,
-        )
+        city = replace(streets, profile=profile, boundary=self.boundary, sites=sites)
+        return replace(city, layers=ranges, replaced_stops=replaced)
 
 
 def _inferred(sites: list[Site], fresh: list[Site]) -> tuple[dict[str, list[Site]], list[Site]]:
@@ -170,12 +155,10 @@ def _inferred(sites: list[Site], fresh: list[Site]) -> tuple[dict[str, list[Site
     return layers | ({"districts": districts} if districts else {}), rest
 
 
-def _stored(data: Path, name: str) -> store.CityData | None:
+def _stored(data: Path, name: str) -> CityData | None:
     """Return the stored city, or None if there is none or it is damaged."""
     try:
-        return store.load(data, name)
-    except NotFoundError:
-        return None
+        return store.load(data, name) if name in store.names(data) else None
     except StoreError:
         log.warning("The earlier %s cannot be read, so nothing of it is kept.", name)
         return None
@@ -197,7 +180,7 @@ def _add_streets(builder: CityBuilder, spec: CitySpec, reader: geojson.Reader, t
             builder.add_all(osm.read(spec.streets))
         else:
             tags, shapes = reader.streets(spec.streets)
-            builder.add_all(zip(tags, geometry.oriented_by_timezone(shapes, timezone), strict=True))
+            builder.add_all(zip(tags, oriented_by_timezone(shapes, timezone), strict=True))
         if not builder.has_streets:
             raise InputError("no named streets were found there; check that it covers the city's roads")
 
@@ -210,41 +193,32 @@ def _keep_layers(layers: _Layers, spec: CitySpec, streets: Box) -> list[str]:
         if dropped not in layers.names():
             held = ", ".join(layers.names()) or "none"
             raise InputError(f"the city has no {dropped} from a file to drop; its layers are: {held}")
+    nearby = shapely.box(*surroundings(streets))
     for name in layers.names():
         if name in spec.drop or getattr(spec, name):
-            layers.drop(name)
-        elif not shapely.intersects(
-            shapely.from_wkb(layers.shapes(name)), shapely.box(*surroundings(streets))
-        ).any():
-            raise InputError(
-                f"the earlier {name} would be far from these streets; give --{name} or --drop {name}"
-            )
+            layers.sites.pop(name, None)
+            layers.boundary = None if name == "boundary" else layers.boundary
+        elif not shapely.intersects(shapely.from_wkb(layers.shapes(name)), nearby).any():
+            cure = f"give --{name} or --drop {name}"
+            raise InputError(f"the earlier {name} would be far from these streets; {cure}")
     return layers.names()
 
 
 def _add_layers(layers: _Layers, spec: CitySpec, reader: geojson.Reader, streets: Box) -> None:
     if spec.boundary:
         with _naming_errors(spec.boundary):
-            layers.boundary = shapely.union_all(
-                geometry.oriented_by_box(reader.outlines(spec.boundary), streets)
-            ).wkb
-    files: dict[store.SiteKind, Path | None] = {"district": spec.districts, "parcel": spec.parcels}
-    for kind, path in files.items():
-        if path:
-            with _naming_errors(path):
-                labels, shapes = reader.labelled(path, kind)
-                layers.sites[f"{kind}s"] = [
-                    store.Site(
-                        kind,
-                        *((label, "") if kind == "district" else ("", store.normalise_code(label))),
-                        shape.wkb,
-                    )
-                    for label, shape in zip(labels, geometry.oriented_by_box(shapes, streets), strict=True)
-                ]
+            layers.boundary = shapely.union_all(oriented_by_box(reader.outlines(spec.boundary), streets)).wkb
+    if spec.districts:
+        with _naming_errors(spec.districts):
+            districts = reader.labelled(spec.districts, "district", streets)
+            layers.sites["districts"] = [Site("district", name, "", wkb) for name, wkb in districts]
+    if spec.parcels:
+        with _naming_errors(spec.parcels):
+            parcels = reader.labelled(spec.parcels, "parcel", streets)
+            layers.sites["parcels"] = [Site("parcel", "", normalise_code(code), wkb) for code, wkb in parcels]
     if spec.stops:
         with _naming_errors(spec.stops):
-            found = gtfs.read(spec.stops, layers.bounds(streets))
-            layers.sites["stops"] = [store.Site("stop", name, code, shape.wkb) for code, name, shape in found]
+            layers.sites["stops"] = gtfs.read(spec.stops, layers.bounds(streets))
 
 
 @contextmanager

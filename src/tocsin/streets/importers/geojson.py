@@ -3,7 +3,9 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,9 @@ from msgspec import Raw, Struct
 from tocsin import documents
 from tocsin.errors import InputError
 from tocsin.formats.tables.delimited import header_key
-from tocsin.streets import geometry
-from tocsin.streets.geometry import Shapes, is_tangled
+from tocsin.streets.geometry import Shapes, in_degrees, is_tangled, oriented_by_box
 from tocsin.streets.importers.builder import Tags
+from tocsin.streets.places import Box
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +53,9 @@ class Reader:
     def streets(self, path: Path) -> tuple[list[Tags], Shapes]:
         """Return tags and shapes. Lines are streets, and other features need OpenStreetMap's tags."""
         rows, shapes = self._read(path)
-        is_line = (shapely.get_dimensions(shapes) == 1).tolist()
-        lines = [row for row, wanted in zip(rows, is_line, strict=True) if wanted]
-        if not lines:
-            raise InputError(
-                "the file holds no lines; streets must be LineString or MultiLineString features"
-            )
+        if not (lines := list(compress(rows, shapely.get_dimensions(shapes) == 1))):
+            cure = "streets must be LineString or MultiLineString features"
+            raise InputError(f"the file holds no lines; {cure}")
         key = self._name_key(lines, "street")
         is_from_osm = any("highway" in row for row in lines)
         for row in lines:
@@ -72,13 +71,15 @@ class Reader:
             raise InputError("the file holds no polygons; save the outline as a Polygon or MultiPolygon")
         return outlines
 
-    def labelled(self, path: Path, kind: str) -> tuple[list[str], Shapes]:
+    def labelled(self, path: Path, kind: str, city: Box) -> Iterator[tuple[str, bytes]]:
+        """Return the name or identifier of each district or parcel, with its shape as WKB."""
         rows, shapes = self._read(path)
         key = self._name_key(rows, kind)
         has_label = [key in row for row in rows]
         if not all(has_label):
             log.warning("%s: left out %d features with no %r", path, has_label.count(False), key)
-        return [row[key] for row in rows if key in row], _mended(shapes[has_label])
+        shapes = oriented_by_box(_mended(shapes[has_label]), city)
+        return zip((row[key] for row in rows if key in row), shapely.to_wkb(shapes), strict=True)
 
     def _read(self, path: Path) -> tuple[list[dict[str, str]], Shapes]:
         features, stated = _decode(_content(path))
@@ -89,10 +90,8 @@ class Reader:
             raise InputError("the file holds no features with a valid geometry; export it again as GeoJSON")
         if not is_sound.all():
             log.warning("%s: left out %d features whose geometry is not valid", path, (~is_sound).sum())
-        rows = [
-            _texts(feature.properties or {}) for feature, kept in zip(features, is_sound, strict=True) if kept
-        ]
-        return rows, geometry.in_degrees(shapely.force_2d(shapes[is_sound]), stated, self.crs)
+        rows = [_texts(feature.properties or {}) for feature in compress(features, is_sound)]
+        return rows, in_degrees(shapely.force_2d(shapes[is_sound]), stated, self.crs)
 
     def _name_key(self, rows: list[dict[str, str]], kind: str) -> str:
         keys = {header_key(key): key for key in sorted({key for row in rows for key in row})}

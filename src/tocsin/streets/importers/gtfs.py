@@ -4,18 +4,18 @@ import csv
 import io
 import logging
 import math
+from itertools import compress
 from pathlib import Path
 
 import shapely
-from shapely.geometry.base import BaseGeometry
 
 from tocsin import documents
 from tocsin.errors import InputError
 from tocsin.formats.tables.delimited import find_start, header_key, skip_lines
 from tocsin.formats.text import compose_accents
-from tocsin.streets import geometry
-from tocsin.streets.geometry import surroundings
+from tocsin.streets.geometry import oriented_by_box, surroundings
 from tocsin.streets.places import Box
+from tocsin.streets.store import Site
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +23,11 @@ _NEEDED = {"stopname", "stoplat", "stoplon"}
 _PLATFORMS_AND_STATIONS = ("", "0", "1")
 
 
-def read(path: Path, city: Box) -> list[tuple[str, str, BaseGeometry]]:
-    """Return the code, name and point of each stop in or near the city."""
+def read(path: Path, city: Box) -> list[Site]:
+    """Return the stops of a GTFS feed that are in or near the city."""
     members = documents.unpack(documents.read(path))
     if len(members) > 1:
-        members = [
-            member for member in members if member.name.lower().endswith(("(stops.txt)", "/stops.txt)"))
-        ]
+        members = [each for each in members if each.name.lower().endswith(("(stops.txt)", "/stops.txt)"))]
     if not members:
         raise InputError("the archive has no stops.txt; give a GTFS feed")
     rows = _rows(members[0].text)
@@ -40,12 +38,11 @@ def read(path: Path, city: Box) -> list[tuple[str, str, BaseGeometry]]:
         raise InputError("no stop has numbers in stop_lat and stop_lon; export the feed again")
     if len(placed) < len(rows):
         log.warning("%s: left out %d stops whose position is not two numbers", path, len(rows) - len(placed))
-    points = geometry.oriented_by_box(shapely.points([position for _, position in placed]), city)
+    points = oriented_by_box(shapely.points([position for _, position in placed]), city)
     is_near = shapely.intersects(points, shapely.box(*surroundings(city)))
     return [
-        (row.get(code, ""), " ".join(row.get("stopname", "").split()), point)
-        for (row, _), point, kept in zip(placed, points, is_near, strict=True)
-        if kept
+        Site("stop", " ".join(row.get("stopname", "").split()), row.get(code, ""), point.wkb)
+        for (row, _), point in compress(zip(placed, points, strict=True), is_near)
     ]
 
 
@@ -60,9 +57,8 @@ def _rows(text: str) -> list[dict[str, str]]:
     try:
         cells = list(csv.reader(lines, delimiter=start.separator, skipinitialspace=True))
     except csv.Error as error:
-        raise InputError(
-            f"the rows cannot be told apart ({error}); look for an unclosed quotation mark"
-        ) from None
+        cure = "look for an unclosed quotation mark"
+        raise InputError(f"the rows cannot be told apart ({error}); {cure}") from None
     rows = (dict(zip(header, map(str.strip, row), strict=False)) for row in cells if any(row))
     return [row for row in rows if row.get("locationtype", "") in _PLATFORMS_AND_STATIONS]
 

@@ -85,9 +85,8 @@ def download(area: str, servers: Sequence[str], sleep: Sleep = time.sleep) -> It
             except QueryError as error:
                 raise FeedError(f"Overpass refused the query: {error}; check --area and --overpass") from None
             except FeedError as error:
-                raise FeedError(
-                    f"Overpass gave no data: {error}; try later, or give --streets an extract"
-                ) from None
+                cure = "try later, or give --streets an extract"
+                raise FeedError(f"Overpass gave no data: {error}; {cure}") from None
 
         within = _box(area) or _named_area(area, ask)
         for selectors, detail in _PARTS:
@@ -129,9 +128,8 @@ def run_query(
     def is_temporary(error: BaseException) -> bool:
         return type(error) is FeedError and any(map(_is_busy, faults.values()))
 
-    return retry(
-        ask_each_server, waits, when=is_temporary, within=_MAX_TIMEOUTS * timeout + sum(waits), sleep=sleep
-    )
+    within = _MAX_TIMEOUTS * timeout + sum(waits)
+    return retry(ask_each_server, waits, when=is_temporary, within=within, sleep=sleep)
 
 
 def features(elements: Iterable[Element]) -> Iterator[Feature]:
@@ -183,11 +181,8 @@ def _named_area(area: str, ask: Callable[[str], list[Element]]) -> str:
         name = json.dumps(area.strip(), ensure_ascii=False)
         found = ask(f"relation[boundary=administrative][name={name}];out tags center;")
         if len(found) != 1:
-            choices = "; ".join(
-                f"{each.id} at {each.center.lat:.1f}, {each.center.lon:.1f}"
-                for each in found[:8]
-                if each.center
-            )
+            centres = ((each.id, each.center) for each in found[:8] if each.center)
+            choices = "; ".join(f"{id} at {at.lat:.1f}, {at.lon:.1f}" for id, at in centres)
             fault = f"several areas have that name ({choices})" if found else "no area has that local name"
             raise InputError(f"{fault}; give --area a relation's number, or a box as W,S,E,N")
         area = str(found[0].id)

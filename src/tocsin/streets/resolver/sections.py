@@ -9,11 +9,17 @@ from typing import NamedTuple, get_args
 import shapely
 
 from tocsin.streets.geometry import positions_of
-from tocsin.streets.graph import Network, Road, Route, Sites, Spot, mean
+from tocsin.streets.graph import Network, Road, Route, Sites, Spot, Way, mean
 from tocsin.streets.names import DOUBTFUL, FAR_FETCHED
 from tocsin.streets.places import Compass, Crossing, End, Result, Section
-from tocsin.streets.resolver import streets
-from tocsin.streets.resolver.streets import approximate, likeliest, no_street, unplaced, width_of
+from tocsin.streets.resolver.streets import (
+    approximate,
+    likeliest,
+    locate_house,
+    no_street,
+    unplaced,
+    width_of,
+)
 
 _BEARINGS = {point: 1j * cmath.exp(-1j * math.pi / 4 * n) for n, point in enumerate(get_args(Compass)[1:])}
 _MIN_AGREEMENT = 0.2  # the cosine between a stated direction and the road's
@@ -27,6 +33,7 @@ _ONE_BLOCK = 100  # the length that is drawn for "east of Oak Street"
 _NEXT_BLOCK = 200  # a choice between stretches this close is only marked as uncertain
 _MAX_PAIRS = 12
 _LONGEST_LINE = 5000
+_MEET_AGAIN = "the streets meet more than once, and the likelier stretch is shown"
 
 
 class _Anchor(NamedTuple):
@@ -67,25 +74,21 @@ class SectionResolver:
     """Returns the candidates for a section or a crossing, or one result with the reason for none."""
 
     def __init__(self, network: Network, sites: Sites) -> None:
-        self._network, self._ends = network, _EndFinder(network, sites)
+        self._network, self._sites = network, sites
 
     def crossing(self, place: Crossing) -> list[Result]:
         end = End(place.cross, metres=place.metres, direction=place.direction)
         return self._points(place.street, end) or unplaced(self._why_not(place.street, end))
 
     def section(self, place: Section) -> list[Result]:
-        stretches = [
-            stretch
-            for cost, road in self._network.readings(place.street)
-            if road
-            for stretch in self._stretches(cost, road, place)
-        ]
+        readings = (each for each in self._network.readings(place.street) if each.road)
+        stretches = [stretch for cost, road in readings for stretch in self._stretches(cost, road, place)]
         if not stretches:
             return self._straight(place) or self._one_end(place)
         return [self._drawn(stretch, rival) for stretch, rival in _likeliest(stretches)]
 
     def _stretches(self, cost: float, road: Road, place: Section) -> list[_Stretch]:
-        pairs = list(product(self._ends.find(road, place.start), self._ends.find(road, place.end)))
+        pairs = list(product(self._anchors(road, place.start), self._anchors(road, place.end)))
         if place.start and place.end and not place.start.metres and not place.end.metres:
             # "From Oak Street to Oak Street" runs between its two crossings.
             pairs = [(start, end) for start, end in pairs if start.lanes != end.lanes] or pairs
@@ -99,42 +102,23 @@ class SectionResolver:
 
     def _drawn(self, stretch: _Stretch, rival: float) -> Result:
         cost, road, start, end, routes = stretch
-        way = road.way_at(start.lanes[0])
-        properties = {
-            "feature_type": "street_closure",
-            "street": way.name,
-            "from": start.name,
-            "to": end.name,
-        }
+        way, plane = road.way_at(start.lanes[0]), self._network.plane
         paths = [part for route in routes for part in _without_gaps(road, route.path)]
-        plane = self._network.plane
-        result = Result(
-            plane.lines(paths) if paths else plane.points({start.centre, end.centre}),
-            2,
-            max(cost, start.cost, end.cost) >= DOUBTFUL or rival > _SAME_STRETCH,
-            "the streets meet more than once, and the likelier stretch is shown"
-            if rival > _SAME_STRETCH
-            else "",
-            properties | {"width_m": width_of(way.kind)},
-        )
+        geometry = plane.lines(paths) if paths else plane.points({start.centre, end.centre})
+        reason = _MEET_AGAIN if rival > _SAME_STRETCH else ""
+        is_unsure = max(cost, start.cost, end.cost) >= DOUBTFUL or bool(reason)
+        result = Result(geometry, 2, is_unsure, reason, _closure(way, {"from": start.name, "to": end.name}))
         gap = max((abs(a - b) for a, b in pairwise(routes[0].path) if road.is_gap(a, b)), default=0)
-        caveats = [
-            start.caveat,
-            end.caveat,
-            f"{way.name} has a break of {gap:.0f} m here" if gap > _DOUBTFUL_GAP else "",
-        ]
-        return (
-            approximate(result, "; ".join(filter(None, dict.fromkeys(caveats))))
-            if any(caveats) or rival > _NEXT_BLOCK
-            else result
-        )
+        broken = f"{way.name} has a break of {gap:.0f} m here" if gap > _DOUBTFUL_GAP else ""
+        caveats = "; ".join(filter(None, dict.fromkeys([start.caveat, end.caveat, broken])))
+        return approximate(result, caveats) if caveats or rival > _NEXT_BLOCK else result
 
     def _points(self, street: str, end: End) -> list[Result]:
         found = [
             (cost, road, anchor)
             for cost, road in self._network.readings(street)
             if road
-            for anchor in self._ends.find(road, end)
+            for anchor in self._anchors(road, end)
             if cost + anchor.cost < FAR_FETCHED + DOUBTFUL
         ]
         least = min((cost + anchor.cost for cost, _, anchor in found), default=0)
@@ -151,10 +135,9 @@ class SectionResolver:
         result = Result(self._network.plane.points([anchor.centre]), 2, is_doubtful, "", properties)
         if end.direction and not end.metres and (ahead := _shift(road, anchor, _ONE_BLOCK, end.direction)):
             paths = [list(dict.fromkeys(route.path)) for route in _carriageways(road, anchor, ahead)]
-            properties = {"feature_type": "street_closure", "street": way.name, "from": anchor.name}
             if paths and all(len(path) > 1 for path in paths):
                 lines = self._network.plane.lines(paths)
-                result = Result(lines, 2, is_doubtful, "", properties | {"width_m": width_of(way.kind)})
+                result = Result(lines, 2, is_doubtful, "", _closure(way, {"from": anchor.name}))
         return approximate(result, anchor.caveat) if anchor.caveat else result
 
     def _one_end(self, place: Section) -> list[Result]:
@@ -162,9 +145,8 @@ class SectionResolver:
         ends = (place.start, place.end)
         first, second = (self._points(place.street, end) if end else [] for end in ends)
         if first and second:
-            return unplaced(
-                f"the two ends are on separate streets called {place.street}, or across a long break"
-            )
+            reason = f"the two ends are on separate streets called {place.street}, or across a long break"
+            return unplaced(reason)
         if not first and not second:
             reasons = [self._why_not(place.street, end) for end in ends if end]
             return unplaced("; ".join(dict.fromkeys(reasons)) or "the text gives neither end")
@@ -183,16 +165,10 @@ class SectionResolver:
 
     def _why_not(self, street: str, end: End | None) -> str:
         roads = [road for cost, road in self._network.readings(street) if road and cost < FAR_FETCHED]
-        return self._ends.why_not(roads[0], end) if roads else no_street(self._network, street)
+        return self._why_no_anchor(roads[0], end) if roads else no_street(self._network, street)
 
-
-class _EndFinder:
-    """Finds where on a road the end of a section, or a crossing, may be."""
-
-    def __init__(self, network: Network, sites: Sites) -> None:
-        self._network, self._sites = network, sites
-
-    def find(self, road: Road, end: End | None) -> list[_Anchor]:
+    def _anchors(self, road: Road, end: End | None) -> list[_Anchor]:
+        """Return the points of a road at which a section may end, or a crossing may be."""
         if end is None:
             return []
         anchors = self._origins(road, end)
@@ -203,7 +179,7 @@ class _EndFinder:
             return [anchor._replace(caveat=caveat) for anchor in anchors]
         return anchors
 
-    def why_not(self, road: Road, end: End | None) -> str:
+    def _why_no_anchor(self, road: Road, end: End | None) -> str:
         street = road.ways[0].name
         if end is None:
             return "the text gives only one end"
@@ -220,24 +196,19 @@ class _EndFinder:
     def _origins(self, road: Road, end: End) -> list[_Anchor]:
         network = self._network
         if end.position:
-            return _beside(
-                road, [network.plane.position(end.position.lon, end.position.lat)], end.position.label
-            )
+            at = network.plane.position(end.position.lon, end.position.lat)
+            return _beside(road, [at], end.position.label)
         if end.is_dead_end:
             return self._dead_ends(road)
         if end.number:
             owners = likeliest(network, end.street)[1] if end.street else [road]
-            houses = [
-                house.at for owner in owners for house in streets.locate_house(network, owner, end.number)
-            ]
+            houses = [house.at for each in owners for house in locate_house(network, each, end.number)]
             blocks = (self._sites.shape(site) for site in self._sites.with_code("block", end.number))
-            return _beside(
-                road, houses or [at for block in blocks for at in positions_of(block)], f"№ {end.number}"
-            )
+            positions = houses or [at for block in blocks for at in positions_of(block)]
+            return _beside(road, positions, f"№ {end.number}")
         cost, junctions = network.crossings(road, end.street)
-        return [_Anchor(each.lanes, each.cross, cost) for each in junctions] or self._landmarks(
-            road, end.street
-        )
+        anchors = [_Anchor(each.lanes, each.cross, cost) for each in junctions]
+        return anchors or self._landmarks(road, end.street)
 
     def _dead_ends(self, road: Road) -> list[_Anchor]:
         streets_near = self._network.ways.streets_near
@@ -252,21 +223,23 @@ class _EndFinder:
                 site = self._sites.all[entry.number]
                 shape = self._sites.shape(site)
                 if shapely.dwithin(road.shape, shape, _BESIDE):
-                    anchors.append(
-                        _Anchor([road.locate(positions_of(shape.centroid)[0])], site.name, entry.cost)
-                    )
+                    spot = road.locate(positions_of(shape.centroid)[0])
+                    anchors.append(_Anchor([spot], site.name, entry.cost))
         return anchors
+
+
+def _closure(way: Way, ends: dict[str, str]) -> dict[str, object]:
+    return {"feature_type": "street_closure", "street": way.name, **ends, "width_m": width_of(way.kind)}
 
 
 def _shift(road: Road, anchor: _Anchor, metres: float, direction: Compass) -> _Anchor | None:
     """Move an anchor along each carriageway, by the branch that best keeps to the direction."""
-    steps = []
+    steps, bearing = [], _BEARINGS[direction]
     for lane in anchor.lanes:
         choices = [
             (agreement - lack / metres, spot, lack)
             for spot, lack in road.reach(lane, metres)
-            if (agreement := math.cos(cmath.phase((spot.at - lane.at) / _BEARINGS[direction])))
-            > _MIN_AGREEMENT
+            if (agreement := math.cos(cmath.phase((spot.at - lane.at) / bearing))) > _MIN_AGREEMENT
         ]
         if choices or metres <= _TOLERANCE:
             steps.append(max(choices, key=lambda choice: choice[0], default=(0, lane, metres)))
@@ -283,11 +256,9 @@ def _measured(road: Road, origins: list[_Anchor], metres: float, direction: Comp
     for origin in origins:
         if moved := _shift(road, origin, metres, direction):
             others = [other.centre for other in origins if other is not origin]
-            is_past = any(abs(other - moved.centre) < metres for other in others)
-            is_between = any(
-                abs(other - moved.centre) + 0.9 * metres < abs(other - origin.centre) < _BESIDE
-                for other in others
-            )
+            start, end = origin.centre, moved.centre
+            is_past = any(abs(at - end) < metres for at in others)
+            is_between = any(abs(at - end) + 0.9 * metres < abs(at - start) < _BESIDE for at in others)
             yield moved._replace(agreement=moved.agreement - 0.5 * is_past - 0.1 * is_between)
 
 

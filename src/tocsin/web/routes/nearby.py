@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tocsin._core.clock import DAY, to_datetime
 from tocsin.app.nearby import DECIMALS, MAX_RADIUS, MIN_RADIUS, AmbiguousError, Subscription
-from tocsin.app.zones import FeedFormat, Zones
+from tocsin.app.zones import CALENDAR_PAST, FeedFormat, Zones
 from tocsin.errors import InputError
 from tocsin.notices import listings
 from tocsin.notices.listings import Row
@@ -24,6 +24,7 @@ RADII = (250, 500, 1000, 2000)  # metres
 router = APIRouter(tags=["zones"])
 
 Radius = Annotated[int, Query(ge=MIN_RADIUS, le=MAX_RADIUS, description="Metres.")]
+Choice = Annotated[int | None, Query(ge=1, description="Which of the places that the address fits.")]
 
 
 @dataclass
@@ -31,9 +32,7 @@ class PlaceQuery:
     """The place that a resident asks about: an address or a point."""
 
     address: Annotated[str, Query(max_length=500)] = ""
-    choice: Annotated[int | None, Query(ge=1, description="Which of the places that the address fits.")] = (
-        None
-    )
+    choice: Choice = None
     lat: Annotated[float | None, Query(ge=-90, le=90)] = None
     lon: Annotated[float | None, Query(ge=-180, le=180)] = None
     radius: Radius = 500
@@ -119,9 +118,7 @@ def resident_feed(
 ) -> Response:
     """Give a city's incidents around a point or a place. Without the public view it needs the token."""
     zone, outline = Subscription.at(zones.cities.get(city), lat, lon, radius, category, around).zone()
-    seen = (
-        zones.incidents_in(zone, outline) if format == "ics" else zones.incidents_in(zone, outline, past=DAY)
-    )
+    seen = zones.incidents_in(zone, outline, past=CALENDAR_PAST if format == "ics" else DAY)
     if not request.state.is_operator:
         seen = [*map(public.PublicNotices(site.workspace).redact_for_feed, seen)]
     own_url = f"{root}/feeds/cities/{city}.atom?{request.url.query}"
@@ -137,10 +134,7 @@ def _current_incidents(zones: Zones, notices: VisibleNotices, found: Subscriptio
             is_on = period is not None and period.start <= to_datetime(now)
             incident = notices.incident(view.id)[0]
             labels = {place.label for place in view.places}
-            here = (
-                tuple(shape for shape in incident.shapes if listings.name_of(shape) in labels)
-                or incident.shapes
-            )
-            title = listings.title(replace(incident, shapes=here))
+            here = tuple(shape for shape in incident.shapes if listings.name_of(shape) in labels)
+            title = listings.title(replace(incident, shapes=here or incident.shapes))
             rows.append({**listings.incident_row(incident), "title": title, "period": period, "is_on": is_on})
     return sorted(rows, key=lambda row: row["period"].start.timestamp() if row["period"] else float("inf"))

@@ -35,12 +35,7 @@ def _drawing(notices: list[Notice]) -> str:
     return _json([{name: row[name] for name in _DRAWN} for row in rows])
 
 
-templates.filters |= {
-    "json": _json,
-    "drawing": _drawing,
-    "headline": listings.title,
-    "stale": listings.is_stale,
-}
+templates.filters.update(json=_json, drawing=_drawing, headline=listings.title, stale=listings.is_stale)
 
 
 @router.get("/notices")
@@ -119,6 +114,6 @@ def incident_panel(request: Request, site: CurrentSite, notices: VisibleNotices,
 def _periods_by_place(notice: Notice, zone: tzinfo) -> Iterator[tuple[Timespan, str]]:
     """Yield each period with the label of each place that it is for, or once with "" if it is for all."""
     own = {site.place.label: in_zone(site.periods, zone) for site in notice.sites}
-    for period in in_zone(notice.stated_periods, zone):
+    for period in in_zone(notice.current.periods, zone):
         labels = [label for label, periods in own.items() if not periods or period in periods]
         yield from ((period, label) for label in (labels if 0 < len(labels) < len(own) else [""]))

@@ -10,14 +10,7 @@ from tocsin.app.notices import AddReport
 from tocsin.documents import Document
 from tocsin.geo.geojson import FeatureCollection
 from tocsin.notices import corrections, listings
-from tocsin.notices.listings import (
-    AddedRow,
-    IncidentRow,
-    Moment,
-    NoticeFilter,
-    NoticeRow,
-    Row,
-)
+from tocsin.notices.listings import AddedRow, IncidentRow, Moment, NoticeFilter, NoticeRow, Row
 from tocsin.notices.notice import MAX_TEXT, NO_SOURCE, Notice
 from tocsin.signals.selection import parse_box
 from tocsin.web import public
@@ -140,9 +133,8 @@ def list_incidents(
 @router.get("/incidents/{id}")
 def incident(request: Request, notices: VisibleNotices, id: str) -> Json[IncidentWithNotices]:
     found, members = notices.incident(id)
-    return Json(
-        {**listings.incident_row(found), "notices": [_visible_row(request, each) for each in members]}
-    )
+    rows = [_visible_row(request, each) for each in members]
+    return Json({**listings.incident_row(found), "notices": rows})
 
 
 @router.post("/incidents/{id}/merge", dependencies=[OPERATOR_ONLY])

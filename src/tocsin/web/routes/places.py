@@ -53,12 +53,11 @@ def cities(notices: VisibleNotices) -> Json[list[CityRow]]:
     """List the cities that have streets. `today` counts incidents, and `to_review` is 0 for a visitor."""
     to_review = Counter(notices.count_to_review())
     today = Counter(each.city for each in notices.incidents(NoticeFilter(moment=Moment.TODAY)))
-    return Json(
-        [
-            CityRow(**asdict(c), title=city_title(c.name), today=today[c.name], to_review=to_review[c.name])
-            for c in notices.profiles()
-        ]
-    )
+    rows = [
+        CityRow(**asdict(c), title=city_title(c.name), today=today[c.name], to_review=to_review[c.name])
+        for c in notices.profiles()
+    ]
+    return Json(rows)
 
 
 @router.get("/api/v1/cities/{city}/streets")
