@@ -96,14 +96,13 @@ def test_it_keeps_its_id_as_it_lasts_and_spreads(workspace):
     add(workspace, burst(start=LAST + 13 * HOUR) + burst(start=LAST + 13 * HOUR, lat=49.44, lon=1.1))
     (grown,) = found(workspace, LAST + 14 * HOUR)
     assert (grown.id, grown.start, grown.observed, len(grown.h3_cells)) == (young.id, young.start, 90, 2)
-    assert grown.is_same_as(young)
 
 
 def test_an_earlier_burst_hides_nothing_and_is_another_hotspot(workspace):
     add(workspace, steady() + burst(400, LAST - 5 * DAY) + burst(20))
     big, small = found(workspace, FIRST)
     assert (big.observed // 100, small.observed // 10) == (4, 2)
-    assert not small.is_same_as(big)
+    assert small.id != big.id
 
 
 def test_neither_later_data_nor_the_range_changes_a_hotspot(workspace):

@@ -160,9 +160,9 @@ def test_restricted_rows_leave_no_trace(open_workspace, root, tmp_path):
     assert_same(read_back(latest(root)), stored(clean))
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", range(4))
 def test_any_history_of_publishes_equals_a_full_export(workspace, root, tmp_path, seed):
-    chance, include = random.Random(seed), bool(seed)
+    chance, include = random.Random(seed), bool(seed % 2)
 
     def ingest(source):
         """Few keys, so that records are revised; days that fall in and out of each other's 28."""
@@ -176,7 +176,7 @@ def test_any_history_of_publishes_equals_a_full_export(workspace, root, tmp_path
 
     ingest("usgs")
     publish(workspace, root, include_restricted=include)
-    steps = ["usgs", "acled" if seed else "gdelt", "withdraw", "retain", "flip" if seed else "rescore"]
+    steps = ["usgs", "acled" if include else "gdelt", "withdraw", "retain", "flip" if include else "rescore"]
     for step in chance.sample(steps, len(steps)):
         match step:
             case "withdraw":

@@ -3,7 +3,7 @@
 A hotspot's id comes from its class and from the place and time at which it was first raised, so it stays the
 same as the hotspot lasts longer or spreads. It can still change: when two hotspots grow together the older id
 survives, and records that arrive late can move the beginning. `find_hotspot` leads from an earlier id to the
-hotspot as it is now. To act only once on a hotspot, keep those acted on and ask `is_same_as` of each new one.
+hotspot as it is now.
 """
 
 from collections.abc import Iterable, Sequence
@@ -82,12 +82,6 @@ class Hotspot(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def span(self) -> Span:
         return Span(int(self.start.timestamp()), int(self.end.timestamp()))
-
-    def is_same_as(self, other: "Hotspot") -> bool:
-        """Return whether two scans found the same hotspot: one class, shared ground and no long gap."""
-        shares_ground = self.area == other.area if self.area else bool({*self.h3_cells} & {*other.h3_cells})
-        meets = self.start <= other.end + MAX_GAP and other.start <= self.end + MAX_GAP
-        return self.id == other.id or (self.class_ == other.class_ and shares_ground and meets)
 
 
 class Scan(msgspec.Struct, frozen=True):
