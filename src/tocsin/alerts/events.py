@@ -101,7 +101,7 @@ def event_subjects(scan: Scan, followed: Sequence[Subject]) -> tuple[list[Subjec
 
 
 def hotspot_subject(hotspot: hotspots.Hotspot, noticed_at: int) -> Subject:
-    """Return a hotspot as a subject. Its parts and end match subjects as `Hotspot.is_same_as` does."""
+    """Return a hotspot as a subject. One that shares its ground before it ends is the same subject."""
     place = AffectedPlace(
         shape=b"" if hotspot.area else _cells_shape(hotspot.h3_cells),
         area=hotspot.area or "",
