@@ -2,7 +2,6 @@
 
 import logging
 import re
-from datetime import datetime
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -28,7 +27,7 @@ _TITLE_SEPARATOR = re.compile(r" [-|\u2013] ")  # between a site's name and a pa
 
 
 class WatchedNotices:
-    """The notices as one run of the monitor uses them. This is its `NoticeReader`."""
+    """The notices as one run of the monitor uses them. This is its `NoticeGateway`."""
 
     def __init__(self, notices: Notices) -> None:
         self.notices = notices
@@ -41,8 +40,9 @@ class WatchedNotices:
     def is_over(self, source: WatchedSource, document_id: int) -> bool:
         """Tell whether everything that a document announced has ended or was called off."""
         relevant = [notice for notice in self._notices_of(source, document_id) if notice.is_relevant]
+        now = to_datetime(self.notices.clock())
         standing = (notice for notice in relevant if notice.status not in ("withdrawn", "reopened"))
-        return bool(relevant) and all(each.periods and each.span.until <= self._now() for each in standing)
+        return bool(relevant) and all(each.periods and each.span.until <= now for each in standing)
 
     def forward(self, document: PendingDocument) -> None:
         """Add, revise or withdraw a document's notices. Forwarding the same content again changes nothing."""
@@ -74,7 +74,8 @@ class WatchedNotices:
             log.warning("%s: %s: %s", source.name, row.source_path, error)
         trust = (WebOptions() if source.type == "git" else web_options(source)).trust
         # A `page` source is rewritten for each announcement, whose "tomorrow" then counts from the change.
-        published = self._now() if source.type == "page" and self._is_new_announcement(document) else None
+        is_rewritten = source.type == "page" and self._is_new_announcement(document)
+        published = to_datetime(self.notices.clock()) if is_rewritten else None
         is_link = row.source_url.lower().startswith(("http://", "https://"))  # a folder has none
         names = {"id": str(row.id), "source": source.name, "url": row.source_url if is_link else ""}
         return [
@@ -119,9 +120,6 @@ class WatchedNotices:
 
     def _notices_of(self, source: WatchedSource, document_id: int) -> list[Notice]:
         return self.notices.of_document(source.city, source.name, str(document_id))
-
-    def _now(self) -> datetime:
-        return to_datetime(self.notices.clock())
 
 
 def _was_withdrawn_with_source(notice: Notice) -> bool:

@@ -89,8 +89,8 @@ class _DocumentTerms:
     def __init__(self, lexicon: Lexicon, path: str, title: str, text: str) -> None:
         self._lexicon, self._text = lexicon, text
         segments = re.split(r"[/\\]", _EXTENSION.sub("", unquote(path)))[-MAX_FOLDERS:]
-        self._path = [self._read(segment) for segment in reversed(segments)]
-        self._title = self._read(title)
+        parts = (_DATE.sub(" ", part[:MAX_HEADING]) for part in (title, *reversed(segments)))
+        self._title, *self._path = map(lexicon.read, parts)
         # In `acme/anvil/index.md` it is a folder that names the thing.
         named = next((terms for terms in self._path if self.distinctive(terms)), self._path[0])
         self.headings = {"path": named} if named == self._title else {"title": self._title, "path": named}
@@ -128,9 +128,6 @@ class _DocumentTerms:
                 if len(other.owners) == 1 and other.owners[0] in term.owners:
                     return other.owners[0]
         return term.owners[0]
-
-    def _read(self, text: str) -> list[Term]:
-        return self._lexicon.read(_DATE.sub(" ", text[:MAX_HEADING]))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 
 from tocsin._core.clock import to_datetime
-from tocsin._core.health import State
 from tocsin._core.sqlite import Connection
 from tocsin.errors import NotFoundError
 
@@ -25,10 +24,11 @@ def sources(db: Connection) -> list[Row]:
     sql = """SELECT definition, id, enabled, scanned_at, error,
                  (SELECT count(*) FROM source_documents WHERE source_id = s.id AND is_announced) AS documents,
                  (SELECT count(*) FROM held_documents JOIN source_documents d ON d.id = source_document_id
-                  WHERE source_id = s.id AND NOT is_dismissed) AS held
+                  WHERE source_id = s.id AND NOT is_dismissed) AS held,
+                 CASE WHEN NOT enabled THEN 'off' WHEN error != '' THEN 'failing'
+                      WHEN scanned_at IS NULL THEN 'waiting' ELSE 'live' END AS state
              FROM sources s WHERE removed_at IS NULL ORDER BY id"""
-    rows = _rows(db, sql)
-    return [msgspec.json.decode(row.pop("definition")) | row | {"state": _state(row)} for row in rows]
+    return [msgspec.json.decode(row.pop("definition")) | row for row in _rows(db, sql)]
 
 
 def documents(
@@ -110,12 +110,6 @@ def entry_name(db: Connection, id: str) -> str:
     """Return the name and owner of a catalog's entry, or its id if it was never seen."""
     sql = "SELECT program_name, university FROM opensist_program_snapshots WHERE program_id = ?"
     return ", ".join(filter(None, db.execute(sql, [id]).fetchone() or [id]))
-
-
-def _state(source: Row) -> State:
-    if not source["enabled"]:
-        return "off"
-    return "failing" if source["error"] else "live" if source["scanned_at"] else "waiting"
 
 
 def _rows(db: Connection, sql: str, **values: object) -> list[Row]:

@@ -38,6 +38,7 @@ CurrentMonitor = Annotated[Monitor, Depends(_monitor)]
 NOT_IN_DEMO = Depends(_not_in_demo)
 HeldIds = Annotated[list[int] | None, Query(description="Default: all that wait for an answer.")]
 JsonRows = Json[list[dict[str, Any]]]
+JsonOk = Json[dict[str, bool]]
 
 _OK = {"ok": True}
 
@@ -85,7 +86,7 @@ def diff(monitor: CurrentMonitor, id: int) -> Json[ChangeDiff]:
 
 
 @router.post("/monitor/events/{id:rowid}/{action}")
-def handle(monitor: CurrentMonitor, id: int, action: str) -> Json[dict[str, bool]]:
+def handle(monitor: CurrentMonitor, id: int, action: str) -> JsonOk:
     """Set a change's status. `action` is acknowledge, ignore or consume."""
     try:
         monitor.mark([id], STATUS_AFTER[action])
@@ -128,7 +129,7 @@ def change_source(
     name: str,
     enabled: Annotated[bool | None, Body()] = None,
     new_name: Annotated[str | None, Body(alias="name")] = None,
-) -> Json[dict[str, bool]]:
+) -> JsonOk:
     """Turn a source on or off, rename it, or both."""
     if enabled is None and new_name is None:
         raise InputError("there is nothing to change; send `enabled` or `name`")
@@ -142,7 +143,7 @@ def change_source(
 @router.delete("/monitor/sources/{name}")
 def remove_source(
     monitor: CurrentMonitor, name: str, notices: Literal["keep", "withdraw"] = "keep"
-) -> Json[dict[str, bool]]:
+) -> JsonOk:
     """Stop watching a source. `notices` says what becomes of its current notices."""
     monitor.remove(name, withdraw_notices=notices == "withdraw")
     return Json(_OK)
