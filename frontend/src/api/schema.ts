@@ -647,11 +647,11 @@ export interface Correction {
   places:
     | (
         | Address
-        | Block
         | Crossing
         | Section
         | Street
         | Area
+        | Block
         | District
         | Landmark
         | Stop
@@ -671,11 +671,6 @@ export interface Address {
   street: string;
   number: string;
   last: string;
-}
-export interface Block {
-  type: "block";
-  number: string;
-  estate: string;
 }
 export interface Crossing {
   type: "crossing";
@@ -711,6 +706,11 @@ export interface Area {
   type: "area";
   streets: string[];
 }
+export interface Block {
+  type: "block";
+  number: string;
+  estate: string;
+}
 export interface District {
   type: "district";
   name: string;
@@ -740,11 +740,11 @@ export interface Period {
 export interface Site {
   place:
     | Address
-    | Block
     | Crossing
     | Section
     | Street
     | Area
+    | Block
     | District
     | Landmark
     | Stop
@@ -780,11 +780,11 @@ export interface PlaceRow {
   periods: Period[];
   place:
     | Address
-    | Block
     | Crossing
     | Section
     | Street
     | Area
+    | Block
     | District
     | Landmark
     | Stop

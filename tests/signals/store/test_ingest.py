@@ -189,7 +189,8 @@ def some_records(chance):
 
 
 @pytest.mark.parametrize(
-    ("seed", "retention_days", "chunk"), [(0, 0, 12), (1, 0, 10**6), (2, 10, 10**6), (3, 40, 12)]
+    ("seed", "retention_days", "chunk"),
+    [(seed, (0, 10, 0, 40, 0)[seed % 5], (12, 10**6)[seed % 2]) for seed in range(10)],
 )
 def test_any_order_and_batching_equals_a_full_rescore(store, monkeypatch, seed, retention_days, chunk):
     monkeypatch.setattr(totals, "RECORDS_PER_CHUNK", chunk * 10)
