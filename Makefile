@@ -47,7 +47,7 @@ $(UV):
 # With the folder there, installing leaves the front end to its own rule, which can run at the same time.
 $(INSTALLED): pyproject.toml uv.lock | $(UV)
 	mkdir -p $(dir $(FRONT_END))
-	$(UV) sync --frozen --all-extras --python $(PYTHON)
+	$(UV) sync --frozen --all-extras --python $(PYTHON) $(SYNC_ARGS)
 	$(BIN)/python -m compileall -q src
 	touch $@
 

@@ -38,6 +38,7 @@ def pytest_collection_modifyitems(items):
         if item.path.parent.name == "browser":
             group = "browser-demo" if item.path.stem.removeprefix("test_") in ON_THE_DEMO else "browser-jobs"
         item.add_marker(pytest.mark.xdist_group(group))
+    gc.freeze()  # the libraries and the tests themselves need never be scanned again
 
 
 @pytest.fixture(scope="session")

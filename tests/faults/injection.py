@@ -81,11 +81,11 @@ def _count_steps(disk, fault):
         connection.set_trace_callback(on_statement)
         return connection
 
-    def value(db, sql, *arguments, value=Transaction.value, **tables):
+    def rows(db, sql, *arguments, rows=Transaction.rows, **tables):
         on_statement(sql)
-        return value(db, sql, *arguments, **tables)
+        return rows(db, sql, *arguments, **tables)
 
-    sqlite3.connect, Transaction.value = connect, value
+    sqlite3.connect, Transaction.rows = connect, rows
     os.fsync = lambda descriptor, fsync=os.fsync: step() or fsync(descriptor)
     sys.addaudithook(lambda event, _: event in _AUDITED and step())
 

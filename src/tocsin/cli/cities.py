@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -68,7 +68,9 @@ def add(
     """Import a city, or change one. It keeps whatever is not given again."""
     from tocsin.app import cities
 
-    options = context.params | {"drop": list(map(str, drop or ()))}  # all of the parameters above
+    options: dict[str, Any] = context.params | {
+        "drop": list(map(str, drop or ()))
+    }  # all of the parameters above
     profile, kept = cities.add_city(context.obj, on_download=lambda: terminal.say(_DOWNLOADING), **options)
     counts = ", ".join(f"{cities.plural(kind)} {count:,}" for kind, count in profile.counts.items())
     print(f"Added {profile.name}: {counts}")
