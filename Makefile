@@ -16,6 +16,11 @@ run: install
 demo: install
 	$(BIN)/tocsin demo $(ARGS)
 
+# The tests open thousands of stores. Keeping freed memory spares the page faults of getting it back.
+test: export MALLOC_TOP_PAD_ = 67108864
+test: export MALLOC_TRIM_THRESHOLD_ = 1073741824
+test: export MALLOC_MMAP_THRESHOLD_ = 33554432
+test: export OPENBLAS_NUM_THREADS = 1
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 

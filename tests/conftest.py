@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
+import httpx._transports.default as transports
 import pytest
 import typer.testing
 from hypothesis import HealthCheck, settings
@@ -14,11 +15,16 @@ from tests.support.feeds import Clock
 from tests.support.program import Server
 from tests.support.standin import StandIn
 from tocsin.app.workspace import Workspace
+from tocsin.signals.store import database
 
 # As the program does for itself: the default spends much of a run on collections.
 gc.set_threshold(100_000)
 # CliRunner builds the whole tree of commands again for each call, which takes longer than most commands.
 typer.testing._get_command = cache(typer.testing._get_command)
+# Each client would read all of the system's certificates again.
+transports.create_ssl_context = cache(transports.create_ssl_context)
+# On stores this small, DuckDB's threads only pass work to each other. A forked program keeps them.
+database._CONFIG["threads"] = 1
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
