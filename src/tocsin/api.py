@@ -162,7 +162,7 @@ class Tocsin:
         """
         from tocsin.notices.listings import added_row
 
-        if "" in paths or bool(paths) == (text is not None):  # `Path` takes "" for the current folder
+        if bool(paths) == (text is not None):
             raise InputError("give either the paths of files or a text")
         with self._notices() as notices:
             added, errors = (

@@ -91,6 +91,13 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return text[marks.end() :] if (marks := _BYTE_ORDER_MARKS.match(text)) else text
 
 
+def given_path(path: str | Path) -> Path:
+    """Return a path that a user has given, with `~` expanded. Raise InputError if it is empty."""
+    if path == "":  # as from a script's unset variable; `Path` would take it for the current folder
+        raise InputError("a path is empty; name a file or a folder")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path.expanduser` raises on a name like ~$book.xlsx)
+
+
 def walk(paths: Iterable[Path]) -> Iterator[Path]:
     """Yield the given files, and the files at any depth in the given folders, except hidden ones."""
     for path in paths:

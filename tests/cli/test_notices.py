@@ -75,3 +75,14 @@ def test_an_empty_listing_has_the_header_of_a_full_one(tmp_path, command):
     run("notices", "add", "--city", "town", "-", text=OAK)
     full = run(*command, "--format", "csv")
     assert empty.splitlines() == full.splitlines()[:1] != []
+
+
+def test_an_empty_path_is_not_the_current_folder_and_a_tilde_is_the_home(tmp_path, monkeypatch):
+    town.add(data := tmp_path / "data")
+    (tmp_path / "oak.txt").write_text(OAK)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    add = ("--data", data, "notices", "add", "--city", "town")
+    done = program.run(*add, "")
+    assert (done.returncode, done.stderr) == (1, "tocsin: a path is empty; name a file or a folder\n")
+    assert [row["outcome"] for row in program.rows(*add, "~/oak.txt")] == ["added"]

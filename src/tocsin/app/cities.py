@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tocsin import config
+from tocsin.documents import given_path
 from tocsin.errors import InputError, StoreError
 from tocsin.streets import store
 from tocsin.streets.city import City
@@ -37,7 +38,7 @@ def add_city(
         raise InputError("--streets and --area both give the streets; leave one out")
     settings = presets.city_settings(preset) if preset else {}
     try:
-        spec = msgspec.convert(settings | given, city.CitySpec, dec_hook=lambda _, path: Path(path))
+        spec = msgspec.convert(settings | given, city.CitySpec, dec_hook=lambda _, path: given_path(path))
     except msgspec.ValidationError as error:
         raise InputError(f"the city's options are not valid: {error}") from None
     if spec.area and not spec.streets:

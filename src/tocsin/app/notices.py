@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tocsin import config
 from tocsin._core.clock import DAY, Clock, Span, now, to_datetime
 from tocsin._core.llm import Model
-from tocsin.documents import Document
+from tocsin.documents import Document, given_path
 from tocsin.errors import InputError, TocsinError
 from tocsin.notices import corrections, store
 from tocsin.notices.incidents import Incident
@@ -128,7 +128,8 @@ class Notices:
         """Add the notices in files and folders. The path "-" is stdin, which counts as pasted now."""
         opened = self.cities.get(city)
         moment = files.parse_published(published, opened) if published else None
-        documents, errors = files.read_paths(map(Path, paths), opened, source=source, published=moment)
+        local = [given_path(path) for path in paths]
+        documents, errors = files.read_paths(local, opened, source=source, published=moment)
         if errors and not documents:
             return AddReport([], errors)
         added = self.add(city, documents, revises=revises, pasted=list(paths) == ["-"], dry_run=dry_run)

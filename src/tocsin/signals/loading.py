@@ -1,6 +1,5 @@
 """The file loader, which unpacks files, finds their source and normalises them on worker threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -47,10 +46,7 @@ def find_files(paths: Iterable[str | Path]) -> list[File]:
     """Return the files at these paths, including those inside folders and snapshots at s3:// URLs."""
     paths = list(paths)
     urls = [path for path in paths if isinstance(path, str) and path.startswith("s3://")]
-    if "" in paths:  # as from a script's unset variable; `Path` would take it for the current folder
-        raise InputError("a path is empty; name a file or a folder")
-    # `Path.expanduser` raises on a name such as ~$book.xlsx.
-    found = documents.walk(Path(os.path.expanduser(path)) for path in paths if path not in urls)  # noqa: PTH111
+    found = documents.walk([documents.given_path(path) for path in paths if path not in urls])
     # A name may hold bytes that are not text.
     files = [File(path, str(path).encode(errors="replace").decode()) for path in found]
     return [*(File(Path(), url, is_url=True) for url in urls), *files]
