@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -32,7 +33,24 @@ def machine(providers, tmp_path):
 
 
 def contents(root):
-    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+    """Every file's bytes, but for SQLite's index and empty log, which come and go as a store is read."""
+    found = {}
+    for path in root.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            if not path.name.endswith("-shm") and (
+                (data := path.read_bytes()) or not path.name.endswith("-wal")
+            ):
+                found[path] = data
+    return found
+
+
+def contents_after_start_up(root):
+    """A new server's background jobs write in their first round, so wait for a quiet second."""
+    earlier, latest = None, contents(root)
+    while latest != earlier:
+        time.sleep(1)
+        earlier, latest = latest, contents(root)
+    return latest
 
 
 def times(root):
@@ -56,7 +74,7 @@ def test_the_server_writes_and_logs_nothing(tmp_path, machine, launch, providers
     server = launch("--data", tmp_path / "data", "serve", env=machine)
     httpx.get(f"{server.url}media", timeout=30).raise_for_status()
     login = tmp_path / "data" / "telegram-login.json"
-    before, written_at = contents(tmp_path), login.stat().st_mtime_ns
+    before, written_at = contents_after_start_up(tmp_path), login.stat().st_mtime_ns
 
     # A refusal, so that the second search need not wait its turn; and a fault might be logged.
     stand_in.routes[providers.gdelt.path] = Reply(f"Please limit requests: {PLACE}")
