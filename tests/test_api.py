@@ -92,7 +92,7 @@ def test_zones_targets_and_alerts(tmp_path, stand_in):
         (lambda tocsin: tocsin.events(start=2025), "start must be"),
         (lambda tocsin: tocsin.events(kind=[5]), "kind must be"),
         (lambda tocsin: tocsin.notices(category=5), "category must be"),
-        (lambda tocsin: tocsin.add_notices("town", ""), "give either"),
+        (lambda tocsin: tocsin.add_notices("town", ""), "a path is empty"),
         (lambda tocsin: tocsin.add_notices("town", text=OAK, dry_run="no"), "dry_run must be"),
         (lambda tocsin: tocsin.reprocess_notices("an id", city="town"), "leave out `city`"),
         (lambda tocsin: tocsin.add_zone("home", lat="1", lon=2), "lat must be"),
