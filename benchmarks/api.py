@@ -70,7 +70,7 @@ def timings(place: str, roots: list[str]) -> list[Figure]:
 
 def peak_megabytes(root: str) -> float:
     """Of a real process that is asked for all buckets, and for a full page deep in all events."""
-    server = Server("api", root, "--timeout", 600)
+    server = Server("api", root, "--timeout", 600, forked=False)
     try:
         with httpx.Client(base_url=server.url, timeout=600, trust_env=False) as client:
             get(client, f"/buckets?{ALWAYS}")

@@ -66,8 +66,14 @@ def rows(*words):
 class Server:
     """A command that listens on a free port. `log` collects the lines of its stderr."""
 
-    def __init__(self, *words, env=None):
-        self.process = start(*words, "--port", "0", env=env)
+    def __init__(self, *words, env=None, forked=True):
+        words = [*map(str, words), "--port", "0"]
+        if forked:
+            self.process = start(*words, env=env)
+        else:  # for measuring memory, since a fork holds every library
+            self.process = subprocess.Popen(
+                [*COMMAND, *words], stderr=subprocess.PIPE, text=True, env=environment(env)
+            )
         self.log = []
         for line in self.process.stderr:
             self.log.append(line)
