@@ -25,10 +25,6 @@ CHEAPER = [
     "--disable-gpu-compositing",  # The GPU is emulated, so it is the slower way.
     # A test's page is too short-lived to repay optimised code or frequent garbage collection.
     "--js-flags=--no-turbofan --single-threaded --min-semi-space-size=64",
-    # Fewer processes pass fewer messages.
-    "--in-process-gpu",
-    "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface",
-    "--disable-site-isolation-trials",
 ]
 TIMEOUT_MS = 60_000
 
