@@ -126,9 +126,9 @@ class Notices:
         on_progress: OnProgress | None = None,
     ) -> AddReport:
         """Add the notices in files and folders. The path "-" is stdin, which counts as pasted now."""
+        local = [given_path(path) for path in paths]
         opened = self.cities.get(city)
         moment = files.parse_published(published, opened) if published else None
-        local = [given_path(path) for path in paths]
         documents, errors = files.read_paths(local, opened, source=source, published=moment)
         if errors and not documents:
             return AddReport([], errors)
