@@ -38,5 +38,5 @@ def known_datasets(date_order: DateOrder | None) -> list[Source]:
 
     Loaded as the user's own table, their rows would lose their precision, and ACLED's their restriction.
     """
-    readers = {gdelt.SOURCE: gdelt.read, acled.SOURCE: acled.read, ucdp.SOURCE: ucdp.read}
+    readers = {gdelt.SOURCE: gdelt.read, acled.SOURCE: acled.events.read, ucdp.SOURCE: ucdp.read}
     return [replace(source, read=partial(read, date_order=date_order)) for source, read in readers.items()]
